@@ -1,0 +1,149 @@
+/* odefit: learn the differential equations of a system from its time series.
+ *
+ * Handles are opaque, and each `_free` accepts NULL. A call that can fail returns a status and
+ * explains it in `error`. The library never prints, exits or takes a signal. Threads may share a
+ * handle as long as none of them changes it. */
+#ifndef ODEFIT_H
+#define ODEFIT_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+const char *odefit_version(void);
+
+/* ---- Errors ---- */
+
+typedef enum {
+    ODEFIT_OK,
+    ODEFIT_BAD_USAGE, /* an option or argument */
+    ODEFIT_BAD_DATA,  /* a table, an equations file or a model file */
+    ODEFIT_BAD_FILE,  /* the system could not read or write a file */
+    ODEFIT_NO_MEMORY,
+    ODEFIT_DIVERGED, /* the job ran and left the finite numbers */
+    ODEFIT_CANCELLED
+} odefit_status;
+
+typedef struct {
+    odefit_status status;
+    char message[1024];
+} odefit_error;
+
+/* ---- Options: the command line's names, without the dashes ---- */
+
+typedef struct odefit_options odefit_options;
+
+typedef enum {
+    ODEFIT_FIT = 1,
+    ODEFIT_FORECAST = 2,
+    ODEFIT_SCORE = 4,
+    ODEFIT_SIMULATE = 8,
+    ODEFIT_SHOW = 16,
+    ODEFIT_STUDY = 32
+} odefit_command;
+
+typedef struct {
+    const char *name;
+    const char *value; /* what it takes, such as "N" or "adam|lm"; NULL for a switch */
+    const char *group;
+    const char *help;
+    unsigned commands; /* the odefit_command values that read it */
+} odefit_option;
+
+/* The option table, row by row; NULL past its end. */
+const odefit_option *odefit_option_at(size_t index);
+
+odefit_options *odefit_options_new(void);
+void odefit_options_free(odefit_options *options);
+odefit_status odefit_options_set(odefit_options *options, const char *name, const char *value,
+                                 odefit_error *error);
+
+/* The value that an option was last set to, "" for a switch that is on, or NULL. */
+const char *odefit_options_get(const odefit_options *options, const char *name);
+
+typedef enum { ODEFIT_NOTICE, ODEFIT_PROGRESS } odefit_event;
+
+/* Hears notices, and the progress of a stage from 0 to 1. Calls never overlap, but may come from
+ * any thread. Returning non-zero cancels the job. */
+typedef int (*odefit_listener)(void *user, odefit_event event, const char *text, double fraction);
+void odefit_options_listen(odefit_options *options, odefit_listener listener, void *user);
+
+/* ---- Data: one or more tables with a row per time ---- */
+
+typedef struct odefit_data odefit_data;
+
+/* The path "-" is standard input. */
+odefit_status odefit_data_read(const char *const *paths, size_t count,
+                               const odefit_options *options, odefit_data **data,
+                               odefit_error *error);
+void odefit_data_free(odefit_data *data);
+
+/* ---- Models ---- */
+
+typedef struct odefit_model odefit_model;
+
+odefit_status odefit_fit(const odefit_data *data, const odefit_options *options,
+                         odefit_model **model, odefit_error *error);
+
+/* Opens a model file, or an equations file with no `net` in it. */
+odefit_status odefit_model_load(const char *path, odefit_model **model, odefit_error *error);
+odefit_status odefit_model_save(const odefit_model *model, const char *path, odefit_error *error);
+odefit_status odefit_model_show(const odefit_model *model, const odefit_options *options,
+                                FILE *stream, odefit_error *error);
+void odefit_model_free(odefit_model *model);
+
+/* ---- Results: named columns of numbers or text ---- */
+
+typedef struct odefit_result odefit_result;
+
+/* With ODEFIT_DIVERGED these three still give a result, which holds what came before. */
+odefit_status odefit_forecast(const odefit_model *model, const odefit_data *data,
+                              const odefit_options *options, odefit_result **result,
+                              odefit_error *error);
+odefit_status odefit_score(const odefit_model *model, const odefit_data *data,
+                           const odefit_options *options, odefit_result **result,
+                           odefit_error *error);
+odefit_status odefit_simulate(const odefit_model *model, const odefit_options *options,
+                              odefit_result **result, odefit_error *error);
+
+size_t odefit_result_rows(const odefit_result *result);
+size_t odefit_result_columns(const odefit_result *result);
+const char *odefit_result_name(const odefit_result *result, size_t column);
+/* A column's numbers, NaN where a cell is empty; NULL if it holds only text. */
+const double *odefit_result_numbers(const odefit_result *result, size_t column);
+/* A column's text; NULL if it holds only numbers. */
+const char *const *odefit_result_texts(const odefit_result *result, size_t column);
+
+typedef enum { ODEFIT_CSV, ODEFIT_JSON, ODEFIT_ALIGNED } odefit_format;
+
+odefit_status odefit_result_write(const odefit_result *result, odefit_format format, FILE *stream,
+                                  odefit_error *error);
+odefit_status odefit_result_save(const odefit_result *result, odefit_format format,
+                                 const char *path, odefit_error *error);
+void odefit_result_free(odefit_result *result);
+
+/* ---- Files ---- */
+
+/* Refuses, ahead of a long job, an output that cannot be written or that is one of the inputs. */
+odefit_status odefit_check_output(const char *path, const char *const *inputs, size_t count,
+                                  odefit_error *error);
+
+/* ---- The processor ---- */
+
+/* The instruction set in use, and its measured float32 multiply-add peak on one core.
+ * Measuring takes a moment; `gigaflops` may be NULL. */
+odefit_status odefit_processor(const char **instruction_set, double *gigaflops,
+                               odefit_error *error);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,70 @@
+#include "base/arena.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALIGNMENT = 64 };
+
+/* Sits just before the bytes that it describes. */
+typedef struct Block {
+    struct Block *older, *newer;
+    void *allocation;
+    size_t bytes;
+} Block;
+
+static Block *block_of(void *items) {
+    return (Block *)items - 1;
+}
+
+void *arena_alloc(Arena *arena, size_t count, size_t size) {
+    size_t bytes = 0;
+    bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX / 2;
+    char *allocation = fits ? calloc(1, sizeof(Block) + ALIGNMENT + bytes) : NULL;
+    if (!allocation) {
+        arena->failed = true;
+        return NULL;
+    }
+    char *items = allocation + sizeof(Block);
+    items += -(uintptr_t)items % ALIGNMENT;
+    Block *block = block_of(items);
+    *block = (Block){.older = arena->newest, .allocation = allocation, .bytes = bytes};
+    if (arena->newest) arena->newest->newer = block;
+    arena->newest = block;
+    return items;
+}
+
+void *arena_copy(Arena *arena, const void *source, size_t count, size_t size) {
+    void *items = arena_alloc(arena, count, size);
+    if (items && source) memcpy(items, source, count * size);
+    return items;
+}
+
+void *arena_reserve(Arena *arena, void *items, size_t needed, size_t size) {
+    size_t held = items ? block_of(items)->bytes : 0;
+    if (items && needed <= held / size) return items;
+    void *larger = arena_alloc(arena, needed + needed / 2 + 4, size);
+    if (!larger) return items;
+    if (items) memcpy(larger, items, held);
+    arena_release(arena, items);
+    return larger;
+}
+
+void arena_release(Arena *arena, void *items) {
+    if (!items) return;
+    Block *block = block_of(items);
+    if (block->older) block->older->newer = block->newer;
+    if (block->newer)
+        block->newer->older = block->older;
+    else
+        arena->newest = block->older;
+    free(block->allocation);
+}
+
+void arena_free(Arena *arena) {
+    for (Block *block = arena->newest, *older; block; block = older) {
+        older = block->older;
+        free(block->allocation);
+    }
+    *arena = (Arena){0};
+}

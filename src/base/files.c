@@ -1,0 +1,170 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <uchardet/uchardet.h>
+#include <unistd.h>
+
+enum { READ_BLOCK = 1 << 16 };
+
+static bool fail_system(Error *err, const char *action, const char *path) {
+    if (errno == ENOMEM) return fail_memory(err);
+    return fail(err, ODEFIT_BAD_FILE, "%s: cannot %s: %s", path, action, strerror(errno));
+}
+
+const char *file_label(const char *path) {
+    return strcmp(path, "-") ? path : "standard input";
+}
+
+static bool read_stream(Arena *arena, FILE *stream, const char *label, size_t limit, Bytes *bytes,
+                        Error *err) {
+    struct stat status;
+    size_t expected = fstat(fileno(stream), &status) ? 0 : (size_t)status.st_size;
+    *bytes = (Bytes){0};
+    for (size_t wanted = expected + 1; expected <= limit && bytes->length <= limit;
+         wanted = READ_BLOCK) {
+        bytes->at = arena_reserve(arena, bytes->at, bytes->length + wanted + 1, 1);
+        if (!arena_ok(arena, err)) return false;
+        size_t got = fread(bytes->at + bytes->length, 1, wanted, stream);
+        bytes->length += got;
+        if (got < wanted && bytes->length <= limit)
+            return !ferror(stream) || fail_system(err, "read", label);
+    }
+    return fail(err, ODEFIT_BAD_DATA, "%s: larger than the limit of %zu MB", label, limit >> 20);
+}
+
+bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error *err) {
+    FILE *stream = strcmp(path, "-") ? fopen(path, "rb") : stdin;
+    if (!stream) return fail_system(err, "read", path);
+    bool ok = read_stream(arena, stream, file_label(path), limit, bytes, err);
+    if (stream != stdin) fclose(stream);
+    return ok;
+}
+
+static size_t line_at(const char *text, const char *place) {
+    size_t line = 1;
+    for (; text < place; text++)
+        line += *text == '\n';
+    return line;
+}
+
+static bool convert(Arena *arena, Bytes raw, const char *encoding, const char *label, Bytes *text,
+                    Error *err) {
+    size_t room = 3 * raw.length;
+    char *next = text->at = NEW(arena, char, room + 1);
+    if (!arena_ok(arena, err)) return false;
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return fail(err, ODEFIT_BAD_DATA, "%s: unknown encoding '%s'; name it with --encoding",
+                    label, encoding);
+    iconv(converter, &raw.at, &raw.length, &next, &room);
+    iconv_close(converter);
+    text->length = strlen(text->at);
+    if (!raw.length && text->at + text->length == next) return true;
+    return fail(err, ODEFIT_BAD_DATA,
+                "%s:%zu: this is not %s text; save it as CSV, or name its encoding with --encoding",
+                label, line_at(text->at, text->at + text->length), encoding);
+}
+
+bool bytes_to_text(Arena *arena, Bytes raw, const char *encoding, const char *label, Bytes *text,
+                   Error *err) {
+    static const char BYTE_ORDER_MARK[] = "\ufeff";
+    if (!raw.length) return fail(err, ODEFIT_BAD_DATA, "%s: the file is empty", label);
+    uchardet_t detector = uchardet_new();
+    if (!encoding) {
+        uchardet_handle_data(detector, raw.at, raw.length);
+        uchardet_data_end(detector);
+        encoding = uchardet_get_charset(detector);
+    }
+    bool ok = *encoding ? convert(arena, raw, encoding, label, text, err)
+                        : fail(err, ODEFIT_BAD_DATA,
+                               "%s: this does not look like text; save it as CSV, or name its "
+                               "encoding with --encoding",
+                               label);
+    uchardet_delete(detector);
+    if (ok && !strncmp(text->at, BYTE_ORDER_MARK, 3))
+        memmove(text->at, text->at + 3, (text->length -= 3) + 1);
+    return ok;
+}
+
+bool file_read_text(Arena *arena, const char *path, const char *encoding, size_t limit, Bytes *text,
+                    Error *err) {
+    Bytes raw = {0};
+    bool ok = file_read(arena, path, limit, &raw, err) &&
+              bytes_to_text(arena, raw, encoding, file_label(path), text, err);
+    arena_release(arena, raw.at);
+    return ok;
+}
+
+bool stream_finish(FILE *stream, const char *label, Error *err) {
+    return (!fflush(stream) && !ferror(stream)) || fail_system(err, "write", label);
+}
+
+static bool write_and_close(FILE *stream, const char *path, Writer write, const void *subject,
+                            Error *err) {
+    if (!stream) return fail_system(err, "write", path);
+    bool ok = write(stream, subject, err) && stream_finish(stream, path, err) &&
+              (!fsync(fileno(stream)) || errno == EINVAL || fail_system(err, "write", path));
+    return (!fclose(stream) || (ok && fail_system(err, "write", path))) && ok;
+}
+
+bool file_write(const char *path, Writer write, const void *subject, Error *err) {
+    static atomic_uint serial;
+    struct stat old;
+    bool exists = !stat(path, &old);
+    /* A device or a pipe cannot be replaced. */
+    if (exists && !S_ISREG(old.st_mode))
+        return write_and_close(fopen(path, "wb"), path, write, subject, err);
+
+    char resolved[PATH_MAX], draft[PATH_MAX + 32];
+    const char *target = realpath(path, resolved) ? resolved : path;
+    snprintf(draft, sizeof draft, "%s.%ld-%u.part", target, (long)getpid(), serial++);
+    FILE *stream = fopen(draft, "wbx");
+    if (stream && exists) fchmod(fileno(stream), old.st_mode);
+    bool ok = write_and_close(stream, path, write, subject, err) &&
+              (!rename(draft, target) || fail_system(err, "write", path));
+    if (!ok && stream) unlink(draft);
+    return ok;
+}
+
+static bool write_text(FILE *stream, const void *text, Error *err) {
+    (void)err;
+    fputs(text, stream);
+    return true;
+}
+
+bool file_write_text(const char *path, const char *text, Error *err) {
+    return file_write(path, write_text, text, err);
+}
+
+bool file_check_output(const char *path, const char *const *inputs, size_t count, Error *err) {
+    struct stat output, input;
+    char resolved[PATH_MAX];
+    if (!*path) return fail(err, ODEFIT_BAD_USAGE, "the output's name is empty");
+    if (!stat(path, &output)) {
+        if (S_ISDIR(output.st_mode))
+            return fail(err, ODEFIT_BAD_FILE, "%s: cannot write: it is a directory", path);
+        if (access(path, W_OK)) return fail_system(err, "write", path);
+        if (!S_ISREG(output.st_mode)) return true;
+        for (size_t i = 0; i < count; i++)
+            if (!(strcmp(inputs[i], "-") ? stat(inputs[i], &input) : fstat(STDIN_FILENO, &input)) &&
+                input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+                return fail(err, ODEFIT_BAD_USAGE, "%s: the output would overwrite an input", path);
+    } else if (errno != ENOENT) {
+        return fail_system(err, "write", path);
+    }
+    if (!realpath(path, resolved)) snprintf(resolved, sizeof resolved, "%s", path);
+    return !access(dirname(resolved), W_OK | X_OK) || fail_system(err, "write", path);
+}
+
+bool directory_make(const char *path, Error *err) {
+    return !mkdir(path, 0777) || errno == EEXIST || fail_system(err, "make this directory", path);
+}

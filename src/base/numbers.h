@@ -1,0 +1,48 @@
+/* Small numerical helpers and summaries. Summaries skip NaN, which stands for "not measured". */
+#pragma once
+
+#include <math.h>
+#include <stddef.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+
+static inline double square(double x) {
+    return x * x;
+}
+static inline double clamp(double x, double low, double high) {
+    return x < low ? low : x > high ? high : x;
+}
+static inline int min_int(int a, int b) {
+    return a < b ? a : b;
+}
+static inline int max_int(int a, int b) {
+    return a > b ? a : b;
+}
+static inline size_t min_size(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+static inline size_t max_size(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+/* a / b, rounded up. */
+static inline size_t ceil_div(size_t a, size_t b) {
+    return (a + b - 1) / b;
+}
+
+/* A running mean and spread, by Welford's update. Start from {0}. */
+typedef struct {
+    size_t count;
+    double mean, squares, low, high;
+} Moments;
+
+void moments_add(Moments *moments, double value);
+double moments_deviation(const Moments *moments);
+
+void fill(double *values, size_t count, double value);
+double dot(const double *a, const double *b, size_t count);
+
+/* Reorders `values`. NaN if there are none. */
+double quantile(double *values, size_t count, double fraction);
+
+/* z such that a standard normal lies in [-z, z] with probability `level`. */
+double normal_half_width(double level);

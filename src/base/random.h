@@ -1,0 +1,18 @@
+/* SplitMix64: a seed fixes every draw, on every machine. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t state;
+} Random;
+
+/* Different streams of one seed are unrelated. */
+Random random_stream(uint64_t seed, uint64_t stream);
+
+uint64_t random_bits(Random *random);
+size_t random_below(Random *random, size_t limit);
+double random_between(Random *random, double low, double high);
+double random_normal(Random *random);
+void random_shuffle(Random *random, uint32_t *items, size_t count);

@@ -1,0 +1,165 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+const char *text_copy(Arena *arena, const char *text, size_t length) {
+    char *copy = NEW(arena, char, length + 1);
+    return copy ? memcpy(copy, text, length) : "";
+}
+
+static void add_arguments(Text *text, const char *format, va_list args) {
+    va_list again;
+    va_copy(again, args);
+    size_t added = (size_t)vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    text->bytes = arena_reserve(text->arena, text->bytes, text->length + added + 1, 1);
+    if (text->arena->failed) return;
+    vsnprintf(text->bytes + text->length, added + 1, format, args);
+    text->length += added;
+}
+
+void text_add(Text *text, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    add_arguments(text, format, args);
+    va_end(args);
+}
+
+const char *text_vformat(Arena *arena, const char *format, va_list args) {
+    Text text = {.arena = arena};
+    add_arguments(&text, format, args);
+    return text_string(&text);
+}
+
+const char *text_format(Arena *arena, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    const char *text = text_vformat(arena, format, args);
+    va_end(args);
+    return text;
+}
+
+const char *text_string(const Text *text) {
+    return text->bytes ? text->bytes : "";
+}
+
+const char *pool_copy(Pool *pool, const char *text) {
+    enum { BLOCK = 1 << 14 };
+    size_t size = strlen(text) + 1;
+    if (size > pool->room) pool->next = NEW(pool->arena, char, pool->room = size + BLOCK);
+    if (!pool->next) return "";
+    pool->room -= size;
+    pool->next += size;
+    return memcpy(pool->next - size, text, size);
+}
+
+char *text_trim(char *text) {
+    static const char NO_BREAK_SPACE[] = "\u00a0";
+    while (isspace((unsigned char)*text) || !strncmp(text, NO_BREAK_SPACE, 2))
+        text += *text == *NO_BREAK_SPACE ? 2 : 1;
+    char *end = text + strlen(text);
+    while (end > text && (isspace((unsigned char)end[-1]) ||
+                          (end - text > 1 && !strncmp(end - 2, NO_BREAK_SPACE, 2))))
+        end -= end[-1] == NO_BREAK_SPACE[1] ? 2 : 1;
+    *end = '\0';
+    return text;
+}
+
+bool names_add(Arena *arena, Names *names, const char *name) {
+    return PUSH(arena, names->at, names->count, name);
+}
+
+int names_find(Names names, const char *name) {
+    for (int i = 0; i < names.count; i++)
+        if (!strcmp(names.at[i], name)) return i;
+    return -1;
+}
+
+const char *names_join(Arena *arena, Names names) {
+    Text text = {.arena = arena};
+    for (int i = 0; i < names.count; i++)
+        text_add(&text, "%s%s", i ? ", " : "", names.at[i]);
+    return text_string(&text);
+}
+
+int word_index(const char *words, const char *word) {
+    size_t length = strlen(word);
+    for (int index = 0;; index++) {
+        size_t span = strcspn(words, "|");
+        if (span == length && !strncasecmp(words, word, length)) return index;
+        if (!words[span]) return -1;
+        words += span + 1;
+    }
+}
+
+enum { COMPARED_BYTES = 48 };
+
+/* Insertions, deletions, changes and swaps of neighbours, ignoring letter case. */
+static int edit_distance(const char *a, const char *b) {
+    int rows = (int)strnlen(a, COMPARED_BYTES), columns = (int)strnlen(b, COMPARED_BYTES);
+    int d[COMPARED_BYTES + 1][COMPARED_BYTES + 1] = {{0}};
+    for (int i = 0; i <= rows; i++)
+        for (int j = 0; j <= columns; j++) {
+            int best = i + j;
+            if (i && j) {
+                best = d[i - 1][j - 1] + (strncasecmp(a + i - 1, b + j - 1, 1) != 0);
+                if (d[i - 1][j] + 1 < best) best = d[i - 1][j] + 1;
+                if (d[i][j - 1] + 1 < best) best = d[i][j - 1] + 1;
+            }
+            bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+            d[i][j] = swapped && d[i - 2][j - 2] + 1 < best ? d[i - 2][j - 2] + 1 : best;
+        }
+    return d[rows][columns];
+}
+
+Phrase suggest_name(Names names, const char *name) {
+    Phrase phrase = {""};
+    int nearest = (int)strnlen(name, COMPARED_BYTES) / 2 + 1;
+    for (int i = 0; i < names.count; i++) {
+        int distance = edit_distance(names.at[i], name);
+        if (distance >= nearest) continue;
+        nearest = distance;
+        snprintf(phrase.text, sizeof phrase.text, "; did you mean '%.100s'?", names.at[i]);
+    }
+    return phrase;
+}
+
+Phrase word_at(const char *words, int index) {
+    Phrase phrase;
+    while (index--)
+        words += strcspn(words, "|") + 1;
+    snprintf(phrase.text, sizeof phrase.text, "%.*s", (int)strcspn(words, "|"), words);
+    return phrase;
+}
+
+Phrase counted(size_t count, const char *noun) {
+    Phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%zu %s%s", count, noun, count == 1 ? "" : "s");
+    return phrase;
+}
+
+Phrase exact_number(double value) {
+    Phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.15g", value);
+    if (strtod(phrase.text, NULL) != value)
+        snprintf(phrase.text, sizeof phrase.text, "%.17g", value);
+    return phrase;
+}
+
+bool parse_number(const char *text, double *value) {
+    char *end;
+    *value = strtod(text, &end);
+    return end != text && !*end && isfinite(*value);
+}
+
+locale_t c_locale_enter(void) {
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+}
+
+void c_locale_leave(locale_t previous) {
+    freelocale(uselocale(previous));
+}
