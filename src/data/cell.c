@@ -1,0 +1,63 @@
+#include "data/cell.h"
+
+#include "base/text.h"
+#include "data/stamp.h"
+
+#include <ctype.h>
+#include <string.h>
+
+bool cell_is_missing(const char *cell) {
+    return word_index("|NA|NaN|-nan|N/A|#N/A|#NV|<NA>|n.a.|null|none|missing|NaT|-|--|.|?|\u2013|"
+                      "\u2014",
+                      cell) >= 0;
+}
+
+/* The length of a thousands mark at `at`, or 0. */
+static size_t group_mark(const char *at, char decimal) {
+    static const char *const MARKS[] = {",", ".", " ", "'", "\u00a0", "\u202f", "\u2019", NULL};
+    for (const char *const *mark = MARKS; *mark; mark++) {
+        size_t length = strlen(*mark);
+        if (*at != decimal && !strncmp(at, *mark, length) && strspn(at + length, "0123456789") == 3)
+            return length;
+    }
+    return 0;
+}
+
+bool cell_plain_number(const char *cell, char decimal, char plain[LONGEST_NUMBER]) {
+    static const char MINUS[] = "\u2212";
+    if (strlen(cell) >= LONGEST_NUMBER) return false;
+    char *out = plain;
+    if (!strncmp(cell, MINUS, 3))
+        *out++ = '-', cell += 3;
+    else if (*cell == '-' || *cell == '+')
+        *out++ = *cell++;
+    size_t leading = strspn(cell, "0123456789");
+    bool may_group = leading >= 1 && leading <= 3 && *cell != '0';
+    while (*cell) {
+        size_t mark = may_group && !isdigit((unsigned char)*cell) ? group_mark(cell, decimal) : 0;
+        may_group &= mark || isdigit((unsigned char)*cell);
+        if (mark)
+            cell += mark;
+        else if (*cell == decimal)
+            *out++ = '.', cell++;
+        else if (!strncmp(cell, MINUS, 3))
+            *out++ = '-', cell += 3;
+        else if (strchr("0123456789eE+-", *cell))
+            *out++ = *cell++;
+        else
+            return false;
+    }
+    *out = '\0';
+    return true;
+}
+
+bool cell_number(const char *cell, char decimal, double *value) {
+    char plain[LONGEST_NUMBER];
+    if (decimal == '.' && parse_number(cell, value)) return !strpbrk(cell, "xX");
+    return cell_plain_number(cell, decimal, plain) && parse_number(plain, value);
+}
+
+bool cell_is_value(const char *cell) {
+    double value;
+    return cell_number(cell, '.', &value) || cell_number(cell, ',', &value) || is_stamp(cell);
+}

@@ -1,0 +1,10 @@
+/* Finds where a table's data begin, and names its columns. */
+#pragma once
+
+#include "data/table.h"
+
+/* Fills the table's columns and rows from the records. */
+bool header_read(Arena *arena, Records records, Table *table, Error *err);
+
+/* How surely a column of this name holds time: 0 for not at all, and more is surer. */
+int time_name_rank(const char *name);

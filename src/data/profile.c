@@ -1,0 +1,155 @@
+#include "data/profile.h"
+
+enum { SAMPLED_ROWS = 20000, HIGHEST_ORDER = 8 };
+
+double scale_of(const Moments *values) {
+    double deviation = moments_deviation(values);
+    if (deviation > 1e-13 * fabs(values->mean)) return deviation;
+    return values->mean != 0 ? fabs(values->mean) : 1;
+}
+
+/* An odd stride, so that it does not fall in step with a pattern of two. */
+static size_t sampling_stride(size_t rows) {
+    return rows / SAMPLED_ROWS | 1;
+}
+
+double typical_step(const Series *series) {
+    Arena arena = {0};
+    size_t count = 0, seen = 0, stride = sampling_stride(series->rows);
+    double *steps = NEW(&arena, double, series->rows / stride + 1);
+    if (!steps) return NAN;
+    for (const Run *run = series->runs; run != series->runs + series->run_count; run++)
+        for (size_t row = run->begin + 1; row < run->end; row++)
+            if (series->time[row] > series->time[row - 1] && seen++ % stride == 0)
+                steps[count++] = series->time[row] - series->time[row - 1];
+    double median = count ? quantile(steps, count, 0.5) : 1;
+    arena_free(&arena);
+    return median;
+}
+
+/* The filled cells of one column, without repeated times. `ends[i]` is the end of i's run. */
+typedef struct {
+    double *time, *value;
+    uint32_t *ends;
+    size_t count;
+} Track;
+
+static void collect(const Series *series, int output, Track *track, OutputProfile *profile) {
+    track->count = 0;
+    profile->first_only = series->rows > series->run_count;
+    for (const Run *run = series->runs; run != series->runs + series->run_count; run++) {
+        size_t first = track->count;
+        for (size_t row = run->begin; row < run->end; row++) {
+            double value = measured_at(series, row)[output];
+            if (isnan(value)) continue;
+            moments_add(&profile->values, value);
+            profile->first_only &= row == run->begin;
+            if (track->count > first && series->time[row] == track->time[track->count - 1])
+                continue;
+            track->time[track->count] = series->time[row];
+            track->value[track->count++] = value;
+        }
+        for (size_t i = first; i < track->count; i++)
+            track->ends[i] = (uint32_t)track->count;
+    }
+}
+
+/* A divided difference removes every polynomial of lower order. Scaled to unit length, it leaves
+ * white noise as large as it was. */
+static double unit_difference(const double *time, const double *value, int order) {
+    double sum = 0, length = 0, span = time[order] - time[0];
+    for (int i = 0; i <= order; i++) {
+        double product = 1;
+        for (int j = 0; j <= order; j++)
+            product *= i == j ? 1 : (time[i] - time[j]) / span;
+        sum += (value[i] - value[0]) / product;
+        length += 1 / square(product);
+    }
+    return sum / sqrt(length);
+}
+
+static double estimate_noise(const Track *track, double scale) {
+    double noise = scale;
+    for (int order = 2; order <= HIGHEST_ORDER; order += 2) {
+        Moments size = {0};
+        for (size_t i = 0; i < track->count; i += sampling_stride(track->count))
+            if (i + order < track->ends[i])
+                moments_add(&size, fabs(unit_difference(track->time + i, track->value + i, order)));
+        if (size.count > 4 || (size.count && order == 2))
+            noise = fmin(noise, size.mean * sqrt(M_PI / 2));
+    }
+    return noise;
+}
+
+/* The change over the shortest lag in which it stands clear of the noise. */
+static double estimate_rate(const Track *track, const OutputProfile *profile) {
+    double rate = 0;
+    for (size_t lag = 1; lag < track->count; lag *= 2) {
+        Moments change = {0}, elapsed = {0};
+        for (size_t i = 0; i < track->count; i += sampling_stride(track->count))
+            if (i + lag < track->ends[i]) {
+                moments_add(&change, square(track->value[i + lag] - track->value[i]));
+                moments_add(&elapsed, track->time[i + lag] - track->time[i]);
+            }
+        if (!change.count) break;
+        double signal = fmax(change.mean - 2 * square(profile->noise), change.mean / 4);
+        rate = sqrt(signal) / elapsed.mean;
+        if (signal > 8 * square(profile->noise) || signal > square(profile->scale) / 4) break;
+    }
+    return rate;
+}
+
+static InputProfile profile_input(const Series *series, int input) {
+    InputProfile profile = {0};
+    size_t changes = 0;
+    for (const Run *run = series->runs; run != series->runs + series->run_count; run++)
+        for (size_t row = run->begin; row < run->end; row++) {
+            moments_add(&profile.values, input_at(series, row)[input]);
+            changes += row > run->begin &&
+                       input_at(series, row)[input] != input_at(series, row - 1)[input];
+        }
+    profile.scale = scale_of(&profile.values);
+    profile.covariate = !changes;
+    profile.stepwise = 2 * changes < series->rows;
+    return profile;
+}
+
+static void profile_time(const Series *series, Profile *profile) {
+    for (const Run *run = series->runs; run != series->runs + series->run_count; run++)
+        for (size_t row = run->begin + 1; row < run->end; row++) {
+            double step = series->time[row] - series->time[row - 1];
+            profile->duration += step;
+            profile->replicates |= step == 0;
+            profile->uneven |= fabs(step - profile->step) > 0.01 * profile->step;
+        }
+    profile->time_scale = fmax(profile->duration / (double)series->run_count, profile->step);
+}
+
+bool profile_make(Arena *arena, const Series *series, Profile *profile, Error *err) {
+    Arena scratch = {0};
+    Track track = {.time = NEW(&scratch, double, series->rows),
+                   .value = NEW(&scratch, double, series->rows),
+                   .ends = NEW(&scratch, uint32_t, series->rows)};
+    *profile = (Profile){.outputs = NEW(arena, OutputProfile, series->outputs),
+                         .inputs = NEW(arena, InputProfile, series->inputs),
+                         .step = typical_step(series)};
+    bool ok = (!scratch.failed && !arena->failed && !isnan(profile->step)) || fail_memory(err);
+    if (ok) profile_time(series, profile);
+    for (int i = 0; ok && i < series->inputs; i++)
+        profile->inputs[i] = profile_input(series, i);
+    for (int j = 0; ok && j < series->outputs; j++) {
+        OutputProfile *output = profile->outputs + j;
+        collect(series, j, &track, output);
+        output->scale = scale_of(&output->values);
+        output->noise = estimate_noise(&track, output->scale);
+        output->rate = estimate_rate(&track, output);
+        if (output->rate > 0)
+            profile->time_scale = fmin(profile->time_scale, output->scale / output->rate);
+        profile->empty_cells += series->rows - output->values.count;
+    }
+    for (int j = 0; ok && j < series->outputs; j++)
+        if (profile->outputs[j].rate == 0)
+            profile->outputs[j].rate = profile->outputs[j].scale / profile->time_scale;
+    arena_free(&scratch);
+    return ok;
+}

@@ -1,0 +1,131 @@
+#include "data/records.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "data/cell.h"
+
+#include <csv.h>
+
+enum { SAMPLE_BYTES = 1 << 15 };
+
+typedef struct {
+    Arena *arena;
+    Records *records;
+    Record record; /* the one being read */
+    char *next;    /* never passes the byte being parsed */
+    uint32_t line;
+    bool filled, too_wide;
+} Splitter;
+
+static void add_cell(void *bytes, size_t length, void *context) {
+    Splitter *splitter = context;
+    Record *record = &splitter->record;
+    const char *cell = length ? text_trim(bytes) : "";
+    if (!*cell && splitter->records->separator == ' ') return;
+    if (record->count == MAX_COLUMNS) {
+        splitter->too_wide = true;
+        return;
+    }
+    if (!record->count++) {
+        record->cells = splitter->next;
+        record->comment |= *cell == '#' && !cell_is_missing(cell);
+    }
+    splitter->filled |= *cell != '\0';
+    splitter->next = stpcpy(splitter->next, cell) + 1;
+}
+
+static void end_record(int terminator, void *context) {
+    Splitter *splitter = context;
+    (void)terminator;
+    if (splitter->filled)
+        (void)PUSH(splitter->arena, splitter->records->at, splitter->records->count,
+                   splitter->record);
+    splitter->record = (Record){0};
+    splitter->filled = false;
+}
+
+static int never(unsigned char byte) {
+    (void)byte;
+    return 0;
+}
+
+static bool split(Arena *arena, Bytes text, const char *path, Records *records, Error *err) {
+    Splitter splitter = {.arena = arena, .records = records, .next = text.at, .line = 1};
+    struct csv_parser csv;
+    csv_init(&csv, CSV_APPEND_NULL | CSV_REPALL_NL);
+    csv_set_delim(&csv, (unsigned char)records->separator);
+    if (records->separator == ' ' || records->separator == '\t') csv_set_space_func(&csv, never);
+    bool ok = true;
+    for (char *line = text.at, *end = line + text.length; ok && line < end; splitter.line++) {
+        size_t length = strcspn(line, "\r\n");
+        length += line[length] == '\r' && line[length + 1] == '\n' ? 2 : line[length] != '\0';
+        for (size_t i = 0; records->separator == ' ' && i < length; i++)
+            if (line[i] == '\t') line[i] = ' ';
+        if (!splitter.record.line) splitter.record.line = splitter.line;
+        ok = (csv_parse(&csv, line, length, add_cell, end_record, &splitter) == length &&
+              !arena->failed) ||
+             fail_memory(err);
+        if (splitter.too_wide || records->count > MAX_ROWS)
+            ok = fail(err, ODEFIT_BAD_DATA, "%s:%u: past the limit of %d columns and %d rows", path,
+                      splitter.line, MAX_COLUMNS, MAX_ROWS);
+        line += length;
+    }
+    csv_set_opts(&csv, CSV_APPEND_NULL | CSV_STRICT | CSV_STRICT_FINI);
+    if (ok && csv_fini(&csv, add_cell, end_record, &splitter))
+        ok = fail(err, ODEFIT_BAD_DATA, "%s:%u: this quote is never closed", path,
+                  splitter.record.line);
+    csv_free(&csv);
+    return ok && arena_ok(arena, err);
+}
+
+/* The right separator leaves cells that are values, and as many in every record. */
+static double separator_merit(const Records *records) {
+    double values = 0, cells = 0, steady = 0, pairs = 0;
+    for (size_t r = 0; r < records->count; r++) {
+        const Record *record = records->at + r;
+        const char *cell = record->cells;
+        if (record->comment) continue;
+        for (int c = 0; c < record->count; c++, cell = next_cell(cell)) {
+            values += cell_is_value(cell);
+            cells += !cell_is_missing(cell);
+        }
+        if (!r) continue;
+        pairs++;
+        steady += record->count > 1 && record->count == record[-1].count;
+    }
+    return values / fmax(cells, 1) + 0.5 * steady / fmax(pairs, 1);
+}
+
+static bool choose_separator(Bytes text, char *chosen, Error *err) {
+    double best = -1;
+    for (const char *separator = "\t;,| "; *separator; separator++) {
+        Arena arena = {0};
+        Bytes sample = {.length = min_size(text.length, SAMPLE_BYTES)};
+        sample.at = NEW(&arena, char, sample.length + 1);
+        Records records = {.separator = *separator};
+        if (sample.at) {
+            memcpy(sample.at, text.at, sample.length);
+            split(&arena, sample, "", &records, &(Error){0}); /* the sample may end in a quote */
+        }
+        double merit = separator_merit(&records);
+        if (merit > best) best = merit, *chosen = *separator;
+        bool ok = arena_ok(&arena, err);
+        arena_free(&arena);
+        if (!ok) return false;
+    }
+    return true;
+}
+
+bool records_split(Arena *arena, Bytes text, const char *path, Records *records, Error *err) {
+    *records = (Records){0};
+    return choose_separator(text, &records->separator, err) &&
+           split(arena, text, path, records, err);
+}
+
+const char *record_cell(const Record *record, int column) {
+    if (column >= record->count) return "";
+    const char *cell = record->cells;
+    while (column--)
+        cell = next_cell(cell);
+    return cell;
+}

@@ -1,0 +1,33 @@
+/* Text split into records of cells, by whichever separator it uses. */
+#pragma once
+
+#include "base/files.h"
+
+#include <stdint.h>
+#include <string.h>
+
+enum { MAX_ROWS = 50 * 1000 * 1000, MAX_COLUMNS = 4096 };
+
+/* The cells are strings, stored one after another. */
+typedef struct {
+    const char *cells;
+    uint32_t line;
+    uint16_t count;
+    bool comment;
+} Record;
+
+typedef struct {
+    Record *at;
+    size_t count;
+    char separator; /* ' ' stands for any run of spaces and tabs */
+} Records;
+
+/* Writes the cells over `text`. Blank lines give no record. */
+bool records_split(Arena *arena, Bytes text, const char *path, Records *records, Error *err);
+
+static inline const char *next_cell(const char *cell) {
+    return cell + strlen(cell) + 1;
+}
+
+/* "" past the record's end. */
+const char *record_cell(const Record *record, int column);

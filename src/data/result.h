@@ -1,0 +1,29 @@
+/* A table that a command gives back, and the formats that it is written in. */
+#pragma once
+
+#include "base/arena.h"
+
+/* A column has numbers, text or both; with both, the text is what is written. */
+typedef struct {
+    const char *name;
+    double *numbers;
+    const char **texts;
+} ResultColumn;
+
+typedef struct odefit_result {
+    Arena arena;
+    ResultColumn *columns;
+    size_t column_count, rows;
+} Result;
+
+Result *result_new(size_t rows);
+void result_free(Result *result);
+/* `result`, or NULL with the error set if memory ran out while it was made. */
+Result *result_checked(Result *result, Error *err);
+
+/* These add a column and return its cells, or NULL if memory ran out. Numbers start as NaN. */
+double *result_add_numbers(Result *result, const char *name);
+const char **result_add_texts(Result *result, const char *name);
+
+bool result_write(const Result *result, odefit_format format, FILE *stream, Error *err);
+bool result_save(const Result *result, odefit_format format, const char *path, Error *err);

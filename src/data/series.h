@@ -1,0 +1,63 @@
+/* The data as the numerical code sees them: runs of rows in order of time. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdint.h>
+
+/* Rows [begin, end). */
+typedef struct {
+    size_t begin, end;
+    const char *label;
+} Run;
+
+typedef struct {
+    size_t rows, run_count;
+    Run *runs;
+    int outputs, inputs;
+    double epoch;     /* the equations' t is epoch + time, which keeps the steps precise */
+    double *time;     /* (rows) */
+    double *measured; /* (rows, outputs); NaN where nothing was measured */
+    double *input;    /* (rows, inputs); never NaN */
+    double *slope;    /* (rows, inputs): of the cubic spline through each input */
+} Series;
+
+/* Part of one run: rows [begin, end). */
+typedef struct {
+    size_t run, begin, end;
+} Span;
+
+typedef struct {
+    Span *at;
+    size_t count;
+} Spans;
+
+static inline size_t span_rows(Span span) {
+    return span.end - span.begin;
+}
+static inline double *measured_at(const Series *series, size_t row) {
+    return series->measured + row * series->outputs;
+}
+static inline double *input_at(const Series *series, size_t row) {
+    return series->input + row * series->inputs;
+}
+
+/* Allocates every array for the sizes that `series` holds. */
+bool series_allocate(Arena *arena, Series *series, Error *err);
+
+/* Fills the NaNs of one input, by holding or along straight lines. Each run must have a value. */
+void series_fill_input(Series *series, int input, bool held);
+bool series_find_slopes(Series *series, Error *err);
+
+/* One measured column at any time within rows [begin, end), along straight lines between its
+ * filled cells; NaN if it has none. `*cursor` is a row at or before the time, and moves with it. */
+double series_interpolate(const Series *series, int output, size_t begin, size_t end, double time,
+                          size_t *cursor);
+
+Spans spans_of_runs(Arena *arena, const Series *series);
+size_t spans_rows(Spans spans);
+size_t spans_longest(Spans spans);
+/* Cuts each span into equal parts of at most about `rows`. */
+Spans spans_tile(Arena *arena, Spans spans, size_t rows);
+/* At most `count`, evenly spread. */
+Spans spans_sample(Arena *arena, Spans spans, size_t count);

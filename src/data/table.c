@@ -1,0 +1,112 @@
+#include "data/table.h"
+
+#include "data/cell.h"
+#include "data/header.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static const size_t MAX_TABLE_BYTES = (size_t)4 << 30;
+
+/* Most cells settle the matter: 0,5 and 1.25 can be read only one way. */
+static bool choose_decimal(Table *table, char separator, Error *err) {
+    size_t points = 0, commas = 0;
+    const Record *unsure_row = NULL;
+    const char *unsure = NULL;
+    for (size_t r = 0; r < table->row_count && points + commas < 1000; r++) {
+        const char *cell = table->rows[r].cells;
+        for (int c = 0; c < table->rows[r].count; c++, cell = next_cell(cell)) {
+            double value;
+            if (!strpbrk(cell, ",.")) continue;
+            bool point = cell_number(cell, '.', &value), comma = cell_number(cell, ',', &value);
+            points += point && !comma;
+            commas += comma && !point;
+            if (point && comma && !unsure && strchr(cell, ','))
+                unsure = cell, unsure_row = table->rows + r;
+        }
+    }
+    table->decimal = commas > points || (unsure && !points && separator == ';') ? ',' : '.';
+    if (points || commas || !unsure || separator == ';') return true;
+    return fail(err, ODEFIT_BAD_DATA,
+                "%s:%u: the comma in '%s' could mark decimals or thousands; say which with "
+                "--decimal comma or --decimal point",
+                table->path, unsure_row->line, unsure);
+}
+
+static bool read_numbers(Arena *arena, Table *table, Error *err) {
+    for (int c = 0; c < table->width; c++)
+        table->columns[c].numbers = NEW(arena, double, table->row_count);
+    if (!arena_ok(arena, err)) return false;
+    for (size_t r = 0; r < table->row_count; r++) {
+        const char *next = table->rows[r].cells;
+        for (int c = 0; c < table->width; c++) {
+            Column *column = table->columns + c;
+            const char *cell = "";
+            if (c < table->rows[r].count) cell = next, next = next_cell(next);
+            if (cell_number(cell, table->decimal, column->numbers + r)) {
+                column->filled++;
+                continue;
+            }
+            column->numbers[r] = NAN;
+            if (!cell_is_missing(cell) && !column->unreadable++) column->first_unreadable = r;
+        }
+    }
+    return true;
+}
+
+bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settings, Table *table,
+                 Error *err) {
+    Records records;
+    *table = (Table){.path = text_format(arena, "%s", path),
+                     .decimal = settings.decimal == DECIMAL_COMMA ? ',' : '.'};
+    return records_split(arena, text, path, &records, err) &&
+           header_read(arena, records, table, err) &&
+           (settings.decimal != DECIMAL_DETECT || choose_decimal(table, records.separator, err)) &&
+           read_numbers(arena, table, err);
+}
+
+bool table_read(Arena *arena, const char *path, ReadSettings settings, Table *table, Error *err) {
+    Bytes text;
+    return file_read_text(arena, path, settings.encoding, MAX_TABLE_BYTES, &text, err) &&
+           table_parse(arena, text, file_label(path), settings, table, err);
+}
+
+int table_find(const Table *table, const char *name) {
+    int loose = -1, loose_count = 0;
+    for (int c = 0; c < table->width; c++) {
+        const Column *column = table->columns + c;
+        if (!strcmp(column->name, name) || !strcmp(column->header, name)) return c;
+        if (!strcasecmp(column->name, name) || !strcasecmp(column->header, name))
+            loose = c, loose_count++;
+    }
+    if (loose_count) return loose_count == 1 ? loose : -1;
+    char *end;
+    long number = strtol(name, &end, 10);
+    return !*end && number >= 1 && number <= table->width ? (int)number - 1 : -1;
+}
+
+bool table_require(const Table *table, const char *name, const char *purpose, int *column,
+                   Error *err) {
+    if ((*column = table_find(table, name)) >= 0) return true;
+    Arena arena = {0};
+    Names names = {0};
+    for (int c = 0; c < table->width; c++)
+        names_add(&arena, &names, table->columns[c].name);
+    error_set(err, ODEFIT_BAD_DATA,
+              "%s:%u: there is no column '%s' for %s; the columns are %.500s%s", table->path,
+              table->header_line ? table->header_line : table->rows->line, name, purpose,
+              names_join(&arena, names), suggest_name(names, name).text);
+    arena_free(&arena);
+    return false;
+}
+
+bool table_require_numbers(const Table *table, int column, Error *err) {
+    const Column *found = table->columns + column;
+    return !found->unreadable ||
+           fail(err, ODEFIT_BAD_DATA,
+                "%s:%u: '%.60s' in column '%s' is not a finite number; leave a cell empty if it "
+                "was not measured",
+                table->path, table->rows[found->first_unreadable].line,
+                table_cell(table, found->first_unreadable, column), found->name);
+}
