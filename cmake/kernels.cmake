@@ -1,0 +1,23 @@
+# One source, compiled for each instruction set and precision. Sets KERNEL_OBJECTS.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(instruction_sets avx512 avx2 baseline)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  set(instruction_sets neon)
+else()
+  message(FATAL_ERROR "odefit has kernels for x86-64 and 64-bit Arm, not ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+set(flags_avx512 -mavx512f -mavx512dq -mfma)
+set(flags_avx2 -mavx2 -mfma)
+
+foreach(set IN LISTS instruction_sets)
+  foreach(bits 32 64)
+    set(target kernels_${set}_${bits})
+    add_library(${target} OBJECT src/kernels/kernels.c)
+    target_compile_definitions(${target} PRIVATE REAL_BITS=${bits})
+    target_include_directories(${target} PRIVATE src include)
+    # -std=c11 would turn fused multiply-add off.
+    target_compile_options(${target} PRIVATE ${flags_${set}} -ffp-contract=fast -fno-math-errno)
+    target_link_libraries(${target} PRIVATE PkgConfig::SLEEF)
+    list(APPEND KERNEL_OBJECTS $<TARGET_OBJECTS:${target}>)
+  endforeach()
+endforeach()

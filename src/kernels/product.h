@@ -1,0 +1,126 @@
+/* The one register tile behind every matrix product: broadcast a number, multiply a row. */
+#pragma once
+
+#include "base/numbers.h"
+#include "kernels/activation.h"
+
+enum { TILE_ROWS = REGISTERS == 32 ? 8 : 6, TILE_VECTORS = 2 };
+
+/* What becomes of a finished sum. */
+typedef enum {
+    FINISH_SWISH = ACTIVATION_SWISH, /* c = act(bias + sum), and its slope */
+    FINISH_TANH = ACTIVATION_TANH,
+    FINISH_RELU = ACTIVATION_RELU,
+    FINISH_BIAS,     /* c = bias + sum */
+    FINISH_STORE,    /* c = sum */
+    FINISH_GATE,     /* c = sum * gate */
+    FINISH_POSITIVE, /* c = sum where gate > 0, and 0 elsewhere */
+    FINISH_ADD       /* c += sum, touching nothing past `columns` */
+} Finish;
+
+/* sum[m][n] = sum over k of a[m * a_row + k * a_depth] * b[k][n], for n within one Row. */
+typedef struct {
+    const real *a;
+    ptrdiff_t a_row, a_depth;
+    const Row *b;
+    real *c;
+    ptrdiff_t c_row;
+    int rows, columns, depth;
+    const real *bias;
+    const Row *gate;
+    Row *slopes;
+} Product;
+
+INLINE void finish_vector(const Product *p, Finish finish, int m, int v, vec sum) {
+    real *c = p->c + m * p->c_row + v * WIDTH;
+    int left = p->columns - v * WIDTH;
+    if (finish <= FINISH_RELU)
+        *(vec *)c = activate((Activation)finish, sum, vectors(p->slopes + m) + v);
+    else if (finish == FINISH_GATE)
+        *(vec *)c = sum * read_vectors(p->gate + m)[v];
+    else if (finish == FINISH_POSITIVE)
+        *(vec *)c = only_where(read_vectors(p->gate + m)[v] > 0, sum);
+    else if (finish != FINISH_ADD)
+        *(vec *)c = sum;
+    else if (left >= WIDTH)
+        *(loose_vec *)c += sum;
+    else
+        for (int i = 0; i < left; i++)
+            c[i] += sum[i];
+}
+
+INLINE void tile(const Product *p, Finish finish, int m, int rows, int v, int count) {
+    vec sum[TILE_ROWS][TILE_VECTORS];
+    UNROLLED for (int i = 0; i < rows; i++) {
+        vec start = splat(finish <= FINISH_BIAS ? p->bias[m + i] : 0);
+        UNROLLED for (int j = 0; j < count; j++) sum[i][j] = start;
+    }
+    const real *a = p->a + m * p->a_row;
+    for (const Row *b = p->b, *end = b + p->depth; b != end; b++, a += p->a_depth) {
+        UNROLLED for (int i = 0; i < rows; i++) {
+            UNROLLED for (int j = 0; j < count; j++) {
+                sum[i][j] += a[i * p->a_row] * read_vectors(b)[v + j];
+            }
+        }
+    }
+    UNROLLED for (int i = 0; i < rows; i++) {
+        UNROLLED for (int j = 0; j < count; j++) finish_vector(p, finish, m + i, v + j, sum[i][j]);
+    }
+}
+
+INLINE void column_of_tiles(const Product *p, Finish finish, int v, int count) {
+    int m = 0;
+    for (; m + TILE_ROWS <= p->rows; m += TILE_ROWS)
+        tile(p, finish, m, TILE_ROWS, v, count);
+    if (p->rows - m >= 4) tile(p, finish, m, 4, v, count), m += 4;
+    if (p->rows - m == 3) tile(p, finish, m, 3, v, count);
+    if (p->rows - m == 2) tile(p, finish, m, 2, v, count);
+    if (p->rows - m == 1) tile(p, finish, m, 1, v, count);
+}
+
+INLINE void product(Product p, Finish finish) {
+    for (int v = 0; v * WIDTH < p.columns; v += TILE_VECTORS)
+        if (p.columns > (v + 1) * WIDTH)
+            column_of_tiles(&p, finish, v, 2);
+        else
+            column_of_tiles(&p, finish, v, 1);
+}
+
+/* out[k][j] = rows[j][k] for one square block; rows past `count` count as zero. */
+INLINE void transpose_block(vec *out, const vec *rows, int count) {
+    vec x[WIDTH], y[WIDTH];
+    UNROLLED for (int j = 0; j < WIDTH; j++) x[j] = j < count ? rows[j * ROW_VECTORS] : splat(0);
+    UNROLLED for (int round = 1; round < WIDTH; round *= 2) {
+        UNROLLED for (int j = 0; j < WIDTH; j++) {
+            y[j] = interleave(x[j / 2], x[j / 2 + WIDTH / 2], j % 2);
+        }
+        UNROLLED for (int j = 0; j < WIDTH; j++) x[j] = y[j];
+    }
+    UNROLLED for (int k = 0; k < WIDTH; k++) out[k * ROW_VECTORS] = x[k];
+}
+
+static void transpose(Row *panels, int depth, const Row *rows, int count, int lanes) {
+    for (int j = 0; j < count; j += WIDTH)
+        EACH_VECTOR (v, lanes) {
+            vec *out = vectors(panels + j / LANES * depth + v * WIDTH) + j % LANES / WIDTH;
+            if (count - j >= WIDTH)
+                transpose_block(out, read_vectors(rows + j) + v, WIDTH);
+            else
+                transpose_block(out, read_vectors(rows + j) + v, count - j);
+        }
+}
+
+static void add_gram(void *gram, int stride, const Row *panels, int depth, int used, int count) {
+    for (int i = 0; i < count; i += LANES)
+        for (int j = 0; j <= i; j += LANES)
+            product((Product){.a = (const real *)(panels + i / LANES * depth),
+                              .a_row = 1,
+                              .a_depth = LANES,
+                              .b = panels + j / LANES * depth,
+                              .c = (real *)gram + (ptrdiff_t)i * stride + j,
+                              .c_row = stride,
+                              .rows = min_int(LANES, count - i),
+                              .columns = min_int(LANES, count - j),
+                              .depth = used},
+                    FINISH_ADD);
+}

@@ -1,0 +1,83 @@
+/* Small operations on whole rows and arrays. */
+#pragma once
+
+#include "kernels/vector.h"
+
+static void from_doubles(void *reals, const double *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        ((real *)reals)[i] = (real)values[i];
+}
+
+static void to_doubles(double *values, const void *reals, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        values[i] = ((const real *)reals)[i];
+}
+
+static void fill_row(Row *row, double value) {
+    EACH_VECTOR (v, LANES)
+        vectors(row)[v] = splat((real)value);
+}
+
+static void gather(Row *rows, const double *table, int width, const uint32_t *items, int lanes) {
+    for (int lane = 0; lane < lanes; lane++) {
+        const double *sample = table + (size_t)items[lane] * width;
+        for (int j = 0; j < width; j++)
+            ((real *)(rows + j))[lane] = (real)sample[j];
+    }
+}
+
+static void add_product(Row *y, const Row *factor, const Row *x, int count, int lanes) {
+    Row by = *factor;
+    for (int i = 0; i < count; i++)
+        EACH_VECTOR (v, lanes)
+            vectors(y + i)[v] += vectors(&by)[v] * read_vectors(x + i)[v];
+}
+
+static double sum_squares(const Row *rows, int count, int lanes) {
+    vec sum = {0};
+    for (int i = 0; i < count; i++)
+        EACH_VECTOR (v, lanes) {
+            vec x = in_use(read_vectors(rows + i)[v], v, lanes);
+            sum += x * x;
+        }
+    return total(sum);
+}
+
+static double squared_norm(const void *reals, size_t count) {
+    const Row *rows = reals;
+    vec sums[ROW_VECTORS] = {{0}};
+    for (size_t i = 0; i < count / LANES; i++)
+        UNROLLED for (int v = 0; v < ROW_VECTORS; v++) {
+            sums[v] += read_vectors(rows + i)[v] * read_vectors(rows + i)[v];
+        }
+    double sum = count % LANES ? sum_squares(rows + count / LANES, 1, (int)(count % LANES)) : 0;
+    for (int v = 0; v < ROW_VECTORS; v++)
+        sum += total(sums[v]);
+    return sum;
+}
+
+static void adam(void *theta, void *gradient, void *m, void *v, size_t count,
+                 const AdamStep *step) {
+    real scale = step->scale, decay1 = step->decay1, decay2 = step->decay2;
+    real rate = step->rate, epsilon = step->epsilon;
+    vec *weights = theta, *gradients = gradient, *firsts = m, *seconds = v;
+    for (size_t i = 0; i * WIDTH < count; i++) {
+        vec g = scale * gradients[i];
+        vec first = decay1 * firsts[i] + g, second = decay2 * seconds[i] + g * g;
+        weights[i] -= rate * (first / (vec_sqrt(second) + epsilon));
+        firsts[i] = first;
+        seconds[i] = second;
+        gradients[i] = splat(0);
+    }
+}
+
+static double multiply_adds(long repeats) {
+    enum { CHAINS = 12 };
+    volatile real opaque = 1;
+    vec x = splat(opaque), sums[CHAINS];
+    UNROLLED for (int i = 0; i < CHAINS; i++) sums[i] = splat(opaque);
+    for (long r = 0; r < repeats; r++)
+        UNROLLED for (int i = 0; i < CHAINS; i++) sums[i] = sums[i] * x + x;
+    UNROLLED for (int i = 0; i < CHAINS; i++) opaque = total(sums[i]);
+    return 2. * CHAINS * WIDTH * (double)repeats;
+}

@@ -1,0 +1,137 @@
+/* The vector type of one instruction set and precision. The build sets REAL_BITS and the
+ * compiler's target; nothing outside this file depends on either. */
+#pragma once
+
+#include "kernels/kernels.h"
+
+#include <sleef.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
+#define JOIN_(a, b, c, d) a##b##c##d
+#define JOIN(a, b, c, d) JOIN_(a, b, c, d)
+#define QUOTE_(word) #word
+#define QUOTE(word) QUOTE_(word)
+
+#if REAL_BITS == 32
+typedef float real;
+typedef int32_t whole;
+#define BY_PRECISION(single, double) single
+#else
+typedef double real;
+typedef int64_t whole;
+#define BY_PRECISION(single, double) double
+#endif
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#define X86(prefix, name) JOIN(prefix, name, _, BY_PRECISION(ps, pd))
+#endif
+
+#if defined(__AVX512F__)
+#define ISA avx512
+#define VECTOR_BYTES 64
+#define REGISTERS 32
+#define SLEEF(name) JOIN(Sleef_, name, BY_PRECISION(f16, d8), _u10avx512f)
+#define NATIVE(name) X86(_mm512_, name)
+#elif defined(__AVX2__)
+#define ISA avx2
+#define VECTOR_BYTES 32
+#define REGISTERS 16
+#define SLEEF(name) JOIN(Sleef_, name, BY_PRECISION(f8, d4), _u10avx2)
+#define NATIVE(name) X86(_mm256_, name)
+#elif defined(__x86_64__)
+#define ISA baseline
+#define VECTOR_BYTES 16
+#define REGISTERS 16
+#define SLEEF(name) JOIN(Sleef_, name, BY_PRECISION(f4, d2), _u10sse2)
+#define NATIVE(name) X86(_mm_, name)
+#else
+#define ISA neon
+#define VECTOR_BYTES 16
+#define REGISTERS 32
+#define SLEEF(name) JOIN(Sleef_, name, BY_PRECISION(f4, d2), _u10advsimd)
+#define NATIVE(name) JOIN(v, name, q_, BY_PRECISION(f32, f64))
+#endif
+
+typedef real vec __attribute__((vector_size(VECTOR_BYTES), may_alias));
+typedef real loose_vec __attribute__((vector_size(VECTOR_BYTES), may_alias, aligned(4)));
+typedef whole bits __attribute__((vector_size(VECTOR_BYTES)));
+typedef BY_PRECISION(uint32_t, uint64_t) unsigned_bits __attribute__((vector_size(VECTOR_BYTES)));
+
+enum {
+    WIDTH = VECTOR_BYTES / sizeof(real),
+    LANES = ROW_BYTES / sizeof(real),
+    ROW_VECTORS = LANES / WIDTH
+};
+
+/* Runs `v` over the vectors of a row that hold the first `lanes` lanes. */
+#define EACH_VECTOR(v, lanes)                                                                      \
+    for (int v = 0; (v) == 0 || ((v) < ROW_VECTORS && (v)*WIDTH < (lanes)); (v)++)
+
+INLINE vec *vectors(Row *row) {
+    return (vec *)row;
+}
+INLINE const vec *read_vectors(const Row *row) {
+    return (const vec *)row;
+}
+INLINE vec splat(real x) {
+    return x - (vec){0};
+}
+INLINE vec pick(bits condition, vec yes, vec no) {
+    return (vec)((condition & (bits)yes) | (~condition & (bits)no));
+}
+INLINE vec only_where(bits condition, vec x) {
+    return (vec)(condition & (bits)x);
+}
+INLINE bits lane_numbers(void) {
+    bits numbers;
+    UNROLLED for (int i = 0; i < WIDTH; i++) numbers[i] = i;
+    return numbers;
+}
+/* Zeroes what vector `v` of a row holds past `lanes`. */
+INLINE vec in_use(vec x, int v, int lanes) {
+    return only_where(lane_numbers() < (whole)(lanes - v * WIDTH), x);
+}
+INLINE real total(vec x) {
+    UNROLLED for (int half = WIDTH / 2; half; half /= 2) {
+        vec other;
+        UNROLLED for (int i = 0; i < WIDTH; i++) other[i] = x[i ^ half];
+        x += other;
+    }
+    return x[0];
+}
+
+INLINE vec vec_sqrt(vec x) {
+    return NATIVE(sqrt)(x);
+}
+/* A NaN in `x` comes through. */
+INLINE vec at_least(vec floor, vec x) {
+    return NATIVE(max)(floor, x);
+}
+INLINE vec at_most(vec ceiling, vec x) {
+    return NATIVE(min)(ceiling, x);
+}
+
+/* Alternates the entries of the first (`half` 0) or second (1) halves of a and b. */
+INLINE vec interleave(vec a, vec b, int half) {
+#define PAIR(i, h, w) (i) + (h) * (w) / 2, (i) + (h) * (w) / 2 + (w)
+#if VECTOR_BYTES * 8 / REAL_BITS == 2
+#define PAIRS(h) PAIR(0, h, 2)
+#elif VECTOR_BYTES * 8 / REAL_BITS == 4
+#define PAIRS(h) PAIR(0, h, 4), PAIR(1, h, 4)
+#elif VECTOR_BYTES * 8 / REAL_BITS == 8
+#define PAIRS(h) PAIR(0, h, 8), PAIR(1, h, 8), PAIR(2, h, 8), PAIR(3, h, 8)
+#else
+#define PAIRS(h)                                                                                   \
+    PAIR(0, h, 16), PAIR(1, h, 16), PAIR(2, h, 16), PAIR(3, h, 16), PAIR(4, h, 16),                \
+        PAIR(5, h, 16), PAIR(6, h, 16), PAIR(7, h, 16)
+#endif
+#if defined(__clang__)
+    return half ? __builtin_shufflevector(a, b, PAIRS(1)) : __builtin_shufflevector(a, b, PAIRS(0));
+#else
+    return half ? __builtin_shuffle(a, b, (bits){PAIRS(1)})
+                : __builtin_shuffle(a, b, (bits){PAIRS(0)});
+#endif
+}
