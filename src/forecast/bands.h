@@ -1,0 +1,28 @@
+/* How far a new measurement may lie from a forecast. Its variance is
+ *
+ *     noise + start + max(the members' variance, excess(horizon)),
+ *
+ * where the excess is what held-out forecasts needed, beyond the first two, to cover 95%. */
+#pragma once
+
+#include "model/model.h"
+
+/* One held-out cell. */
+typedef struct {
+    int output;
+    double horizon; /* since the last row seen */
+    double error;
+    double variance; /* of the noise and the start */
+} Miss;
+
+typedef struct {
+    Miss *at;
+    size_t count;
+} Misses;
+
+bool bands_calibrate(Model *model, Misses misses, Error *err);
+
+double bands_excess(const Model *model, int output, double horizon);
+
+/* A variance that is as uninformed as the training range; a wild member cannot push past it. */
+double bands_ceiling(const Model *model, int output);

@@ -1,0 +1,29 @@
+/* One member's predictions: it estimates a start from the rows that it may see, and runs freely. */
+#pragma once
+
+#include "model/model.h"
+
+/* Rows [span.begin, seen) are visible, and all of the span is predicted. */
+typedef struct {
+    Span span;
+    size_t seen;
+    size_t out; /* where its first row goes in the results */
+} Trial;
+
+typedef struct {
+    Trial *at;
+    size_t count;
+    size_t rows; /* of the results */
+} Trials;
+
+bool trials_add(Arena *arena, Trials *trials, Span span, size_t seen);
+
+typedef struct {
+    double *values;         /* (rows, outputs) */
+    double *start_variance; /* (rows, outputs): what the uncertain start adds; or NULL */
+    double *starts;         /* (trials, states); or NULL */
+    double *states;         /* (rows, states); or NULL */
+} Prediction;
+
+bool predict(const Model *model, const Member *member, const Series *series, Trials trials,
+             Prediction prediction, Error *err);

@@ -1,0 +1,233 @@
+#include "model/compile.h"
+
+#include <string.h>
+
+enum { NO_ROW = -1 };
+
+Compiler compiler_begin(Arena *arena, const Model *model, int extra) {
+    const Equations *eq = &model->equations;
+    Compiler compiler = {.model = model,
+                         .builder =
+                             builder_begin(arena, point_rows(model) + extra, eq->state_count),
+                         .given.time = eq->state_count,
+                         .extra = point_rows(model),
+                         .rows = NEW(arena, int, eq->tape.count),
+                         .nets = NEW(arena, int, eq->net_count),
+                         .needed = NEW(arena, bool, eq->tape.count)};
+    for (int i = 0; i < eq->state_count; i++)
+        compiler.given.states[i] = i;
+    for (int i = 0; i < eq->input_count; i++)
+        compiler.given.inputs[i] = eq->state_count + 1 + i;
+    for (int i = 0; compiler.rows && i < eq->tape.count; i++)
+        compiler.rows[i] = NO_ROW;
+    return compiler;
+}
+
+static int net_feature(const Equations *eq, const Net *net, int feature) {
+    return feature < net->argument_count
+               ? net->arguments[feature]
+               : eq->terms[net->terms[feature - net->argument_count]].value;
+}
+
+/* Numbers are emitted only where an instruction cannot absorb them. */
+static int row_of(Compiler *compiler, int node) {
+    if (compiler->rows[node] == NO_ROW)
+        compiler->rows[node] =
+            emit_number(&compiler->builder, compiler->model->equations.tape.nodes[node].number);
+    return compiler->rows[node];
+}
+
+static int compile_net(Compiler *compiler, int index, int output) {
+    const Model *model = compiler->model;
+    const Network *network = model->networks + index;
+    const Net *net = model->equations.nets + index;
+    const Affine *units = model->scaling.nets;
+    for (int n = 0; n < index; n++)
+        units += model->networks[n].features + model->networks[n].outputs;
+    if (compiler->nets[index] == NO_ROW) {
+        for (int i = 0; i < network->features; i++)
+            row_of(compiler, net_feature(&model->equations, net, i));
+        for (int i = 0; i < network->features; i++)
+            emit_affine(&compiler->builder, 1 / units[i].scale,
+                        compiler->rows[net_feature(&model->equations, net, i)],
+                        -units[i].shift / units[i].scale);
+        compiler->nets[index] = emit_network(&compiler->builder, network);
+    }
+    Affine unit = units[network->features + output];
+    return emit_affine(&compiler->builder, unit.scale, compiler->nets[index] + output, unit.shift);
+}
+
+static int compile_binary(Compiler *compiler, const Node *node) {
+    Builder *builder = &compiler->builder;
+    const Node *nodes = compiler->model->equations.tape.nodes;
+    bool left = nodes[node->a].op == OP_NUMBER, right = nodes[node->b].op == OP_NUMBER;
+    double number = nodes[left ? node->a : node->b].number;
+    int other = compiler->rows[left ? node->b : node->a];
+    if (left || right) {
+        if (node->op == OP_ADD) return emit_affine(builder, 1, other, number);
+        if (node->op == OP_MUL) return emit_affine(builder, number, other, 0);
+        if (node->op == OP_SUB)
+            return emit_affine(builder, left ? -1 : 1, other, left ? number : -number);
+    }
+    int a = row_of(compiler, node->a);
+    return emit_binary(builder, node->op, a, row_of(compiler, node->b));
+}
+
+static int compile_node(Compiler *compiler, const Node *node, const Point *at) {
+    switch (node->op) {
+    case OP_NUMBER: return NO_ROW;
+    case OP_TIME: return at->time;
+    case OP_STATE: return at->states[node->a];
+    case OP_INPUT: return at->inputs[node->a];
+    case OP_PARAM: return emit_param(&compiler->builder, compiler->model->params_at + node->a);
+    case OP_NET: return compile_net(compiler, node->a, node->b);
+    default:
+        return op_operands(node->op) == 1
+                   ? emit_unary(&compiler->builder, node->op, compiler->rows[node->a])
+                   : compile_binary(compiler, node);
+    }
+}
+
+static void mark_needed(Compiler *compiler, const int *roots, int count) {
+    const Equations *eq = &compiler->model->equations;
+    bool *needed = compiler->needed;
+    memset(needed, 0, (size_t)eq->tape.count * sizeof *needed);
+    for (int i = 0; i < count; i++)
+        needed[roots[i]] = true;
+    for (int i = eq->tape.count - 1; i >= 0; i--) {
+        const Node *node = eq->tape.nodes + i;
+        if (!needed[i]) continue;
+        if (op_operands(node->op)) needed[node->a] = needed[node->b] = true;
+        for (int f = 0; node->op == OP_NET && f < compiler->model->networks[node->a].features; f++)
+            needed[net_feature(eq, eq->nets + node->a, f)] = true;
+    }
+}
+
+/* Replaces each of the nodes `roots` by the row of its value at a point. */
+static void compile_nodes(Compiler *compiler, const Point *at, int *roots, int count) {
+    const Equations *eq = &compiler->model->equations;
+    if (compiler->builder.arena->failed) return;
+    mark_needed(compiler, roots, count);
+    for (int n = 0; n < eq->net_count; n++)
+        compiler->nets[n] = NO_ROW;
+    for (int i = 0; i < eq->tape.count; i++) {
+        Uses uses = eq->tape.nodes[i].uses;
+        if (uses.states || uses.inputs || uses.time || uses.nets) compiler->rows[i] = NO_ROW;
+        if (compiler->needed[i] && compiler->rows[i] == NO_ROW)
+            compiler->rows[i] = compile_node(compiler, eq->tape.nodes + i, at);
+    }
+    for (int i = 0; i < count; i++)
+        roots[i] = row_of(compiler, roots[i]);
+}
+
+void compile_rates(Compiler *compiler, const Point *at, int *rates) {
+    const Equations *eq = &compiler->model->equations;
+    for (int i = 0; i < eq->state_count; i++)
+        rates[i] = eq->states[i].rate;
+    compile_nodes(compiler, at, rates, eq->state_count);
+}
+
+/* `side` is 1 for a lower bound and -1 for an upper one. */
+static int confine_to(Builder *builder, double bound, double side, int from, int to) {
+    if (isinf(bound)) return to;
+    if (bound == 0 && side == 1) return emit_binary(builder, OP_CONFINE, from, to);
+    int room = emit_affine(builder, side, from, -side * bound);
+    int left =
+        emit_binary(builder, OP_CONFINE, room, emit_affine(builder, side, to, -side * bound));
+    return emit_affine(builder, side, left, bound);
+}
+
+int compile_confined(Compiler *compiler, int state, int from, int to) {
+    Bounds bounds = compiler->model->equations.states[state].bounds;
+    to = confine_to(&compiler->builder, bounds.low, 1, from, to);
+    return confine_to(&compiler->builder, bounds.high, -1, from, to);
+}
+
+Program compile_observation(Arena *arena, const Model *model) {
+    int count = model->equations.output_count, rows[2 * MAX_STATES];
+    int *residuals = rows, *outputs = rows + count;
+    Compiler compiler = compiler_begin(arena, model, 2 * count);
+    for (int j = 0; j < count; j++)
+        outputs[j] = model->equations.outputs[j].value;
+    compile_nodes(&compiler, &compiler.given, outputs, count);
+    for (int j = 0; j < count; j++)
+        residuals[j] = emit_binary(&compiler.builder, OP_SUB, outputs[j], compiler.extra + j);
+    for (int j = 0; j < count; j++)
+        residuals[j] =
+            emit_binary(&compiler.builder, OP_MUL, residuals[j], compiler.extra + count + j);
+    for (int j = 0; j < count; j++)
+        outputs[j] = emit_affine(&compiler.builder, 1, outputs[j], 0);
+    return builder_finish(&compiler.builder, rows, 2 * count);
+}
+
+/* The targets are the last inputs. */
+static Program finish_with_errors(Compiler *compiler, int *rows, const Affine *units) {
+    Builder *builder = &compiler->builder;
+    int count = compiler->model->equations.state_count;
+    for (int i = 0; i < count; i++)
+        rows[i] = emit_binary(builder, OP_SUB, rows[i], builder->program.inputs - count + i);
+    for (int i = 0; i < count; i++)
+        rows[i] = emit_affine(builder, 1 / units[i].scale, rows[i], 0);
+    return builder_finish(builder, rows, count);
+}
+
+Program compile_rate_errors(Arena *arena, const Model *model) {
+    int rows[MAX_STATES] = {0};
+    Compiler compiler = compiler_begin(arena, model, model->equations.state_count);
+    compile_rates(&compiler, &compiler.given, rows);
+    return finish_with_errors(&compiler, rows, model->scaling.rates);
+}
+
+int encoded_start_rows(const Model *model) {
+    return point_rows(model) + 1 + model->equations.state_count + model->encoder.features;
+}
+
+static void compile_encoder(Compiler *compiler, Point *at) {
+    const Model *model = compiler->model;
+    Builder *builder = &compiler->builder;
+    int states = model->equations.state_count, gates = compiler->extra + 1;
+    for (int i = 0; i < model->encoder.features; i++)
+        emit_affine(builder, 1, gates + states + i, 0);
+    int output = emit_network(builder, &model->encoder);
+    for (int i = 0; i < states; i++) {
+        if (!model_encodes(model, i)) continue;
+        int change = emit_affine(builder, model->scaling.states[i].scale, output++, 0);
+        at->states[i] =
+            compile_confined(compiler, i, i, emit_mul_add(builder, gates + i, change, i));
+    }
+}
+
+/* Each `start` line sees the states that the lines of earlier states have set. */
+static void compile_start_lines(Compiler *compiler, Point *at) {
+    const Equations *eq = &compiler->model->equations;
+    Builder *builder = &compiler->builder;
+    for (int i = 0; i < eq->state_count; i++) {
+        int value = eq->states[i].start, first = compiler->extra;
+        if (value == NO_NODE) continue;
+        compile_nodes(compiler, at, &value, 1);
+        Bounds bounds = eq->states[i].bounds;
+        if (isfinite(bounds.low))
+            value = emit_binary(builder, OP_MAX, value, emit_number(builder, bounds.low));
+        if (isfinite(bounds.high))
+            value = emit_binary(builder, OP_MIN, value, emit_number(builder, bounds.high));
+        int kept = emit_binary(builder, OP_MUL, emit_affine(builder, -1, first, 1), at->states[i]);
+        at->states[i] = emit_mul_add(builder, first, value, kept);
+    }
+}
+
+Program compile_start(Arena *arena, const Model *model, bool encoded) {
+    Compiler compiler =
+        compiler_begin(arena, model, encoded ? encoded_start_rows(model) - point_rows(model) : 1);
+    Point at = compiler.given;
+    if (encoded && model->architecture.encoder_rows) compile_encoder(&compiler, &at);
+    compile_start_lines(&compiler, &at);
+    return builder_finish(&compiler.builder, at.states, model->equations.state_count);
+}
+
+Program compile_start_errors(Arena *arena, const Model *model) {
+    int extra = encoded_start_rows(model) - point_rows(model) + model->equations.state_count;
+    Compiler compiler = compiler_begin(arena, model, extra);
+    Point at = compiler.given;
+    compile_encoder(&compiler, &at);
+    return finish_with_errors(&compiler, at.states, model->scaling.states);
+}

@@ -1,0 +1,22 @@
+/* Carries S = d(state) / d(theta, start) along a walk, to give each residual's Jacobian row.
+ *
+ * A reverse pass through one step for each state gives the step's own derivatives A (by the state)
+ * and B (by theta). Then S <- A S + B. */
+#pragma once
+
+#include "solve/walk.h"
+
+typedef struct {
+    Walk *walk;
+    int size; /* the leading entries of theta that are followed: all of the field's, or none */
+    Row *now, *next; /* (states, size + states) */
+    Row *by_state;   /* (states) */
+} Sensitivity;
+
+bool sensitivity_init(Sensitivity *sensitivity, Walk *walk, int size, Error *err);
+
+/* A walk's `follow`, for walks that are given their starts. */
+void sensitivity_follow(void *sensitivity, const Program *program, const Row *frame);
+
+/* The derivatives of one residual at the walk's row: (size + states) rows. */
+void sensitivity_of_residual(Sensitivity *sensitivity, int output, Row *jacobian);

@@ -1,0 +1,14 @@
+/* What the data say about the state at the first row of a window. */
+#pragma once
+
+#include "model/compile.h"
+
+/* Writes the inputs of the start program, `stride` apart.
+ *
+ * With `given` states, those of the plain program. With NULL, those of the encoded one: measured
+ * states are read from the window, and the others are `usual` (NULL for their scaling's shift). */
+void start_inputs(const Model *model, const Series *series, Span window, const double *given,
+                  const double *usual, double *inputs, int stride);
+
+/* `to`, unless the move from `from` would reach a bound: then most of the way to that bound. */
+double within_bounds(Bounds bounds, double from, double to);

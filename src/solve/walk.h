@@ -1,0 +1,71 @@
+/* Walks a group of windows through a series, one window to a lane and one row at a time.
+ *
+ * Each lane takes its own time steps. A lane that has fewer steps or rows than the others waits,
+ * with steps of length zero and residuals of weight zero, so no lane affects another. */
+#pragma once
+
+#include "solve/step.h"
+
+typedef struct Walk {
+    const Model *model;
+    const Series *series;
+    const Kernels *kernels;
+    Arena *arena;
+    Program encoded_start, plain_start, step, observation;
+
+    /* The caller may change these between walks. */
+    double longest_step;
+    double weights[MAX_STATES]; /* of each output's residual */
+    const double *usual;        /* (states): where no column or encoder gives a start; or NULL */
+    bool record;                /* keep every frame, for walk_reverse */
+    /* Called after the start and each step, with the frame just computed; or NULL. */
+    void (*follow)(void *follower, const Program *program, const Row *frame);
+    void *follower;
+
+    const void *theta;
+    const Program *start;
+    Span windows[MAX_LANES];
+    int lanes;
+    size_t row, rows; /* within the windows: where the walk is, and the longest of them */
+    size_t cells;     /* measured ones, so far */
+    Row *state;       /* (states) */
+    Row *observed;    /* the observation's frame at this row */
+
+    Row *frames; /* the start's, an observation's, and then steps' and observations' in turn */
+    size_t used;
+    int *substeps; /* recorded: the steps before each row */
+    Row *adjoint, *scratch;
+    double *staging;
+} Walk;
+
+bool walk_init(Walk *walk, Arena *arena, const Model *model, const Series *series,
+               const Kernels *kernels, Error *err);
+
+/* Goes to the windows' first rows. `starts` is (lanes, states), or NULL to take them from the data
+ * and the encoder. */
+void walk_begin(Walk *walk, const void *theta, const Span *windows, int lanes,
+                const double *starts);
+
+/* Goes on to the next row. False after the last one, or when memory ran out while recording. */
+bool walk_next(Walk *walk);
+
+static inline const Row *walk_residuals(const Walk *walk) {
+    return walk->observed + walk->observation.output;
+}
+static inline const Row *walk_outputs(const Walk *walk) {
+    return walk_residuals(walk) + walk->series->outputs;
+}
+
+/* After a recorded walk: adds J' seeds to `gradient`, and gives the same for the starts.
+ * `seeds` is (rows, outputs), or NULL for the residuals. `start_gradient` may be NULL. */
+void walk_reverse(Walk *walk, const Row *seeds, void *gradient, Row *start_gradient);
+
+/* Runs `program` backwards from the seeds at its outputs' adjoints, and moves the adjoints of the
+ * states to `d_states`. Leaves all adjoints zero. */
+void walk_pull_back(const Walk *walk, const Program *program, const Row *frame, Pullback pullback,
+                    Row *d_states);
+
+/* One number of a float64 row. */
+static inline double lane_value(const Row *row, int lane) {
+    return ((const double *)row)[lane];
+}

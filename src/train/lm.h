@@ -1,0 +1,40 @@
+/* Levenberg-Marquardt in float64, over theta and every item's locals. It minimises
+ *
+ *     |r|^2 + v * (the priors' squared distances),
+ *
+ * where v is the residuals' variance times their correlation length. So the priors fade as the fit
+ * improves, and stay strong when residuals run together and carry little information. */
+#pragma once
+
+#include "train/prior.h"
+#include "train/schur.h"
+#include "train/tracker.h"
+
+typedef struct {
+    const Model *model;
+    Objective *objective;
+    double *unknowns; /* [the field's theta | (items, locals)] */
+    const StartPrior *prior;
+    double penalty;
+    int iterations;
+    bool exhaustive; /* use every iteration, even after progress has stopped */
+    double damping;  /* in and out; 0 for a fresh start */
+} LmProblem;
+
+typedef struct {
+    Loss loss;
+    double correlation;        /* rows that count as one independent residual */
+    double variance;           /* v */
+    double unknown_share;      /* of the cells, the part that the unknowns could absorb */
+    double column[MAX_STATES]; /* the squares of each row of a block */
+} Misfit;
+
+Misfit lm_misfit(const LmProblem *problem, const double *theta, const double *locals);
+
+/* An infinite misfit at the start ends the run at once; that is no error. */
+bool lm_train(LmProblem *problem, Misfit *misfit, Tracker *tracker);
+
+/* The fit as a linear regression for theta: `gram` is (size, size) and includes the priors,
+ * `gradient` is half that of the cost, and the locals are eliminated. False if there is none. */
+bool lm_linearise(const LmProblem *problem, Arena *arena, Misfit misfit, double *gram,
+                  double *gradient);

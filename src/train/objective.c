@@ -1,0 +1,27 @@
+#include "train/objective.h"
+
+#include "base/numbers.h"
+
+Loss objective_loss(Objective *objective, const void *theta, const uint32_t *items, size_t count,
+                    void *gradient) {
+    const Kernels *kernels = objective->kernels;
+    Loss loss = {0};
+    for (size_t done = 0; done < count; done += (size_t)kernels->lanes) {
+        Group group = {theta, items + done, (int)min_size((size_t)kernels->lanes, count - done),
+                       NULL};
+        for (const Row *block =
+                 objective->first(objective, group, gradient ? PASS_REVERSE : PASS_VALUES);
+             block; block = objective->next(objective))
+            loss.squares += kernels->sum_squares(block, objective->width, group.lanes);
+        loss.cells += (double)objective->cells;
+        if (gradient) objective->reverse(objective, NULL, gradient, NULL);
+    }
+    return loss;
+}
+
+uint32_t *all_items(Arena *arena, size_t count) {
+    uint32_t *items = NEW(arena, uint32_t, count);
+    for (uint32_t i = 0; items && i < count; i++)
+        items[i] = i;
+    return items;
+}

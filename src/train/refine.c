@@ -1,0 +1,176 @@
+#include "train/refine.h"
+
+#include "base/linear.h"
+#include "solve/start.h"
+#include "train/normal.h"
+
+#include <string.h>
+
+enum { MOST_ITERATIONS = 25, SHORTEST_STAGE = 12, STAGE_GROWTH = 4 };
+
+/* A gain of less than this many variances, or this share of the cost, ends a window's search. */
+static const double NEGLIGIBLE_GAIN = 1e-3, NEGLIGIBLE_SHARE = 1e-5;
+
+typedef struct {
+    double start[MAX_STATES], cost, damping;
+    const double *centre;
+    bool settled;
+} Lane;
+
+typedef struct {
+    Trajectory *trajectory;
+    const Refinement *refinement;
+    Normal normal;
+    Group group;
+    Lane lanes[MAX_LANES];
+    double trial[MAX_LANES * MAX_STATES], factor[MAX_STATES * MAX_STATES];
+    int n;
+} Search;
+
+void guess_starts(Trajectory *trajectory, const double *theta, double *starts) {
+    Objective *objective = &trajectory->objective;
+    uint32_t items[MAX_LANES];
+    for (size_t first = 0; first < objective->items; first += (size_t)objective->kernels->lanes) {
+        Group group = group_from(objective, first, theta, NULL, items);
+        objective->first(objective, group, PASS_VALUES);
+        for (int lane = 0; lane < group.lanes; lane++)
+            for (int i = 0; i < objective->locals; i++)
+                *starts++ = lane_value(trajectory->walk.state + i, lane);
+    }
+}
+
+/* Of each lane's trial start, in variances. */
+static void trial_costs(Search *search, double *costs) {
+    Objective *objective = &search->trajectory->objective;
+    const Refinement *refinement = search->refinement;
+    Row squares = {{0}};
+    for (const Row *block = objective->first(objective, search->group, PASS_VALUES); block;
+         block = objective->next(objective))
+        for (int j = 0; j < objective->width; j++)
+            objective->kernels->add_product(&squares, block + j, block + j, 1, search->group.lanes);
+    for (int lane = 0; lane < search->group.lanes; lane++) {
+        costs[lane] = lane_value(&squares, lane) / refinement->variance;
+        for (int i = 0; i < search->n; i++)
+            costs[lane] +=
+                refinement->prior->precision[i] *
+                square(search->trial[lane * search->n + i] - search->lanes[lane].centre[i]);
+        if (isnan(costs[lane])) costs[lane] = INFINITY;
+    }
+}
+
+static void linearise(Search *search) {
+    for (int lane = 0; lane < search->group.lanes; lane++)
+        memcpy(search->trial + lane * search->n, search->lanes[lane].start,
+               search->n * sizeof(double));
+    normal_add_group(&search->normal, search->group, 0);
+}
+
+/* Factors a lane's damped precision, and gives minus half its cost's gradient. */
+static bool factor_lane(const Search *search, int index, double damping, double *factor,
+                        double *side) {
+    const Refinement *refinement = search->refinement;
+    const Lane *lane = search->lanes + index;
+    int n = search->n;
+    for (int i = 0; i < n; i++) {
+        const double *sums = search->normal.local + (index * n + i) * (n + 1);
+        double precision = refinement->prior->precision[i];
+        for (int j = 0; j < n; j++)
+            factor[i * n + j] = sums[j] / refinement->variance;
+        factor[i * n + i] = (factor[i * n + i] + precision) * (1 + damping + 1e-13);
+        side[i] = -sums[n] / refinement->variance - precision * (lane->start[i] - lane->centre[i]);
+    }
+    return cholesky(factor, n);
+}
+
+static void propose(Search *search, int index) {
+    Lane *lane = search->lanes + index;
+    double step[MAX_STATES], descent[MAX_STATES];
+    size_t n = (size_t)search->n;
+    lane->settled = !factor_lane(search, index, lane->damping, search->factor, descent);
+    if (lane->settled) return;
+    solve_factored(search->factor, search->n, memcpy(step, descent, n * sizeof *step), 1);
+    lane->settled = !(dot(step, descent, n) > NEGLIGIBLE_GAIN + NEGLIGIBLE_SHARE * lane->cost);
+    for (size_t i = 0; i < n; i++)
+        search->trial[index * n + i] = within_bounds(search->refinement->prior->bounds[i],
+                                                     lane->start[i], lane->start[i] + step[i]);
+}
+
+static void search_group(Search *search) {
+    int lanes = search->group.lanes;
+    double costs[MAX_LANES];
+    linearise(search);
+    trial_costs(search, costs);
+    for (int l = 0; l < lanes; l++) {
+        search->lanes[l].cost = costs[l];
+        search->lanes[l].damping = 0;
+        search->lanes[l].settled = false;
+    }
+    for (int iteration = 0, open = lanes; open && iteration < MOST_ITERATIONS; iteration++) {
+        bool tried[MAX_LANES] = {false};
+        if (iteration) linearise(search);
+        for (int l = 0; l < lanes; l++)
+            if ((tried[l] = !search->lanes[l].settled)) propose(search, l);
+        trial_costs(search, costs);
+        open = 0;
+        for (int l = 0; l < lanes; l++) {
+            Lane *lane = search->lanes + l;
+            bool better = tried[l] && costs[l] < lane->cost;
+            lane->damping = better ? lane->damping / 10 : fmax(lane->damping * 10, 1e-3);
+            open += !lane->settled;
+            if (!better) continue;
+            lane->cost = costs[l];
+            memcpy(lane->start, search->trial + l * search->n, search->n * sizeof(double));
+        }
+    }
+}
+
+/* A window that tells nothing, because it diverged, is left with the prior. */
+static void write_factor(const Search *search, int lane, double *factor) {
+    double side[MAX_STATES];
+    int n = search->n;
+    if (factor_lane(search, lane, 0, factor, side) && isfinite(factor[n * n - 1])) return;
+    for (int i = 0; i < n * n; i++)
+        factor[i] = i % (n + 1) ? 0 : sqrt(search->refinement->prior->precision[i / n]);
+}
+
+static void refine_group(Search *search, size_t first, double *starts) {
+    Trajectory *trajectory = search->trajectory;
+    const Refinement *refinement = search->refinement;
+    size_t n = (size_t)search->n, longest = 0;
+    uint32_t items[MAX_LANES];
+    search->group = group_from(&trajectory->objective, first, refinement->theta, NULL, items);
+    search->group.locals = search->trial;
+    for (int l = 0; l < search->group.lanes; l++) {
+        memcpy(search->lanes[l].start, starts + (first + l) * n, n * sizeof *starts);
+        search->lanes[l].centre =
+            refinement->centres ? refinement->centres + (first + l) * n : refinement->prior->centre;
+        longest = max_size(longest, span_rows(trajectory->windows.at[first + l]));
+    }
+    trajectory->most_rows = refinement->from_afar ? SHORTEST_STAGE : SIZE_MAX;
+    for (search_group(search); trajectory->most_rows < longest; search_group(search))
+        trajectory->most_rows *= STAGE_GROWTH;
+    trajectory->most_rows = SIZE_MAX;
+    for (int l = 0; l < search->group.lanes; l++) {
+        memcpy(starts + (first + l) * n, search->lanes[l].start, n * sizeof *starts);
+        if (refinement->factors) write_factor(search, l, refinement->factors + (first + l) * n * n);
+    }
+}
+
+bool refine_starts(Trajectory *trajectory, const Refinement *refinement, double *starts,
+                   Error *err) {
+    Objective *objective = &trajectory->objective;
+    Arena arena = {0};
+    Search *search = NEW(&arena, Search, 1);
+    bool ok =
+        arena_ok(&arena, err) && normal_init(&search->normal, &arena, objective, MAX_LANES, err);
+    if (ok) {
+        search->trajectory = trajectory;
+        search->refinement = refinement;
+        search->n = objective->locals;
+    }
+    for (size_t first = 0; ok && first < objective->items;
+         first += (size_t)objective->kernels->lanes)
+        refine_group(search, first, starts);
+    arena_free(&arena);
+    return ok;
+}

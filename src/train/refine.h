@@ -1,0 +1,22 @@
+/* Estimates each window's start from its rows by Gauss-Newton, with the weights held. Windows are
+ * damped one by one, so no window's result depends on another's. */
+#pragma once
+
+#include "train/prior.h"
+#include "train/trajectory.h"
+
+typedef struct {
+    const double *theta;
+    const StartPrior *prior;
+    const double *centres; /* (windows, states): replaces the prior's; or NULL */
+    double variance;       /* of a weighted residual */
+    bool from_afar;        /* the starts may be poor, so fit the windows' first rows first */
+    double *factors; /* (windows, states, states): L of each start's precision L L'; or NULL */
+} Refinement;
+
+/* The starts that the data and the encoder give. `starts` is (windows, states). */
+void guess_starts(Trajectory *trajectory, const double *theta, double *starts);
+
+/* `trajectory` must have size 0. */
+bool refine_starts(Trajectory *trajectory, const Refinement *refinement, double *starts,
+                   Error *err);

@@ -1,0 +1,68 @@
+#include "train/regression.h"
+
+#include <string.h>
+
+typedef struct {
+    Objective objective;
+    Program program;
+    Samples samples;
+    Group group;
+    Row *frame, *adjoint, *scratch;
+} Regression;
+
+static const Row *first(Objective *objective, Group group, Pass pass) {
+    Regression *self = (Regression *)objective;
+    (void)pass;
+    self->group = group;
+    objective->cells = (size_t)group.lanes * objective->width;
+    objective->kernels->gather(self->frame, self->samples.at, self->samples.width, group.items,
+                               group.lanes);
+    objective->kernels->forward(&self->program, group.theta, self->frame, group.lanes);
+    return self->frame + self->program.output;
+}
+
+static const Row *next(Objective *objective) {
+    (void)objective;
+    return NULL;
+}
+
+/* The inputs' adjoints are never read, so they are left to pile up. */
+static void pull_back(Regression *self, void *gradient, Row *jacobian) {
+    Pullback pullback = {self->adjoint, self->scratch, VARIES_WITH_THETA, gradient, jacobian};
+    self->objective.kernels->reverse(&self->program, self->group.theta, self->frame, &pullback,
+                                     self->group.lanes);
+}
+
+static void jacobian(Objective *objective, int residual, Row *rows) {
+    Regression *self = (Regression *)objective;
+    memset(rows, 0, (size_t)objective->size * sizeof *rows);
+    objective->kernels->fill(self->adjoint + self->program.output + residual, 1);
+    pull_back(self, NULL, rows);
+}
+
+static void reverse(Objective *objective, const Row *seeds, void *gradient, Row *local_gradient) {
+    Regression *self = (Regression *)objective;
+    (void)local_gradient;
+    const Row *source = seeds ? seeds : self->frame + self->program.output;
+    memcpy(self->adjoint + self->program.output, source, (size_t)objective->width * sizeof(Row));
+    pull_back(self, gradient, NULL);
+}
+
+Objective *regression_new(Arena *arena, const Kernels *kernels, Program program, Samples samples,
+                          int size) {
+    Regression regression = {.objective = {.kernels = kernels,
+                                           .items = samples.count,
+                                           .width = program.output_count,
+                                           .size = size,
+                                           .first = first,
+                                           .next = next,
+                                           .jacobian = jacobian,
+                                           .reverse = reverse},
+                             .program = program,
+                             .samples = samples,
+                             .frame = NEW(arena, Row, program.rows),
+                             .adjoint = NEW(arena, Row, program.values),
+                             .scratch = NEW(arena, Row, program.scratch)};
+    Regression *self = CLONE(arena, Regression, &regression, 1);
+    return arena->failed ? NULL : &self->objective;
+}

@@ -1,0 +1,214 @@
+#include "train/shooting.h"
+
+#include "base/linear.h"
+
+#include <string.h>
+
+/* The prior on a start, in spreads: before and after the states' sizes are known. */
+static const double FIRST_LOOSENESS = 30, LOOSENESS = 5;
+/* Halving the step must move the loss by this share, and the loss must exceed the floor. */
+static const double STEP_EFFECT = 0.01, SOLVED_LOSS = 1e-13;
+/* No column is weighed more than this many times another, relative to their scales. */
+static const double WIDEST_WEIGHTS = 10;
+static const double LEAST_RUN_SPREAD = 0.01;
+
+static void set_step(Shooting *shooting, double step) {
+    shooting->whole->walk.longest_step = shooting->starts_only->walk.longest_step = step;
+}
+
+bool shooting_init(Shooting *shooting, const Lesson *lesson, Member *member, Tracker *tracker) {
+    const Model *model = lesson->model;
+    Arena *arena = &tracker->job->arena;
+    const Kernels *kernels = model->kernels.f64;
+    bool solves = lesson->schedule.trajectory.lm_steps || lesson->linearised;
+    *shooting =
+        (Shooting){.lesson = lesson,
+                   .member = member,
+                   .tracker = tracker,
+                   .whole = trajectory_new(arena, model, lesson->series, kernels,
+                                           solves ? model->field_size : 0),
+                   .starts_only = trajectory_new(arena, model, lesson->series, kernels, 0),
+                   .path = NEW(arena, double, lesson->series->rows * model->equations.state_count),
+                   .looseness = lesson->from ? LOOSENESS : FIRST_LOOSENESS};
+    if (!arena_ok(arena, tracker->job->err)) return false;
+    shooting->whole->walk.usual = member->centre;
+    shooting->problem = (LmProblem){.model = model,
+                                    .objective = &shooting->whole->objective,
+                                    .prior = &shooting->prior,
+                                    .penalty = lesson->schedule.penalty,
+                                    .exhaustive = lesson->schedule.exact};
+    set_step(shooting, member->facts->step);
+    return true;
+}
+
+static double *starts_of(const Shooting *shooting) {
+    return shooting->problem.unknowns + shooting->problem.objective->size;
+}
+
+static void measure(Shooting *shooting) {
+    shooting->misfit = lm_misfit(&shooting->problem, shooting->member->theta, starts_of(shooting));
+}
+
+static double noise_variance(const Shooting *shooting) {
+    const Walk *walk = &shooting->whole->walk;
+    double sum = 0;
+    for (int j = 0; j < walk->series->outputs; j++)
+        sum += square(walk->weights[j] * shooting->member->noise[j]);
+    return fmax(sum / walk->series->outputs * shooting->member->facts->correlation, 1e-12);
+}
+
+static bool refine(Shooting *shooting, bool from_afar, double *factors) {
+    Refinement refinement = {.theta = shooting->member->theta,
+                             .prior = &shooting->prior,
+                             .variance = noise_variance(shooting),
+                             .from_afar = from_afar,
+                             .factors = factors};
+    return refine_starts(shooting->starts_only, &refinement, starts_of(shooting),
+                         shooting->tracker->job->err);
+}
+
+bool shooting_cut(Shooting *shooting, Spans windows, bool refined) {
+    const Model *model = shooting->lesson->model;
+    Job *job = shooting->tracker->job;
+    size_t n = (size_t)model->equations.state_count,
+           size = (size_t)shooting->problem.objective->size;
+    trajectory_set_windows(shooting->whole, windows);
+    trajectory_set_windows(shooting->starts_only, windows);
+    arena_release(&job->arena, shooting->problem.unknowns);
+    shooting->problem.unknowns = NEW(&job->arena, double, size + windows.count * n);
+    if (!arena_ok(&job->arena, job->err)) return false;
+    shooting->prior = start_prior(model, shooting->member, shooting->looseness);
+    for (size_t w = 0; shooting->has_path && w < windows.count; w++)
+        memcpy(starts_of(shooting) + w * n, shooting->path + windows.at[w].begin * n,
+               n * sizeof(double));
+    if (!shooting->has_path)
+        guess_starts(shooting->whole, shooting->member->theta, starts_of(shooting));
+    if (refined && !refine(shooting, true, NULL)) return false;
+    measure(shooting);
+    return true;
+}
+
+bool shooting_halve_step(Shooting *shooting) {
+    double *step = &shooting->member->facts->step;
+    if (*step / 2 < shooting->lesson->schedule.least_step * (1 - 1e-9)) return false;
+    Misfit coarse = shooting->misfit;
+    set_step(shooting, *step / 2);
+    measure(shooting);
+    double before = mean_loss(coarse.loss), after = mean_loss(shooting->misfit.loss);
+    if (isinf(before) ||
+        (fabs(after - before) > STEP_EFFECT * before && fmax(before, after) > SOLVED_LOSS)) {
+        *step /= 2;
+        return true;
+    }
+    set_step(shooting, *step);
+    shooting->misfit = coarse;
+    return false;
+}
+
+bool shooting_fit(Shooting *shooting, int iterations) {
+    LmProblem *problem = &shooting->problem;
+    size_t bytes = (size_t)problem->objective->size * sizeof(double);
+    while (isinf(shooting->misfit.loss.squares) && shooting_halve_step(shooting))
+        ;
+    for (problem->iterations = iterations;; problem->iterations = iterations / 4 + 2) {
+        memcpy(problem->unknowns, shooting->member->theta, bytes);
+        if (!lm_train(problem, &shooting->misfit, shooting->tracker)) return false;
+        memcpy(shooting->member->theta, problem->unknowns, bytes);
+        if (!shooting_halve_step(shooting)) return true;
+    }
+}
+
+static void trace_group(Shooting *shooting, Group group, Moments *states) {
+    Objective *objective = &shooting->whole->objective;
+    const Walk *walk = &shooting->whole->walk;
+    for (const Row *block = objective->first(objective, group, PASS_VALUES); block;
+         block = objective->next(objective))
+        for (int lane = 0; lane < group.lanes; lane++) {
+            size_t row = walk->windows[lane].begin + walk->row;
+            for (int i = 0; row < walk->windows[lane].end && i < objective->locals; i++) {
+                double value = lane_value(walk->state + i, lane);
+                shooting->path[row * objective->locals + i] = value;
+                if (isfinite(value)) moments_add(states + i, value);
+            }
+        }
+}
+
+static void record_noise(Shooting *shooting) {
+    const Series *series = shooting->lesson->series;
+    const Misfit *misfit = &shooting->misfit;
+    Spans windows = shooting->whole->windows;
+    for (int j = 0; j < series->outputs; j++) {
+        double cells = 0;
+        for (size_t w = 0; w < windows.count; w++)
+            for (size_t row = windows.at[w].begin; row < windows.at[w].end; row++)
+                cells += !isnan(measured_at(series, row)[j]);
+        if (cells > 0)
+            shooting->member->noise[j] =
+                sqrt(misfit->column[j] / cells / (1 - misfit->unknown_share)) /
+                shooting->whole->walk.weights[j];
+    }
+    shooting->member->facts->correlation = misfit->correlation;
+}
+
+void shooting_trace(Shooting *shooting) {
+    const Objective *objective = &shooting->whole->objective;
+    const Equations *eq = &shooting->lesson->model->equations;
+    Member *member = shooting->member;
+    Moments states[MAX_STATES] = {{0}};
+    uint32_t items[MAX_LANES];
+    if (isinf(shooting->misfit.loss.squares)) return;
+    for (size_t first = 0; first < objective->items; first += (size_t)objective->kernels->lanes)
+        trace_group(shooting,
+                    group_from(objective, first, member->theta, starts_of(shooting), items),
+                    states);
+    for (int i = 0; i < eq->state_count; i++) {
+        if (eq->states[i].kind == STATE_PER_RUN || eq->states[i].output != NONE) continue;
+        member->centre[i] = states[i].mean;
+        member->spread[i] = fmax(moments_deviation(states + i), 0.1 * member->spread[i]);
+    }
+    record_noise(shooting);
+    shooting->has_path = true;
+    shooting->looseness = LOOSENESS;
+}
+
+/* Expectation-maximisation: spread^2 = the mean of (a run's estimate)^2 + its variance. */
+static bool update_run_spreads(Shooting *shooting, double *moved) {
+    const Equations *eq = &shooting->lesson->model->equations;
+    Job *job = shooting->tracker->job;
+    size_t n = (size_t)eq->state_count, windows = shooting->whole->windows.count;
+    double *factors = NEW(&job->arena, double, windows *n *n), sums[MAX_STATES] = {0};
+    if (!arena_ok(&job->arena, job->err) || !refine(shooting, false, factors)) return false;
+    for (size_t w = 0; w < windows; w++) {
+        invert_factored(factors + w * n * n, (int)n);
+        for (size_t i = 0; i < n; i++)
+            sums[i] += square(starts_of(shooting)[w * n + i]) + factors[(w * n + i) * n + i];
+    }
+    for (size_t i = 0; i < n; i++) {
+        if (eq->states[i].kind != STATE_PER_RUN) continue;
+        double spread = fmax(sqrt(sums[i] / fmax((double)windows - 1, 1)), LEAST_RUN_SPREAD);
+        *moved = fmax(*moved, 4 * fabs(log(spread / shooting->member->spread[i])));
+        shooting->member->spread[i] = spread;
+    }
+    arena_release(&job->arena, factors);
+    return true;
+}
+
+bool shooting_reweigh(Shooting *shooting, double *moved) {
+    const Model *model = shooting->lesson->model;
+    const double *noise = shooting->member->noise;
+    double worst = 1e-300;
+    *moved = 0;
+    if (model_count_states(model, STATE_PER_RUN) && !update_run_spreads(shooting, moved))
+        return false;
+    for (int j = 0; j < model->equations.output_count; j++)
+        worst = fmax(worst, noise[j] / model->scaling.outputs[j].scale);
+    for (int j = 0; j < model->equations.output_count; j++) {
+        double scale = model->scaling.outputs[j].scale;
+        double weight = worst / fmax(noise[j], scale * worst / WIDEST_WEIGHTS);
+        *moved = fmax(*moved, fabs(log(weight / shooting->whole->walk.weights[j])));
+        shooting->whole->walk.weights[j] = shooting->starts_only->walk.weights[j] = weight;
+    }
+    shooting->prior = start_prior(model, shooting->member, shooting->looseness);
+    measure(shooting);
+    return true;
+}

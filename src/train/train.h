@@ -1,0 +1,55 @@
+/* Trains one member: on derivatives, on trajectories, or on one and then the other. */
+#pragma once
+
+#include "train/adam.h"
+
+/* Adam, and then Levenberg-Marquardt. Either may have no steps. */
+typedef struct {
+    AdamSettings adam;
+    int lm_steps;
+} Phase;
+
+typedef struct {
+    Phase derivative;
+    int order;               /* of the differences */
+    double validation_share; /* of the samples, drawn at random */
+    size_t lm_samples;       /* 0 for all */
+
+    Phase trajectory;
+    /* In rows. LM's windows grow from the first length to the last. */
+    size_t adam_window, first_window, last_window;
+
+    double penalty;    /* the precision of the prior on each weight */
+    double step;       /* the solver's, to begin with */
+    double least_step; /* it is halved down to this, while halving changes the fit */
+    bool exact;        /* run the steps asked for and nothing else */
+    bool glorot;       /* start from Glorot's weights as they are */
+    double jitter;     /* start the params this far from their given values */
+} Schedule;
+
+/* The trained field as a linear regression; see lm_linearise. */
+typedef struct {
+    double *gram, *gradient;
+    double squares, cells, variance;
+} Linearised;
+
+typedef struct {
+    const Model *model;
+    const Series *series;
+    const Profile *profile;
+    Spans spans; /* the rows to learn from */
+    Schedule schedule;
+    const Member *from; /* to go on from; or NULL */
+    Random random;
+    Linearised *linearised; /* to fill; or NULL */
+} Lesson;
+
+/* A member that never stays finite gets an infinite training loss; that is no error. */
+bool train_member(const Lesson *lesson, Member *member, Job *job);
+
+/* Untrained weights, and what the data say of the states. */
+void member_initialise(const Lesson *lesson, Member *member, Random *random);
+
+static inline bool phase_runs(Phase phase) {
+    return phase.adam.steps || phase.adam.epochs || phase.lm_steps;
+}
