@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.18)
+project(odefit VERSION 0.1.0 LANGUAGES C)
+
+option(ODEFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(ODEFIT_TESTS "Build the tests, with warnings as errors" OFF)
+option(ODEFIT_KERNELS_ONLY "Build only the kernels and their tests, for a cross-compiler" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${ODEFIT_TESTS}>:-Werror>)
+if(ODEFIT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(OpenMP REQUIRED)
+pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
+include(cmake/kernels.cmake)
+
+if(NOT ODEFIT_KERNELS_ONLY)
+  pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET openblas jansson uchardet)
+  find_library(CSV_LIBRARY csv REQUIRED)
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+  list(FILTER sources EXCLUDE REGEX "src/kernels/kernels\\.c$")
+  # Tests link these objects, to reach the functions that the library hides.
+  add_library(internals OBJECT ${sources})
+  target_include_directories(internals PUBLIC include src)
+  target_compile_definitions(internals PRIVATE ODEFIT_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(internals PUBLIC PkgConfig::LIBRARIES PkgConfig::SLEEF ${CSV_LIBRARY}
+                                         OpenMP::OpenMP_C m)
+
+  add_library(odefit SHARED ${KERNEL_OBJECTS})
+  target_link_libraries(odefit PRIVATE internals)
+  target_include_directories(odefit PUBLIC include)
+  set_target_properties(odefit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+  file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+  add_executable(odefit_cli ${cli_sources})
+  target_link_libraries(odefit_cli PRIVATE odefit)
+  set_target_properties(odefit_cli PROPERTIES OUTPUT_NAME odefit)
+endif()
+
+if(ODEFIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,215 @@
+/* The public functions. Each works in the C locale, and turns the library's `bool` into a status.
+ */
+#include "odefit.h"
+
+#include "fit/fit.h"
+#include "fit/use.h"
+#include "model/file.h"
+#include "report/show.h"
+
+#include <stdlib.h>
+
+struct odefit_data {
+    Arena arena;
+    Tables tables;
+};
+
+typedef struct {
+    locale_t locale;
+    Error *err;
+    Arena arena;
+} Call;
+
+static Call enter(odefit_error *error) {
+    error->status = ODEFIT_OK;
+    error->message[0] = '\0';
+    return (Call){.locale = c_locale_enter(), .err = error};
+}
+
+static odefit_status leave(Call *call) {
+    arena_free(&call->arena);
+    c_locale_leave(call->locale);
+    return call->err->status;
+}
+
+const char *odefit_version(void) {
+    return ODEFIT_VERSION;
+}
+
+odefit_options *odefit_options_new(void) {
+    Options *options = malloc(sizeof *options);
+    if (options) *options = options_defaults();
+    return options;
+}
+
+void odefit_options_free(odefit_options *options) {
+    if (options) arena_free(&options->arena);
+    free(options);
+}
+
+odefit_status odefit_options_set(odefit_options *options, const char *name, const char *value,
+                                 odefit_error *error) {
+    Call call = enter(error);
+    options_set(options, name, value, error);
+    return leave(&call);
+}
+
+const char *odefit_options_get(const odefit_options *options, const char *name) {
+    return options_get(options, name);
+}
+
+void odefit_options_listen(odefit_options *options, odefit_listener listener, void *user) {
+    options->listener = listener;
+    options->user = user;
+}
+
+static bool read_tables(odefit_data *data, const char *const *paths, size_t count,
+                        ReadSettings settings, Error *err) {
+    if (!count) return fail(err, ODEFIT_BAD_USAGE, "there is no data file");
+    data->tables = (Tables){NEW(&data->arena, Table, count), count};
+    bool ok = arena_ok(&data->arena, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = table_read(&data->arena, paths[i], settings, data->tables.at + i, err);
+    return ok;
+}
+
+odefit_status odefit_data_read(const char *const *paths, size_t count,
+                               const odefit_options *options, odefit_data **data,
+                               odefit_error *error) {
+    Call call = enter(error);
+    *data = calloc(1, sizeof **data);
+    if (!(*data ? read_tables(*data, paths, count, options->read, error) : fail_memory(error))) {
+        odefit_data_free(*data);
+        *data = NULL;
+    }
+    return leave(&call);
+}
+
+void odefit_data_free(odefit_data *data) {
+    if (data) arena_free(&data->arena);
+    free(data);
+}
+
+odefit_status odefit_fit(const odefit_data *data, const odefit_options *options,
+                         odefit_model **model, odefit_error *error) {
+    Call call = enter(error);
+    *model = fit_tables(data->tables, options, error);
+    return leave(&call);
+}
+
+odefit_status odefit_model_load(const char *path, odefit_model **model, odefit_error *error) {
+    Call call = enter(error);
+    *model = model_load(path, error);
+    return leave(&call);
+}
+
+odefit_status odefit_model_save(const odefit_model *model, const char *path, odefit_error *error) {
+    Call call = enter(error);
+    model_save(model, path, error);
+    return leave(&call);
+}
+
+odefit_status odefit_model_show(const odefit_model *model, const odefit_options *options,
+                                FILE *stream, odefit_error *error) {
+    Call call = enter(error);
+    const Member *member = chosen_member(model, options, error);
+    const char *text =
+        member && !options->json ? show_text(&call.arena, model, member, error) : NULL;
+    if (text) fputs(text, stream);
+    if (text || (member && options->json && show_json(model, member, stream, error)))
+        stream_finish(stream, "the output", error);
+    return leave(&call);
+}
+
+void odefit_model_free(odefit_model *model) {
+    model_free(model);
+}
+
+odefit_status odefit_forecast(const odefit_model *model, const odefit_data *data,
+                              const odefit_options *options, odefit_result **result,
+                              odefit_error *error) {
+    Call call = enter(error);
+    Outlook outlook;
+    size_t warmup =
+        options->wishes.warmup == UNSET ? SEE_EVERYTHING : (size_t)options->wishes.warmup;
+    bool ok = outlook_make(&call.arena, model, data->tables, options, warmup, &outlook, error);
+    *result = ok ? forecast_result(model, &outlook, error) : NULL;
+    if (*result) outlook_check(&outlook, error);
+    return leave(&call);
+}
+
+odefit_status odefit_score(const odefit_model *model, const odefit_data *data,
+                           const odefit_options *options, odefit_result **result,
+                           odefit_error *error) {
+    Call call = enter(error);
+    Outlook outlook;
+    int warmup = options->wishes.warmup == UNSET ? model->starting.warmup : options->wishes.warmup;
+    bool ok =
+        outlook_make(&call.arena, model, data->tables, options, (size_t)warmup, &outlook, error);
+    *result = ok ? score_result(model, &outlook, error) : NULL;
+    if (*result) outlook_check(&outlook, error);
+    return leave(&call);
+}
+
+odefit_status odefit_simulate(const odefit_model *model, const odefit_options *options,
+                              odefit_result **result, odefit_error *error) {
+    Call call = enter(error);
+    *result = simulation_result(model, options, error);
+    return leave(&call);
+}
+
+size_t odefit_result_rows(const odefit_result *result) {
+    return result->rows;
+}
+
+size_t odefit_result_columns(const odefit_result *result) {
+    return result->column_count;
+}
+
+const char *odefit_result_name(const odefit_result *result, size_t column) {
+    return result->columns[column].name;
+}
+
+const double *odefit_result_numbers(const odefit_result *result, size_t column) {
+    return result->columns[column].numbers;
+}
+
+const char *const *odefit_result_texts(const odefit_result *result, size_t column) {
+    return result->columns[column].texts;
+}
+
+odefit_status odefit_result_write(const odefit_result *result, odefit_format format, FILE *stream,
+                                  odefit_error *error) {
+    Call call = enter(error);
+    if (result_write(result, format, stream, error)) stream_finish(stream, "the output", error);
+    return leave(&call);
+}
+
+odefit_status odefit_result_save(const odefit_result *result, odefit_format format,
+                                 const char *path, odefit_error *error) {
+    Call call = enter(error);
+    result_save(result, format, path, error);
+    return leave(&call);
+}
+
+void odefit_result_free(odefit_result *result) {
+    result_free(result);
+}
+
+odefit_status odefit_check_output(const char *path, const char *const *inputs, size_t count,
+                                  odefit_error *error) {
+    Call call = enter(error);
+    file_check_output(path, inputs, count, error);
+    return leave(&call);
+}
+
+odefit_status odefit_processor(const char **instruction_set, double *gigaflops,
+                               odefit_error *error) {
+    Call call = enter(error);
+    KernelSet set;
+    if (kernels_choose(&set, error)) {
+        *instruction_set = set.f32->name;
+        if (gigaflops) *gigaflops = kernels_peak_gigaflops(set.f32);
+    }
+    return leave(&call);
+}

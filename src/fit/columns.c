@@ -1,0 +1,175 @@
+#include "fit/columns.h"
+
+#include "data/header.h"
+
+typedef enum { ROLE_NONE, ROLE_TAKEN, ROLE_INPUT, ROLE_MEASURED } Role;
+
+typedef struct {
+    Arena *arena;
+    const Layout *layout;
+    const Table *table; /* the first: the others must have its columns */
+    Monitor *monitor;
+    Declared declared;
+    Role *roles;
+    double *values; /* one column, in the layout's order */
+} Casting;
+
+/* The equations name these columns, so an error points there. */
+static bool take_declared(Casting *casting, Names names, const Token **places, Error *err) {
+    for (int i = 0; i < names.count; i++) {
+        int column;
+        if (table_require(casting->table, names.at[i], "the equations", &column, err)) {
+            casting->roles[column] = ROLE_TAKEN;
+            continue;
+        }
+        Error cause = *err;
+        return fail_at(err, places[i], "%.400s%s", cause.message,
+                       places == casting->declared.input_places
+                           ? ""
+                           : " (a state that is not measured is declared 'hidden')");
+    }
+    return true;
+}
+
+static bool take_listed(Casting *casting, Names names, Role role, Error *err) {
+    const char *option = role == ROLE_INPUT ? "--input" : "--measured";
+    Names declared = role == ROLE_INPUT ? casting->declared.inputs : casting->declared.outputs;
+    for (int i = 0; i < names.count; i++) {
+        int column;
+        if (!table_require(casting->table, names.at[i], option, &column, err)) return false;
+        bool agrees = casting->roles[column] == role;
+        for (int d = 0; d < declared.count; d++)
+            agrees |= table_find(casting->table, declared.at[d]) == column;
+        if (!agrees && casting->roles[column] != ROLE_NONE)
+            return fail(err, ODEFIT_BAD_USAGE, "%s names '%s', which has another role", option,
+                        names.at[i]);
+        if (!agrees) casting->roles[column] = role;
+    }
+    return true;
+}
+
+static bool counts_rows(const Column *column, size_t rows) {
+    bool named =
+        word_index("c1|rownames|row|index|idx|id|no|no.|#|sample|Unnamed: 0|X.1|obs|record",
+                   column->name) >= 0;
+    for (size_t row = 0; row < rows; row++)
+        if (column->numbers[row] != column->numbers[0] + (double)row) return false;
+    return rows > 2 && (named || column->numbers[0] == 0 || column->numbers[0] == 1);
+}
+
+/* How the column varies: not at all, only between runs, or within them. */
+typedef enum { VARIES_NEVER, VARIES_BETWEEN_RUNS, VARIES_WITHIN_RUNS } Variation;
+
+static Variation variation_of(const Casting *casting) {
+    const Layout *layout = casting->layout;
+    Moments all = {0};
+    bool repeats = false, everywhere = true;
+    for (const Run *run = layout->runs; run != layout->runs + layout->run_count; run++) {
+        Moments own = {0};
+        for (size_t row = run->begin; row < run->end; row++)
+            moments_add(&own, casting->values[row]);
+        if (own.low < own.high) return VARIES_WITHIN_RUNS;
+        if (own.count) moments_add(&all, own.low);
+        repeats |= own.count > 1;
+        everywhere &= own.count > 0;
+    }
+    /* One value for each run is a state that is known only at the start. */
+    return all.low == all.high     ? VARIES_NEVER
+           : repeats && everywhere ? VARIES_BETWEEN_RUNS
+                                   : VARIES_WITHIN_RUNS;
+}
+
+static bool cast_column(Casting *casting, int index, bool may_measure, Error *err) {
+    const Column *column = casting->table->columns + index;
+    const char *left_out = NULL;
+    if (!may_measure)
+        left_out = "--measured does not name it";
+    else if (names_find(casting->declared.all, column->name) >= 0)
+        left_out = "the equations use its name for something that is not a column";
+    else if (column->unreadable > column->filled)
+        left_out = "it holds text";
+    else if (casting->table->width > 2 && counts_rows(column, casting->table->row_count))
+        left_out = "it numbers the rows";
+    else if (!layout_copy_column(casting->layout, column->name, "a measurement", casting->values, 1,
+                                 err))
+        return false;
+    Variation variation = left_out ? VARIES_NEVER : variation_of(casting);
+    if (variation == VARIES_NEVER)
+        notice(casting->monitor, "Left out the column '%s': %s.", column->name,
+               left_out         ? left_out
+               : column->filled ? "it never changes"
+                                : "it is empty");
+    else
+        casting->roles[index] = variation == VARIES_WITHIN_RUNS ? ROLE_MEASURED : ROLE_INPUT;
+    return true;
+}
+
+static void notice_extra_columns(const Casting *casting) {
+    const Layout *layout = casting->layout;
+    for (size_t t = 1; t < layout->tables.count; t++) {
+        const Table *table = layout->tables.at + t;
+        for (int c = 0; c < table->width; c++)
+            if (c != layout->times[t].column && c != layout->run_columns[t] &&
+                table_find(casting->table, table->columns[c].name) < 0)
+                notice(casting->monitor,
+                       "Left out the column '%s' of %s: the first file does not have it.",
+                       table->columns[c].name, table->path);
+    }
+}
+
+static void write_role(const Casting *casting, Role role, const char *word, Text *text) {
+    Names names = {0};
+    for (int c = 0; c < casting->table->width; c++)
+        if (casting->roles[c] == role)
+            names_add(casting->arena, &names,
+                      name_in_equations(casting->arena, casting->table->columns[c].name));
+    if (names.count) text_add(text, "%s %s\n", word, names_join(casting->arena, names));
+}
+
+const char *declare_columns(Arena *arena, const Layout *layout, const Options *options,
+                            const Source *sources, int count, Monitor *monitor, Error *err) {
+    const Table *table = layout->tables.at;
+    Casting casting = {arena,
+                       layout,
+                       table,
+                       monitor,
+                       .roles = NEW(arena, Role, table->width),
+                       .values = NEW(arena, double, layout->rows)};
+    if (!arena_ok(arena, err) || !equations_declared(arena, sources, count, &casting.declared, err))
+        return NULL;
+    const int taken[] = {layout->times->column, layout->times->clock_column,
+                         layout->run_columns[0]};
+    for (int i = 0; i < COUNT_OF(taken); i++)
+        if (taken[i] >= 0) casting.roles[taken[i]] = ROLE_TAKEN;
+    if (!take_declared(&casting, casting.declared.outputs, casting.declared.output_places, err) ||
+        !take_declared(&casting, casting.declared.inputs, casting.declared.input_places, err) ||
+        !take_listed(&casting, options->inputs, ROLE_INPUT, err) ||
+        !take_listed(&casting, options->measured, ROLE_MEASURED, err))
+        return NULL;
+    int measured = casting.declared.outputs.count;
+    for (int c = 0; c < table->width; c++) {
+        bool is_time = options->step > 0 && time_name_rank(table->columns[c].name) > 3;
+        if (casting.roles[c] == ROLE_NONE && is_time)
+            notice(monitor, "Left out the column '%s': --step gives the times.",
+                   table->columns[c].name);
+        else if (casting.roles[c] == ROLE_NONE &&
+                 !cast_column(&casting, c, !options->measured.count, err))
+            return NULL;
+        measured += casting.roles[c] == ROLE_MEASURED;
+    }
+    notice_extra_columns(&casting);
+    arena_release(arena, casting.values);
+    if (!measured || measured > MAX_STATES) {
+        error_set(
+            err, ODEFIT_BAD_DATA,
+            measured
+                ? "%s:%u: more than 64 measured columns; choose some with --measured"
+                : "%s:%u: no column holds measurements that change, so there is nothing to fit",
+            table->path, table->header_line ? table->header_line : table->rows->line);
+        return NULL;
+    }
+    Text text = {.arena = arena};
+    write_role(&casting, ROLE_MEASURED, "state", &text);
+    write_role(&casting, ROLE_INPUT, "input", &text);
+    return text_string(&text);
+}

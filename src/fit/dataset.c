@@ -1,0 +1,200 @@
+#include "fit/dataset.h"
+
+#include "fit/columns.h"
+#include "select/spelling.h"
+
+/* Bit i of `must_last` says that input i may not stop before its run does. */
+static bool read_input(Dataset *dataset, const Input *input, int index, uint64_t must_last,
+                       Error *err) {
+    Series *series = &dataset->series;
+    if (!layout_copy_column(&dataset->layout, input->name, "an input", series->input + index,
+                            (size_t)series->inputs, err))
+        return false;
+    for (const Run *run = series->runs; run != series->runs + series->run_count; run++) {
+        size_t end = run->end;
+        while (end > run->begin && isnan(input_at(series, end - 1)[index]))
+            end--;
+        if (end == run->begin)
+            return fail(err, ODEFIT_BAD_DATA,
+                        "%s: the input '%s' has no value in the run that starts here",
+                        layout_place(&dataset->layout, end).text, input->name);
+        if (must_last >> index & 1 && end + (input->interpolation == INPUT_HELD) < run->end)
+            return fail(err, ODEFIT_BAD_DATA,
+                        "%s: the input '%s' stops here, and a forecast cannot go past it; give its "
+                        "value in the run's last row",
+                        layout_place(&dataset->layout, end - 1).text, input->name);
+    }
+    series_fill_input(series, index, input->interpolation == INPUT_HELD);
+    return true;
+}
+
+static bool fill_series(Arena *arena, const Equations *eq, int outputs, uint64_t must_last,
+                        Dataset *dataset, Error *err) {
+    const Layout *layout = &dataset->layout;
+    Series *series = &dataset->series;
+    *series = (Series){.rows = layout->rows,
+                       .run_count = layout->run_count,
+                       .outputs = outputs,
+                       .inputs = eq->input_count,
+                       .epoch = (double)layout->epoch};
+    if (!series_allocate(arena, series, err)) return false;
+    memcpy(series->runs, layout->runs, layout->run_count * sizeof(Run));
+    for (size_t row = 0; row < layout->rows; row++)
+        series->time[row] = layout->origins[row].time;
+    for (int j = 0; j < outputs; j++)
+        if (!layout_copy_column(layout, eq->outputs[j].name, "a measurement", series->measured + j,
+                                (size_t)outputs, err))
+            return false;
+    for (int i = 0; i < eq->input_count; i++)
+        if (!read_input(dataset, eq->inputs + i, i, must_last, err)) return false;
+    return series_find_slopes(series, err);
+}
+
+static bool add_source(Arena *arena, Dataset *dataset, const char *name, const char *text,
+                       Error *err) {
+    return (PUSH(arena, dataset->sources, dataset->source_count, (Source){name, text})) ||
+           fail_memory(err);
+}
+
+static bool gather_equations(Arena *arena, const Options *options, Monitor *monitor,
+                             Dataset *dataset, Error *err) {
+    Bytes file = {.at = ""};
+    if (options->equations &&
+        !file_read_text(arena, options->equations, NULL, MAX_EQUATION_BYTES, &file, err))
+        return false;
+    if (!add_source(arena, dataset,
+                    options->equations ? file_label(options->equations) : "the columns", file.at,
+                    err))
+        return false;
+    const char *columns =
+        declare_columns(arena, &dataset->layout, options, dataset->sources, 1, monitor, err);
+    if (!columns || !add_source(arena, dataset, "the columns", columns, err)) return false;
+    if (options->wishes.hidden > 0) {
+        Declared declared;
+        if (!equations_declared(arena, dataset->sources, dataset->source_count, &declared, err))
+            return false;
+        Names hidden = hidden_names(arena, options->wishes.hidden, names_join(arena, declared.all));
+        if (!add_source(arena, dataset, "--hidden",
+                        text_format(arena, "hidden %s", names_join(arena, hidden)), err))
+            return false;
+    }
+    for (int i = 0; i < options->injections.count; i++)
+        if (!add_source(arena, dataset, "--inject",
+                        text_format(arena, "inject %s", options->injections.at[i]), err))
+            return false;
+    return equations_parse(arena, dataset->sources, dataset->source_count, &dataset->equations,
+                           err);
+}
+
+static bool check_trainable(const Dataset *dataset, Error *err) {
+    const Equations *eq = &dataset->equations;
+    const char *path = dataset->layout.tables.at->path;
+    for (int j = 0; j < eq->output_count; j++)
+        if (!dataset->profile.outputs[j].values.count)
+            return fail(err, ODEFIT_BAD_DATA, "%s: the column '%s' is empty", path,
+                        eq->outputs[j].name);
+    if (dataset->profile.duration == 0)
+        return fail(err, ODEFIT_BAD_DATA,
+                    "%s: no run has rows at two different times, so there is nothing to fit",
+                    layout_place(&dataset->layout, 0).text);
+    for (int j = 0; j < eq->output_count; j++)
+        if (!isfinite(square(dataset->profile.outputs[j].scale)) ||
+            !isfinite(square(dataset->profile.duration)))
+            return fail(err, ODEFIT_BAD_DATA,
+                        "%s: the column '%s' or the times pass the limit of 1e150", path,
+                        eq->outputs[j].name);
+    return true;
+}
+
+static void describe(Arena *arena, const Dataset *dataset, Monitor *monitor) {
+    const Series *series = &dataset->series;
+    const Profile *profile = &dataset->profile;
+    const Equations *eq = &dataset->equations;
+    const char *unit = dataset->clock.unit ? dataset->clock.unit : "";
+    Moments times = {0};
+    for (size_t r = 0; r < series->run_count; r++) {
+        moments_add(&times, series->epoch + series->time[series->runs[r].begin]);
+        moments_add(&times, series->epoch + series->time[series->runs[r].end - 1]);
+    }
+    notice(monitor, "Read %s in %s: %s from %.10g to %.10g%s%s, %s %.4g.",
+           counted(series->rows, "row").text, counted(series->run_count, "run").text,
+           dataset->clock.column ? dataset->clock.column : "t", times.low, times.high,
+           *unit ? " " : "", unit, profile->uneven ? "in uneven steps of about" : "in steps of",
+           profile->step);
+    Text roles = {.arena = arena};
+    for (int j = 0; j < eq->output_count; j++) {
+        size_t empty = series->rows - profile->outputs[j].values.count;
+        text_add(&roles, "%s%s", j ? ", " : "Measured: ", eq->outputs[j].name);
+        if (profile->outputs[j].first_only)
+            text_add(&roles, " (only at the start)");
+        else if (empty)
+            text_add(&roles, " (%s)", counted(empty, "empty cell").text);
+    }
+    for (int i = 0; i < eq->input_count; i++)
+        text_add(&roles, "%s%s%s", i ? ", " : ". Inputs: ", eq->inputs[i].name,
+                 profile->inputs[i].covariate ? " (constant in each run)" : "");
+    notice(monitor, "%s.", text_string(&roles));
+    for (const Table *table = dataset->layout.tables.at;
+         table != dataset->layout.tables.at + dataset->layout.tables.count; table++)
+        if (table->skipped_lines)
+            notice(monitor, "Skipped %s of titles or comments in %s.",
+                   counted(table->skipped_lines, "line").text, table->path);
+}
+
+bool dataset_for_training(Arena *arena, Tables tables, const Options *options, Monitor *monitor,
+                          Dataset *dataset, Error *err) {
+    *dataset = (Dataset){.clock = {.column = options->time,
+                                   .step = options->step,
+                                   .unit = options->time_unit,
+                                   .date_order = options->date_order}};
+    if (options->time && options->step > 0)
+        return fail(err, ODEFIT_BAD_USAGE, "--time and --step each give the times; choose one");
+    if (options->time_unit && seconds_in_unit(options->time_unit) == 0)
+        return fail(err, ODEFIT_BAD_USAGE,
+                    "--time-unit takes ms, s, min, h, days, weeks, months or years, not '%s'",
+                    options->time_unit);
+    if (!(layout_make(arena, tables, &dataset->clock, options->run, options->run != NULL, monitor,
+                      &dataset->layout, err) &&
+          gather_equations(arena, options, monitor, dataset, err) &&
+          fill_series(arena, &dataset->equations, dataset->equations.output_count, 0, dataset,
+                      err) &&
+          profile_make(arena, &dataset->series, &dataset->profile, err) &&
+          check_trainable(dataset, err)))
+        return false;
+    describe(arena, dataset, monitor);
+    return arena_ok(arena, err);
+}
+
+static const char *kept(Model *model, const char *text) {
+    return text ? text_format(&model->arena, "%s", text) : NULL;
+}
+
+bool dataset_remember(const Dataset *dataset, Model *model, Error *err) {
+    const Table *table = dataset->layout.tables.at;
+    Roles *roles = &model->roles;
+    int run_column = dataset->layout.run_columns[0];
+    roles->clock = dataset->clock;
+    roles->clock.column = kept(model, roles->clock.column);
+    roles->clock.unit = kept(model, roles->clock.unit ? roles->clock.unit : "");
+    roles->run_column = run_column < 0 ? NULL : kept(model, table->columns[run_column].name);
+    for (int j = 0; j < model->equations.output_count; j++)
+        roles->units[j] =
+            kept(model, table->columns[table_find(table, model->equations.outputs[j].name)].unit);
+    return arena_ok(&model->arena, err);
+}
+
+bool dataset_for_model(Arena *arena, Tables tables, const Model *model, const Options *options,
+                       bool inputs_only, Monitor *monitor, Dataset *dataset, Error *err) {
+    const Equations *eq = &model->equations;
+    Clock *clock = &dataset->clock;
+    *dataset = (Dataset){.clock = model->roles.clock};
+    if (options->time) clock->column = options->time, clock->step = 0;
+    if (options->step > 0 && !inputs_only) clock->step = options->step;
+    if (options->date_order) clock->date_order = options->date_order;
+    int column;
+    return (!options->time || table_require(tables.at, options->time, "the time", &column, err)) &&
+           layout_make(arena, tables, clock, options->run ? options->run : model->roles.run_column,
+                       options->run != NULL, monitor, &dataset->layout, err) &&
+           fill_series(arena, eq, inputs_only ? 0 : eq->output_count, ~model->roles.covariates,
+                       dataset, err);
+}

@@ -1,0 +1,156 @@
+#include "fit/fit.h"
+
+#include "base/linear.h"
+#include "fit/dataset.h"
+#include "fit/ensemble.h"
+#include "select/search.h"
+
+static const char *describe_phase(Arena *arena, Phase phase, const char *subject) {
+    bool adam = phase.adam.steps || phase.adam.epochs;
+    return text_format(arena, "%s%s%s on %s", adam ? "Adam" : "",
+                       adam && phase.lm_steps ? " and " : "",
+                       phase.lm_steps ? "Levenberg-Marquardt" : "", subject);
+}
+
+static void announce_method(const View *view, const Candidate *candidate) {
+    const Wishes *wishes = &view->problem->wishes;
+    const Schedule *schedule = &candidate->schedule;
+    Arena *arena = &candidate->model->arena;
+    bool derivative = phase_runs(schedule->derivative),
+         trajectory = phase_runs(schedule->trajectory);
+    const char *reason = wishes->recipe != UNSET   ? "the recipe says so"
+                         : wishes->method != UNSET ? "--method says so"
+                         : derivative ? "every state is measured, finely and with little noise"
+                         : candidate->form.hidden    ? "some states are not measured"
+                         : view->against_derivatives ? view->against_derivatives
+                                                     : "--window is set";
+    candidate->model->findings.method = text_format(
+        arena, "%s%s%s, because %s",
+        derivative ? describe_phase(arena, schedule->derivative, "derivatives") : "",
+        derivative && trajectory ? ", then " : "",
+        trajectory ? describe_phase(arena, schedule->trajectory, "trajectories") : "", reason);
+    notice(view->problem->executor.monitor, "Training by %s.", candidate->model->findings.method);
+}
+
+static void announce_view(const View *view) {
+    Monitor *monitor = view->problem->executor.monitor;
+    if (view->stride > 1)
+        notice(monitor, "The rows are far closer than the dynamics need, so each %zu train as one.",
+               view->stride);
+    if (spans_rows(view->final) < view->series->rows)
+        notice(monitor, "Training on a representative %zu of %zu rows.", spans_rows(view->final),
+               view->series->rows);
+}
+
+static void record_findings(const Contest *contest, const Candidate *chosen) {
+    const View *view = contest->view;
+    Model *model = chosen->model;
+    Findings *findings = &model->findings;
+    Tally constant = {0};
+    for (int f = 0; f < view->fold_count; f++)
+        tally_constant(view, view->folds[f].trials, &constant);
+    findings->seed = view->problem->wishes.seed;
+    findings->held_out = view->held_out;
+    findings->horizon = 0;
+    for (const Trial *trial = view->folds->trials.at;
+         trial != view->folds->trials.at + view->folds->trials.count; trial++)
+        findings->horizon = fmax(findings->horizon, view->series->time[trial->span.end - 1] -
+                                                        view->series->time[trial->seen - 1]);
+    findings->constant_score = tally_score(&constant);
+    findings->score = chosen->score;
+    for (const Candidate *c = contest->candidates; c != contest->candidates + contest->judged;
+         c++) {
+        if (c->form.degree == 1) findings->linear_score = fmin(findings->linear_score, c->score);
+        Verdict verdict = {text_format(&model->arena, "%s", c->form.name), c->model->field_size,
+                           c->score, c == chosen};
+        (void)PUSH(&model->arena, findings->candidates, findings->candidate_count, verdict);
+    }
+}
+
+static void announce_result(const View *view, const Candidate *chosen) {
+    const Findings *findings = &chosen->model->findings;
+    Monitor *monitor = view->problem->executor.monitor;
+    if (isnan(findings->constant_score)) return;
+    notice(monitor,
+           "Free-run error on %s rows: %.3g of the standard deviation, where the mean scores %.3g.",
+           findings->held_out ? "held-out" : "training", findings->score, findings->constant_score);
+    if (findings->score > NO_BETTER_THAN_THE_MEAN * findings->constant_score)
+        notice(monitor, "This model forecasts no better than the mean.");
+}
+
+static Candidate *choose(Contest *contest, Error *err) {
+    Monitor *monitor = contest->view->problem->executor.monitor;
+    if (training_is_given(&contest->view->problem->wishes)) {
+        contest->count = 1;
+        return candidate_given(contest->view, contest->candidates, err) ? contest->candidates
+                                                                        : NULL;
+    }
+    if (!search(contest, err)) return NULL;
+    Candidate *leader = contest_leader(contest);
+    if (!leader)
+        error_set(err, ODEFIT_DIVERGED,
+                  "no candidate stayed finite. The equations may be stiff, or blow up from these "
+                  "starting values; try others, bounds, or more --substeps");
+    else if (contest->count > 1)
+        notice(monitor, "Chose, from %d candidates: %s.", contest->count, leader->form.name);
+    return leader;
+}
+
+static bool complete(Contest *contest, Candidate *chosen, const char *key, Error *err) {
+    const View *view = contest->view;
+    Model *model = chosen->model;
+    Tally tally = {0};
+    announce_method(view, chosen);
+    if (!ensemble_train(contest->arena, view, chosen, key, err)) return false;
+    if (!chosen->finished) {
+        if (!tally_member(view, model, model->members + model->best, view->folds->trials, &tally,
+                          err))
+            return false;
+        chosen->score = tally_score(&tally);
+    }
+    record_findings(contest, chosen);
+    announce_result(view, chosen);
+    return ensemble_finish(contest->arena, view, chosen, err) && arena_ok(&model->arena, err);
+}
+
+Model *fit_problem(const Problem *problem, const char *key, Error *err) {
+    Arena arena = {0};
+    View view;
+    Contest *contest = NEW(&arena, Contest, 1);
+    Model *model = NULL;
+    linear_hold_threads();
+    if (arena_ok(&arena, err) && view_make(&arena, problem, &view, err)) {
+        announce_view(&view);
+        contest->arena = &arena;
+        contest->view = &view;
+        Candidate *chosen = choose(contest, err);
+        if (chosen && complete(contest, chosen, key, err)) model = chosen->model;
+        contest_end(contest, model);
+    }
+    linear_release_threads();
+    arena_free(&arena);
+    return model;
+}
+
+Model *fit_tables(Tables tables, const Options *options, Error *err) {
+    Arena arena = {0};
+    Monitor monitor = options_monitor(options);
+    Dataset dataset;
+    Model *model = NULL;
+    if (dataset_for_training(&arena, tables, options, &monitor, &dataset, err)) {
+        Problem problem = {dataset.sources,
+                           dataset.source_count,
+                           &dataset.equations,
+                           &dataset.series,
+                           &dataset.profile,
+                           options->wishes,
+                           options_executor(options, &monitor)};
+        model = fit_problem(&problem, NULL, err);
+    }
+    if (model && !dataset_remember(&dataset, model, err)) {
+        model_free(model);
+        model = NULL;
+    }
+    arena_free(&arena);
+    return model;
+}

@@ -1,0 +1,43 @@
+/* Every option. One table drives their defaults, their validation and their help. */
+#pragma once
+
+#include "select/problem.h"
+
+enum { MOST_OPTIONS = 48 };
+
+typedef struct odefit_options {
+    Arena arena;
+    Names given[MOST_OPTIONS]; /* each option's values, as they were set */
+    odefit_listener listener;
+    void *user;
+
+    ReadSettings read;
+    const char *time, *time_unit, *run;
+    double step;
+    int date_order;
+    Names inputs, measured;
+
+    const char *equations;
+    Names injections;
+    Wishes wishes;
+    int threads;
+
+    const char *until, *plot, *input_file, *system;
+    Names from;
+    double level, noise, tolerance;
+    int member, solver;
+    bool json;
+} Options;
+
+Options options_defaults(void);
+bool options_set(Options *options, const char *name, const char *value, Error *err);
+
+/* The last value that an option was set to, "" for a switch that is on, or NULL. */
+const char *options_get(const Options *options, const char *name);
+
+/* The options that were set, as a shell would take them. */
+const char *options_as_words(Arena *arena, const Options *options);
+const char *shell_word(Arena *arena, const char *text);
+
+Monitor options_monitor(const Options *options);
+Executor options_executor(const Options *options, Monitor *monitor);

@@ -1,0 +1,257 @@
+/* Forecasts and scores of a user's tables. */
+#include "fit/use.h"
+
+#include <stdlib.h>
+
+enum { MOST_RUN_NOTICES = 5 };
+
+static const double DAY = 86400;
+
+/* The times after a run's last row: in its usual step, or by the calendar if that is in months. */
+typedef struct {
+    long double last, step; /* raw */
+    int months;
+} Extension;
+
+static long double extension_time(Extension extension, size_t index) {
+    return extension.months ? stamp_add_months(extension.last, extension.months * (int)index)
+                            : extension.last + extension.step * (long double)index;
+}
+
+static long double raw_time(const Dataset *dataset, double time) {
+    return clock_to_raw(&dataset->clock, dataset->layout.epoch + time);
+}
+
+static Extension extension_of(const Dataset *dataset, Run run, double step) {
+    const double *time = dataset->series.time;
+    Extension extension = {raw_time(dataset, time[run.end - 1]),
+                           dataset->clock.dated ? step * dataset->clock.unit_seconds : step, 0};
+    int months = (int)fmin(round((double)extension.step / (30.44 * DAY)), 1200);
+    if (!dataset->clock.dated) return extension;
+    extension.last = roundl(extension.last * 1e6L) / 1e6L;
+    if (months && run.end - run.begin > 1 &&
+        fabsl(stamp_add_months(extension.last, -months) - raw_time(dataset, time[run.end - 2])) < 1)
+        extension.months = months;
+    return extension;
+}
+
+static size_t extension_rows(Extension extension, long double until) {
+    long double rows =
+        fminl(floorl((until - extension.last) / extension.step + 1e-6L), MAX_ROWS + 1.L);
+    size_t count = rows > 0 ? (size_t)rows : 0;
+    if (!extension.months || count > 100000) return count;
+    for (count = 0; extension_time(extension, count + 1) <= until;)
+        count++;
+    return count;
+}
+
+static bool check_inputs_last(const Model *model, const Dataset *dataset, Run run, Error *err) {
+    for (int i = 0; i < model->equations.input_count; i++)
+        if (!(model->roles.covariates >> i & 1))
+            return fail(err, ODEFIT_BAD_DATA,
+                        "%s: the input '%s' stops here, before --until; add rows that give it, and "
+                        "leave their measured cells empty",
+                        layout_place(&dataset->layout, run.end - 1).text,
+                        model->equations.inputs[i].name);
+    return true;
+}
+
+static void copy_and_extend(Arena *arena, Outlook *outlook, size_t r, Extension extension,
+                            size_t extra) {
+    const Dataset *dataset = &outlook->dataset;
+    const Series *given = &dataset->series;
+    Series *series = &outlook->series;
+    Run run = given->runs[r];
+    size_t begin = r ? series->runs[r - 1].end : 0, rows = run.end - run.begin;
+    series->runs[r] = (Run){begin, begin + rows + extra, run.label};
+    memcpy(series->time + begin, given->time + run.begin, rows * sizeof(double));
+    memcpy(measured_at(series, begin), measured_at(given, run.begin),
+           rows * series->outputs * sizeof(double));
+    memcpy(input_at(series, begin), input_at(given, run.begin),
+           rows * series->inputs * sizeof(double));
+    fill(measured_at(series, begin + rows), extra * series->outputs, NAN);
+    for (size_t k = 1, row = begin + rows; k <= extra; k++, row++) {
+        long double raw = extension_time(extension, k);
+        series->time[row] = (double)(clock_to_model(&dataset->clock, raw) - dataset->layout.epoch);
+        memcpy(input_at(series, row), input_at(series, row - 1), series->inputs * sizeof(double));
+        outlook->stamps[row] =
+            text_format(arena, "%s", time_to_text(dataset->layout.times, raw).text);
+    }
+}
+
+static bool extend(Arena *arena, const Model *model, const char *until_text, Outlook *outlook,
+                   Error *err) {
+    const Dataset *dataset = &outlook->dataset;
+    const Series *given = &dataset->series;
+    double step = given->rows > given->run_count ? typical_step(given) : model->roles.step;
+    long double until;
+    if (isnan(step)) return fail_memory(err);
+    if (!time_from_text(dataset->layout.times, until_text, &until))
+        return fail(err, ODEFIT_BAD_USAGE,
+                    "--until takes a time of the same form as the time column, not '%s'",
+                    until_text);
+    step = strtod(text_format(arena, "%.12g", step), NULL); /* 0.1, and not 0.09999999999999987 */
+    for (size_t r = 0; r < given->run_count; r++) {
+        size_t extra = extension_rows(extension_of(dataset, given->runs[r], step), until);
+        if (extra && !check_inputs_last(model, dataset, given->runs[r], err)) return false;
+        if ((outlook->series.rows += extra) > MAX_ROWS)
+            return fail(err, ODEFIT_BAD_USAGE, "--until %s would pass the limit of %d rows",
+                        until_text, MAX_ROWS);
+    }
+    outlook->stamps = NEW(arena, const char *, outlook->series.rows);
+    if (!series_allocate(arena, &outlook->series, err)) return false;
+    for (size_t r = 0; r < given->run_count; r++) {
+        Extension extension = extension_of(dataset, given->runs[r], step);
+        copy_and_extend(arena, outlook, r, extension, extension_rows(extension, until));
+    }
+    return arena_ok(arena, err) && series_find_slopes(&outlook->series, err);
+}
+
+/* "t = 3.5 in run 'a'" */
+static Phrase moment(const Outlook *outlook, size_t r, size_t row) {
+    const Dataset *dataset = &outlook->dataset;
+    const char *label = outlook->series.runs[r].label;
+    Phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.30s = %.40s%s%.60s%s",
+             dataset->clock.column ? dataset->clock.column : "t",
+             time_to_text(dataset->layout.times, raw_time(dataset, outlook->series.time[row])).text,
+             *label ? " in run '" : "", label, *label ? "'" : "");
+    return phrase;
+}
+
+static void report_outcomes(const Model *model, const Outlook *outlook, Monitor *monitor) {
+    size_t losses = 0, outsides = 0;
+    for (size_t r = 0; r < outlook->series.run_count; r++) {
+        const RunOutcome *outcome = outlook->forecast.runs + r;
+        if (outcome->lost && losses++ < MOST_RUN_NOTICES)
+            notice(monitor,
+                   "%d of %d members diverged after %s, and are left out of that forecast.",
+                   outcome->lost, model->member_count, moment(outlook, r, outcome->seen - 1).text);
+        if (outcome->outside_column && outsides++ < MOST_RUN_NOTICES)
+            notice(monitor,
+                   "At %s, '%s' leaves the range of the training data; trust what follows less.",
+                   moment(outlook, r, outcome->outside).text, outcome->outside_column);
+    }
+    if (losses > MOST_RUN_NOTICES)
+        notice(monitor, "Members were left out in %zu runs in all.", losses);
+    if (outsides > MOST_RUN_NOTICES) notice(monitor, "%zu runs in all leave that range.", outsides);
+}
+
+bool outlook_make(Arena *arena, const Model *model, Tables tables, const Options *options,
+                  size_t warmup, Outlook *outlook, Error *err) {
+    Monitor monitor = options_monitor(options);
+    Executor executor = options_executor(options, &monitor);
+    *outlook = (Outlook){.z = normal_half_width(options->level)};
+    if (model->roles.step == 0)
+        return fail(err, ODEFIT_BAD_USAGE,
+                    "these are equations, not a fitted model; run 'odefit fit DATA --equations "
+                    "FILE' first");
+    if (!dataset_for_model(arena, tables, model, options, false, &monitor, &outlook->dataset, err))
+        return false;
+    outlook->series = outlook->dataset.series;
+    if ((options->until && !extend(arena, model, options->until, outlook, err)) ||
+        !forecast_series(arena, model, &outlook->series, warmup, &executor, &outlook->forecast,
+                         err))
+        return false;
+    report_outcomes(model, outlook, &monitor);
+    return true;
+}
+
+bool outlook_check(const Outlook *outlook, Error *err) {
+    for (size_t r = 0; r < outlook->series.run_count; r++) {
+        size_t end = outlook->forecast.runs[r].end;
+        if (end < outlook->series.runs[r].end)
+            return fail(err, ODEFIT_DIVERGED, "the forecast diverged at %s",
+                        moment(outlook, r, end).text);
+    }
+    return true;
+}
+
+/* For each row of the series, its row in the result: the tables' rows in their own order, and then
+ * the added ones. Also writes the times and runs as the user wrote them. */
+static size_t *place_rows(const Outlook *outlook, Result *result) {
+    const Layout *layout = &outlook->dataset.layout;
+    const Table *table = layout->tables.at;
+    int time_column = layout->times->column, run_column = layout->run_columns[0];
+    bool has_runs = run_column >= 0 || layout->tables.count > 1;
+    const char **times =
+        result_add_texts(result, time_column < 0 ? "t" : table->columns[time_column].header);
+    const char **runs =
+        has_runs
+            ? result_add_texts(result, run_column < 0 ? "run" : table->columns[run_column].header)
+            : NULL;
+    double *numbers = NEW(&result->arena, double, result->rows);
+    size_t *places = NEW(&result->arena, size_t, result->rows), added = layout->rows, before = 0,
+           index = 0;
+    Pool pool = {.arena = &result->arena};
+    if (result->arena.failed) return NULL;
+    result->columns->numbers = numbers;
+    for (size_t r = 0; r < layout->run_count; r++) {
+        Run run = outlook->series.runs[r];
+        const Origin *origin = layout->origins + layout->runs[r].begin;
+        const char *label = pool_copy(&pool, run.label);
+        for (; index < origin->table; index++)
+            before += layout->tables.at[index].row_count;
+        for (size_t row = run.begin; row < run.end; row++, origin++) {
+            const char *stamp = outlook->stamps ? outlook->stamps[row] : NULL;
+            size_t place = places[row] = stamp ? added++ : before + origin->row;
+            numbers[place] = outlook->series.epoch + outlook->series.time[row];
+            times[place] = pool_copy(&pool, stamp ? stamp
+                                                  : time_as_written(layout->tables.at + index,
+                                                                    layout->times + index,
+                                                                    origin->row, numbers[place])
+                                                        .text);
+            if (runs) runs[place] = label;
+        }
+    }
+    return places;
+}
+
+Result *forecast_result(const Model *model, const Outlook *outlook, Error *err) {
+    static const char *const SUFFIXES[] = {"", "_lo", "_hi"};
+    static const double SIDES[] = {0, -1, 1};
+    const Equations *eq = &model->equations;
+    Result *result = result_new(outlook->series.rows);
+    const size_t *places = result ? place_rows(outlook, result) : NULL;
+    for (int c = 0; places && c < 3 * eq->output_count; c++) {
+        const Output *output = eq->outputs + c / 3;
+        double *cells = result_add_numbers(
+            result, text_format(&result->arena, "%s%s", output->name, SUFFIXES[c % 3]));
+        for (size_t row = 0, at = (size_t)c / 3; cells && row < result->rows;
+             row++, at += eq->output_count)
+            cells[places[row]] = outlook->forecast.mean[at] +
+                                 SIDES[c % 3] * outlook->z * outlook->forecast.deviation[at];
+    }
+    return result_checked(result, err);
+}
+
+Result *score_result(const Model *model, const Outlook *outlook, Error *err) {
+    const Series *series = &outlook->series;
+    Result *result = result_new(series->run_count * series->outputs);
+    if (!result) return result_checked(result, err);
+    const char **runs = result_add_texts(result, "run"),
+               **columns = result_add_texts(result, "column");
+    double *cells = result_add_numbers(result, "cells"), *rmse = result_add_numbers(result, "rmse");
+    double *nrmse = result_add_numbers(result, "nrmse"),
+           *coverage = result_add_numbers(result, "coverage");
+    result->rows = 0;
+    for (size_t r = 0; !result->arena.failed && r < series->run_count; r++)
+        for (int j = 0; j < series->outputs; j++) {
+            Score score = forecast_score(&outlook->forecast, series, r, j, outlook->z);
+            if (!score.cells) continue;
+            size_t row = result->rows++;
+            runs[row] = text_format(&result->arena, "%s", series->runs[r].label);
+            columns[row] = text_format(&result->arena, "%s", model->equations.outputs[j].name);
+            cells[row] = (double)score.cells;
+            rmse[row] = score.rmse;
+            nrmse[row] = score.nrmse;
+            coverage[row] = score.coverage;
+        }
+    if (result->rows || result->arena.failed) return result_checked(result, err);
+    result_free(result);
+    error_set(err, ODEFIT_BAD_DATA,
+              "%s: nothing is measured after the warm-up, so there is nothing to score; try a "
+              "shorter --warmup",
+              outlook->dataset.layout.tables.at->path);
+    return NULL;
+}

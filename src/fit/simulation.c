@@ -1,0 +1,173 @@
+/* The `simulate` command's work: from options to a table. */
+#include "fit/use.h"
+
+#include "base/random.h"
+#include "solve/simulate.h"
+
+const Member *chosen_member(const Model *model, const Options *options, Error *err) {
+    if (options->member <= model->member_count)
+        return model->members + (options->member ? options->member - 1 : model->best);
+    error_set(err, ODEFIT_BAD_USAGE, "--member %d: the model has %s", options->member,
+              counted((size_t)model->member_count, "member").text);
+    return NULL;
+}
+
+/* Sets one state, or the time, from "name=value". */
+static bool read_assignment(Arena *arena, const Model *model, const char *item, double *start,
+                            double *time, Error *err) {
+    const Equations *eq = &model->equations;
+    char *name = CLONE(arena, char, item, strlen(item) + 1),
+         *equals = name ? strrchr(name, '=') : NULL;
+    double value;
+    if (!arena_ok(arena, err)) return false;
+    if (!equals || !parse_number(text_trim(equals + 1), &value))
+        return fail(err, ODEFIT_BAD_USAGE, "--from takes name=number, not '%s'", item);
+    *equals = '\0';
+    name = text_trim(name);
+    Names names = {0};
+    for (int i = 0; i < eq->state_count && eq->states[i].kind != STATE_PER_RUN; i++)
+        names_add(arena, &names, eq->states[i].name);
+    int index = names_find(names, name);
+    if (index < 0 && strcmp(name, "t") != 0)
+        return fail(err, ODEFIT_BAD_USAGE, "--from: '%s' is not a state%s", name,
+                    suggest_name(names, name).text);
+    if (index >= 0 &&
+        value != clamp(value, eq->states[index].bounds.low, eq->states[index].bounds.high))
+        return fail(err, ODEFIT_BAD_USAGE, "--from: %s is outside the bounds of '%s'", equals + 1,
+                    name);
+    *(index < 0 ? time : start + index) = value;
+    return true;
+}
+
+static bool read_start(Arena *arena, const Model *model, const Member *member, Names from,
+                       double *start, double *time, Error *err) {
+    const Equations *eq = &model->equations;
+    fill(start, (size_t)eq->state_count, NAN);
+    for (int i = 0; i < from.count; i++)
+        if (!read_assignment(arena, model, from.at[i], start, time, err)) return false;
+    for (int i = 0; i < eq->state_count; i++) {
+        const State *state = eq->states + i;
+        bool fitted = model->roles.step > 0;
+        if (!isnan(start[i]) || state->start != NO_NODE) continue;
+        if (state->kind == STATE_MEASURED || (state->kind == STATE_HIDDEN && !fitted))
+            return fail(err, ODEFIT_BAD_USAGE,
+                        "the state '%s' has no start; give it as in --from \"%s=1\"", state->name,
+                        state->name);
+        start[i] = member->centre[i];
+    }
+    return true;
+}
+
+/* Without inputs, the series is one row at the start time. */
+static bool read_inputs(Arena *arena, const Model *model, const Options *options, double start_time,
+                        Dataset *dataset, Error *err) {
+    const Equations *eq = &model->equations;
+    Series *series = &dataset->series;
+    if (!options->input_file) {
+        *dataset = (Dataset){
+            .layout.times = NEW(arena, TimeColumn, 1),
+            .series = {.rows = 1, .run_count = 1, .epoch = isnan(start_time) ? 0 : start_time}};
+        if (eq->input_count)
+            return fail(err, ODEFIT_BAD_USAGE, "'%s' is an input; give its values with --inputs",
+                        eq->inputs->name);
+        return series_allocate(arena, series, err);
+    }
+    Monitor monitor = options_monitor(options);
+    Table *table = NEW(arena, Table, 1);
+    if (!arena_ok(arena, err) ||
+        !table_read(arena, options->input_file, options->read, table, err) ||
+        !dataset_for_model(arena, (Tables){table, 1}, model, options, true, &monitor, dataset, err))
+        return false;
+    if (series->run_count > 1)
+        return fail(err, ODEFIT_BAD_DATA, "%s: a second run starts here, but simulate takes one",
+                    layout_place(&dataset->layout, series->runs[1].begin).text);
+    return isnan(start_time) || start_time == series->epoch + series->time[0] ||
+           fail(err, ODEFIT_BAD_USAGE,
+                "--from: with --inputs, the simulation starts at their first row");
+}
+
+static bool count_rows(const Model *model, const Dataset *dataset, const Options *options,
+                       size_t *rows, Error *err) {
+    const Series *series = &dataset->series;
+    long double until;
+    if (!options->until || options->step == 0)
+        return fail(err, ODEFIT_BAD_USAGE, "simulate needs --until and --step");
+    if (!time_from_text(dataset->layout.times, options->until, &until))
+        return fail(err, ODEFIT_BAD_USAGE, "--until takes a time, not '%s'", options->until);
+    double span =
+        (double)(clock_to_model(&dataset->clock, until) - series->epoch) - series->time[0];
+    double steps = floor(span / options->step + 1e-9);
+    if (steps < 0)
+        return fail(err, ODEFIT_BAD_USAGE, "--until %s is before the start", options->until);
+    if (steps >= MAX_ROWS)
+        return fail(err, ODEFIT_BAD_USAGE, "--until and --step would pass the limit of %d rows",
+                    MAX_ROWS);
+    *rows = (size_t)steps + 1;
+    for (int i = 0; i < series->inputs; i++)
+        if (!(model->roles.covariates >> i & 1) && series->rows > 1 &&
+            steps * options->step > (series->time[series->rows - 1] - series->time[0]) * (1 + 1e-9))
+            return fail(err, ODEFIT_BAD_DATA, "%s: the input '%s' stops here, before --until",
+                        layout_place(&dataset->layout, series->rows - 1).text,
+                        model->equations.inputs[i].name);
+    return true;
+}
+
+static void add_column(Result *result, const char *name, const double *table, size_t width,
+                       double noise, Random *random) {
+    double *cells = result_add_numbers(result, name);
+    Moments values = {0};
+    for (size_t row = 0; cells && row < result->rows; row++)
+        moments_add(&values, cells[row] = table[row * width]);
+    for (size_t row = 0; cells && noise > 0 && row < result->rows; row++)
+        cells[row] += noise * moments_deviation(&values) * random_normal(random);
+}
+
+static Result *tabulate(const Model *model, const Options *options, double *table, size_t rows) {
+    const Equations *eq = &model->equations;
+    size_t width = (size_t)simulation_width(model);
+    Random random = random_stream((uint64_t)options->wishes.seed, 0);
+    Result *result = result_new(rows);
+    if (!result) return NULL;
+    /* 0.3, and not 3 * 0.1 = 0.30000000000000004. */
+    double grain = pow(10, 14 - ceil(log10(fmax(fabs(table[0]), fabs(table[(rows - 1) * width])) +
+                                           options->step)));
+    for (size_t row = 0; row < rows && grain >= 1 && grain <= 1e22 && options->step * grain > 1e6;
+         row++)
+        table[row * width] = round(table[row * width] * grain) / grain;
+    add_column(result, "t", table, width, 0, &random);
+    for (int i = 0; i < eq->state_count && eq->states[i].kind != STATE_PER_RUN; i++)
+        add_column(result, eq->states[i].name, table + 1 + i, width,
+                   eq->states[i].kind == STATE_MEASURED ? options->noise : 0, &random);
+    for (int j = model_count_states(model, STATE_MEASURED); j < eq->output_count; j++)
+        add_column(result, eq->outputs[j].name, table + point_rows(model) + j, width,
+                   options->noise, &random);
+    for (int i = 0; i < eq->input_count; i++)
+        add_column(result, eq->inputs[i].name, table + 1 + eq->state_count + i, width, 0, &random);
+    return result;
+}
+
+Result *simulation_result(const Model *model, const Options *options, Error *err) {
+    Arena arena = {0};
+    Dataset dataset;
+    double start[MAX_STATES], start_time = NAN;
+    const Member *member = chosen_member(model, options, err);
+    Simulation simulation = {.solver = (SolverName)options->solver,
+                             .tolerance = options->tolerance,
+                             .substeps = max_int(options->wishes.substeps, 1),
+                             .start = start,
+                             .inputs = &dataset.series,
+                             .step = options->step};
+    Result *result = NULL;
+    if (member && read_start(&arena, model, member, options->from, start, &start_time, err) &&
+        read_inputs(&arena, model, options, start_time, &dataset, err) &&
+        count_rows(model, &dataset, options, &simulation.rows, err)) {
+        double *table = NEW(&arena, double, simulation.rows *simulation_width(model));
+        size_t reached = 0;
+        simulation.theta = member->theta;
+        if (arena_ok(&arena, err) &&
+            (simulate(model, &simulation, table, &reached, err) || err->status == ODEFIT_DIVERGED))
+            result = result_checked(tabulate(model, options, table, reached), err);
+    }
+    arena_free(&arena);
+    return result;
+}

@@ -1,0 +1,289 @@
+#include "report/show.h"
+
+#include "model/file.h"
+
+#include <limits.h>
+
+static const double INTERVAL_LEVEL = 0.95;
+
+enum { MOST_RUNS_SHOWN = 20 };
+
+typedef struct {
+    double *values, *lows, *highs; /* NaN where there is no interval */
+} Estimates;
+
+/* An interval is even in theta, and so stays within the param's bounds. */
+static bool estimate(Arena *arena, const Model *model, const Member *member, Estimates *estimates,
+                     Error *err) {
+    size_t count = (size_t)model->equations.param_count;
+    double *theta = NEW(arena, double, count), z = normal_half_width(INTERVAL_LEVEL);
+    double *columns[] = {NEW(arena, double, count), NEW(arena, double, count),
+                         NEW(arena, double, count)};
+    if (!arena_ok(arena, err)) return false;
+    for (int side = -1; side <= 1; side++) {
+        for (size_t i = 0; i < count; i++)
+            theta[i] = member->theta[model->params_at + i] +
+                       (side ? side * z * member->param_error[i] : 0);
+        if (!model_param_values(model, theta, NULL, columns[side + 1], err)) return false;
+    }
+    *estimates = (Estimates){columns[1], columns[0], columns[2]};
+    for (size_t i = 0; i < count; i++)
+        if (columns[0][i] > columns[2][i]) {
+            double high = columns[0][i];
+            columns[0][i] = columns[2][i];
+            columns[2][i] = high;
+        }
+    return true;
+}
+
+/* Enough digits to tell the interval's ends apart. */
+static int digits_for(const Estimates *estimates, int param) {
+    double width =
+        (estimates->highs[param] - estimates->lows[param]) / fabs(estimates->values[param]);
+    return width > 0 ? (int)clamp(ceil(-log10(width)) + 2, 4, 10) : 6;
+}
+
+static void write_equations(Text *text, const Model *model, const Estimates *estimates) {
+    const Equations *eq = &model->equations;
+    ParamText *params = NEW(text->arena, ParamText, eq->param_count);
+    if (!params) return;
+    for (int i = 0; i < eq->param_count; i++) {
+        int digits = digits_for(estimates, i);
+        params[i] = (ParamText){
+            text_format(text->arena, "%.*g", max_int(digits, 6), estimates->values[i]), ""};
+        if (!isnan(estimates->lows[i]))
+            params[i].comment = text_format(text->arena, "   # 95%%: %.*g to %.*g", digits,
+                                            estimates->lows[i], digits, estimates->highs[i]);
+    }
+    equations_write(text, eq, params, LAYER_OPEN);
+}
+
+static void add_signed(Text *text, bool first, double value) {
+    text_add(text, first ? "%.6g" : value < 0 ? "- %.6g" : "+ %.6g", first ? value : fabs(value));
+}
+
+/* A formula with each param's value in place of its name. */
+static void write_with_values(Text *text, const Model *model, const Estimates *estimates,
+                              const char *formula) {
+    const Equations *eq = &model->equations;
+    Source source = {"", formula};
+    Tokens tokens = {0};
+    if (!tokenize(text->arena, &source, &tokens, &(Error){0})) return;
+    const char *copied = formula;
+    for (const Token *token = tokens.at + 1; token < tokens.at + tokens.count - 1; token++)
+        for (int i = 0; token->kind == TOKEN_NAME && token[1].kind != '(' && i < eq->param_count;
+             i++) {
+            if (strcmp(token->name, eq->params[i].name) != 0) continue;
+            bool powered = token[1].kind == '^', added = token[-1].kind == '+' && !powered;
+            bool bare = estimates->values[i] >= 0 || (token[-1].kind == '=' && !powered);
+            text_add(text, "%.*s", (int)(token[-added].begin - copied), copied);
+            if (added)
+                add_signed(text, false, estimates->values[i]);
+            else
+                text_add(text, bare ? "%.6g" : "(%.6g)", estimates->values[i]);
+            copied = token->end;
+        }
+    text_add(text, "%s\n", copied);
+}
+
+static const char *feature_name(Arena *arena, const Equations *eq, const Net *net, int feature) {
+    if (feature >= net->argument_count) {
+        const Term *term = eq->terms + net->terms[feature - net->argument_count];
+        Op op = eq->tape.nodes[term->value].op;
+        return op == OP_ADD || op == OP_SUB ? text_format(arena, "(%s)", term->text) : term->text;
+    }
+    const Node *node = eq->tape.nodes + net->arguments[feature];
+    if (node->op == OP_STATE) return state_in_equations(arena, eq, node->a);
+    if (node->op == OP_INPUT) return name_in_equations(arena, eq->inputs[node->a].name);
+    return text_format(arena, "(argument %d)", feature + 1);
+}
+
+/* A net with no hidden layer is a sum of its features, which can be written out. */
+static void write_plain_net(Text *text, const Model *model, const Member *member, int index,
+                            const Affine *units) {
+    const Equations *eq = &model->equations;
+    const Layer *layer = model->networks[index].layers;
+    const double *w = member->theta + layer->weights;
+    for (int o = 0; o < layer->outputs; o++) {
+        double scale = units[layer->inputs + o].scale,
+               constant = w[layer->inputs * layer->outputs + o];
+        const char *name = text_format(text->arena, "call %d of net %d", o + 1, index + 1);
+        for (int i = 0; i < eq->state_count; i++) {
+            const Node *rate = eq->tape.nodes + eq->states[i].rate;
+            if (rate->op == OP_NET && rate->a == index && rate->b == o)
+                name = text_format(text->arena, "%s'", state_in_equations(text->arena, eq, i));
+        }
+        for (int f = 0; f < layer->inputs; f++)
+            constant -= w[f * layer->outputs + o] * units[f].shift / units[f].scale;
+        text_add(text, "#   %s = %.6g", name, scale * constant);
+        for (int f = 0; f < layer->inputs; f++) {
+            text_add(text, " ");
+            add_signed(text, false, scale * w[f * layer->outputs + o] / units[f].scale);
+            text_add(text, "*%s", feature_name(text->arena, eq, eq->nets + index, f));
+        }
+        text_add(text, "\n");
+    }
+}
+
+static void write_nets(Text *text, const Model *model, const Member *member) {
+    const Equations *eq = &model->equations;
+    const Architecture *architecture = &model->architecture;
+    const Affine *units = model->scaling.nets;
+    if (!eq->net_count) return;
+    if (!architecture->layers.depth) {
+        text_add(text, "\n# The nets have no hidden layer, so they can be written out:\n");
+        for (int n = 0; n < eq->net_count;
+             units += model->networks[n].features + model->networks[n].outputs, n++)
+            write_plain_net(text, model, member, n, units);
+        return;
+    }
+    text_add(text, "\n# Hidden layers of");
+    for (int l = 0; l < architecture->layers.depth; l++)
+        text_add(text, "%s %d", l ? "," : "", architecture->layers.widths[l]);
+    text_add(text, " %s units; %d weights.\n# Share of each rate left to the network:",
+             word_at(ACTIVATION_NAMES, (int)architecture->activation).text, model->params_at);
+    for (int i = 0; i < eq->state_count && eq->states[i].kind != STATE_PER_RUN; i++)
+        text_add(text, "%s %s' %.3g%%", i ? "," : "", state_in_equations(text->arena, eq, i),
+                 100 * member->net_shares[i]);
+    text_add(text, "\n");
+}
+
+static void write_formulas(Text *text, const Model *model, const Estimates *estimates) {
+    const Equations *eq = &model->equations;
+    if (!eq->param_count) return;
+    text_add(text, "\n# With the constants written in:\n");
+    for (int i = 0; i < eq->formulas.count; i++) {
+        text_add(text, "#   ");
+        write_with_values(text, model, estimates, eq->formulas.at[i]);
+    }
+}
+
+/* Text from a file, kept to one line so that it stays within its comment. */
+static int one_line(const char *text) {
+    return (int)strcspn(text, "\r\n");
+}
+
+static bool write_runs(Text *text, const Model *model, const Member *member, Error *err) {
+    const Equations *eq = &model->equations;
+    const Findings *findings = &model->findings;
+    double *values = NEW(text->arena, double, eq->param_count);
+    for (int r = 0; values && r < min_int(findings->runs.count, MOST_RUNS_SHOWN); r++) {
+        if (!model_param_values(model, member->theta + model->params_at,
+                                findings->run_states + r * eq->state_count, values, err))
+            return false;
+        text_add(text, "%s#   %.*s:", r ? "" : "\n# For each run:\n",
+                 one_line(findings->runs.at[r]), findings->runs.at[r]);
+        for (int i = 0; i < eq->param_count; i++)
+            if (eq->params[i].per_run != NONE)
+                text_add(text, "  %s = %.4g", eq->params[i].name, values[i]);
+        text_add(text, "\n");
+    }
+    if (findings->runs.count > MOST_RUNS_SHOWN)
+        text_add(text, "#   --json lists all %d.\n", findings->runs.count);
+    return true;
+}
+
+static void write_findings(Text *text, const Model *model, const Member *member) {
+    const Findings *findings = &model->findings;
+    if (!*findings->method) return;
+    text_add(text, "\n# Member %d of %d. Trained by %.*s.\n", (int)(member - model->members) + 1,
+             model->member_count, one_line(findings->method), findings->method);
+    if (!isnan(findings->constant_score))
+        text_add(text,
+                 "# Free-run error on %s rows, over the standard deviation: %.3g; the mean scores "
+                 "%.3g.\n",
+                 findings->held_out ? "held-out" : "training", findings->score,
+                 findings->constant_score);
+    for (int i = 0; findings->candidate_count > 1 && i < findings->candidate_count; i++) {
+        const Verdict *verdict = findings->candidates + i;
+        text_add(text, "# %c %-9.3g %.*s (%s)\n", verdict->chosen ? '>' : ' ',
+                 isnan(verdict->score) ? INFINITY : verdict->score, one_line(verdict->name),
+                 verdict->name, counted((size_t)verdict->size, "number").text);
+    }
+}
+
+const char *show_equations(Arena *arena, const Model *model, const Member *member, Error *err) {
+    Text text = {.arena = arena};
+    Estimates estimates;
+    if (!estimate(arena, model, member, &estimates, err)) return NULL;
+    write_equations(&text, model, &estimates);
+    write_formulas(&text, model, &estimates);
+    write_nets(&text, model, member);
+    return write_runs(&text, model, member, err) && arena_ok(arena, err) ? text_string(&text)
+                                                                         : NULL;
+}
+
+const char *show_text(Arena *arena, const Model *model, const Member *member, Error *err) {
+    Text text = {.arena = arena};
+    const char *equations = show_equations(arena, model, member, err);
+    if (!equations) return NULL;
+    text_add(&text, "%s", equations);
+    write_findings(&text, model, member);
+    return arena_ok(arena, err) ? text_string(&text) : NULL;
+}
+
+static void json_params(Codec *codec, json_t *root, const Model *model, const Member *member,
+                        Estimates estimates) {
+    const Equations *eq = &model->equations;
+    const Findings *findings = &model->findings;
+    json_t *params = codec_object(codec, root, "params"), *runs = codec_object(codec, root, "runs");
+    for (int i = 0; i < eq->param_count; i++) {
+        json_t *param = codec_object(codec, params, eq->params[i].name);
+        codec_number(codec, param, "value", estimates.values + i, ANY_NUMBER);
+        codec_number(codec, param, "low", estimates.lows + i, ANY_NUMBER);
+        codec_number(codec, param, "high", estimates.highs + i, ANY_NUMBER);
+    }
+    for (int r = 0; r < findings->runs.count && codec_ok(codec); r++) {
+        json_t *run = codec_object(codec, runs, findings->runs.at[r]);
+        codec->out_of_memory |= !model_param_values(model, member->theta + model->params_at,
+                                                    findings->run_states + r * eq->state_count,
+                                                    estimates.values, &(Error){0});
+        for (int i = 0; i < eq->param_count; i++)
+            if (eq->params[i].per_run != NONE)
+                codec_number(codec, run, eq->params[i].name, estimates.values + i, ANY_NUMBER);
+    }
+}
+
+static void json_variables(Codec *codec, json_t *root, const Model *model, const Member *member) {
+    const Equations *eq = &model->equations;
+    json_t *states = codec_object(codec, root, "states"),
+           *inputs = codec_object(codec, root, "inputs");
+    json_t *outputs = codec_object(codec, root, "outputs");
+    for (int i = 0; i < eq->state_count && eq->states[i].kind != STATE_PER_RUN; i++) {
+        json_t *state = codec_object(codec, states, eq->states[i].name);
+        codec_flag(codec, state, "hidden", &(bool){eq->states[i].output == NONE});
+        codec_number(codec, state, "net_share", member->net_shares + i, ANY_NUMBER);
+    }
+    for (int i = 0; i < eq->input_count; i++)
+        codec_choice(codec, codec_object(codec, inputs, eq->inputs[i].name), "interpolation",
+                     &(int){(int)eq->inputs[i].interpolation}, "held|linear|smooth");
+    for (int j = 0; j < eq->output_count; j++)
+        codec_number(codec, codec_object(codec, outputs, eq->outputs[j].name), "noise",
+                     member->noise + j, ANY_NUMBER);
+}
+
+bool show_json(const Model *model, const Member *member, FILE *stream, Error *err) {
+    Arena arena = {0};
+    Codec codec = {.reading = false};
+    Estimates estimates;
+    Findings findings = model->findings;
+    json_t *root = json_object();
+    const char *equations = show_equations(&arena, model, member, err);
+    bool ok = equations && estimate(&arena, model, member, &estimates, err);
+    if (ok) {
+        codec_text(&codec, root, "equations", &equations);
+        json_variables(&codec, root, model, member);
+        json_params(&codec, root, model, member, estimates);
+        codec_whole(&codec, root, "member", &(int){(int)(member - model->members) + 1}, 0, INT_MAX);
+        codec_whole(&codec, root, "members", &(int){model->member_count}, 0, INT_MAX);
+        codec_whole(&codec, root, "weights", &(int){model->params_at}, 0, INT_MAX);
+        codec_whole(&codec, root, "warmup", &(int){model->starting.warmup}, 0, INT_MAX);
+        exchange_evidence(&codec, root, &findings);
+        ok = (codec_ok(&codec) && (!json_dumpf(root, stream, JSON_INDENT(2)) || ferror(stream))) ||
+             fail_memory(err);
+        fputc('\n', stream);
+    }
+    json_decref(root);
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,221 @@
+#include "select/candidate.h"
+
+#include "select/spelling.h"
+#include "train/derivatives.h"
+
+enum { MOST_LM_WEIGHTS = 1500, DERIVATIVE_SAMPLES = 1200, POLISHING_STEPS = 8 };
+enum { ADAM_ALONE_ON_SAMPLES = 10, ADAM_ALONE_ON_WINDOWS = 3 }; /* times as many steps */
+
+/* The papers' protocols. */
+static const Widths PGNN_LAYERS = {{32, 64, 32}, 3}, ANODE_LAYERS = {{32, 32, 32}, 3};
+static const AdamSettings PGNN_ADAM = {.epochs = 100, .batch = 32, .rate = 1e-3};
+static const AdamSettings ANODE_ADAM = {.steps = 10000, .batch = 8, .rate = 1e-3};
+enum { ANODE_ENCODER_ROWS = 10 };
+
+static int or_else(int wish, int otherwise) {
+    return wish == UNSET ? otherwise : wish;
+}
+
+bool candidate_has_network(const Candidate *candidate) {
+    return candidate->model->equations.net_count && candidate->model->architecture.layers.depth;
+}
+
+static bool trains_on_derivatives(const View *view, Form form) {
+    const Wishes *wishes = &view->problem->wishes;
+    if (wishes->recipe != UNSET)
+        return or_else(wishes->method, wishes->recipe == RECIPE_ANODE) == METHOD_DERIVATIVE;
+    if (wishes->method != UNSET) return wishes->method == METHOD_DERIVATIVE;
+    return !form.hidden && !view->against_derivatives && wishes->window == UNSET;
+}
+
+static Architecture choose_architecture(const View *view, Form form, bool has_nets) {
+    const Wishes *wishes = &view->problem->wishes;
+    int width = budget_of(view->problem)->width;
+    bool paper = wishes->recipe != UNSET, pgnn = wishes->recipe == RECIPE_PGNN;
+    Architecture architecture = {
+        .layers = wishes->layers.depth != UNSET ? wishes->layers
+                  : paper                       ? (pgnn ? PGNN_LAYERS : ANODE_LAYERS)
+                                                : (Widths){{width, width}, 2},
+        .activation = or_else(wishes->activation, pgnn ? ACTIVATION_RELU : ACTIVATION_SWISH),
+        .skip = !paper,
+        .solver = pgnn ? SOLVER_EULER : SOLVER_RK4,
+        .encoder_step = view->profile->step,
+        .encoder_layers = {{32}, 1},
+        .encoder_corrects = !paper};
+    if (form.degree) architecture.layers.depth = 0;
+    if (paper || wishes->layers.depth != UNSET) architecture.encoder_layers = architecture.layers;
+    bool by_adam = wishes->optimizer == OPTIMIZER_ADAM || paper ||
+                   (has_nets && !(wishes->optimizer == OPTIMIZER_LM && training_is_given(wishes)));
+    if (by_adam && !trains_on_derivatives(view, form))
+        architecture.encoder_rows =
+            min_int(paper ? or_else(wishes->warmup, ANODE_ENCODER_ROWS) : (int)view->warmup,
+                    MAX_ENCODER_ROWS);
+    for (int j = 0; j < view->series->outputs; j++)
+        architecture.given_at_start |= (uint64_t)view->profile->outputs[j].first_only << j;
+    return architecture;
+}
+
+/* The hidden states and monomials that the form adds to the equations. */
+static const char *added_lines(Arena *arena, const View *view, Form form) {
+    Text known = {.arena = arena}, lines = {.arena = arena};
+    equations_write(&known, view->problem->equations, NULL, LAYER_OPEN);
+    Names hidden = hidden_names(arena, form.hidden, text_string(&known)), monomials = {0};
+    Names variables = variable_names(arena, view->problem->equations);
+    if (hidden.count) text_add(&lines, "hidden %s\n", names_join(arena, hidden));
+    for (int i = 0; i < hidden.count; i++)
+        names_add(arena, &variables, hidden.at[i]);
+    for (int degree = 2; degree <= form.degree; degree++)
+        add_monomials(arena, variables, degree, &monomials);
+    if (monomials.count) text_add(&lines, "inject %s\n", names_join(arena, monomials));
+    return text_string(&lines);
+}
+
+/* Whether there are nets decides the architecture, so the text is parsed once beforehand. */
+static Model *make_model(const View *view, Form form, Error *err) {
+    const Problem *problem = view->problem;
+    Arena arena = {0};
+    Source *sources = NEW(&arena, Source, problem->source_count + 1);
+    int count = form.text ? 1 : problem->source_count;
+    Equations parsed;
+    Model *model = NULL;
+    if (sources) {
+        for (int i = 0; i < count; i++)
+            sources[i] = form.text ? (Source){form.name, form.text} : problem->sources[i];
+        sources[count++] = (Source){"--hidden", added_lines(&arena, view, form)};
+    }
+    if (arena_ok(&arena, err) && equations_parse(&arena, sources, count, &parsed, err))
+        model = model_new(sources, count, choose_architecture(view, form, parsed.net_count),
+                          form.open_layer, err);
+    arena_free(&arena);
+    return model;
+}
+
+static void describe_data(const View *view, Model *model) {
+    const Profile *profile = view->problem->profile;
+    for (int j = 0; j < view->series->outputs; j++)
+        model->roles.output_ranges[j] =
+            (Bounds){profile->outputs[j].values.low, profile->outputs[j].values.high};
+    for (int i = 0; i < view->series->inputs; i++) {
+        model->roles.input_ranges[i] =
+            (Bounds){profile->inputs[i].values.low, profile->inputs[i].values.high};
+        model->roles.covariates |= (uint64_t)profile->inputs[i].covariate << i;
+    }
+    model->roles.step = profile->step;
+    bool one_row = model_fully_measured(model) && view->look_back == view->warmup &&
+                   view->problem->wishes.warmup == UNSET;
+    model->starting = (Starting){.warmup = one_row ? 1 : (int)view->warmup,
+                                 .rows = one_row ? 1 : (int)max_size(view->look_back, 50),
+                                 .refine = true};
+}
+
+static void choose_solver_step(const View *view, const Model *model, Schedule *schedule) {
+    const Profile *profile = view->profile;
+    int substeps = view->problem->wishes.substeps;
+    schedule->step =
+        profile->step /
+        or_else(substeps, (int)clamp(ceil(2 * profile->step / profile->time_scale), 1, 8));
+    schedule->least_step =
+        substeps != UNSET ? schedule->step : schedule->step / (model->params_at ? 8 : 64);
+    /* However uneven the rows, the steps stay in proportion to them. */
+    schedule->least_step =
+        fmax(schedule->least_step, profile->duration / (double)view->series->rows / 512);
+    schedule->step = fmax(schedule->step, substeps == UNSET ? schedule->least_step : 0);
+}
+
+static void choose_windows(const View *view, const Model *model, Schedule *schedule) {
+    size_t encoder_rows = (size_t)model->architecture.encoder_rows;
+    schedule->adam_window =
+        max_size(encoder_rows, (size_t)clamp(2. * (double)view->pace, 10, 32)) + 1;
+    schedule->last_window = max_size(50, 12 * view->pace);
+    schedule->first_window = model->params_at ? schedule->last_window : view->pace + 2;
+    if (view->whole_runs) schedule->first_window = schedule->last_window = view->look_back;
+    if (view->whole_runs && !model->params_at) schedule->adam_window = view->look_back;
+    if (view->problem->wishes.window == UNSET) return;
+    schedule->adam_window = schedule->last_window = (size_t)view->problem->wishes.window + 1;
+    schedule->first_window = min_size(schedule->first_window, schedule->last_window);
+}
+
+/* Adam finds the basin and LM the minimum. Derivatives are cheap where the data allow them, and a
+ * few steps on trajectories then remove what bias they have. */
+static void choose_phases(const View *view, Form form, const Model *model, Schedule *schedule) {
+    const Wishes *wishes = &view->problem->wishes;
+    const Budget *budget = budget_of(view->problem);
+    bool derivative = trains_on_derivatives(view, form), exact = training_is_given(wishes);
+    bool lm = or_else(wishes->optimizer, model->field_size <= MOST_LM_WEIGHTS) == OPTIMIZER_LM;
+    Phase *phase = derivative ? &schedule->derivative : &schedule->trajectory;
+    double width =
+        fmax(model->architecture.layers.depth ? model->architecture.layers.widths[0] : 0, 16);
+    phase->adam = (AdamSettings){.steps = budget->adam_steps,
+                                 .batch = or_else(wishes->batch, derivative ? 64 : 32),
+                                 .rate = model->params_at ? 0.01 * sqrt(16 / width) : 0.03,
+                                 .anneal = true};
+    if (!lm) phase->adam.steps *= derivative ? ADAM_ALONE_ON_SAMPLES : ADAM_ALONE_ON_WINDOWS;
+    if (lm) phase->lm_steps = budget->lm_steps * (derivative ? 3 : 1);
+    if (lm && (exact || !model->params_at || (derivative && !model->architecture.layers.depth)))
+        phase->adam.steps = 0;
+    if (wishes->steps != UNSET && (wishes->optimizer == OPTIMIZER_LM || !phase->adam.steps))
+        phase->lm_steps = wishes->steps;
+    else if (wishes->steps != UNSET)
+        phase->adam.steps = wishes->steps;
+    if (derivative && lm && wishes->method == UNSET) {
+        schedule->trajectory.lm_steps = model->params_at ? POLISHING_STEPS : budget->lm_steps;
+        schedule->first_window = schedule->last_window;
+    }
+    schedule->lm_samples = exact ? 0 : (size_t)max_int(DERIVATIVE_SAMPLES, 2 * model->field_size);
+    schedule->validation_share = lm ? 0 : 0.2;
+}
+
+bool candidate_make(const View *view, Form form, Candidate *candidate, Error *err) {
+    Model *model = make_model(view, form, err);
+    *candidate =
+        (Candidate){.form = form, .model = model, .tries = 1, .score = INFINITY, .fit = INFINITY};
+    if (!model || (view->problem->wishes.recipe == UNSET &&
+                   !model_scale(model, view->series, view->profile, err)))
+        return false;
+    if (trains_on_derivatives(view, form) && !model_fully_measured(model))
+        return fail(
+            err, ODEFIT_BAD_USAGE,
+            "training on derivatives needs a column for every state; use --method trajectory");
+    describe_data(view, model);
+    Schedule *schedule = &candidate->schedule;
+    *schedule = (Schedule){.order = HIGH_ORDER, .penalty = 1};
+    choose_solver_step(view, model, schedule);
+    choose_windows(view, model, schedule);
+    choose_phases(view, form, model, schedule);
+    if (!model_fully_measured(model) || (!form.text && model->equations.param_count))
+        candidate->tries = budget_of(view->problem)->tries * (model->params_at ? 1 : 3);
+    return true;
+}
+
+static void follow_recipe(const View *view, Candidate *candidate) {
+    const Wishes *wishes = &view->problem->wishes;
+    Model *model = candidate->model;
+    Schedule *schedule = &candidate->schedule;
+    bool derivative = trains_on_derivatives(view, candidate->form);
+    Phase phase = {wishes->recipe == RECIPE_PGNN && derivative ? PGNN_ADAM : ANODE_ADAM, 0};
+    phase.adam.batch = or_else(wishes->batch, phase.adam.batch);
+    if (wishes->steps != UNSET) phase.adam.steps = wishes->steps, phase.adam.epochs = 0;
+    if (wishes->optimizer == OPTIMIZER_LM) phase = (Phase){.lm_steps = or_else(wishes->steps, 100)};
+    *(derivative ? &schedule->derivative : &schedule->trajectory) = phase;
+    schedule->order = FORWARD_DIFFERENCE;
+    schedule->glorot = true;
+    schedule->step = view->profile->step / or_else(wishes->substeps, 1);
+    if (wishes->window == UNSET)
+        schedule->adam_window = schedule->last_window = spans_longest(view->final);
+
+    int rows = max_int(model->architecture.encoder_rows, 1);
+    model->starting = (Starting){.warmup = rows, .rows = rows, .refine = false};
+    if (model->architecture.given_at_start) model->starting.rows = (int)spans_longest(view->final);
+}
+
+bool candidate_given(const View *view, Candidate *candidate, Error *err) {
+    const Wishes *wishes = &view->problem->wishes;
+    Form form = {.name = "as given", .open_layer = wishes->recipe == UNSET ? LAYER_DIRECT : 1};
+    if (!candidate_make(view, form, candidate, err)) return false;
+    if (wishes->recipe != UNSET) follow_recipe(view, candidate);
+    candidate->schedule.exact = true;
+    candidate->schedule.first_window = candidate->schedule.last_window;
+    if (phase_runs(candidate->schedule.trajectory) || wishes->recipe != UNSET)
+        candidate->schedule.least_step = candidate->schedule.step;
+    return true;
+}

@@ -1,0 +1,34 @@
+/* A candidate: one form of model, and how to train it. */
+#pragma once
+
+#include "select/view.h"
+#include "train/train.h"
+
+typedef struct {
+    const char *name;
+    const char *text; /* whole equations, in place of the problem's; or NULL */
+    int hidden;       /* states to add */
+    int degree;       /* the nets are polynomials of this degree; 0 for networks */
+    int open_layer;   /* where terms that name no layer join */
+} Form;
+
+typedef struct {
+    Form form;
+    Model *model;
+    Schedule schedule;
+    int tries;                /* how many starting points are worth trying */
+    Member folds[MOST_FOLDS]; /* trained on each fold */
+    double score;             /* held out; see contest.h */
+    double fit;               /* the root mean square residual in training */
+    bool finished;            /* it was trained in full, on every fold */
+    bool yardstick;           /* it is there to be compared with, and cannot be chosen */
+} Candidate;
+
+/* The caller frees the model. */
+bool candidate_make(const View *view, Form form, Candidate *candidate, Error *err);
+
+/* The one candidate of a recipe or a given training. */
+bool candidate_given(const View *view, Candidate *candidate, Error *err);
+
+/* Whether members from different seeds differ in more than their coordinates. */
+bool candidate_has_network(const Candidate *candidate);

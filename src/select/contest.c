@@ -1,0 +1,162 @@
+#include "select/contest.h"
+
+/* To beat a simpler candidate takes this share of its score; to add a state, the second. */
+static const double CLEARLY = 0.96, CLEARLY_WITH_A_STATE = 0.88;
+/* Scores under this are equal: they show the solver's error and not the model's. */
+static const double EXACT = 2e-6;
+/* After the heat, a candidate goes on if its score is within this factor of the best. */
+static const double HOPEFUL = 4, HOPEFUL_AMONG_LAYERS = 1.5;
+static const double RESTART_JITTER = 0.8;
+
+enum { HEAT_SHARE = 4 };
+
+Candidate *contest_enter(Contest *contest, Form form, Error *err) {
+    if (contest->count == MOST_CANDIDATES) {
+        error_set(err, ODEFIT_BAD_USAGE, "more than %d candidates", MOST_CANDIDATES);
+        return NULL;
+    }
+    Candidate *candidate = contest->candidates + contest->count++;
+    return candidate_make(contest->view, form, candidate, err) ? candidate : NULL;
+}
+
+/* Streams depend on the candidate's place, its try and its fold, and on nothing that ran before. */
+static Entry entry_for(const Contest *contest, const Candidate *candidate, int try, int fold) {
+    const Fold *data = contest->view->folds + fold;
+    uint64_t place = (uint64_t)(candidate - contest->candidates);
+    Entry entry = {.candidate = candidate,
+                   .schedule = candidate->schedule,
+                   .spans = data->train,
+                   .trials = data->trials,
+                   .stream = (place + 1) << 32 | (uint64_t)try << 16 | (uint64_t)fold};
+    if (try) entry.schedule.jitter = RESTART_JITTER;
+    return entry;
+}
+
+static double entry_score(const Entry *entry) {
+    double score = tally_score(&entry->tally);
+    return isinf(entry->member.facts->train_loss) ? INFINITY : isnan(score) ? 1 : score;
+}
+
+/* A model with no net converges in a few steps, so its heat is its whole training. */
+static bool has_short_heat(const Candidate *candidate) {
+    return candidate->model->params_at > 0;
+}
+
+static bool run_heat(Contest *contest, const char *stage, int *best_tries, Error *err) {
+    Entry *entries = NULL;
+    size_t count = 0;
+    for (Candidate *c = contest->candidates + contest->judged;
+         c != contest->candidates + contest->count; c++)
+        for (int try = 0; try < c->tries; try++) {
+            Entry entry = entry_for(contest, c, try, 0);
+            Phase *phases[] = {&entry.schedule.derivative, &entry.schedule.trajectory};
+            for (int i = 0; i < COUNT_OF(phases) && has_short_heat(c); i++)
+                phases[i]->lm_steps = (phases[i]->lm_steps + HEAT_SHARE - 1) / HEAT_SHARE;
+            (void)PUSH(contest->arena, entries, count, entry);
+        }
+    if (!arena_ok(contest->arena, err) ||
+        !entries_train(contest->arena, contest->view, stage, NULL, entries, count, err))
+        return false;
+    for (int index = contest->judged; index < contest->count;
+         entries += contest->candidates[index++].tries) {
+        Candidate *candidate = contest->candidates + index;
+        for (int try = 0; try < candidate->tries; try++) {
+            if (try && !(entry_score(entries + try) < 0.99 * candidate->score)) continue;
+            candidate->score = entry_score(entries + try);
+            candidate->folds[0] = entries[try].member;
+            candidate->fit = sqrt(entries[try].member.facts->train_loss);
+            best_tries[index] = try;
+        }
+    }
+    return true;
+}
+
+static bool same_but_for_layer(Form a, Form b) {
+    return a.text == b.text && a.hidden == b.hidden && a.degree == b.degree;
+}
+
+static bool is_hopeful(const Contest *contest, const Candidate *candidate) {
+    for (const Candidate *other = contest->candidates;
+         other != contest->candidates + contest->count; other++) {
+        bool twins = other - contest->candidates >= contest->judged &&
+                     same_but_for_layer(other->form, candidate->form);
+        if (has_short_heat(candidate) && candidate->form.degree != 1 &&
+            candidate->score > (twins ? HOPEFUL_AMONG_LAYERS : HOPEFUL) * fmax(other->score, EXACT))
+            return false;
+    }
+    return isfinite(candidate->score);
+}
+
+/* The first fold goes on from the heat. The others start afresh: it has seen their held-out rows.
+ */
+static bool run_final(Contest *contest, const char *stage, const int *best_tries, Error *err) {
+    int folds = contest->view->fold_count;
+    Entry *entries = NULL;
+    size_t count = 0;
+    for (int index = contest->count - 1; index >= contest->judged; index--) {
+        const Candidate *candidate = contest->candidates + index;
+        for (int fold = 0; fold < folds && is_hopeful(contest, candidate); fold++) {
+            Entry entry = entry_for(contest, candidate, best_tries[index], fold);
+            if (!fold)
+                entry.from = candidate->folds, entry.schedule = schedule_onward(entry.schedule);
+            (void)PUSH(contest->arena, entries, count, entry);
+        }
+    }
+    if (!arena_ok(contest->arena, err) ||
+        !entries_train(contest->arena, contest->view, stage, NULL, entries, count, err))
+        return false;
+    for (const Entry *entry = entries; entry != entries + count; entry += folds) {
+        Candidate *candidate = contest->candidates + (entry->candidate - contest->candidates);
+        Entry pooled = *entry;
+        for (int fold = 0; fold < folds; fold++) {
+            candidate->folds[fold] = entry[fold].member;
+            for (int h = 0; fold && h < HORIZONS; h++) {
+                pooled.tally.squares[h] += entry[fold].tally.squares[h];
+                pooled.tally.cells[h] += entry[fold].tally.cells[h];
+            }
+        }
+        candidate->score = entry_score(&pooled);
+        candidate->fit = sqrt(entry->member.facts->train_loss);
+        candidate->finished = true;
+    }
+    return true;
+}
+
+bool contest_judge(Contest *contest, const char *stage, Error *err) {
+    int best_tries[MOST_CANDIDATES] = {0};
+    bool ok = run_heat(contest, stage, best_tries, err) &&
+              run_final(contest, text_format(contest->arena, "%s, the best in full", stage),
+                        best_tries, err);
+    contest->judged = contest->count;
+    return ok;
+}
+
+static bool is_simpler(const Candidate *a, const Candidate *b) {
+    int states = a->model->equations.state_count - b->model->equations.state_count;
+    return states ? states < 0 : a->model->field_size < b->model->field_size;
+}
+
+static bool beats(const Candidate *challenger, const Candidate *holder) {
+    bool adds_state =
+        challenger->model->equations.state_count > holder->model->equations.state_count;
+    double margin = !is_simpler(holder, challenger) ? 1
+                    : adds_state                    ? CLEARLY_WITH_A_STATE
+                                                    : CLEARLY;
+    return fmax(challenger->score, EXACT) < margin * fmax(holder->score, EXACT);
+}
+
+Candidate *contest_leader(Contest *contest) {
+    Candidate *leader = NULL, *end = contest->candidates + contest->judged;
+    for (Candidate *candidate = contest->candidates; candidate != end; candidate++) {
+        bool stands = candidate->finished && isfinite(candidate->score) && !candidate->yardstick;
+        for (const Candidate *other = contest->candidates; stands && other != end; other++)
+            stands = !other->finished || other->yardstick || !beats(other, candidate);
+        if (stands && (!leader || is_simpler(candidate, leader))) leader = candidate;
+    }
+    return leader;
+}
+
+void contest_end(Contest *contest, const Model *kept) {
+    for (int i = 0; i < contest->count; i++)
+        if (contest->candidates[i].model != kept) model_free(contest->candidates[i].model);
+}

@@ -1,0 +1,27 @@
+/* The one way that choices are made: candidates train on the folds, and are judged by free runs
+ * over the rows held out. */
+#pragma once
+
+#include "select/entries.h"
+
+enum { MOST_CANDIDATES = 128 };
+
+typedef struct {
+    Arena *arena;
+    const View *view;
+    Candidate candidates[MOST_CANDIDATES];
+    int count;
+    int judged; /* the candidates before this one have their scores */
+} Contest;
+
+/* NULL on failure. */
+Candidate *contest_enter(Contest *contest, Form form, Error *err);
+
+/* Scores the new candidates. After a short heat, only those near the lead train in full. */
+bool contest_judge(Contest *contest, const char *stage, Error *err);
+
+/* The simplest candidate that no other beats clearly. */
+Candidate *contest_leader(Contest *contest);
+
+/* Frees every model but `kept`. */
+void contest_end(Contest *contest, const Model *kept);

@@ -1,0 +1,278 @@
+#include "select/discover.h"
+
+#include "select/subset.h"
+#include "select/weak.h"
+
+#include <string.h>
+
+enum { BAGS = 12, MOST_ROUNDS = 5, ROUND_STEPS = 20 };
+
+/* In the columns' scales: a term must move the fit by this much. */
+static const double LEAST_EFFECT = 3e-6;
+/* A shape is tried at these multiples of its variable's mean. */
+static const double SHAPE_GRID[] = {0.1, 0.3, 3};
+
+static const char *const FAMILY_NAMES[FAMILIES] = {"quadratic terms", "polynomial terms",
+                                                   "terms with functions", "saturating terms"};
+
+/* A family's result is [coefficients | shapes | leading coefficients | unexplained | cost]. */
+typedef struct {
+    double *coefficients, *shapes, *leading, *unexplained, *cost;
+} Finding;
+
+typedef struct {
+    Library libraries[FAMILIES];
+    Numbers results[FAMILIES];
+} Work;
+
+static size_t coefficient_count(const Library *library) {
+    return (size_t)library->count * library->state_count;
+}
+
+static size_t finding_size(const Library *library) {
+    return 2 * coefficient_count(library) + library->shape_count + library->state_count + 1;
+}
+
+static Finding finding_in(const Library *library, double *numbers) {
+    double *leading = numbers + coefficient_count(library) + library->shape_count;
+    return (Finding){numbers, numbers + coefficient_count(library), leading,
+                     leading + coefficient_count(library), numbers + finding_size(library) - 1};
+}
+
+bool can_discover(const View *view) {
+    const Equations *eq = view->problem->equations;
+    for (int i = 0; i < eq->state_count; i++)
+        if (eq->states[i].output == NONE || view->profile->outputs[eq->states[i].output].first_only)
+            return false;
+    return eq->open_count && eq->net_count == 1 && eq->nets->outputs == eq->open_count;
+}
+
+static bool try_weak_fit(Library *library, int bags, Random *random, Finding *finding, Error *err) {
+    Arena arena = {0};
+    WeakFit fit;
+    const double *table = library_evaluate(&arena, library, err);
+    bool ok = table && weak_fit(&arena, library, table, bags, random, &fit, err);
+    if (ok) {
+        memcpy(finding->coefficients, fit.coefficients,
+               coefficient_count(library) * sizeof(double));
+        memcpy(finding->leading, fit.leading, coefficient_count(library) * sizeof(double));
+        for (int s = 0; s < library->state_count; s++)
+            finding->unexplained[s] = (double)(fit.unexplained >> s & 1);
+        *finding->cost = fit.cost;
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+static bool choose_weakly(Library *library, Random *random, Finding *finding, Error *err) {
+    if (library->shape_count && !try_weak_fit(library, 0, random, finding, err)) return false;
+    double best = *finding->cost;
+    for (Shape *shape = library->shapes; shape != library->shapes + library->shape_count; shape++) {
+        double mean = shape->value, kept = mean;
+        for (int g = 0; g < COUNT_OF(SHAPE_GRID); g++) {
+            shape->value = SHAPE_GRID[g] * mean;
+            if (!try_weak_fit(library, 0, random, finding, err)) return false;
+            if (*finding->cost < best - 1) best = *finding->cost, kept = shape->value;
+        }
+        shape->value = kept;
+    }
+    return try_weak_fit(library, BAGS, random, finding, err);
+}
+
+/* One round's state: a trained choice of terms. */
+typedef struct {
+    Job job;
+    Candidate chosen, whole;
+    Member member;
+    double cost;
+} Round;
+
+static void round_end(Round *round) {
+    model_free(round->chosen.model);
+    model_free(round->whole.model);
+    arena_free(&round->job.arena);
+}
+
+static Lesson lesson_for(const View *view, const Candidate *candidate) {
+    Lesson lesson = {candidate->model,    view->series, view->profile, view->searched,
+                     candidate->schedule, NULL,         {0},           NULL};
+    lesson.schedule.derivative = (Phase){0};
+    lesson.schedule.trajectory = (Phase){.lm_steps = ROUND_STEPS};
+    return lesson;
+}
+
+/* The params are the user's, then the shapes in use, then the coefficients. */
+static bool fit_constants(Round *round, Library *library, double *coefficients) {
+    const View *view = library->view;
+    Job *job = &round->job;
+    Form form = {.name = "found terms",
+                 .text = library_write(&job->arena, library, coefficients, WRITE_CHOSEN, 0)};
+    if (!arena_ok(&job->arena, job->err) || !candidate_make(view, form, &round->chosen, job->err))
+        return false;
+    const Model *model = round->chosen.model;
+    Lesson lesson = lesson_for(view, &round->chosen);
+    round->member = member_new(&job->arena, model);
+    double *values = NEW(&job->arena, double, model->equations.param_count);
+    if (!arena_ok(&job->arena, job->err) || !train_member(&lesson, &round->member, job) ||
+        !model_param_values(model, round->member.theta, NULL, values, job->err))
+        return false;
+    values += view->problem->equations->param_count;
+    for (int s = 0; s < library->shape_count; s++)
+        if (library_uses_shape(library, coefficients, s))
+            library->shapes[s].value = clamp(*values++, 1e-100, 1e100);
+    for (size_t i = 0; i < coefficient_count(library); i++)
+        if (coefficients[i] != 0) coefficients[i] = *values++;
+    return true;
+}
+
+static bool linearise(Round *round, const Library *library, const double *coefficients,
+                      Linearised *linear) {
+    const View *view = library->view;
+    Job *job = &round->job;
+    Form form = {.name = "all terms",
+                 .text = library_write(&job->arena, library, coefficients, WRITE_ALL, 0)};
+    if (!arena_ok(&job->arena, job->err) || !candidate_make(view, form, &round->whole, job->err))
+        return false;
+    const Model *model = round->whole.model;
+    size_t size = (size_t)model->field_size;
+    Member from = member_new(&job->arena, model), member = member_new(&job->arena, model);
+    *linear = (Linearised){NEW(&job->arena, double, size *size), NEW(&job->arena, double, size),
+                           INFINITY, 0, 0};
+    if (!arena_ok(&job->arena, job->err)) return false;
+    Lesson lesson = lesson_for(view, &round->whole);
+    member_initialise(&lesson, &from, &lesson.random);
+    memcpy(from.theta, round->member.theta, view->problem->equations->param_count * sizeof(double));
+    memcpy(from.noise, round->member.noise, view->series->outputs * sizeof(double));
+    *from.facts = *round->member.facts;
+    lesson.from = &from;
+    lesson.linearised = linear;
+    lesson.schedule.trajectory.lm_steps = 0;
+    lesson.schedule.first_window = lesson.schedule.last_window;
+    return train_member(&lesson, &member, job);
+}
+
+/* A param's entry of theta counts in units of its initial value, from that value. So with
+ * u = theta + sign(initial), the regression for u has the side gram u - gradient. */
+static bool choose_again(Round *round, const Library *library, const Linearised *linear,
+                         double *coefficients) {
+    Job *job = &round->job;
+    int size = round->whole.model->field_size, count = (int)coefficient_count(library),
+        first = size - count;
+    double *side = NEW(&job->arena, double, size), *prices = NEW(&job->arena, double, size);
+    double *u = NEW(&job->arena, double, size), explained;
+    bool *chosen = NEW(&job->arena, bool, size);
+    if (!arena_ok(&job->arena, job->err)) return false;
+    for (int i = 0; i < count; i++)
+        u[first + i] = op_value(OP_SIGN, coefficients[i], 0);
+    for (int i = 0; i < size; i++) {
+        side[i] = -linear->gradient[i];
+        for (int j = 0; j < size; j++)
+            side[i] += linear->gram[max_int(i, j) * size + min_int(i, j)] * u[j];
+    }
+    double per_term = log(linear->cells) + 2 * log(count), paid = 0;
+    double floor =
+        fmax(square(LEAST_EFFECT) * linear->cells, 1e-12 * fabs(dot(u, side, (size_t)size)));
+    for (int i = 0; i < count; i++) {
+        double factor = price_factor(library->terms + i % library->count);
+        prices[first + i] = fmax(per_term * linear->variance, floor) * factor;
+        chosen[first + i] = coefficients[i] != 0;
+        paid += chosen[first + i] * factor;
+    }
+    round->cost = log(round->member.facts->train_loss + 100 * square(LEAST_EFFECT)) +
+                  paid * per_term / linear->cells;
+    SubsetProblem problem = {size, linear->gram, side, prices,
+                             first + MOST_TERMS_PER_RATE * library->state_count};
+    if (!choose_subset(&problem, chosen, u, &explained, job->err)) return false;
+    for (int i = 0; i < count; i++)
+        coefficients[i] =
+            u[first + i] * (coefficients[i] != 0
+                                ? fabs(coefficients[i])
+                                : library_unit(library, i / library->count, i % library->count));
+    return true;
+}
+
+static bool same_terms(const double *a, const double *b, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if ((a[i] != 0) != (b[i] != 0)) return false;
+    return true;
+}
+
+static bool discover_family(Job *job, const void *context) {
+    const Work *work = context;
+    Library library = work->libraries[job->index];
+    if (!library.count) return true;
+    size_t count = coefficient_count(&library);
+    Finding best = finding_in(&library, work->results[job->index].at);
+    Random random = random_stream((uint64_t)library.view->problem->wishes.seed, job->index);
+    double *current = NEW(&job->arena, double, count), *next = NEW(&job->arena, double, count);
+    if (!arena_ok(&job->arena, job->err) || !choose_weakly(&library, &random, &best, job->err))
+        return false;
+    memcpy(next, best.coefficients, count * sizeof *next);
+    *best.cost = INFINITY;
+    for (int pass = 0; pass < MOST_ROUNDS && (!pass || !same_terms(current, next, count)); pass++) {
+        Round round = {.job.err = job->err, .cost = INFINITY};
+        Linearised linear = {.squares = INFINITY};
+        bool ok = fit_constants(&round, &library, next);
+        memcpy(current, next, count * sizeof *next);
+        if (ok && isfinite(round.member.facts->train_loss))
+            ok = linearise(&round, &library, current, &linear);
+        if (ok && isfinite(linear.squares)) ok = choose_again(&round, &library, &linear, next);
+        if (round.cost < *best.cost) {
+            *best.cost = round.cost;
+            memcpy(best.coefficients, current, count * sizeof *next);
+            for (int s = 0; s < library.shape_count; s++)
+                best.shapes[s] = library.shapes[s].value;
+        }
+        round_end(&round);
+        if (!ok || !job_progress(job, (pass + 1.) / MOST_ROUNDS)) return false;
+    }
+    return true;
+}
+
+/* The rates follow the params, whose values differ in their last digits. */
+static const char *rates_in(const char *text) {
+    const char *last = text;
+    for (const char *at = text; (at = strstr(at, "\nparam ")); at++)
+        last = at + 1;
+    return last + strcspn(last, "\n");
+}
+
+static void collect(Arena *arena, Work *work, Discoveries *found) {
+    for (int family = 0; family < FAMILIES; family++) {
+        Library *library = work->libraries + family;
+        Finding finding = finding_in(library, work->results[family].at);
+        if (!library->count) continue;
+        uint64_t unexplained = 0;
+        for (int s = 0; s < library->state_count; s++)
+            unexplained |= (uint64_t)finding.unexplained[s] << s;
+        if (family == FAMILY_QUADRATIC && unexplained)
+            found->with_net =
+                library_write(arena, library, finding.leading, WRITE_CHOSEN, unexplained);
+        if (isinf(*finding.cost)) continue;
+        for (int s = 0; s < library->shape_count; s++)
+            library->shapes[s].value = finding.shapes[s];
+        const char *text = library_write(arena, library, finding.coefficients, WRITE_CHOSEN, 0);
+        bool fresh = true;
+        for (int i = 0; i < found->count; i++)
+            fresh &= strcmp(rates_in(found->texts[i]), rates_in(text)) != 0;
+        if (!fresh) continue;
+        found->names[found->count] = FAMILY_NAMES[family];
+        found->texts[found->count++] = text;
+    }
+}
+
+bool discover(Arena *arena, const View *view, Discoveries *found, Error *err) {
+    Work work;
+    *found = (Discoveries){0};
+    for (int family = 0; family < FAMILIES; family++) {
+        Library *library = work.libraries + family;
+        if (!library_make(arena, view, (Family)family, library, err)) return false;
+        work.results[family] =
+            (Numbers){NEW(arena, double, finding_size(library)), finding_size(library)};
+    }
+    JobList jobs = {
+        .stage = "Looking for terms", .count = FAMILIES, .run = discover_family, .context = &work};
+    if (!arena_ok(arena, err) || !jobs_run(&view->problem->executor, &jobs, err)) return false;
+    collect(arena, &work, found);
+    return arena_ok(arena, err);
+}

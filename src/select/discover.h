@@ -1,0 +1,20 @@
+/* Finds sparse equations for the open rates of a fully measured system.
+ *
+ * The weak form gives a first choice. Its constants are fitted on trajectories, where noise enters
+ * as it really does. That fit is linearised in every term of the library, which makes the next
+ * choice a regression again; and so on, until the choice stands. */
+#pragma once
+
+#include "select/candidate.h"
+
+enum { MOST_DISCOVERIES = 4 };
+
+typedef struct {
+    const char *texts[MOST_DISCOVERIES]; /* whole equations, all different */
+    const char *names[MOST_DISCOVERIES];
+    int count;
+    const char *with_net; /* the leading terms, and a net for what they leave; or NULL */
+} Discoveries;
+
+bool can_discover(const View *view);
+bool discover(Arena *arena, const View *view, Discoveries *found, Error *err);

@@ -1,0 +1,84 @@
+#include "select/entries.h"
+
+#include <string.h>
+
+typedef struct {
+    const View *view;
+    Entry *entries;
+    Numbers *results; /* each is a member's numbers, and then a tally */
+} Work;
+
+enum { TALLY_NUMBERS = sizeof(Tally) / sizeof(double) };
+
+static bool shake(const Entry *entry, Series *series, Random *random, Job *job) {
+    series->measured = CLONE(&job->arena, double, series->measured, series->rows * series->outputs);
+    if (!arena_ok(&job->arena, job->err)) return false;
+    double size = entry->shake * sqrt(entry->from->facts->correlation);
+    for (size_t s = 0; s < entry->spans.count; s++)
+        for (size_t row = entry->spans.at[s].begin; row < entry->spans.at[s].end; row++)
+            for (int j = 0; j < series->outputs; j++)
+                measured_at(series, row)[j] += size * entry->from->noise[j] * random_normal(random);
+    return true;
+}
+
+static bool train_entry(Job *job, const void *context) {
+    const Work *work = context;
+    const View *view = work->view;
+    Entry *entry = work->entries + job->index;
+    Member *member = &entry->member;
+    Series series = *view->series;
+    Lesson lesson = {.model = entry->candidate->model,
+                     .series = &series,
+                     .profile = view->profile,
+                     .spans = entry->spans,
+                     .schedule = entry->schedule,
+                     .from = entry->from,
+                     .random = random_stream((uint64_t)view->problem->wishes.seed, entry->stream)};
+    if ((entry->shake != 0 && !shake(entry, &series, &lesson.random, job)) ||
+        !train_member(&lesson, member, job))
+        return false;
+    if (entry->shake != 0) { /* the added noise is no fact about the data */
+        memcpy(member->noise, entry->from->noise, series.outputs * sizeof(double));
+        member->facts->correlation = entry->from->facts->correlation;
+        if (isfinite(member->facts->train_loss))
+            member->facts->train_loss = entry->from->facts->train_loss;
+    }
+    Tally tally = {0};
+    if (!tally_member(view, lesson.model, member, entry->trials, &tally, job->err)) return false;
+    double *result = memcpy(work->results[job->index].at, member->numbers.at,
+                            member->numbers.count * sizeof(double));
+    memcpy(result + member->numbers.count, &tally, sizeof tally);
+    return true;
+}
+
+bool entries_train(Arena *arena, const View *view, const char *stage, const char *key,
+                   Entry *entries, size_t count, Error *err) {
+    Arena scratch = {0};
+    Work work = {view, entries, NEW(&scratch, Numbers, count)};
+    for (size_t i = 0; work.results && i < count; i++) {
+        entries[i].member = member_new(arena, entries[i].candidate->model);
+        size_t size = entries[i].member.numbers.count + TALLY_NUMBERS;
+        work.results[i] = (Numbers){NEW(&scratch, double, size), size};
+    }
+    JobList jobs = {stage, count, train_entry, &work, work.results, key};
+    bool ok = arena_ok(&scratch, err) && arena_ok(arena, err) &&
+              jobs_run(&view->problem->executor, &jobs, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        Numbers numbers = entries[i].member.numbers;
+        memcpy(numbers.at, work.results[i].at, numbers.count * sizeof(double));
+        memcpy(&entries[i].tally, work.results[i].at + numbers.count, sizeof(Tally));
+    }
+    arena_free(&scratch);
+    return ok;
+}
+
+/* LM carries on by itself. Adam alone goes on at a gentler rate. */
+Schedule schedule_onward(Schedule schedule) {
+    Phase *phases[] = {&schedule.derivative, &schedule.trajectory};
+    for (int i = 0; i < COUNT_OF(phases); i++) {
+        if (phases[i]->lm_steps) phases[i]->adam.steps = 0;
+        phases[i]->adam.rate /= 3;
+    }
+    schedule.first_window = schedule.last_window;
+    return schedule;
+}

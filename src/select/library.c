@@ -1,0 +1,242 @@
+#include "select/library.h"
+
+#include "select/spelling.h"
+
+enum { MOST_TERMS = 100, MOST_COEFFICIENTS = 500, CELLS_PER_COEFFICIENT = 2 };
+
+/* A variable this many scales from zero is centred, or its powers would all look alike. */
+static const double FAR_FROM_ZERO = 30;
+
+typedef struct {
+    Arena *arena;
+    Library *library;
+    Names variables;
+    Moments values[MAX_STATES + MAX_INPUTS];
+} Maker;
+
+PRINTF_LIKE(4)
+static void add(Maker *maker, double complexity, int shape, const char *format, ...) {
+    Library *library = maker->library;
+    va_list args;
+    va_start(args, format);
+    const char *text = text_vformat(maker->arena, format, args);
+    va_end(args);
+    (void)PUSH(maker->arena, library->terms, library->count,
+               (LibraryTerm){text, complexity, shape, 0});
+}
+
+static void add_polynomials(Maker *maker, int highest) {
+    Names centred = {0};
+    for (int v = 0; v < maker->variables.count; v++) {
+        const Moments *values = maker->values + v;
+        const char *name = maker->variables.at[v];
+        double scale = scale_of(values), grain = pow(10, floor(log10(scale)));
+        if (fabs(values->mean) > FAR_FROM_ZERO * scale)
+            name = text_format(maker->arena, "(%s %c %.12g)", name, values->mean > 0 ? '-' : '+',
+                               round(fabs(values->mean) / grain) * grain);
+        names_add(maker->arena, &centred, name);
+    }
+    add(maker, 0.5, NONE, "%s", "");
+    for (int degree = 1; degree <= highest; degree++) {
+        Names monomials = {0};
+        add_monomials(maker->arena, centred, degree, &monomials);
+        for (int i = 0; i < monomials.count; i++)
+            add(maker, degree - 1, NONE, "%s", monomials.at[i]);
+    }
+}
+
+/* These take their argument as it is, so they are offered only where it is of the order of 1. */
+static bool is_dimensionless(const Moments *values) {
+    return values->high - values->low > 0.5 && fmax(values->high, -values->low) < 1000 &&
+           scale_of(values) < 100;
+}
+
+static void add_functions(Maker *maker) {
+    Names names = maker->variables;
+    for (int v = 0; v < names.count; v++) {
+        const char *x = names.at[v];
+        const Moments *values = maker->values + v;
+        if (values->low < 0 && values->high > 0) add(maker, 2, NONE, "%s*abs(%s)", x, x);
+        if (values->low > 0) {
+            add(maker, 2.5, NONE, "sqrt(abs(%s))", x);
+            add(maker, 3, NONE, "%s*log(abs(%s))", x, x);
+        }
+        if (!is_dimensionless(values)) continue;
+        add(maker, 1.5, NONE, "sin(%s)", x);
+        add(maker, 1.5, NONE, "cos(%s)", x);
+        if (names.count <= 4) add(maker, 3, NONE, "sin(2*%s)", x);
+        if (names.count <= 4 && values->high < 10) add(maker, 3, NONE, "exp(%s)", x);
+        if (names.count <= 4 && values->low > -10) add(maker, 3, NONE, "exp(-%s)", x);
+        for (int w = 0; w < names.count && names.count <= 4; w++) {
+            if (w > v && is_dimensionless(maker->values + w))
+                add(maker, 2.5, NONE, "sin(%s - %s)", x, names.at[w]);
+            if (w == v || names.count > 3) continue;
+            add(maker, 3, NONE, "%s*sin(%s)", names.at[w], x);
+            add(maker, 3, NONE, "%s*cos(%s)", names.at[w], x);
+        }
+    }
+}
+
+/* x/(K + x) and x^2/(K^2 + x^2), alone and times another variable, as in uptake and predation. */
+static void add_saturating(Maker *maker, const char *stem) {
+    Library *library = maker->library;
+    Names names = maker->variables;
+    for (int v = 0; v < names.count; v++)
+        for (int power = 1; power <= 2 && maker->values[v].low > -0.1 * maker->values[v].mean;
+             power++) {
+            const char *x = names.at[v],
+                       *k = text_format(maker->arena, "%s%d", stem, library->shape_count + 1);
+            const char *term = power == 1
+                                   ? text_format(maker->arena, "%s/(%s + %s)", x, k, x)
+                                   : text_format(maker->arena, "%s^2/(%s^2 + %s^2)", x, k, x);
+            int shape = library->shape_count;
+            (void)PUSH(maker->arena, library->shapes, library->shape_count,
+                       (Shape){k, maker->values[v].mean});
+            add(maker, 1 + power, shape, "%s", term);
+            for (int w = 0; w < names.count; w++)
+                if (w != v) add(maker, 2 + power, shape, "%s*%s", names.at[w], term);
+        }
+}
+
+static void add_family(Maker *maker, Family family) {
+    Library *library = maker->library;
+    int count = maker->variables.count, plain;
+    add_polynomials(maker, family == FAMILY_POLYNOMIAL ? (count <= 2 ? 5 : 3) : 2);
+    plain = library->count;
+    if (family == FAMILY_FUNCTIONS) add_functions(maker);
+    if (family == FAMILY_SATURATING)
+        add_saturating(maker, unused_stem(maker->arena, "K", library->known));
+    if (family > FAMILY_POLYNOMIAL && library->count == plain) library->count = 0;
+    for (int v = 0; family == FAMILY_FUNCTIONS && library->count && v < count; v++)
+        add(maker, 2, NONE, "%s^3", maker->variables.at[v]);
+}
+
+static const char *known_part(Arena *arena, Equations equations) {
+    Text text = {.arena = arena};
+    equations.term_count = 0;
+    equations.formulas.count -= equations.open_count;
+    equations_write(&text, &equations, NULL, LAYER_OPEN);
+    return text_string(&text);
+}
+
+bool library_make(Arena *arena, const View *view, Family family, Library *library, Error *err) {
+    const Equations *eq = view->problem->equations;
+    *library = (Library){.view = view, .known = known_part(arena, *eq)};
+    library->stem = unused_stem(arena, "c", library->known);
+    Maker maker = {.arena = arena, .library = library, .variables = variable_names(arena, eq)};
+    for (int i = 0; i < eq->state_count; i++) {
+        maker.values[i] = view->profile->outputs[eq->states[i].output].values;
+        if (eq->states[i].open) library->states[library->state_count++] = i;
+    }
+    for (int i = 0; i < eq->input_count; i++)
+        maker.values[eq->state_count + i] = view->profile->inputs[i].values;
+    if (monomial_count(maker.variables.count, family == FAMILY_POLYNOMIAL ? 3 : 2) <= MOST_TERMS)
+        add_family(&maker, family);
+    else if (family == FAMILY_QUADRATIC)
+        add_polynomials(&maker, 1);
+    for (int i = 0; i < eq->term_count && library->count; i++) {
+        const Node *node = eq->tape.nodes + eq->terms[i].value;
+        add(&maker, -0.5, NONE, node->op == OP_ADD || node->op == OP_SUB ? "(%s)" : "%s",
+            eq->terms[i].text);
+    }
+    size_t cells = spans_rows(view->searched) * (size_t)view->series->outputs;
+    size_t coefficients = (size_t)library->count * library->state_count;
+    if (coefficients > min_size(MOST_COEFFICIENTS, cells / CELLS_PER_COEFFICIENT))
+        library->count = 0;
+    return arena_ok(arena, err);
+}
+
+static void write_shapes(Text *text, const Library *library, const double *coefficients) {
+    for (int s = 0; s < library->shape_count; s++)
+        if (!coefficients || library_uses_shape(library, coefficients, s))
+            text_add(text, "param %s = %.17g > 0\n", library->shapes[s].name,
+                     library->shapes[s].value);
+}
+
+/* The terms are parsed as injections into the open rates' net, which takes every variable. */
+static bool parse_terms(Arena *arena, const Library *library, Equations *parsed, Error *err) {
+    Text text = {.arena = arena};
+    text_add(&text, "%s", library->known);
+    write_shapes(&text, library, NULL);
+    for (int k = 1; k < library->count; k++)
+        text_add(&text, "inject %s\n", library->terms[k].text);
+    return arena_ok(arena, err) &&
+           equations_parse(arena, &(Source){"the candidate terms", text_string(&text)}, 1, parsed,
+                           err);
+}
+
+double *library_evaluate(Arena *arena, Library *library, Error *err) {
+    const Series *series = library->view->series;
+    Spans spans = library->view->searched;
+    size_t width = (size_t)library->count + library->state_count, rows = spans_rows(spans);
+    Equations eq;
+    if (!parse_terms(arena, library, &eq, err)) return NULL;
+    double *table = NEW(arena, double, rows *width), *nodes = NEW(arena, double, eq.tape.count),
+           *out = table;
+    if (!arena_ok(arena, err)) return NULL;
+    for (const Span *span = spans.at; span != spans.at + spans.count; span++)
+        for (size_t row = span->begin; row < span->end; row++, out += width) {
+            double states[MAX_STATES];
+            for (int i = 0; i < eq.state_count; i++) {
+                size_t cursor = row;
+                states[i] = measured_at(series, row)[eq.states[i].output];
+                if (isnan(states[i]))
+                    states[i] = series_interpolate(series, eq.states[i].output, span->begin,
+                                                   span->end, series->time[row], &cursor);
+            }
+            equations_evaluate(
+                &eq,
+                (Leaves){series->epoch + series->time[row], states, input_at(series, row), NULL},
+                nodes);
+            for (int k = 0; k < library->count; k++)
+                out[k] = k ? nodes[eq.terms[k - 1].value] : 1;
+            for (int s = 0; s < library->state_count; s++)
+                out[library->count + s] = states[library->states[s]];
+        }
+    for (int k = 0; k < library->count; k++) {
+        Moments squares = {0};
+        for (size_t row = 0; row < rows; row++)
+            if (isfinite(table[row * width + k]))
+                moments_add(&squares, square(table[row * width + k]));
+        library->terms[k].size = squares.mean > 0 ? sqrt(squares.mean) : 1;
+    }
+    return table;
+}
+
+double library_unit(const Library *library, int state, int term) {
+    const View *view = library->view;
+    int output = view->problem->equations->states[library->states[state]].output;
+    return view->profile->outputs[output].rate / library->terms[term].size;
+}
+
+bool library_uses_shape(const Library *library, const double *coefficients, int shape) {
+    for (int i = 0; i < library->state_count * library->count; i++)
+        if (coefficients[i] != 0 && library->terms[i % library->count].shape == shape) return true;
+    return false;
+}
+
+const char *library_write(Arena *arena, const Library *library, const double *coefficients,
+                          Writing writing, uint64_t with_net) {
+    const Equations *eq = library->view->problem->equations;
+    Text text = {.arena = arena}, rates = {.arena = arena};
+    text_add(&text, "%s", library->known);
+    write_shapes(&text, library, writing == WRITE_ALL ? NULL : coefficients);
+    for (int s = 0, named = 0; s < library->state_count; s++) {
+        const char *joint = "";
+        text_add(&rates, "%s' = ", state_in_equations(arena, eq, library->states[s]));
+        for (int k = 0; k < library->count; k++) {
+            double unit = writing == WRITE_ALL ? library_unit(library, s, k) : 1;
+            double value = coefficients[s * library->count + k];
+            if (value == 0 && writing == WRITE_CHOSEN) continue;
+            text_add(&text, "param %s%d = %.17g\n", library->stem, ++named, value / unit);
+            text_add(&rates, "%s%s%d", joint, library->stem, named);
+            if (unit != 1) text_add(&rates, "*%.17g", unit);
+            if (k) text_add(&rates, writing == WRITE_ALL ? "*(%s)" : "*%s", library->terms[k].text);
+            joint = " + ";
+        }
+        if (with_net >> s & 1)
+            text_add(&rates, "%snet(%s)", joint, names_join(arena, variable_names(arena, eq)));
+        text_add(&rates, "%s\n", *joint || with_net >> s & 1 ? "" : "0");
+    }
+    return text_format(arena, "%s%s", text_string(&text), text_string(&rates));
+}

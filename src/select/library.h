@@ -1,0 +1,54 @@
+/* The terms that discovery may choose from, and equations made of them. */
+#pragma once
+
+#include "select/view.h"
+
+typedef enum {
+    FAMILY_QUADRATIC,
+    FAMILY_POLYNOMIAL,
+    FAMILY_FUNCTIONS,
+    FAMILY_SATURATING,
+    FAMILIES
+} Family;
+
+typedef struct {
+    const char *text;  /* "" for the constant */
+    double complexity; /* raises its price, so that a tie goes to the plainer term */
+    int shape;         /* the constant within it, such as K in x/(K + x); or NONE */
+    double size;       /* its root mean square over the data */
+} LibraryTerm;
+
+typedef struct {
+    const char *name;
+    double value;
+} Shape;
+
+typedef struct {
+    const View *view;
+    LibraryTerm *terms;
+    Shape *shapes;
+    int count, shape_count;
+    int states[MAX_STATES], state_count; /* those whose rates are open */
+    const char *known;                   /* the equations, without those rates and any `inject` */
+    const char *stem;                    /* of the coefficients' names */
+} Library;
+
+/* No terms if the family adds nothing here, or is too large for the data. */
+bool library_make(Arena *arena, const View *view, Family family, Library *library, Error *err);
+
+/* (searched rows, terms + states): each term at each row, and then the open states. Empty cells are
+ * interpolated. Sets the terms' sizes. NULL on failure. */
+double *library_evaluate(Arena *arena, Library *library, Error *err);
+
+typedef enum {
+    WRITE_CHOSEN, /* a param for each coefficient that is not 0 */
+    WRITE_ALL     /* a param for every term, times library_unit; the shapes come first */
+} Writing;
+
+/* `coefficients` is (open states, terms). The states in `with_net`, a bit each, get a net too. */
+const char *library_write(Arena *arena, const Library *library, const double *coefficients,
+                          Writing writing, uint64_t with_net);
+
+/* The coefficient at which a term would be as large as the rate. */
+double library_unit(const Library *library, int state, int term);
+bool library_uses_shape(const Library *library, const double *coefficients, int shape);

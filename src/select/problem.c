@@ -1,0 +1,46 @@
+#include "select/problem.h"
+
+static const Budget BUDGETS[] = {[EFFORT_QUICK] = {.search_rows = 2500,
+                                                   .final_rows = 5000,
+                                                   .fold_rows = 600,
+                                                   .most_folds = 2,
+                                                   .tries = 1,
+                                                   .members = 2,
+                                                   .most_hidden = 2,
+                                                   .adam_steps = 1000,
+                                                   .lm_steps = 20,
+                                                   .width = 10},
+                                 [EFFORT_NORMAL] = {.search_rows = 8500,
+                                                    .final_rows = 20000,
+                                                    .fold_rows = 3000,
+                                                    .most_folds = 4,
+                                                    .tries = 2,
+                                                    .members = 5,
+                                                    .most_hidden = 4,
+                                                    .adam_steps = 3000,
+                                                    .lm_steps = 50,
+                                                    .width = 14},
+                                 [EFFORT_THOROUGH] = {.search_rows = 20000,
+                                                      .final_rows = 80000,
+                                                      .fold_rows = 10000,
+                                                      .most_folds = 4,
+                                                      .tries = 4,
+                                                      .members = 9,
+                                                      .most_hidden = 8,
+                                                      .adam_steps = 6000,
+                                                      .lm_steps = 120,
+                                                      .width = 18}};
+
+Wishes wishes_unset(void) {
+    return (Wishes){UNSET, UNSET, UNSET, UNSET, UNSET, UNSET, UNSET,
+                    UNSET, UNSET, UNSET, UNSET, UNSET, 0,     {.depth = UNSET}};
+}
+
+const Budget *budget_of(const Problem *problem) {
+    return BUDGETS + (problem->wishes.effort == UNSET ? EFFORT_NORMAL : problem->wishes.effort);
+}
+
+bool training_is_given(const Wishes *wishes) {
+    return wishes->recipe != UNSET ||
+           (wishes->method != UNSET && wishes->optimizer != UNSET && wishes->steps != UNSET);
+}

@@ -1,0 +1,45 @@
+/* What a fit is asked to do. */
+#pragma once
+
+#include "model/model.h"
+
+enum { UNSET = -1 };
+
+typedef enum { EFFORT_QUICK, EFFORT_NORMAL, EFFORT_THOROUGH } Effort;
+typedef enum { RECIPE_PGNN, RECIPE_ANODE } Recipe;
+typedef enum { METHOD_DERIVATIVE, METHOD_TRAJECTORY } Method;
+typedef enum { OPTIMIZER_ADAM, OPTIMIZER_LM } Optimizer;
+
+/* The user's choices, each obeyed. What is UNSET is chosen from the data. */
+typedef struct {
+    int effort, recipe, method, optimizer, activation;
+    int hidden, members, steps, batch, window, warmup, substeps, seed;
+    Widths layers; /* of depth UNSET */
+} Wishes;
+
+Wishes wishes_unset(void);
+
+typedef struct {
+    const Source *sources; /* equations in which every column has its role */
+    int source_count;
+    const Equations *equations; /* parsed from them */
+    const Series *series;
+    const Profile *profile;
+    Wishes wishes;
+    Executor executor;
+} Problem;
+
+/* An effort, in work and not in seconds, so that results repeat. */
+typedef struct {
+    size_t search_rows, final_rows; /* more rows than these are thinned, and then sampled */
+    size_t fold_rows;               /* small data get more folds, up to this many rows in all */
+    int most_folds, tries, members, most_hidden;
+    long adam_steps;
+    int lm_steps;
+    int width; /* of the networks' two hidden layers */
+} Budget;
+
+const Budget *budget_of(const Problem *problem);
+
+/* Whether the options name one training, which then runs with no search and no polish. */
+bool training_is_given(const Wishes *wishes);

@@ -1,0 +1,69 @@
+#include "select/score.h"
+
+/* In scales: a diverged forecast counts as this wrong, so that one does not hide all the rest. */
+static const double WORST_ERROR = 4;
+
+/* `values` is (trials' rows, outputs), or NULL for the mean. */
+static void add_errors(const View *view, Trials trials, const double *values, Tally *tally) {
+    const Series *series = view->series;
+    for (const Trial *trial = trials.at; trial != trials.at + trials.count; trial++)
+        for (size_t row = trial->seen; row < trial->span.end; row++)
+            for (int j = 0; j < series->outputs; j++) {
+                const OutputProfile *column = view->profile->outputs + j;
+                size_t at = (trial->out + row - trial->span.begin) * series->outputs + j;
+                double truth = measured_at(series, row)[j];
+                if (isnan(truth)) continue;
+                double error =
+                    fabs((values ? values[at] : column->values.mean) - truth) / column->scale;
+                for (size_t h = HORIZONS, reach = 1;
+                     h-- && (row - trial->seen) * reach < view->horizon; reach *= 3) {
+                    tally->squares[h] += square(fmin(error, WORST_ERROR));
+                    tally->cells[h]++;
+                }
+            }
+}
+
+bool tally_member(const View *view, const Model *model, const Member *member, Trials trials,
+                  Tally *tally, Error *err) {
+    Arena arena = {0};
+    Prediction prediction = {.values = NEW(&arena, double, trials.rows * view->series->outputs)};
+    bool ok =
+        arena_ok(&arena, err) && predict(model, member, view->series, trials, prediction, err);
+    if (ok) add_errors(view, trials, prediction.values, tally);
+    arena_free(&arena);
+    return ok;
+}
+
+void tally_constant(const View *view, Trials trials, Tally *tally) {
+    add_errors(view, trials, NULL, tally);
+}
+
+double tally_score(const Tally *tally) {
+    Moments logs = {0};
+    for (int h = 0; h < HORIZONS; h++)
+        if (tally->cells[h] > 0)
+            moments_add(&logs, log(fmax(tally->squares[h] / tally->cells[h], 1e-30)) / 2);
+    return logs.count ? exp(logs.mean) : NAN;
+}
+
+bool add_misses(Arena *arena, const View *view, const Model *model, const Member *member,
+                Trials trials, Misses *misses, Error *err) {
+    const Series *series = view->series;
+    size_t cells = trials.rows * series->outputs;
+    Prediction prediction = {.values = NEW(arena, double, cells),
+                             .start_variance = NEW(arena, double, cells)};
+    if (!arena_ok(arena, err) || !predict(model, member, series, trials, prediction, err))
+        return false;
+    for (const Trial *trial = trials.at; trial != trials.at + trials.count; trial++)
+        for (size_t row = trial->seen; row < trial->span.end; row++)
+            for (int j = 0; j < series->outputs; j++) {
+                size_t at = (trial->out + row - trial->span.begin) * series->outputs + j;
+                double truth = measured_at(series, row)[j];
+                if (isnan(truth)) continue;
+                (void)PUSH(arena, misses->at, misses->count,
+                           (Miss){j, series->time[row] - series->time[trial->seen - 1],
+                                  prediction.values[at] - truth,
+                                  square(member->noise[j]) + prediction.start_variance[at]});
+            }
+    return arena_ok(arena, err);
+}

@@ -1,0 +1,149 @@
+#include "select/search.h"
+
+#include "select/discover.h"
+#include "select/spelling.h"
+
+/* Residuals over the columns' scales: nothing is left, and nothing that a hidden state could be. */
+static const double SOLVED = 1e-5, NO_STATE_MISSING = 2e-3;
+/* Residuals within this factor of the noise are noise. */
+static const double NEAR_NOISE = 1.25;
+
+enum { MOST_POLYNOMIAL_WEIGHTS = 300, CELLS_PER_WEIGHT = 3 };
+
+static bool wants_network(const Problem *problem) {
+    const Wishes *wishes = &problem->wishes;
+    for (int i = 0; i < problem->equations->term_count; i++)
+        if (problem->equations->terms[i].layer != LAYER_OPEN) return true;
+    return wishes->layers.depth != UNSET || wishes->activation != UNSET;
+}
+
+static bool has_open_terms(const Equations *equations) {
+    for (int i = 0; i < equations->term_count; i++)
+        if (equations->terms[i].layer == LAYER_OPEN) return true;
+    return false;
+}
+
+static const char *name_with(Contest *contest, const char *name, int hidden) {
+    if (!hidden) return name;
+    return text_format(contest->arena, "%s, %s", name,
+                       counted((size_t)hidden, "hidden state").text);
+}
+
+static bool is_solved(Contest *contest) {
+    const Candidate *leader = contest_leader(contest);
+    return leader && leader->fit < SOLVED && leader->score < 100 * SOLVED;
+}
+
+static bool is_explained(Contest *contest) {
+    const Candidate *leader = contest_leader(contest);
+    double best = leader ? leader->fit : INFINITY, noise = contest->view->noise;
+    /* Between far rows, what passes for noise may be signal. */
+    bool noise_known = contest->view->pace > 2;
+    return best < fmax(NO_STATE_MISSING, noise_known ? NEAR_NOISE * noise : 0) &&
+           (best < NO_STATE_MISSING || leader->folds->facts->correlation < 2);
+}
+
+/* The linear model is the yardstick. It leaves out the user's terms, and can be chosen only if the
+ * user has not asked for a network. */
+static bool enter_linear(Contest *contest, int hidden, Error *err) {
+    const Problem *problem = contest->view->problem;
+    Equations plain = *problem->equations;
+    Text text = {.arena = contest->arena};
+    plain.term_count = 0;
+    plain.formulas.count -= plain.open_count;
+    equations_write(&text, &plain, NULL, LAYER_OPEN);
+    Form form = {name_with(contest, "linear", hidden), text_string(&text), hidden, 1, LAYER_DIRECT};
+    Candidate *candidate = arena_ok(contest->arena, err) ? contest_enter(contest, form, err) : NULL;
+    if (candidate) candidate->yardstick = wants_network(problem);
+    return candidate;
+}
+
+/* With hidden states no term has a meaning of its own, so these take them all. */
+static bool enter_polynomials(Contest *contest, int hidden, Error *err) {
+    static const char *const NAMES[] = {[2] = "quadratic", [3] = "cubic"};
+    const View *view = contest->view;
+    const Equations *eq = view->problem->equations;
+    int states = eq->state_count + hidden;
+    double cells = (double)spans_rows(view->searched) * eq->output_count;
+    for (int degree = 2; degree <= 3 && eq->open_count; degree++) {
+        double weights = monomial_count(states + eq->input_count, degree) * states;
+        Form form = {name_with(contest, NAMES[degree], hidden), NULL, hidden, degree, LAYER_DIRECT};
+        if (weights <= fmin(MOST_POLYNOMIAL_WEIGHTS, cells / CELLS_PER_WEIGHT) &&
+            !contest_enter(contest, form, err))
+            return false;
+    }
+    return true;
+}
+
+static bool enter_found_terms(Contest *contest, Discoveries *found, Error *err) {
+    if (!discover(contest->arena, contest->view, found, err)) return false;
+    for (int i = 0; i < found->count; i++)
+        if (!contest_enter(contest, (Form){.name = found->names[i], .text = found->texts[i]}, err))
+            return false;
+    return true;
+}
+
+/* Terms that name no layer are tried at each hidden layer, the last of which is the direct path to
+ * the output, and at all of them at once. */
+static bool enter_networks(Contest *contest, int hidden, int only_layer, Error *err) {
+    const Problem *problem = contest->view->problem;
+    int depth = problem->wishes.layers.depth == UNSET ? 2 : problem->wishes.layers.depth;
+    Form form = {
+        .name = name_with(contest, "network", hidden), .hidden = hidden, .open_layer = only_layer};
+    if (!has_open_terms(problem->equations) || only_layer != LAYER_OPEN)
+        return contest_enter(contest, form, err);
+    for (int layer = 1; layer <= max_int(depth + (depth > 1), 1); layer++) {
+        form.open_layer = layer < depth              ? layer
+                          : layer == depth || !depth ? LAYER_DIRECT
+                                                     : LAYER_ALL;
+        const char *place = form.open_layer == LAYER_DIRECT ? "on the direct path"
+                            : form.open_layer == LAYER_ALL
+                                ? "at all layers"
+                                : text_format(contest->arena, "at layer %d", layer);
+        form.name =
+            name_with(contest, text_format(contest->arena, "network, terms %s", place), hidden);
+        if (!contest_enter(contest, form, err)) return false;
+    }
+    return true;
+}
+
+static int best_layer(const Contest *contest) {
+    const Candidate *best = NULL;
+    for (const Candidate *c = contest->candidates; c != contest->candidates + contest->judged; c++)
+        if (!c->form.degree && !c->form.text && (!best || c->score < best->score)) best = c;
+    return best ? best->form.open_layer : LAYER_OPEN;
+}
+
+static bool search_forms(Contest *contest, int hidden, Error *err) {
+    const Problem *problem = contest->view->problem;
+    bool free_form = !wants_network(problem),
+         discovers = !hidden && free_form && can_discover(contest->view);
+    Discoveries found = {0};
+    if (!enter_linear(contest, hidden, err) ||
+        (discovers && !enter_found_terms(contest, &found, err)) ||
+        (!discovers && free_form && !enter_polynomials(contest, hidden, err)) ||
+        !contest_judge(contest, name_with(contest, "Trying plain equations", hidden), err))
+        return false;
+    if (is_solved(contest)) return true;
+    Form mixed = {.name = "leading terms and a network", .text = found.with_net};
+    return (!mixed.text || contest_enter(contest, mixed, err)) &&
+           enter_networks(contest, hidden, best_layer(contest), err) &&
+           contest_judge(contest, name_with(contest, "Trying networks", hidden), err);
+}
+
+bool search(Contest *contest, Error *err) {
+    const Problem *problem = contest->view->problem;
+    const Equations *eq = problem->equations;
+    if (!eq->net_count)
+        return contest_enter(contest, (Form){.name = "the given equations"}, err) &&
+               contest_judge(contest, "Fitting the constants", err);
+    bool may_add = problem->wishes.hidden == UNSET && problem->wishes.method != METHOD_DERIVATIVE &&
+                   eq->open_count && contest->view->held_out;
+    int most = may_add ? min_int(budget_of(problem)->most_hidden, MAX_STATES - eq->state_count) : 0;
+    for (int hidden = 0; hidden <= most; hidden++) {
+        if (!search_forms(contest, hidden, err)) return false;
+        const Candidate *leader = contest_leader(contest);
+        if (is_explained(contest) || (leader && leader->form.hidden < hidden)) break;
+    }
+    return true;
+}

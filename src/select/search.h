@@ -1,0 +1,7 @@
+/* Which candidates enter the contest, and in what order: the simple ones first, and richer ones
+ * only while the data hold something that the leader does not explain. */
+#pragma once
+
+#include "select/contest.h"
+
+bool search(Contest *contest, Error *err);

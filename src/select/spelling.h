@@ -1,0 +1,19 @@
+/* Pieces of equation text that the search writes. */
+#pragma once
+
+#include "language/equations.h"
+
+/* `stem`, lengthened until no name in `text` is that and a number. */
+const char *unused_stem(Arena *arena, const char *stem, const char *text);
+
+/* Names for `count` new hidden states: h1, h2, ... */
+Names hidden_names(Arena *arena, int count, const char *text);
+
+/* The moving states and the inputs, as equations spell them. */
+Names variable_names(Arena *arena, const Equations *equations);
+
+/* Appends every product of exactly `degree` of the variables, such as "x^2*y". */
+void add_monomials(Arena *arena, Names variables, int degree, Names *monomials);
+
+/* How many products of up to `degree` of `variables` there are, counting the empty one. */
+double monomial_count(int variables, int degree);

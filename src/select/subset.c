@@ -1,0 +1,126 @@
+#include "select/subset.h"
+
+#include "base/linear.h"
+#include "base/numbers.h"
+
+#include <string.h>
+
+/* Added to a unit diagonal: it settles columns that are equal to rounding error. */
+static const double RIDGE = 1e-13;
+
+enum { MOST_PASSES = 8 };
+
+typedef struct {
+    int *columns, count;
+    double merit; /* explained, less the prices */
+} Subset;
+
+typedef struct {
+    const SubsetProblem *problem;
+    double *unit;             /* scales each column to length 1 */
+    double *inverse, *values; /* of the subset last solved */
+    double explained;
+    Subset trial, best_trial;
+} Search;
+
+static void copy_subset(Subset *to, const Subset *from) {
+    memcpy(to->columns, from->columns, (size_t)from->count * sizeof(int));
+    to->count = from->count;
+    to->merit = from->merit;
+}
+
+static bool solve(Search *search, Subset *subset) {
+    const SubsetProblem *problem = search->problem;
+    int k = subset->count;
+    subset->merit = -INFINITY;
+    for (int i = 0; i < k; i++) {
+        int a = subset->columns[i];
+        search->values[i] = problem->side[a] * search->unit[a];
+        for (int j = 0; j <= i; j++) {
+            int b = subset->columns[j];
+            search->inverse[i * k + j] =
+                (i == j) * RIDGE + search->unit[a] * search->unit[b] *
+                                       problem->gram[max_int(a, b) * problem->size + min_int(a, b)];
+        }
+    }
+    if (!cholesky(search->inverse, k)) return false;
+    solve_lower(search->inverse, k, search->values, 1);
+    subset->merit = search->explained = dot(search->values, search->values, (size_t)k);
+    solve_upper(search->inverse, k, search->values, 1);
+    for (int i = 0; i < k; i++)
+        subset->merit -= problem->prices[subset->columns[i]];
+    return true;
+}
+
+/* Drops columns while one explains less than its price, or there are too many. Dropping column i
+ * costs value^2 / inverse[i][i]. */
+static void prune(Search *search, Subset *subset) {
+    while (solve(search, subset)) {
+        int k = subset->count, weakest = -1;
+        double least = k > search->problem->most ? INFINITY : 1;
+        invert_factored(search->inverse, k);
+        for (int i = 0; i < k; i++) {
+            double price = search->problem->prices[subset->columns[i]];
+            double worth = square(search->values[i]) / search->inverse[i * k + i] / price;
+            if (price > 0 && worth < least) least = worth, weakest = i;
+        }
+        if (weakest < 0) return;
+        subset->columns[weakest] = subset->columns[--subset->count];
+    }
+}
+
+static bool holds(const Subset *subset, int column) {
+    for (int i = 0; i < subset->count; i++)
+        if (subset->columns[i] == column) return true;
+    return false;
+}
+
+/* Tries adding each column and pruning, which covers additions, swaps, and one column replacing
+ * several. The best move is taken, until none helps. */
+static void climb(Search *search, Subset *subset) {
+    Subset *trial = &search->trial, *best = &search->best_trial;
+    prune(search, subset);
+    for (int move = 0; move < MOST_PASSES + 2 * search->problem->most; move++) {
+        copy_subset(best, subset);
+        for (int column = 0; column < search->problem->size; column++) {
+            if (search->unit[column] == 0 || holds(subset, column)) continue;
+            copy_subset(trial, subset);
+            trial->columns[trial->count++] = column;
+            prune(search, trial);
+            if (trial->merit > best->merit + 1e-3 * search->problem->prices[column])
+                copy_subset(best, trial);
+        }
+        if (!(best->merit > subset->merit)) return;
+        copy_subset(subset, best);
+    }
+}
+
+bool choose_subset(const SubsetProblem *problem, bool *chosen, double *coefficients,
+                   double *explained, Error *err) {
+    Arena arena = {0};
+    size_t size = (size_t)problem->size;
+    Subset subset = {.columns = NEW(&arena, int, size)};
+    Search search = {.problem = problem,
+                     .unit = NEW(&arena, double, size),
+                     .inverse = NEW(&arena, double, size *size),
+                     .values = NEW(&arena, double, size),
+                     .trial.columns = NEW(&arena, int, size),
+                     .best_trial.columns = NEW(&arena, int, size)};
+    bool ok = arena_ok(&arena, err);
+    for (size_t i = 0; ok && i < size; i++) {
+        double length = problem->gram[i * size + i];
+        search.unit[i] = length > 0 && isfinite(length) ? 1 / sqrt(length) : 0;
+        if (search.unit[i] > 0 && (chosen[i] || problem->prices[i] == 0))
+            subset.columns[subset.count++] = (int)i;
+        chosen[i] = false;
+        coefficients[i] = 0;
+    }
+    if (ok) climb(&search, &subset);
+    *explained = ok && solve(&search, &subset) ? search.explained : 0;
+    for (int i = 0; *explained > 0 && i < subset.count; i++) {
+        chosen[subset.columns[i]] = true;
+        coefficients[subset.columns[i]] = search.values[i] * search.unit[subset.columns[i]];
+    }
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,34 @@
+/* The data as the search sees them: thinned, sampled, and split into folds. */
+#pragma once
+
+#include "forecast/predict.h"
+#include "select/problem.h"
+
+enum { MOST_FOLDS = 4 };
+
+typedef struct {
+    Spans train;
+    Trials trials; /* forecasts of rows that `train` leaves out */
+} Fold;
+
+typedef struct {
+    const Problem *problem;
+    const Series *series;
+    const Profile *profile;
+    size_t stride; /* the data's rows to one of these */
+    Spans searched, final;
+    Fold folds[MOST_FOLDS];
+    int fold_count;
+    bool held_out;    /* false if the trials had to use training rows */
+    size_t pace;      /* rows in which the fastest column moves by its own scale */
+    size_t horizon;   /* rows that a trial runs freely */
+    size_t warmup;    /* rows that a start needs */
+    size_t look_back; /* rows that are worth using for one */
+    bool whole_runs;  /* windows must start at first rows, where the equations pin the state */
+    double noise;     /* the columns' root mean square, over their scales */
+    /* Why derivatives cannot be estimated well, or NULL if they can. */
+    const char *against_derivatives;
+} View;
+
+/* With a given training, the view is all of the data as they are. */
+bool view_make(Arena *arena, const Problem *problem, View *view, Error *err);

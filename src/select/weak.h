@@ -1,0 +1,28 @@
+/* A first choice of terms, by regression in the weak form.
+ *
+ * For a bump w over a few rows, sum of w dx = sum of w f(x) dt. No derivative is estimated, so
+ * noise averages out. The choice is made on many resamplings of the bumps, and the terms that most
+ * of them agree on start the choice on all of the data. */
+#pragma once
+
+#include "base/random.h"
+#include "select/library.h"
+
+typedef struct {
+    double *coefficients; /* (open states, terms) */
+    double *leading;      /* the same, for only the terms that carry much of a rate */
+    uint64_t unexplained; /* the states for which those leave more than noise, a bit each */
+    double cost;          /* what was minimised, summed over the states; lower is better */
+} WeakFit;
+
+/* `table` is from library_evaluate. With `bags` 0, there is no resampling. */
+bool weak_fit(Arena *arena, const Library *library, const double *table, int bags, Random *random,
+              WeakFit *fit, Error *err);
+
+/* The most terms that one rate may have. */
+enum { MOST_TERMS_PER_RATE = 10 };
+
+/* A term's price, in those of a linear one. */
+static inline double price_factor(const LibraryTerm *term) {
+    return 1 + 0.2 * term->complexity;
+}
