@@ -135,8 +135,10 @@ Model *model_new(const Source *sources, int count, Architecture architecture, in
                  Error *err);
 void model_free(Model *model);
 
-/* Sets the scaling from the data. */
-bool model_scale(Model *model, const Series *series, const Profile *profile, Error *err);
+/* Sets the scaling from the data. A net's output of 1 then moves a rate by `net_size` of its own.
+ */
+bool model_scale(Model *model, const Series *series, const Profile *profile, double net_size,
+                 Error *err);
 
 Member member_new(Arena *arena, const Model *model);
 void member_copy(Member *to, const Member *from);

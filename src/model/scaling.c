@@ -124,19 +124,20 @@ static void sample_nets(const Model *model, double *nodes, Moments *seen) {
     }
 }
 
-static void scale_nets(Model *model, const Moments *seen) {
+static void scale_nets(Model *model, const Moments *seen, double net_size) {
     Affine *unit = model->scaling.nets;
     for (int n = 0; n < model->equations.net_count; n++) {
         for (int i = 0; i < model->networks[n].features; i++, seen++)
             *unit++ = (Affine){seen->mean, scale_of(seen)};
         for (int i = 0; i < model->networks[n].outputs; i++, seen++) {
             double effect = hypot(seen->mean, moments_deviation(seen));
-            *unit++ = (Affine){0, effect > 0 ? 1 / effect : 1};
+            *unit++ = (Affine){0, effect > 0 ? net_size / effect : 1};
         }
     }
 }
 
-bool model_scale(Model *model, const Series *series, const Profile *profile, Error *err) {
+bool model_scale(Model *model, const Series *series, const Profile *profile, double net_size,
+                 Error *err) {
     Arena arena = {0};
     Random random = {0};
     double *nodes = NEW(&arena, double, model->equations.tape.count);
@@ -149,7 +150,7 @@ bool model_scale(Model *model, const Series *series, const Profile *profile, Err
             evaluate_row(model, series, random_below(&random, series->rows), &random, nodes);
             sample_nets(model, nodes, seen);
         }
-        scale_nets(model, seen);
+        scale_nets(model, seen, net_size);
     }
     arena_free(&arena);
     return ok;

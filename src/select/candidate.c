@@ -127,7 +127,7 @@ static void choose_windows(const View *view, const Model *model, Schedule *sched
     schedule->adam_window =
         max_size(encoder_rows, (size_t)clamp(2. * (double)view->pace, 10, 32)) + 1;
     schedule->last_window = max_size(50, 12 * view->pace);
-    schedule->first_window = model->params_at ? schedule->last_window : view->pace + 2;
+    schedule->first_window = model->params_at ? schedule->adam_window : view->pace + 2;
     if (view->whole_runs) schedule->first_window = schedule->last_window = view->look_back;
     if (view->whole_runs && !model->params_at) schedule->adam_window = view->look_back;
     if (view->problem->wishes.window == UNSET) return;
@@ -167,10 +167,11 @@ static void choose_phases(const View *view, Form form, const Model *model, Sched
 
 bool candidate_make(const View *view, Form form, Candidate *candidate, Error *err) {
     Model *model = make_model(view, form, err);
+    double net_size = form.net_size > 0 ? clamp(2 * form.net_size, 1e-3, 1) : 1;
     *candidate =
         (Candidate){.form = form, .model = model, .tries = 1, .score = INFINITY, .fit = INFINITY};
     if (!model || (view->problem->wishes.recipe == UNSET &&
-                   !model_scale(model, view->series, view->profile, err)))
+                   !model_scale(model, view->series, view->profile, net_size, err)))
         return false;
     if (trains_on_derivatives(view, form) && !model_fully_measured(model))
         return fail(

@@ -10,6 +10,7 @@ typedef struct {
     int hidden;       /* states to add */
     int degree;       /* the nets are polynomials of this degree; 0 for networks */
     int open_layer;   /* where terms that name no layer join */
+    double net_size;  /* what the nets are expected to add, as a share of the rates; 0 for all */
 } Form;
 
 typedef struct {

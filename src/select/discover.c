@@ -15,28 +15,18 @@ static const double SHAPE_GRID[] = {0.1, 0.3, 3};
 static const char *const FAMILY_NAMES[FAMILIES] = {"quadratic terms", "polynomial terms",
                                                    "terms with functions", "saturating terms"};
 
-/* A family's result is [coefficients | shapes | leading coefficients | unexplained | cost]. */
 typedef struct {
-    double *coefficients, *shapes, *leading, *unexplained, *cost;
+    double *coefficients, *shapes, cost; /* after the rounds on trajectories */
+    WeakFit weak;
 } Finding;
 
 typedef struct {
-    Library libraries[FAMILIES];
-    Numbers results[FAMILIES];
+    Library *libraries;
+    Finding *findings;
 } Work;
 
 static size_t coefficient_count(const Library *library) {
     return (size_t)library->count * library->state_count;
-}
-
-static size_t finding_size(const Library *library) {
-    return 2 * coefficient_count(library) + library->shape_count + library->state_count + 1;
-}
-
-static Finding finding_in(const Library *library, double *numbers) {
-    double *leading = numbers + coefficient_count(library) + library->shape_count;
-    return (Finding){numbers, numbers + coefficient_count(library), leading,
-                     leading + coefficient_count(library), numbers + finding_size(library) - 1};
 }
 
 bool can_discover(const View *view) {
@@ -47,36 +37,27 @@ bool can_discover(const View *view) {
     return eq->open_count && eq->net_count == 1 && eq->nets->outputs == eq->open_count;
 }
 
-static bool try_weak_fit(Library *library, int bags, Random *random, Finding *finding, Error *err) {
+static bool try_weak_fit(Library *library, int bags, Random *random, WeakFit *fit, Error *err) {
     Arena arena = {0};
-    WeakFit fit;
     const double *table = library_evaluate(&arena, library, err);
-    bool ok = table && weak_fit(&arena, library, table, bags, random, &fit, err);
-    if (ok) {
-        memcpy(finding->coefficients, fit.coefficients,
-               coefficient_count(library) * sizeof(double));
-        memcpy(finding->leading, fit.leading, coefficient_count(library) * sizeof(double));
-        for (int s = 0; s < library->state_count; s++)
-            finding->unexplained[s] = (double)(fit.unexplained >> s & 1);
-        *finding->cost = fit.cost;
-    }
+    bool ok = table && weak_fit(&arena, library, table, bags, random, fit, err);
     arena_free(&arena);
     return ok;
 }
 
-static bool choose_weakly(Library *library, Random *random, Finding *finding, Error *err) {
-    if (library->shape_count && !try_weak_fit(library, 0, random, finding, err)) return false;
-    double best = *finding->cost;
+static bool choose_weakly(Library *library, Random *random, WeakFit *fit, Error *err) {
+    if (library->shape_count && !try_weak_fit(library, 0, random, fit, err)) return false;
+    double best = fit->cost;
     for (Shape *shape = library->shapes; shape != library->shapes + library->shape_count; shape++) {
         double mean = shape->value, kept = mean;
         for (int g = 0; g < COUNT_OF(SHAPE_GRID); g++) {
             shape->value = SHAPE_GRID[g] * mean;
-            if (!try_weak_fit(library, 0, random, finding, err)) return false;
-            if (*finding->cost < best - 1) best = *finding->cost, kept = shape->value;
+            if (!try_weak_fit(library, 0, random, fit, err)) return false;
+            if (fit->cost < best - 1) best = fit->cost, kept = shape->value;
         }
         shape->value = kept;
     }
-    return try_weak_fit(library, BAGS, random, finding, err);
+    return try_weak_fit(library, BAGS, random, fit, err);
 }
 
 /* One round's state: a trained choice of terms. */
@@ -200,15 +181,15 @@ static bool same_terms(const double *a, const double *b, size_t count) {
 static bool discover_family(Job *job, const void *context) {
     const Work *work = context;
     Library library = work->libraries[job->index];
+    Finding *best = work->findings + job->index;
     if (!library.count) return true;
     size_t count = coefficient_count(&library);
-    Finding best = finding_in(&library, work->results[job->index].at);
     Random random = random_stream((uint64_t)library.view->problem->wishes.seed, job->index);
-    double *current = NEW(&job->arena, double, count), *next = NEW(&job->arena, double, count);
-    if (!arena_ok(&job->arena, job->err) || !choose_weakly(&library, &random, &best, job->err))
-        return false;
-    memcpy(next, best.coefficients, count * sizeof *next);
-    *best.cost = INFINITY;
+    if (!choose_weakly(&library, &random, &best->weak, job->err)) return false;
+    double *current = NEW(&job->arena, double, count);
+    double *next = CLONE(&job->arena, double, best->weak.coefficients, count);
+    library.shapes = CLONE(&job->arena, Shape, library.shapes, library.shape_count);
+    if (!arena_ok(&job->arena, job->err)) return false;
     for (int pass = 0; pass < MOST_ROUNDS && (!pass || !same_terms(current, next, count)); pass++) {
         Round round = {.job.err = job->err, .cost = INFINITY};
         Linearised linear = {.squares = INFINITY};
@@ -217,11 +198,11 @@ static bool discover_family(Job *job, const void *context) {
         if (ok && isfinite(round.member.facts->train_loss))
             ok = linearise(&round, &library, current, &linear);
         if (ok && isfinite(linear.squares)) ok = choose_again(&round, &library, &linear, next);
-        if (round.cost < *best.cost) {
-            *best.cost = round.cost;
-            memcpy(best.coefficients, current, count * sizeof *next);
+        if (round.cost < best->cost) {
+            best->cost = round.cost;
+            memcpy(best->coefficients, current, count * sizeof *next);
             for (int s = 0; s < library.shape_count; s++)
-                best.shapes[s] = library.shapes[s].value;
+                best->shapes[s] = library.shapes[s].value;
         }
         round_end(&round);
         if (!ok || !job_progress(job, (pass + 1.) / MOST_ROUNDS)) return false;
@@ -237,21 +218,31 @@ static const char *rates_in(const char *text) {
     return last + strcspn(last, "\n");
 }
 
-static void collect(Arena *arena, Work *work, Discoveries *found) {
+/* Where the leading terms seem to leave only noise, a net may still find something in every rate.
+ */
+static void collect_leading(Arena *arena, const Work *work, Discoveries *found) {
+    double least = INFINITY;
+    for (int family = 0; family < FAMILIES; family++) {
+        const Library *library = work->libraries + family;
+        const WeakFit *weak = &work->findings[family].weak;
+        if (!library->count || !(weak->leading_cost < least)) continue;
+        uint64_t states = weak->unexplained ? weak->unexplained : UINT64_MAX;
+        least = weak->leading_cost;
+        found->with_net = library_write(arena, library, weak->leading, WRITE_CHOSEN, states);
+        found->net_size = 0;
+        for (int s = 0; s < library->state_count; s++)
+            if (states >> s & 1) found->net_size = fmax(found->net_size, sqrt(weak->leftover[s]));
+    }
+}
+
+static void collect_sparse(Arena *arena, const Work *work, Discoveries *found) {
     for (int family = 0; family < FAMILIES; family++) {
         Library *library = work->libraries + family;
-        Finding finding = finding_in(library, work->results[family].at);
-        if (!library->count) continue;
-        uint64_t unexplained = 0;
-        for (int s = 0; s < library->state_count; s++)
-            unexplained |= (uint64_t)finding.unexplained[s] << s;
-        if (family == FAMILY_QUADRATIC && unexplained)
-            found->with_net =
-                library_write(arena, library, finding.leading, WRITE_CHOSEN, unexplained);
-        if (isinf(*finding.cost)) continue;
+        const Finding *finding = work->findings + family;
+        if (isinf(finding->cost)) continue;
         for (int s = 0; s < library->shape_count; s++)
-            library->shapes[s].value = finding.shapes[s];
-        const char *text = library_write(arena, library, finding.coefficients, WRITE_CHOSEN, 0);
+            library->shapes[s].value = finding->shapes[s];
+        const char *text = library_write(arena, library, finding->coefficients, WRITE_CHOSEN, 0);
         bool fresh = true;
         for (int i = 0; i < found->count; i++)
             fresh &= strcmp(rates_in(found->texts[i]), rates_in(text)) != 0;
@@ -262,17 +253,23 @@ static void collect(Arena *arena, Work *work, Discoveries *found) {
 }
 
 bool discover(Arena *arena, const View *view, Discoveries *found, Error *err) {
-    Work work;
+    Library libraries[FAMILIES];
+    Finding findings[FAMILIES];
+    Work work = {libraries, findings};
     *found = (Discoveries){0};
     for (int family = 0; family < FAMILIES; family++) {
-        Library *library = work.libraries + family;
-        if (!library_make(arena, view, (Family)family, library, err)) return false;
-        work.results[family] =
-            (Numbers){NEW(arena, double, finding_size(library)), finding_size(library)};
+        if (!library_make(arena, view, (Family)family, libraries + family, err)) return false;
+        size_t count = coefficient_count(libraries + family);
+        findings[family] = (Finding){.coefficients = NEW(arena, double, count),
+                                     .shapes = NEW(arena, double, libraries[family].shape_count),
+                                     .cost = INFINITY,
+                                     .weak = {.coefficients = NEW(arena, double, count),
+                                              .leading = NEW(arena, double, count)}};
     }
     JobList jobs = {
         .stage = "Looking for terms", .count = FAMILIES, .run = discover_family, .context = &work};
     if (!arena_ok(arena, err) || !jobs_run(&view->problem->executor, &jobs, err)) return false;
-    collect(arena, &work, found);
+    collect_leading(arena, &work, found);
+    collect_sparse(arena, &work, found);
     return arena_ok(arena, err);
 }

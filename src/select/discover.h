@@ -14,6 +14,7 @@ typedef struct {
     const char *names[MOST_DISCOVERIES];
     int count;
     const char *with_net; /* the leading terms, and a net for what they leave; or NULL */
+    double net_size;      /* what they leave, as a share of the rates */
 } Discoveries;
 
 bool can_discover(const View *view);

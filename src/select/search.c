@@ -52,7 +52,8 @@ static bool enter_linear(Contest *contest, int hidden, Error *err) {
     plain.term_count = 0;
     plain.formulas.count -= plain.open_count;
     equations_write(&text, &plain, NULL, LAYER_OPEN);
-    Form form = {name_with(contest, "linear", hidden), text_string(&text), hidden, 1, LAYER_DIRECT};
+    Form form = {
+        name_with(contest, "linear", hidden), text_string(&text), hidden, 1, LAYER_DIRECT, 0};
     Candidate *candidate = arena_ok(contest->arena, err) ? contest_enter(contest, form, err) : NULL;
     if (candidate) candidate->yardstick = wants_network(problem);
     return candidate;
@@ -67,7 +68,8 @@ static bool enter_polynomials(Contest *contest, int hidden, Error *err) {
     double cells = (double)spans_rows(view->searched) * eq->output_count;
     for (int degree = 2; degree <= 3 && eq->open_count; degree++) {
         double weights = monomial_count(states + eq->input_count, degree) * states;
-        Form form = {name_with(contest, NAMES[degree], hidden), NULL, hidden, degree, LAYER_DIRECT};
+        Form form = {
+            name_with(contest, NAMES[degree], hidden), NULL, hidden, degree, LAYER_DIRECT, 0};
         if (weights <= fmin(MOST_POLYNOMIAL_WEIGHTS, cells / CELLS_PER_WEIGHT) &&
             !contest_enter(contest, form, err))
             return false;
@@ -125,7 +127,8 @@ static bool search_forms(Contest *contest, int hidden, Error *err) {
         !contest_judge(contest, name_with(contest, "Trying plain equations", hidden), err))
         return false;
     if (is_solved(contest)) return true;
-    Form mixed = {.name = "leading terms and a network", .text = found.with_net};
+    Form mixed = {
+        .name = "leading terms and a network", .text = found.with_net, .net_size = found.net_size};
     return (!mixed.text || contest_enter(contest, mixed, err)) &&
            enter_networks(contest, hidden, best_layer(contest), err) &&
            contest_judge(contest, name_with(contest, "Trying networks", hidden), err);

@@ -150,9 +150,10 @@ static void add_trials(Arena *arena, const View *view, Span span, size_t first, 
     }
 }
 
-/* Holds out a quarter: whole runs if there are enough, and otherwise a block of each. */
+/* Holds out a quarter: whole runs if there are enough, and otherwise a block of each. The first
+ * fold holds out the end, as a real forecast does. */
 static Fold make_fold(Arena *arena, const View *view, size_t index) {
-    static const size_t ORDER[PARTS] = {2, 0, 3, 1};
+    static const size_t ORDER[PARTS] = {3, 1, 0, 2};
     Spans spans = view->searched;
     size_t rows = spans_rows(spans),
            spacing = max_size(rows / PARTS / MOST_TRIALS, max_size(view->horizon / 8, 1));
@@ -160,8 +161,8 @@ static Fold make_fold(Arena *arena, const View *view, size_t index) {
     Fold fold = {0};
     for (size_t i = 0; i < spans.count; i++) {
         Span span = spans.at[i], out = span;
-        size_t part = (ORDER[index] + i) % PARTS;
-        if (by_runs && part) out.begin = out.end;
+        size_t part = (ORDER[index] + spans.count - 1 - i) % PARTS;
+        if (by_runs && part != PARTS - 1) out.begin = out.end;
         if (!by_runs)
             out = (Span){span.run, span.begin + span_rows(span) * part / PARTS,
                          span.begin + span_rows(span) * (part + 1) / PARTS};

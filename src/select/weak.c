@@ -104,6 +104,9 @@ static bool fit_state(Weak *weak, int state, int bags, Random *random, WeakFit *
     if (leading.left > 1.5 * rich.left + 10 * QUADRATURE_FLOOR * rich.total)
         fit->unexplained |= UINT64_C(1) << state;
 
+    fit->leftover[state] = leading.left / fmax(leading.total, 1e-300);
+    fit->leading_cost += log(fit->leftover[state] + QUADRATURE_FLOOR) + leading.prices;
+
     /* The extended Bayesian criterion, with the noise that the richest choice leaves. */
     double independent = fmax(weak->bumps / OVERLAP, 2),
            per_term = log(independent) + 2 * log((double)terms);
@@ -134,8 +137,7 @@ bool weak_fit(Arena *arena, const Library *library, const double *table, int bag
                  .gram = NEW(arena, double, width *width),
                  .terms_gram = NEW(arena, double, terms *terms),
                  .prices = NEW(arena, double, width)};
-    *fit = (WeakFit){.coefficients = NEW(arena, double, terms * library->state_count),
-                     .leading = NEW(arena, double, terms * library->state_count)};
+    *fit = (WeakFit){.coefficients = fit->coefficients, .leading = fit->leading};
     if (!arena_ok(arena, err)) return false;
     gather_bumps(&weak, table, weak.prices);
     for (int state = 0; state < library->state_count; state++)

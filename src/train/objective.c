@@ -19,6 +19,15 @@ Loss objective_loss(Objective *objective, const void *theta, const uint32_t *ite
     return loss;
 }
 
+Row objective_lane_squares(Objective *objective, Group group) {
+    Row squares = {{0}};
+    for (const Row *block = objective->first(objective, group, PASS_VALUES); block;
+         block = objective->next(objective))
+        for (int j = 0; j < objective->width; j++)
+            objective->kernels->add_product(&squares, block + j, block + j, 1, group.lanes);
+    return squares;
+}
+
 uint32_t *all_items(Arena *arena, size_t count) {
     uint32_t *items = NEW(arena, uint32_t, count);
     for (uint32_t i = 0; items && i < count; i++)

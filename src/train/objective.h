@@ -48,5 +48,8 @@ static inline double mean_loss(Loss loss) {
 Loss objective_loss(Objective *objective, const void *theta, const uint32_t *items, size_t count,
                     void *gradient);
 
+/* The squares of each lane. */
+Row objective_lane_squares(Objective *objective, Group group);
+
 /* 0, 1, ..., count - 1. */
 uint32_t *all_items(Arena *arena, size_t count);

@@ -41,13 +41,8 @@ void guess_starts(Trajectory *trajectory, const double *theta, double *starts) {
 
 /* Of each lane's trial start, in variances. */
 static void trial_costs(Search *search, double *costs) {
-    Objective *objective = &search->trajectory->objective;
     const Refinement *refinement = search->refinement;
-    Row squares = {{0}};
-    for (const Row *block = objective->first(objective, search->group, PASS_VALUES); block;
-         block = objective->next(objective))
-        for (int j = 0; j < objective->width; j++)
-            objective->kernels->add_product(&squares, block + j, block + j, 1, search->group.lanes);
+    Row squares = objective_lane_squares(&search->trajectory->objective, search->group);
     for (int lane = 0; lane < search->group.lanes; lane++) {
         costs[lane] = lane_value(&squares, lane) / refinement->variance;
         for (int i = 0; i < search->n; i++)

@@ -11,6 +11,10 @@ static const double STEP_EFFECT = 0.01, SOLVED_LOSS = 1e-13;
 /* No column is weighed more than this many times another, relative to their scales. */
 static const double WIDEST_WEIGHTS = 10;
 static const double LEAST_RUN_SPREAD = 0.01;
+/* A mean squared residual above this belongs to a window that has run away. */
+static const double WILD_LOSS = 1000;
+
+enum { SHORTEST_SPLIT = 4 };
 
 static void set_step(Shooting *shooting, double step) {
     shooting->whole->walk.longest_step = shooting->starts_only->walk.longest_step = step;
@@ -67,7 +71,7 @@ static bool refine(Shooting *shooting, bool from_afar, double *factors) {
                          shooting->tracker->job->err);
 }
 
-bool shooting_cut(Shooting *shooting, Spans windows, bool refined) {
+static bool take_windows(Shooting *shooting, Spans windows, bool refined) {
     const Model *model = shooting->lesson->model;
     Job *job = shooting->tracker->job;
     size_t n = (size_t)model->equations.state_count,
@@ -86,6 +90,38 @@ bool shooting_cut(Shooting *shooting, Spans windows, bool refined) {
     if (refined && !refine(shooting, true, NULL)) return false;
     measure(shooting);
     return true;
+}
+
+/* Halves the windows whose residuals have run away. */
+static Spans split_wild(Shooting *shooting) {
+    Objective *objective = &shooting->whole->objective;
+    Spans windows = shooting->whole->windows, tame = {0};
+    Arena *arena = &shooting->tracker->job->arena;
+    uint32_t items[MAX_LANES];
+    for (size_t first = 0; first < windows.count; first += (size_t)objective->kernels->lanes) {
+        Group group =
+            group_from(objective, first, shooting->member->theta, starts_of(shooting), items);
+        Row squares = objective_lane_squares(objective, group);
+        for (int lane = 0; lane < group.lanes; lane++) {
+            Span window = windows.at[first + lane], rest = window;
+            size_t rows = span_rows(window);
+            if (rows > SHORTEST_SPLIT && !(lane_value(&squares, lane) < WILD_LOSS * (double)rows)) {
+                window.end = rest.begin = window.begin + rows / 2;
+                (void)PUSH(arena, tame.at, tame.count, window);
+            }
+            (void)PUSH(arena, tame.at, tame.count, rest);
+        }
+    }
+    return tame;
+}
+
+bool shooting_cut(Shooting *shooting, Spans windows, bool refined) {
+    for (size_t before = 0; windows.count > before;) {
+        if (!take_windows(shooting, windows, refined)) return false;
+        before = windows.count;
+        if (refined && !(shooting->misfit.loss.squares < WILD_LOSS)) windows = split_wild(shooting);
+    }
+    return arena_ok(&shooting->tracker->job->arena, shooting->tracker->job->err);
 }
 
 bool shooting_halve_step(Shooting *shooting) {

@@ -21,7 +21,7 @@ typedef struct {
 bool shooting_init(Shooting *shooting, const Lesson *lesson, Member *member, Tracker *tracker);
 
 /* Takes new windows. Their starts come from the path so far, or else from the data and the
- * encoder, and are then fitted to the rows if `refine`. */
+ * encoder, and are then fitted to the rows if `refine`. Windows that still run away are halved. */
 bool shooting_cut(Shooting *shooting, Spans windows, bool refine);
 
 /* Runs LM, and halves the solver's step while that changes the fit. */
