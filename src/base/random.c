@@ -30,11 +30,20 @@ double random_normal(Random *random) {
     return radius * cos(random_between(random, 0, 2 * M_PI));
 }
 
+static void swap_last(uint32_t *items, size_t left, uint32_t draw) {
+    size_t drawn = (uint64_t)draw * left >> 32;
+    uint32_t item = items[drawn];
+    items[drawn] = items[left - 1];
+    items[left - 1] = item;
+}
+
+/* Fisher and Yates's shuffle, with each draw split in two. */
 void random_shuffle(Random *random, uint32_t *items, size_t count) {
-    for (size_t left = count; left > 1; left--) {
-        size_t drawn = random_below(random, left);
-        uint32_t item = items[drawn];
-        items[drawn] = items[left - 1];
-        items[left - 1] = item;
+    Random local = *random;
+    for (size_t left = count; left > 1; left -= 2) {
+        uint64_t draw = random_bits(&local);
+        swap_last(items, left, (uint32_t)draw);
+        swap_last(items, left - 1, (uint32_t)(draw >> 32));
     }
+    *random = local;
 }

@@ -1,6 +1,6 @@
 #include "data/profile.h"
 
-enum { SAMPLED_ROWS = 20000, HIGHEST_ORDER = 8 };
+enum { SAMPLED_ROWS = 4000, HIGHEST_ORDER = 8 };
 
 double scale_of(const Moments *values) {
     double deviation = moments_deviation(values);

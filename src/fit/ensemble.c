@@ -54,7 +54,7 @@ static double validation_of(const Entry *entry) {
 }
 
 static bool keep_members(const View *view, Model *model, const Entry *entries, int count, int own,
-                         Error *err) {
+                         double *score, Error *err) {
     const Wishes *wishes = &view->problem->wishes;
     bool may_drop = wishes->members == UNSET && !training_is_given(wishes);
     double least_loss = INFINITY, best = INFINITY;
@@ -67,7 +67,10 @@ static bool keep_members(const View *view, Model *model, const Entry *entries, i
         Member *member = model->members + model->member_count - 1;
         member_copy(member, &entries[i].member);
         member->facts->validation_loss = validation;
-        if (i < own && validation < best) best = validation, model->best = model->member_count - 1;
+        if (model->member_count > 1 && (i >= own || !(validation < best))) continue;
+        best = validation;
+        model->best = model->member_count - 1;
+        *score = tally_score(&entries[i].tally);
     }
     if (model->member_count < count && model->member_count)
         notice(view->problem->executor.monitor, "Left out %s that did not converge.",
@@ -79,7 +82,7 @@ static bool keep_members(const View *view, Model *model, const Entry *entries, i
 }
 
 bool ensemble_train(Arena *arena, const View *view, const Candidate *candidate, const char *key,
-                    Error *err) {
+                    double *score, Error *err) {
     int count = wanted_members(view->problem);
     bool shakes = candidate->finished && !candidate_has_network(candidate) &&
                   candidate->schedule.trajectory.lm_steps;
@@ -95,7 +98,7 @@ bool ensemble_train(Arena *arena, const View *view, const Candidate *candidate, 
         entries[i] = shaken_entry(entries, i);
     return entries_train(arena, view, "Refitting to shaken data", NULL, entries + own,
                          (size_t)(count - own), err) &&
-           keep_members(view, candidate->model, entries, count, own, err);
+           keep_members(view, candidate->model, entries, count, own, score, err);
 }
 
 static bool calibrate(Arena *arena, const View *view, const Candidate *candidate, Error *err) {

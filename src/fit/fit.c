@@ -99,15 +99,10 @@ static Candidate *choose(Contest *contest, Error *err) {
 static bool complete(Contest *contest, Candidate *chosen, const char *key, Error *err) {
     const View *view = contest->view;
     Model *model = chosen->model;
-    Tally tally = {0};
+    double score;
     announce_method(view, chosen);
-    if (!ensemble_train(contest->arena, view, chosen, key, err)) return false;
-    if (!chosen->finished) {
-        if (!tally_member(view, model, model->members + model->best, view->folds->trials, &tally,
-                          err))
-            return false;
-        chosen->score = tally_score(&tally);
-    }
+    if (!ensemble_train(contest->arena, view, chosen, key, &score, err)) return false;
+    if (!chosen->finished) chosen->score = score;
     record_findings(contest, chosen);
     announce_result(view, chosen);
     return ensemble_finish(contest->arena, view, chosen, err) && arena_ok(&model->arena, err);

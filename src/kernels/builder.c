@@ -46,6 +46,10 @@ int emit_affine(Builder *builder, double scale, int a, double shift) {
     return emit(builder, (Instruction){.op = OP_AFFINE, .a = a, .scale = scale, .shift = shift});
 }
 
+int emit_scaled(Builder *builder, double scale, int a, double shift) {
+    return scale == 1 && shift == 0 ? a : emit_affine(builder, scale, a, shift);
+}
+
 int emit_unary(Builder *builder, Op op, int a) {
     return emit(builder, (Instruction){.op = op, .a = a});
 }

@@ -15,6 +15,8 @@ Builder builder_begin(Arena *arena, int inputs, int states);
 int emit_number(Builder *builder, double value);
 int emit_param(Builder *builder, int entry);
 int emit_affine(Builder *builder, double scale, int a, double shift);
+/* As emit_affine, but emits nothing for the identity. */
+int emit_scaled(Builder *builder, double scale, int a, double shift);
 int emit_unary(Builder *builder, Op op, int a);
 int emit_binary(Builder *builder, Op op, int a, int b);
 int emit_mul_add(Builder *builder, int a, int b, int c);

@@ -48,11 +48,13 @@ static void forward(const Program *program, const void *theta, Row *frame, int l
 }
 
 static void param_reverse(int entry, const vec *dy, const Pullback *pullback, int lanes) {
+
+    vec sum = {0};
     EACH_VECTOR (v, lanes) {
-        if (pullback->gradient)
-            ((real *)pullback->gradient)[entry] += total(in_use(dy[v], v, lanes));
+        sum += in_use(dy[v], v, lanes);
         if (pullback->jacobian) vectors(pullback->jacobian + entry)[v] += dy[v];
     }
+    if (pullback->gradient) ((real *)pullback->gradient)[entry] += total(sum);
 }
 
 /* A zero adjoint passes nothing back, even through an infinite slope. */

@@ -6,6 +6,12 @@
 
 #include "kernels/program.h"
 
+/* m = decay1 m + g;  v = decay2 v + g^2;  theta -= rate m / (sqrt(v) + epsilon),
+ * where g is `scale` times the gradient.  */
+typedef struct {
+    double scale, decay1, decay2, rate, epsilon;
+} AdamStep;
+
 /* What a reverse pass finds. It takes the seeds from the adjoints of the program's outputs, adds
  * to those of the inputs, and leaves every other adjoint zero. */
 typedef struct {
@@ -15,12 +21,6 @@ typedef struct {
     void *gradient; /* gains d/dtheta, summed over the lanes; or NULL */
     Row *jacobian;  /* gains d/dtheta lane by lane, a row for each entry; or NULL */
 } Pullback;
-
-/* m = decay1 m + g;  v = decay2 v + g^2;  theta -= rate m / (sqrt(v) + epsilon),
- * where g is `scale` times the gradient. */
-typedef struct {
-    double scale, decay1, decay2, rate, epsilon;
-} AdamStep;
 
 typedef struct {
     const char *name;
@@ -34,8 +34,9 @@ typedef struct {
     void (*from_doubles)(void *reals, const double *values, size_t count);
     void (*to_doubles)(double *values, const void *reals, size_t count);
     void (*fill)(Row *row, double value);
-    /* rows[j][lane] = table[items[lane]][j], for a table of `width` columns. */
-    void (*gather)(Row *rows, const double *table, int width, const uint32_t *items, int lanes);
+    /* rows[j][lane] = table[items[lane]][j], for a table of `width` columns with MAX_LANES
+     * spare numbers after it. */
+    void (*gather)(Row *rows, const void *table, int width, const uint32_t *items, int lanes);
     /* y[i] += factor * x[i], lane by lane. */
     void (*add_product)(Row *y, const Row *factor, const Row *x, int count, int lanes);
     double (*sum_squares)(const Row *rows, int count, int lanes);

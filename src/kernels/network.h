@@ -3,6 +3,7 @@
 
 #include "kernels/product.h"
 #include "kernels/rows.h"
+#include "kernels/transpose.h"
 
 static void layer_forward(const Layer *layer, Finish finish, const real *theta, Row *storage,
                           Row *y, int lanes) {
@@ -43,9 +44,46 @@ static void network_forward(const Network *network, const real *theta, const Row
     }
 }
 
+/* A layer with few outputs would leave most of the tile idle, so it takes dot products instead. */
+INLINE void add_narrow_gradient(int inputs, int outputs, const Row *x, const Row *delta, real *dw) {
+    Row ones;
+    fill_row(&ones, 1);
+    for (int i = 0; i <= inputs; i += WIDTH / outputs) {
+        vec sums[WIDTH];
+        UNROLLED for (int j = 0; j < WIDTH; j++) {
+            int input = i + j / outputs;
+            const vec *row = read_vectors(input < inputs ? x + input : &ones);
+            sums[j] = splat(0);
+            EACH_VECTOR (v, LANES)
+                sums[j] += row[v] * read_vectors(delta + j % outputs)[v];
+        }
+        add_first(dw + i * outputs, totals(sums),
+                  min_int(WIDTH / outputs, inputs + 1 - i) * outputs);
+    }
+}
+
+/* In four chains, so that no addition waits for the one before. */
+INLINE vec column_sum(const Row *rows, int v, int count) {
+    vec sums[4] = {{0}};
+    int k = 0;
+    for (; k + 4 <= count; k += 4)
+        UNROLLED for (int j = 0; j < 4; j++) sums[j] += read_vectors(rows + k + j)[v];
+    for (; k < count; k++)
+        sums[0] += read_vectors(rows + k)[v];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
 /* dW[i][o] += sum over lanes of x[i] delta[o], and db[o] += the sum of delta[o]. */
-static void add_weight_gradient(const Layer *layer, const Row *x, const Row *delta, real *dw,
-                                Row *panel, int lanes) {
+static void add_weight_gradient(const Layer *layer, const Row *x, const Row *delta,
+                                const Pullback *pullback, int lanes) {
+    real *dw = (real *)pullback->gradient + layer->weights;
+    Row *panel = pullback->scratch;
+
+    UNROLLED for (int outputs = 1; outputs <= WIDTH / 4; outputs++) {
+        if (layer->outputs != outputs || lanes < LANES) continue;
+        add_narrow_gradient(layer->inputs, outputs, x, delta, dw);
+        return;
+    }
     for (int o = 0; o < layer->outputs; o += LANES) {
         Product p = {.a = (const real *)x,
                      .a_row = LANES,
@@ -57,13 +95,11 @@ static void add_weight_gradient(const Layer *layer, const Row *x, const Row *del
                      .columns = min_int(LANES, layer->outputs - o),
                      .depth = lanes};
         transpose(panel, LANES, delta + o, p.columns, lanes);
-        product(p, FINISH_ADD);
         EACH_VECTOR (v, p.columns) {
-            vec sum = {0};
-            for (int k = 0; k < lanes; k++)
-                sum += vectors(panel + k)[v];
-            finish_vector(&p, FINISH_ADD, layer->inputs, v, sum);
+            finish_vector(&p, FINISH_ADD, layer->inputs, v, column_sum(panel, v, lanes),
+                          p.columns - v * WIDTH);
         }
+        product(p, FINISH_ADD);
     }
 }
 
@@ -100,16 +136,13 @@ static void pull_through(const Layer *layer, Finish finish, const real *theta, c
 static void network_reverse(const Network *network, const real *theta, const Row *storage,
                             const Row *delta, Row *d_features, const Pullback *pullback,
                             int lanes) {
-    Row *scratch = pullback->scratch;
+
     bool relu = network->activation == ACTIVATION_RELU;
     for (int l = network->layer_count - 1; l >= 0; l--) {
         const Layer *layer = network->layers + l;
         const Row *x = storage + layer->x;
-        Row *dx = scratch + MAX_LANES + l % 2 * network->widest;
+        Row *dx = pullback->scratch + MAX_LANES + l % 2 * network->widest;
         int hidden = layer->inputs - layer->joined_count;
-        if (pullback->gradient)
-            add_weight_gradient(layer, x, delta, (real *)pullback->gradient + layer->weights,
-                                scratch, lanes);
         if (pullback->jacobian)
             add_weight_jacobian(layer, x, delta, pullback->jacobian + layer->weights, lanes);
         if (hidden)
@@ -123,6 +156,7 @@ static void network_reverse(const Network *network, const real *theta, const Row
                     vectors(d_features + layer->joined[i])[v] += vectors(dx + hidden + i)[v];
                 }
         }
+        if (pullback->gradient) add_weight_gradient(layer, x, delta, pullback, lanes);
         delta = dx;
     }
 }

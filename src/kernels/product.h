@@ -4,7 +4,8 @@
 #include "base/numbers.h"
 #include "kernels/activation.h"
 
-enum { TILE_ROWS = REGISTERS == 32 ? 8 : 6, TILE_VECTORS = 2 };
+/* With registers to spare, one tile takes one more row: a term often makes 8 n + 1 of them. */
+enum { TILE_ROWS = REGISTERS == 32 ? 8 : 6, SPARE_ROWS = REGISTERS == 32, TILE_VECTORS = 2 };
 
 /* What becomes of a finished sum. */
 typedef enum {
@@ -29,11 +30,12 @@ typedef struct {
     const real *bias;
     const Row *gate;
     Row *slopes;
+
 } Product;
 
-INLINE void finish_vector(const Product *p, Finish finish, int m, int v, vec sum) {
+INLINE void finish_vector(const Product *p, Finish finish, int m, int v, vec sum, int left) {
     real *c = p->c + m * p->c_row + v * WIDTH;
-    int left = p->columns - v * WIDTH;
+
     if (finish <= FINISH_RELU)
         *(vec *)c = activate((Activation)finish, sum, vectors(p->slopes + m) + v);
     else if (finish == FINISH_GATE)
@@ -42,15 +44,12 @@ INLINE void finish_vector(const Product *p, Finish finish, int m, int v, vec sum
         *(vec *)c = only_where(read_vectors(p->gate + m)[v] > 0, sum);
     else if (finish != FINISH_ADD)
         *(vec *)c = sum;
-    else if (left >= WIDTH)
-        *(loose_vec *)c += sum;
     else
-        for (int i = 0; i < left; i++)
-            c[i] += sum[i];
+        add_first(c, sum, left);
 }
 
 INLINE void tile(const Product *p, Finish finish, int m, int rows, int v, int count) {
-    vec sum[TILE_ROWS][TILE_VECTORS];
+    vec sum[TILE_ROWS + SPARE_ROWS][TILE_VECTORS];
     UNROLLED for (int i = 0; i < rows; i++) {
         vec start = splat(finish <= FINISH_BIAS ? p->bias[m + i] : 0);
         UNROLLED for (int j = 0; j < count; j++) sum[i][j] = start;
@@ -63,13 +62,23 @@ INLINE void tile(const Product *p, Finish finish, int m, int rows, int v, int co
             }
         }
     }
-    UNROLLED for (int i = 0; i < rows; i++) {
-        UNROLLED for (int j = 0; j < count; j++) finish_vector(p, finish, m + i, v + j, sum[i][j]);
-    }
+    /* The same loop twice: the first is compiled without its checks for a short vector. */
+    if (finish != FINISH_ADD || p->columns >= (v + count) * WIDTH)
+        UNROLLED for (int i = 0; i < rows * count; i++) {
+            finish_vector(p, finish, m + i / count, v + i % count, sum[i / count][i % count],
+                          WIDTH);
+        }
+    else
+        UNROLLED for (int i = 0; i < rows * count; i++) {
+            finish_vector(p, finish, m + i / count, v + i % count, sum[i / count][i % count],
+                          p->columns - (v + i % count) * WIDTH);
+        }
 }
 
 INLINE void column_of_tiles(const Product *p, Finish finish, int v, int count) {
     int m = 0;
+    if (SPARE_ROWS && finish == FINISH_ADD && p->rows > TILE_ROWS && p->rows % TILE_ROWS == 1)
+        tile(p, finish, m, TILE_ROWS + SPARE_ROWS, v, count), m += TILE_ROWS + 1;
     for (; m + TILE_ROWS <= p->rows; m += TILE_ROWS)
         tile(p, finish, m, TILE_ROWS, v, count);
     if (p->rows - m >= 4) tile(p, finish, m, 4, v, count), m += 4;
@@ -84,30 +93,6 @@ INLINE void product(Product p, Finish finish) {
             column_of_tiles(&p, finish, v, 2);
         else
             column_of_tiles(&p, finish, v, 1);
-}
-
-/* out[k][j] = rows[j][k] for one square block; rows past `count` count as zero. */
-INLINE void transpose_block(vec *out, const vec *rows, int count) {
-    vec x[WIDTH], y[WIDTH];
-    UNROLLED for (int j = 0; j < WIDTH; j++) x[j] = j < count ? rows[j * ROW_VECTORS] : splat(0);
-    UNROLLED for (int round = 1; round < WIDTH; round *= 2) {
-        UNROLLED for (int j = 0; j < WIDTH; j++) {
-            y[j] = interleave(x[j / 2], x[j / 2 + WIDTH / 2], j % 2);
-        }
-        UNROLLED for (int j = 0; j < WIDTH; j++) x[j] = y[j];
-    }
-    UNROLLED for (int k = 0; k < WIDTH; k++) out[k * ROW_VECTORS] = x[k];
-}
-
-static void transpose(Row *panels, int depth, const Row *rows, int count, int lanes) {
-    for (int j = 0; j < count; j += WIDTH)
-        EACH_VECTOR (v, lanes) {
-            vec *out = vectors(panels + j / LANES * depth + v * WIDTH) + j % LANES / WIDTH;
-            if (count - j >= WIDTH)
-                transpose_block(out, read_vectors(rows + j) + v, WIDTH);
-            else
-                transpose_block(out, read_vectors(rows + j) + v, count - j);
-        }
 }
 
 static void add_gram(void *gram, int stride, const Row *panels, int depth, int used, int count) {

@@ -18,14 +18,6 @@ static void fill_row(Row *row, double value) {
         vectors(row)[v] = splat((real)value);
 }
 
-static void gather(Row *rows, const double *table, int width, const uint32_t *items, int lanes) {
-    for (int lane = 0; lane < lanes; lane++) {
-        const double *sample = table + (size_t)items[lane] * width;
-        for (int j = 0; j < width; j++)
-            ((real *)(rows + j))[lane] = (real)sample[j];
-    }
-}
-
 static void add_product(Row *y, const Row *factor, const Row *x, int count, int lanes) {
     Row by = *factor;
     for (int i = 0; i < count; i++)
@@ -58,13 +50,14 @@ static double squared_norm(const void *reals, size_t count) {
 
 static void adam(void *theta, void *gradient, void *m, void *v, size_t count,
                  const AdamStep *step) {
-    real scale = step->scale, decay1 = step->decay1, decay2 = step->decay2;
-    real rate = step->rate, epsilon = step->epsilon;
+    real scale = (real)step->scale, decay1 = (real)step->decay1, decay2 = (real)step->decay2;
+    real rate = (real)step->rate, epsilon = (real)step->epsilon;
     vec *weights = theta, *gradients = gradient, *firsts = m, *seconds = v;
-    for (size_t i = 0; i * WIDTH < count; i++) {
+    /* Backwards, to leave in the cache the first layers, which are wanted next. */
+    for (size_t i = (count + WIDTH - 1) / WIDTH; i-- > 0;) {
         vec g = scale * gradients[i];
         vec first = decay1 * firsts[i] + g, second = decay2 * seconds[i] + g * g;
-        weights[i] -= rate * (first / (vec_sqrt(second) + epsilon));
+        weights[i] -= rate * over_root(first, second, epsilon);
         firsts[i] = first;
         seconds[i] = second;
         gradients[i] = splat(0);

@@ -106,6 +106,29 @@ INLINE real total(vec x) {
 INLINE vec vec_sqrt(vec x) {
     return NATIVE(sqrt)(x);
 }
+/* to[i] += x[i] for the first `count` entries, touching no others. */
+INLINE void add_first(real *to, vec x, int count) {
+    if (count >= WIDTH) {
+        *(loose_vec *)to += x;
+        return;
+    }
+#if defined(__AVX512F__)
+    unsigned mask = (1U << count) - 1;
+    NATIVE(mask_storeu)(to, mask, NATIVE(maskz_loadu)(mask, to) + x);
+#else
+    for (int i = 0; i < count; i++)
+        to[i] += x[i];
+#endif
+}
+
+/* x / (sqrt(y) + z), for a step size: four digits are plenty, where those come cheaper. */
+INLINE vec over_root(vec x, vec y, real z) {
+#if defined(__AVX512F__) && REAL_BITS == 32
+    return x * NATIVE(rcp14)(y * NATIVE(rsqrt14)(y + 1e-36F) + z);
+#else
+    return x / (vec_sqrt(y) + z);
+#endif
+}
 /* A NaN in `x` comes through. */
 INLINE vec at_least(vec floor, vec x) {
     return NATIVE(max)(floor, x);
@@ -114,24 +137,23 @@ INLINE vec at_most(vec ceiling, vec x) {
     return NATIVE(min)(ceiling, x);
 }
 
-/* Alternates the entries of the first (`half` 0) or second (1) halves of a and b. */
-INLINE vec interleave(vec a, vec b, int half) {
-#define PAIR(i, h, w) (i) + (h) * (w) / 2, (i) + (h) * (w) / 2 + (w)
-#if VECTOR_BYTES * 8 / REAL_BITS == 2
-#define PAIRS(h) PAIR(0, h, 2)
-#elif VECTOR_BYTES * 8 / REAL_BITS == 4
-#define PAIRS(h) PAIR(0, h, 4), PAIR(1, h, 4)
-#elif VECTOR_BYTES * 8 / REAL_BITS == 8
-#define PAIRS(h) PAIR(0, h, 8), PAIR(1, h, 8), PAIR(2, h, 8), PAIR(3, h, 8)
-#else
-#define PAIRS(h)                                                                                   \
-    PAIR(0, h, 16), PAIR(1, h, 16), PAIR(2, h, 16), PAIR(3, h, 16), PAIR(4, h, 16),                \
-        PAIR(5, h, 16), PAIR(6, h, 16), PAIR(7, h, 16)
-#endif
+/* Entry i is entry from[i] of a and b together. Constant choices compile to one instruction. */
+INLINE vec shuffle(vec a, vec b, bits from) {
 #if defined(__clang__)
-    return half ? __builtin_shufflevector(a, b, PAIRS(1)) : __builtin_shufflevector(a, b, PAIRS(0));
+    vec x;
+    UNROLLED for (int i = 0; i < WIDTH; i++) x[i] =
+        from[i] < WIDTH ? a[from[i]] : b[from[i] - WIDTH];
+    return x;
 #else
-    return half ? __builtin_shuffle(a, b, (bits){PAIRS(1)})
-                : __builtin_shuffle(a, b, (bits){PAIRS(0)});
+    return __builtin_shuffle(a, b, from);
 #endif
+}
+
+/* Alternates the entries of the first (`half` 0) or second (1) halves of a and b, within each
+ * `span` entries. Spans of 16 bytes are the cheapest. */
+INLINE vec interleave(vec a, vec b, int half, int span) {
+    bits from;
+    UNROLLED for (int i = 0; i < WIDTH; i++) from[i] =
+        i / span * span + half * span / 2 + i % span / 2 + i % 2 * WIDTH;
+    return shuffle(a, b, from);
 }

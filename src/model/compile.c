@@ -54,7 +54,7 @@ static int compile_net(Compiler *compiler, int index, int output) {
         compiler->nets[index] = emit_network(&compiler->builder, network);
     }
     Affine unit = units[network->features + output];
-    return emit_affine(&compiler->builder, unit.scale, compiler->nets[index] + output, unit.shift);
+    return emit_scaled(&compiler->builder, unit.scale, compiler->nets[index] + output, unit.shift);
 }
 
 static int compile_binary(Compiler *compiler, const Node *node) {
@@ -167,7 +167,7 @@ static Program finish_with_errors(Compiler *compiler, int *rows, const Affine *u
     for (int i = 0; i < count; i++)
         rows[i] = emit_binary(builder, OP_SUB, rows[i], builder->program.inputs - count + i);
     for (int i = 0; i < count; i++)
-        rows[i] = emit_affine(builder, 1 / units[i].scale, rows[i], 0);
+        rows[i] = emit_scaled(builder, 1 / units[i].scale, rows[i], 0);
     return builder_finish(builder, rows, count);
 }
 

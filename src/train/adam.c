@@ -9,14 +9,14 @@ static const double CLIP = 2, RAMP_SHARE = 0.02, FINAL_RATE = 0.005;
 /* A rejection halves the rate, which then creeps back. */
 static const double RECOVERY = 1.005;
 
-enum { STEPS_PER_SNAPSHOT = 16, POINTS_WITHOUT_EPOCHS = 40, STEPS_PER_POINT = 25 };
+enum { STEPS_PER_SNAPSHOT = 64, POINTS_WITHOUT_EPOCHS = 40, STEPS_PER_POINT = 25 };
 enum { REJECTIONS_BEFORE_SHRINKING = 8, STEPS_PER_CHECK = 64 };
 
 typedef struct {
     Objective *objective;
     AdamSettings settings;
     size_t size, bytes;
-    Row *theta, *gradient, *m, *v, *last_good;
+    Row *theta, *m, *v, *gradient, *last_good;
     double power1, power2; /* the decays, to the number of steps taken */
     double caution, usual_norm;
     long taken;
@@ -79,7 +79,7 @@ static bool take_step(Adam *adam, Loss loss, long step) {
 
 static void record(Adam *adam, Loss recent, Items validation, Tracker *tracker) {
     Loss held_out =
-        objective_loss(adam->objective, adam->theta, validation.at, validation.count, NULL);
+        objective_loss(adam->objective, adam->theta, validation.at, validation.count, 0, NULL);
     tracker_record(tracker, recent.cells ? mean_loss(recent) : INFINITY,
                    validation.count ? mean_loss(held_out) : NAN);
 }
@@ -97,8 +97,8 @@ static bool run(Adam *adam, double *theta, Items train, Items validation, Random
         if (next + (settings->epochs ? 1 : batch) > train.count) next = 0;
         if (!next) random_shuffle(random, train.at, train.count);
         batch = min_size(batch, train.count - next);
-        Loss loss =
-            objective_loss(adam->objective, adam->theta, train.at + next, batch, adam->gradient);
+        Loss loss = objective_loss(adam->objective, adam->theta, train.at + next, batch,
+                                   train.count - next - batch, adam->gradient);
         next += batch;
         if (take_step(adam, loss, step))
             recent = (Loss){recent.squares + loss.squares, recent.cells + loss.cells};
@@ -114,7 +114,7 @@ static bool run(Adam *adam, double *theta, Items train, Items validation, Random
     }
     /* No later batch has tried the last step. */
     size_t batch = min_size((size_t)settings->batch, train.count);
-    if (!isfinite(objective_loss(adam->objective, adam->theta, train.at, batch, NULL).squares))
+    if (!isfinite(objective_loss(adam->objective, adam->theta, train.at, batch, 0, NULL).squares))
         reject(adam, theta);
     return true;
 }
@@ -132,9 +132,9 @@ bool adam_train(Objective *objective, double *theta, size_t size, Items train, I
                  .size = size,
                  .bytes = rows * sizeof(Row),
                  .theta = block,
-                 .gradient = block + rows,
-                 .m = block + 2 * rows,
-                 .v = block + 3 * rows,
+                 .m = block + rows,
+                 .v = block + 2 * rows,
+                 .gradient = block + 3 * rows,
                  .last_good = block + 4 * rows,
                  .caution = 1};
     restart_moments(&adam);

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 
 Loss objective_loss(Objective *objective, const void *theta, const uint32_t *items, size_t count,
-                    void *gradient) {
+                    size_t following, void *gradient) {
     const Kernels *kernels = objective->kernels;
     Loss loss = {0};
     for (size_t done = 0; done < count; done += (size_t)kernels->lanes) {
@@ -14,6 +14,10 @@ Loss objective_loss(Objective *objective, const void *theta, const uint32_t *ite
              block; block = objective->next(objective))
             loss.squares += kernels->sum_squares(block, objective->width, group.lanes);
         loss.cells += (double)objective->cells;
+        size_t next = done + (size_t)group.lanes;
+        if (objective->expect)
+            objective->expect(objective, items + next,
+                              min_size((size_t)group.lanes, count + following - next));
         if (gradient) objective->reverse(objective, NULL, gradient, NULL);
     }
     return loss;

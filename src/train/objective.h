@@ -29,6 +29,8 @@ struct Objective {
 
     const Row *(*first)(Objective *self, Group group, Pass pass);
     const Row *(*next)(Objective *self); /* NULL after the last block */
+    /* Starts fetching items that will be wanted soon; may be NULL. */
+    void (*expect)(const Objective *self, const uint32_t *items, size_t count);
     /* One residual's derivatives: (size + locals) rows. */
     void (*jacobian)(Objective *self, int residual, Row *rows);
     /* Adds J' seeds to `gradient`, and sets `local_gradient` unless it is NULL. The seeds are
@@ -44,9 +46,10 @@ static inline double mean_loss(Loss loss) {
     return loss.cells ? loss.squares / loss.cells : 0;
 }
 
-/* The loss of some items. Unless `gradient` is NULL, it gains half the gradient of the squares. */
+/* The loss of some items. Unless `gradient` is NULL, it gains half the gradient of the squares.
+ * `following` more items lie after these, and will be asked for next. */
 Loss objective_loss(Objective *objective, const void *theta, const uint32_t *items, size_t count,
-                    void *gradient);
+                    size_t following, void *gradient);
 
 /* The squares of each lane. */
 Row objective_lane_squares(Objective *objective, Group group);

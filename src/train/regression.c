@@ -5,7 +5,7 @@
 typedef struct {
     Objective objective;
     Program program;
-    Samples samples;
+    char *table; /* the samples, in the kernels' precision */
     Group group;
     Row *frame, *adjoint, *scratch;
 } Regression;
@@ -15,7 +15,7 @@ static const Row *first(Objective *objective, Group group, Pass pass) {
     (void)pass;
     self->group = group;
     objective->cells = (size_t)group.lanes * objective->width;
-    objective->kernels->gather(self->frame, self->samples.at, self->samples.width, group.items,
+    objective->kernels->gather(self->frame, self->table, self->program.inputs, group.items,
                                group.lanes);
     objective->kernels->forward(&self->program, group.theta, self->frame, group.lanes);
     return self->frame + self->program.output;
@@ -24,6 +24,15 @@ static const Row *first(Objective *objective, Group group, Pass pass) {
 static const Row *next(Objective *objective) {
     (void)objective;
     return NULL;
+}
+
+static void expect(const Objective *objective, const uint32_t *items, size_t count) {
+    const Regression *self = (const Regression *)objective;
+    size_t bytes = (size_t)self->program.inputs * objective->kernels->real_size;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(self->table + items[i] * bytes, 0, 2);
+        __builtin_prefetch(self->table + items[i] * bytes + ROW_BYTES / 2 - 1, 0, 2);
+    }
 }
 
 /* The inputs' adjoints are never read, so they are left to pile up. */
@@ -50,19 +59,23 @@ static void reverse(Objective *objective, const Row *seeds, void *gradient, Row 
 
 Objective *regression_new(Arena *arena, const Kernels *kernels, Program program, Samples samples,
                           int size) {
+    size_t numbers = samples.count * samples.width;
     Regression regression = {.objective = {.kernels = kernels,
                                            .items = samples.count,
                                            .width = program.output_count,
                                            .size = size,
                                            .first = first,
                                            .next = next,
+                                           .expect = expect,
                                            .jacobian = jacobian,
                                            .reverse = reverse},
                              .program = program,
-                             .samples = samples,
+                             .table = arena_alloc(arena, numbers + MAX_LANES, kernels->real_size),
                              .frame = NEW(arena, Row, program.rows),
                              .adjoint = NEW(arena, Row, program.values),
                              .scratch = NEW(arena, Row, program.scratch)};
     Regression *self = CLONE(arena, Regression, &regression, 1);
-    return arena->failed ? NULL : &self->objective;
+    if (arena->failed) return NULL;
+    kernels->from_doubles(self->table, samples.at, numbers);
+    return &self->objective;
 }

@@ -3,7 +3,7 @@
 #include "train/derivatives.h"
 #include "train/findings.h"
 
-enum { MOST_ADAM_WINDOWS = 100000, SUMMARY_WINDOWS = 128, SUMMARY_ROWS = 16 };
+enum { MOST_ADAM_WINDOWS = 100000, SUMMARY_WINDOWS = 32, SUMMARY_ROWS = 16 };
 enum { WINDOW_GROWTH = 4, MOST_REWEIGHINGS = 8, REWEIGHED_STEPS = 8 };
 
 /* Float32 keeps about four digits of a change when values lie this many scales from zero. */
