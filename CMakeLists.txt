@@ -16,7 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${ODEFIT_TESTS}>:-Werror>)
 if(ODEFIT_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
@@ -29,10 +29,11 @@ if(NOT ODEFIT_KERNELS_ONLY)
   pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET openblas jansson uchardet)
   find_library(CSV_LIBRARY csv REQUIRED)
 
+  include(cmake/examples.cmake)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
   list(FILTER sources EXCLUDE REGEX "src/kernels/kernels\\.c$")
   # Tests link these objects, to reach the functions that the library hides.
-  add_library(internals OBJECT ${sources})
+  add_library(internals OBJECT ${sources} ${EXAMPLES_SOURCE})
   target_include_directories(internals PUBLIC include src)
   target_compile_definitions(internals PRIVATE ODEFIT_VERSION="${PROJECT_VERSION}")
   target_link_libraries(internals PUBLIC PkgConfig::LIBRARIES PkgConfig::SLEEF ${CSV_LIBRARY}

@@ -37,14 +37,15 @@ static odefit_status check_outputs(Invocation *call) {
 }
 
 static odefit_status run_fit(Invocation *call) {
-    const char *output = path_of(call, "output");
+    const char *output = path_of(call, "output"), *report = path_of(call, "report");
     odefit_data *data = NULL;
     odefit_model *model = NULL;
     if (!output) return bad_usage(call, "fit needs -o MODEL, the file to write");
     if (!check_outputs(call) &&
         !odefit_data_read(call->arguments, call->count, call->options, &data, &call->error) &&
-        !odefit_fit(data, call->options, &model, &call->error))
-        odefit_model_save(model, output, &call->error);
+        !odefit_fit(data, call->options, &model, &call->error) &&
+        !odefit_model_save(model, output, &call->error) && report)
+        odefit_report(model, data, call->options, report, &call->error);
     odefit_model_free(model);
     odefit_data_free(data);
     return call->error.status;
@@ -102,6 +103,12 @@ static odefit_status run_show(Invocation *call) {
     return call->error.status;
 }
 
+static odefit_status run_study(Invocation *call) {
+    const char *directory = path_of(call, "output");
+    if (!directory) return bad_usage(call, "study needs -o DIR, the directory to write");
+    return odefit_study(call->arguments[0], directory, call->options, &call->error);
+}
+
 const Command COMMANDS[] = {
     {"fit", ODEFIT_FIT, "DATA... -o MODEL", "Learn a system's equations from its time series",
      "odefit fit counts.csv --inject 'hare*lynx' -o model.json", 1, SIZE_MAX, run_fit},
@@ -117,4 +124,7 @@ const Command COMMANDS[] = {
      run_simulate},
     {"show", ODEFIT_SHOW, "MODEL", "Print a model's equations, constants and evidence",
      "odefit show model.json", 1, 1, run_show},
+    {"study", ODEFIT_STUDY, "injection|hidden-state -o DIR",
+     "Redo the experiments of one of the two papers",
+     "odefit study injection --system lorenz -o lorenz-study", 1, 1, run_study},
     {0}};

@@ -97,6 +97,14 @@ odefit_status odefit_model_show(const odefit_model *model, const odefit_options 
                                 FILE *stream, odefit_error *error);
 void odefit_model_free(odefit_model *model);
 
+/* Writes an HTML page about a fit. `data` and `options` are those that the fit was given. */
+odefit_status odefit_report(const odefit_model *model, const odefit_data *data,
+                            const odefit_options *options, const char *path, odefit_error *error);
+
+/* Redoes a paper's study, "injection" or "hidden-state", into results.csv and report.html. */
+odefit_status odefit_study(const char *name, const char *directory, const odefit_options *options,
+                           odefit_error *error);
+
 /* ---- Results: named columns of numbers or text ---- */
 
 typedef struct odefit_result odefit_result;

@@ -5,7 +5,9 @@
 #include "fit/fit.h"
 #include "fit/use.h"
 #include "model/file.h"
+#include "report/report.h"
 #include "report/show.h"
+#include "study/lab.h"
 
 #include <stdlib.h>
 
@@ -121,6 +123,20 @@ odefit_status odefit_model_show(const odefit_model *model, const odefit_options 
     return leave(&call);
 }
 
+odefit_status odefit_report(const odefit_model *model, const odefit_data *data,
+                            const odefit_options *options, const char *path, odefit_error *error) {
+    Call call = enter(error);
+    report_save(model, data->tables, options, path, error);
+    return leave(&call);
+}
+
+odefit_status odefit_study(const char *name, const char *directory, const odefit_options *options,
+                           odefit_error *error) {
+    Call call = enter(error);
+    study_run(name, directory, options, error);
+    return leave(&call);
+}
+
 void odefit_model_free(odefit_model *model) {
     model_free(model);
 }
@@ -133,6 +149,7 @@ odefit_status odefit_forecast(const odefit_model *model, const odefit_data *data
     size_t warmup =
         options->wishes.warmup == UNSET ? SEE_EVERYTHING : (size_t)options->wishes.warmup;
     bool ok = outlook_make(&call.arena, model, data->tables, options, warmup, &outlook, error);
+    ok = ok && (!options->plot || forecast_plot_save(model, &outlook, options, error));
     *result = ok ? forecast_result(model, &outlook, error) : NULL;
     if (*result) outlook_check(&outlook, error);
     return leave(&call);

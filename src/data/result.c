@@ -62,13 +62,13 @@ static void write_csv(const Result *result, FILE *stream) {
             const ResultColumn *column = result->columns + c;
             if (!line || column->texts)
                 write_csv_text(stream, line ? column->texts[line - 1] : column->name);
-            else if (isfinite(column->numbers[line - 1]))
+            else if (!isnan(column->numbers[line - 1]))
                 fputs(exact_number(column->numbers[line - 1]).text, stream);
             fputc(c + 1 < result->column_count ? ',' : '\n', stream);
         }
 }
 
-static const char *aligned_cell(const ResultColumn *column, size_t line, Phrase *buffer) {
+const char *result_readable_cell(const ResultColumn *column, size_t line, Phrase *buffer) {
     if (!line) return column->name;
     if (column->texts) return *column->texts[line - 1] ? column->texts[line - 1] : "-";
     if (isnan(column->numbers[line - 1])) return "-";
@@ -83,11 +83,13 @@ static bool write_aligned(const Result *result, FILE *stream, Error *err) {
     if (!widths) return fail_memory(err);
     for (size_t line = 0; line <= result->rows; line++)
         for (size_t c = 0; c + 1 < result->column_count; c++)
-            widths[c] = max_int(widths[c],
-                                2 + (int)strlen(aligned_cell(result->columns + c, line, &buffer)));
+            widths[c] =
+                max_int(widths[c],
+                        2 + (int)strlen(result_readable_cell(result->columns + c, line, &buffer)));
     for (size_t line = 0; line <= result->rows; line++) {
         for (size_t c = 0; c < result->column_count; c++)
-            fprintf(stream, "%-*s", widths[c], aligned_cell(result->columns + c, line, &buffer));
+            fprintf(stream, "%-*s", widths[c],
+                    result_readable_cell(result->columns + c, line, &buffer));
         fputc('\n', stream);
     }
     free(widths);

@@ -1,7 +1,7 @@
 /* A table that a command gives back, and the formats that it is written in. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/text.h"
 
 /* A column has numbers, text or both; with both, the text is what is written. */
 typedef struct {
@@ -24,6 +24,9 @@ Result *result_checked(Result *result, Error *err);
 /* These add a column and return its cells, or NULL if memory ran out. Numbers start as NaN. */
 double *result_add_numbers(Result *result, const char *name);
 const char **result_add_texts(Result *result, const char *name);
+
+/* A cell for people to read, rounded. Line 0 is the header. */
+const char *result_readable_cell(const ResultColumn *column, size_t line, Phrase *buffer);
 
 bool result_write(const Result *result, odefit_format format, FILE *stream, Error *err);
 bool result_save(const Result *result, odefit_format format, const char *path, Error *err);

@@ -1,7 +1,7 @@
 #include "fit/fit.h"
 
 #include "base/linear.h"
-#include "fit/dataset.h"
+
 #include "fit/ensemble.h"
 #include "select/search.h"
 
@@ -127,19 +127,23 @@ Model *fit_problem(const Problem *problem, const char *key, Error *err) {
     return model;
 }
 
+static Problem problem_of(const Dataset *dataset, const Options *options, Monitor *monitor) {
+    return (Problem){dataset->sources,
+                     dataset->source_count,
+                     &dataset->equations,
+                     &dataset->series,
+                     &dataset->profile,
+                     options->wishes,
+                     options_executor(options, monitor)};
+}
+
 Model *fit_tables(Tables tables, const Options *options, Error *err) {
     Arena arena = {0};
     Monitor monitor = options_monitor(options);
     Dataset dataset;
     Model *model = NULL;
     if (dataset_for_training(&arena, tables, options, &monitor, &dataset, err)) {
-        Problem problem = {dataset.sources,
-                           dataset.source_count,
-                           &dataset.equations,
-                           &dataset.series,
-                           &dataset.profile,
-                           options->wishes,
-                           options_executor(options, &monitor)};
+        Problem problem = problem_of(&dataset, options, &monitor);
         model = fit_problem(&problem, NULL, err);
     }
     if (model && !dataset_remember(&dataset, model, err)) {
@@ -148,4 +152,13 @@ Model *fit_tables(Tables tables, const Options *options, Error *err) {
     }
     arena_free(&arena);
     return model;
+}
+
+bool score_linear_model(const Dataset *dataset, const Options *options, const Model *model,
+                        double *score, Error *err) {
+    Monitor quiet = {0};
+    Problem problem = problem_of(dataset, options, &quiet);
+    int moving = model->equations.state_count - model_count_states(model, STATE_PER_RUN);
+    return linear_yardstick(&problem, max_int(moving - model->equations.output_count, 0), score,
+                            err);
 }

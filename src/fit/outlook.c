@@ -1,6 +1,8 @@
 /* Forecasts and scores of a user's tables. */
 #include "fit/use.h"
 
+#include "forecast/bands.h"
+
 #include <stdlib.h>
 
 enum { MOST_RUN_NOTICES = 5 };
@@ -219,8 +221,9 @@ Result *forecast_result(const Model *model, const Outlook *outlook, Error *err) 
             result, text_format(&result->arena, "%s%s", output->name, SUFFIXES[c % 3]));
         for (size_t row = 0, at = (size_t)c / 3; cells && row < result->rows;
              row++, at += eq->output_count)
-            cells[places[row]] = outlook->forecast.mean[at] +
-                                 SIDES[c % 3] * outlook->z * outlook->forecast.deviation[at];
+            cells[places[row]] =
+                bands_edge(model, c / 3, outlook->forecast.mean[at],
+                           SIDES[c % 3] * outlook->z * outlook->forecast.deviation[at]);
     }
     return result_checked(result, err);
 }
@@ -237,7 +240,7 @@ Result *score_result(const Model *model, const Outlook *outlook, Error *err) {
     result->rows = 0;
     for (size_t r = 0; !result->arena.failed && r < series->run_count; r++)
         for (int j = 0; j < series->outputs; j++) {
-            Score score = forecast_score(&outlook->forecast, series, r, j, outlook->z);
+            Score score = forecast_score(model, &outlook->forecast, series, r, j, outlook->z);
             if (!score.cells) continue;
             size_t row = result->rows++;
             runs[row] = text_format(&result->arena, "%s", series->runs[r].label);

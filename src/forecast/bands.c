@@ -9,6 +9,15 @@ double bands_ceiling(const Model *model, int output) {
     return square(range.high - range.low) / 2;
 }
 
+double bands_edge(const Model *model, int output, double mean, double reach) {
+    int state = model->equations.outputs[output].state;
+    if (state == NONE) return mean + reach;
+    Bounds bounds = model->equations.states[state].bounds,
+           range = model->roles.output_ranges[output];
+    return clamp(mean + reach, range.low < bounds.low ? -INFINITY : bounds.low,
+                 range.high > bounds.high ? INFINITY : bounds.high);
+}
+
 /* Each knot covers twice the horizons of the one before, or more if misses are few. */
 static void place_knots(Calibration *calibration, Misses misses, int outputs, double *horizons) {
     for (size_t i = 0; i < misses.count; i++)

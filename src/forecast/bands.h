@@ -24,5 +24,8 @@ bool bands_calibrate(Model *model, Misses misses, Error *err);
 
 double bands_excess(const Model *model, int output, double horizon);
 
+/* `mean` + `reach`, kept within a state's bounds unless the training data crossed them. */
+double bands_edge(const Model *model, int output, double mean, double reach);
+
 /* A variance that is as uninformed as the training range; a wild member cannot push past it. */
 double bands_ceiling(const Model *model, int output);

@@ -205,8 +205,8 @@ bool forecast_series(Arena *arena, const Model *model, const Series *series, siz
     return ok;
 }
 
-Score forecast_score(const Forecast *forecast, const Series *series, size_t run, int output,
-                     double z) {
+Score forecast_score(const Model *model, const Forecast *forecast, const Series *series, size_t run,
+                     int output, double z) {
     Moments truth = {0};
     double squares = 0, covered = 0;
     for (size_t row = forecast->runs[run].seen; row < series->runs[run].end; row++) {
@@ -215,7 +215,9 @@ Score forecast_score(const Forecast *forecast, const Series *series, size_t run,
         if (isnan(series->measured[at])) continue;
         moments_add(&truth, series->measured[at]);
         squares += isnan(error) ? INFINITY : square(error);
-        covered += fabs(error) <= z * forecast->deviation[at];
+        double reach = copysign(z * forecast->deviation[at], -error);
+        covered += fabs(error) <=
+                   fabs(bands_edge(model, output, forecast->mean[at], reach) - forecast->mean[at]);
     }
     double cells = (double)truth.count, rmse = sqrt(squares / cells);
     return (Score){truth.count, rmse, truth.squares > 0 ? rmse / moments_deviation(&truth) : NAN,

@@ -32,5 +32,5 @@ typedef struct {
 } Score;
 
 /* Over the rows that ran freely. `z` is the band's half width in standard deviations. */
-Score forecast_score(const Forecast *forecast, const Series *series, size_t run, int output,
-                     double z);
+Score forecast_score(const Model *model, const Forecast *forecast, const Series *series, size_t run,
+                     int output, double z);

@@ -6,10 +6,12 @@
 enum { MOST_LM_WEIGHTS = 1500, DERIVATIVE_SAMPLES = 1200, POLISHING_STEPS = 8 };
 enum { ADAM_ALONE_ON_SAMPLES = 10, ADAM_ALONE_ON_WINDOWS = 3 }; /* times as many steps */
 
-/* The papers' protocols. */
+/* The papers' protocols. The second does not say when to stop: at a constant rate the loss keeps
+ * jumping tenfold, so the weights with the lowest loss over all the runs are kept. */
 static const Widths PGNN_LAYERS = {{32, 64, 32}, 3}, ANODE_LAYERS = {{32, 32, 32}, 3};
 static const AdamSettings PGNN_ADAM = {.epochs = 100, .batch = 32, .rate = 1e-3};
-static const AdamSettings ANODE_ADAM = {.steps = 10000, .batch = 8, .rate = 1e-3};
+static const AdamSettings ANODE_ADAM = {
+    .steps = 10000, .batch = 8, .rate = 1e-3, .keep_best = true};
 enum { ANODE_ENCODER_ROWS = 10 };
 
 static int or_else(int wish, int otherwise) {

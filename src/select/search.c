@@ -9,6 +9,7 @@ static const double SOLVED = 1e-5, NO_STATE_MISSING = 2e-3;
 static const double NEAR_NOISE = 1.25;
 
 enum { MOST_POLYNOMIAL_WEIGHTS = 300, CELLS_PER_WEIGHT = 3 };
+enum { YARDSTICK_ROWS = 256, YARDSTICK_SPANS = 64 };
 
 static bool wants_network(const Problem *problem) {
     const Wishes *wishes = &problem->wishes;
@@ -149,4 +150,38 @@ bool search(Contest *contest, Error *err) {
         if (is_explained(contest) || (leader && leader->form.hidden < hidden)) break;
     }
     return true;
+}
+
+static const char *plain_columns(Arena *arena, const Equations *eq) {
+    Text text = {.arena = arena};
+    for (int j = 0; j < eq->output_count; j++)
+        text_add(&text, "state %s\n", name_in_equations(arena, eq->outputs[j].name));
+    for (int i = 0; i < eq->input_count; i++)
+        text_add(&text, "input %s\n", name_in_equations(arena, eq->inputs[i].name));
+    return text_string(&text);
+}
+
+bool linear_yardstick(const Problem *given, int hidden, double *score, Error *err) {
+    Arena arena = {0};
+    Problem problem = *given;
+    Equations plain;
+    View view;
+    Contest *contest = NEW(&arena, Contest, 1);
+    Source source = {"the columns", plain_columns(&arena, given->equations)};
+    bool ok =
+        view_make(&arena, &problem, &view, err) && equations_parse(&arena, &source, 1, &plain, err);
+    if (ok) {
+        *contest = (Contest){.arena = &arena, .view = &view};
+        problem.equations = &plain;
+        problem.wishes = wishes_unset();
+        if (!view.held_out)
+            view.folds->train = spans_sample(
+                &arena, spans_tile(&arena, view.searched, YARDSTICK_ROWS), YARDSTICK_SPANS);
+        ok = enter_linear(contest, hidden, err) &&
+             contest_judge(contest, "Fitting a linear model", err);
+        *score = contest->candidates->score;
+        contest_end(contest, NULL);
+    }
+    arena_free(&arena);
+    return ok;
 }

@@ -5,3 +5,6 @@
 #include "select/contest.h"
 
 bool search(Contest *contest, Error *err);
+
+/* The score of a linear model of the problem's columns, whatever its equations and wishes are. */
+bool linear_yardstick(const Problem *problem, int hidden, double *score, Error *err);

@@ -9,14 +9,15 @@ static const double CLIP = 2, RAMP_SHARE = 0.02, FINAL_RATE = 0.005;
 /* A rejection halves the rate, which then creeps back. */
 static const double RECOVERY = 1.005;
 
-enum { STEPS_PER_SNAPSHOT = 64, POINTS_WITHOUT_EPOCHS = 40, STEPS_PER_POINT = 25 };
+enum { STEPS_PER_SNAPSHOT = 64, STEPS_PER_POINT = 25 };
 enum { REJECTIONS_BEFORE_SHRINKING = 8, STEPS_PER_CHECK = 64 };
 
 typedef struct {
     Objective *objective;
     AdamSettings settings;
     size_t size, bytes;
-    Row *theta, *m, *v, *gradient, *last_good;
+    Row *theta, *m, *v, *gradient, *last_good, *best;
+    double best_loss;
     double power1, power2; /* the decays, to the number of steps taken */
     double caution, usual_norm;
     long taken;
@@ -82,13 +83,16 @@ static void record(Adam *adam, Loss recent, Items validation, Tracker *tracker) 
         objective_loss(adam->objective, adam->theta, validation.at, validation.count, 0, NULL);
     tracker_record(tracker, recent.cells ? mean_loss(recent) : INFINITY,
                    validation.count ? mean_loss(held_out) : NAN);
+    if (!adam->settings.keep_best || !(mean_loss(held_out) < adam->best_loss)) return;
+    adam->best_loss = mean_loss(held_out);
+    memcpy(adam->best, adam->theta, adam->bytes);
 }
 
 static bool run(Adam *adam, double *theta, Items train, Items validation, Random *random,
                 Tracker *tracker) {
     const AdamSettings *settings = &adam->settings;
     long period = settings->epochs ? settings->steps / settings->epochs
-                                   : settings->steps / POINTS_WITHOUT_EPOCHS + STEPS_PER_POINT;
+                                   : settings->steps / CURVE_POINTS + STEPS_PER_POINT;
     Loss recent = {0};
     size_t next = 0;
     for (long step = 0; step < settings->steps; step++) {
@@ -125,7 +129,7 @@ bool adam_train(Objective *objective, double *theta, size_t size, Items train, I
     size_t rows = rows_for(kernels, size);
     if (settings.epochs)
         settings.steps = settings.epochs * (long)ceil_div(train.count, (size_t)settings.batch);
-    Row *block = NEW(&tracker->job->arena, Row, 5 * rows);
+    Row *block = NEW(&tracker->job->arena, Row, 6 * rows);
     if (!tracker_progress(tracker, 0)) return false;
     Adam adam = {.objective = objective,
                  .settings = settings,
@@ -136,11 +140,13 @@ bool adam_train(Objective *objective, double *theta, size_t size, Items train, I
                  .v = block + 2 * rows,
                  .gradient = block + 3 * rows,
                  .last_good = block + 4 * rows,
+                 .best = block + 5 * rows,
+                 .best_loss = INFINITY,
                  .caution = 1};
     restart_moments(&adam);
     kernels->from_doubles(adam.theta, theta, size);
     memcpy(adam.last_good, adam.theta, adam.bytes);
     if (!run(&adam, theta, train, validation, random, tracker)) return false;
-    kernels->to_doubles(theta, adam.theta, size);
+    kernels->to_doubles(theta, isfinite(adam.best_loss) ? adam.best : adam.theta, size);
     return tracker_progress(tracker, 1);
 }

@@ -10,7 +10,8 @@ typedef struct {
     int epochs; /* if not 0, sets the steps, and the curve gets a point for each */
     int batch;
     double rate;
-    bool anneal; /* along a cosine, with the gradient's norm clipped */
+    bool anneal;    /* along a cosine, with the gradient's norm clipped */
+    bool keep_best; /* end with the weights that had the lowest loss on the validation items */
 } AdamSettings;
 
 typedef struct {

@@ -94,12 +94,13 @@ static bool adam_on_windows(const Lesson *lesson, Member *member, AdamSettings s
         trajectory_new(arena, lesson->model, lesson->series, adam_kernels(lesson), 0);
     Spans windows = sliding_windows(arena, lesson->spans, lesson->schedule.adam_window);
     Items items = {all_items(arena, windows.count), windows.count};
+    Items judged = {all_items(arena, windows.count), settings.keep_best ? windows.count : 0};
     if (!arena_ok(arena, tracker->job->err)) return false;
     trajectory_set_windows(trajectory, windows);
     trajectory->walk.longest_step = member->facts->step;
     trajectory->walk.usual = member->centre;
     return adam_train(&trajectory->objective, member->theta, (size_t)lesson->model->theta_size,
-                      items, (Items){0}, settings, random, tracker);
+                      items, judged, settings, random, tracker);
 }
 
 /* Short windows have few false minima, and long ones pin the slow dynamics down. */

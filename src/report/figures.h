@@ -1,0 +1,20 @@
+/* The figures that show a forecast beside its data. Each draws only the first few runs and columns.
+ */
+#pragma once
+
+#include "forecast/forecast.h"
+#include "report/plot.h"
+
+enum { MOST_RUNS_DRAWN = 3, MOST_COLUMNS_DRAWN = 6 };
+
+typedef struct {
+    const Model *model;
+    const Series *series;
+    const Forecast *forecast;
+    double level; /* of the band */
+} Scene;
+
+Figure forecast_figure(Arena *arena, const Scene *scene);
+Figure residual_figure(Arena *arena, const Scene *scene);
+Figure phase_figure(Arena *arena, const Scene *scene);
+Figure loss_figure(Arena *arena, const Model *model);

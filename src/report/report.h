@@ -1,0 +1,11 @@
+/* Pictures of a fit and of a forecast. */
+#pragma once
+
+#include "fit/use.h"
+
+bool forecast_plot_save(const Model *model, const Outlook *outlook, const Options *options,
+                        Error *err);
+
+/* `tables` are those that the model was fitted to, with `options`. */
+bool report_save(const Model *model, Tables tables, const Options *options, const char *path,
+                 Error *err);

@@ -1,0 +1,29 @@
+/* The study of Strauss (2020): a neural ODE learns populations of which one species is withheld. */
+#pragma once
+
+#include "study/lab.h"
+
+enum { SEEN_ROWS = 10, SNAPSHOTS = 4 };
+
+typedef struct {
+    const char *name, *title;
+    int species;           /* in the system */
+    const char *equations; /* of the model */
+    int columns;           /* that the model is given; a third is given only at the start */
+} Case;
+
+typedef struct {
+    const Case *kind;
+    const char *system;
+    Series train, test; /* the truth, with every species */
+    Names species;
+    int members;
+    double *train_loss, *nrmse; /* for each member */
+    Prediction forecast;        /* of the test runs, by the member that fitted best */
+    int states;
+    /* The first member on the training runs, after more and more steps. */
+    int snapshot_steps[SNAPSHOTS];
+    double *snapshots[SNAPSHOTS];
+} Outcome;
+
+Text hidden_page(Arena *arena, const Outcome *outcomes, int count);

@@ -1,0 +1,36 @@
+/* The study of Robinson, Pawar, Rasheed and San (2022): five systems, each learned by a plain
+ * network and by networks with a known term injected at each hidden layer. */
+#pragma once
+
+#include "study/lab.h"
+
+enum { MOST_TERMS = 2, LAYERS = 3, MOST_ENSEMBLES = 1 + MOST_TERMS * LAYERS, MOST_STARTS = 7 };
+
+typedef struct {
+    const char *name, *title;
+    double step, span, horizon;
+    const char *terms[MOST_TERMS];
+    int given; /* numbers in a start */
+    size_t runs;
+    double starts[3 * MOST_STARTS], test_start[3];
+} System;
+
+typedef struct {
+    const char *term; /* "" for the plain network */
+    int layer, members;
+    /* For each member: */
+    double *train_loss, *validation_loss, *rfmse; /* infinite if the forecast diverged */
+    double *train_curves, *validation_curves;     /* (members, epochs) */
+    double **forecasts;                           /* each (test rows, columns) */
+    size_t epochs;
+} Ensemble;
+
+typedef struct {
+    const System *system;
+    Series test;
+    Names columns;
+    Ensemble ensembles[MOST_ENSEMBLES];
+    int count;
+} Experiment;
+
+Text injection_page(Arena *arena, const Experiment *experiments, int count);

@@ -1,0 +1,32 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+function(add_c_test source)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source} ${KERNEL_OBJECTS})
+  target_include_directories(${name} PRIVATE . ../src ../include)
+  target_link_libraries(${name} PRIVATE PkgConfig::CMOCKA ${ARGN})
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()
+
+if(ODEFIT_KERNELS_ONLY)
+  add_c_test(kernels/test_kernels.c PkgConfig::SLEEF OpenMP::OpenMP_C m)
+  target_sources(test_kernels PRIVATE ../src/kernels/builder.c ../src/kernels/dispatch.c
+                 ../src/language/tape.c ../src/base/arena.c ../src/base/error.c
+                 ../src/base/random.c ../src/base/numbers.c)
+  return()
+endif()
+
+add_library(fixtures OBJECT fixtures.c)
+target_link_libraries(fixtures PUBLIC internals PkgConfig::CMOCKA)
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS test_*.c)
+foreach(test IN LISTS tests)
+  add_c_test(${test} fixtures internals)
+endforeach()
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+foreach(script IN LISTS scripts)
+  get_filename_component(name ${script} NAME_WE)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${script})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT ODEFIT=$<TARGET_FILE:odefit_cli> LABELS command)
+endforeach()

@@ -1,0 +1,91 @@
+import csv
+import html
+import json
+import re
+import shutil
+import subprocess
+import time
+import unittest
+from xml.etree import ElementTree
+
+from common import QUICK, CommandTest
+
+BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), "")
+
+# Added to a copy of the page: for each figure, its width on screen and its marks' extents.
+PROBE = """<script>
+document.title = JSON.stringify([...document.querySelectorAll("svg.figure")].map(figure => ({
+  width: figure.getBoundingClientRect().width,
+  marks: [...figure.querySelectorAll(".mark")].map(mark => mark.getBBox().width),
+})));
+</script>"""
+
+
+class Pages(CommandTest):
+    def rows(self, name):
+        return list(csv.DictReader(self.read(name).splitlines()))
+
+    @unittest.skipUnless(BROWSER, "needs Chromium")
+    def test_a_browser_draws_the_reports_figures(self):
+        self.run_ok("fit data.csv -o model.json --report report.html")
+        self.write("probed.html", self.read("report.html") + PROBE)
+        flags = ["--headless", "--no-sandbox", f"--user-data-dir={self.folder}/profile"]
+        flags += ["--disable-gpu", "--disable-background-networking", "--dump-dom"]
+        page = subprocess.check_output(
+            [BROWSER, *flags, (self.folder / "probed.html").as_uri()],
+            encoding="utf-8",
+            stderr=subprocess.DEVNULL,
+            timeout=120,
+        )
+        figures = json.loads(html.unescape(re.search("<title>(.*)</title>", page)[1]))
+        self.assertEqual(len(figures), 4)
+        for figure in figures:
+            self.assertGreater(figure["width"], 500)
+            self.assertGreater(max(figure["marks"]), 100)
+
+    def test_a_report_is_one_file_with_a_verdict(self):
+        self.run_ok(f"fit data.csv {QUICK} --seed 5 -o model.json --report report.html")
+        page = self.read("report.html")
+        for part in ["This model forecasts", "A constant", "linear model", "--seed 5", "Residuals"]:
+            self.assertIn(part, page)
+        self.assertNotRegex(page, r"src=|href=|url\(|<script")
+
+    def test_names_stay_text(self):
+        self.write("odd.csv", self.read("data.csv").replace("t,x,y", 't,<script>&,"=a""*/"', 1))
+        self.run_ok(f"fit odd.csv {QUICK} -o model.json --report report.html")
+        table = self.run_ok("forecast model.json odd.csv --plot plot.svg")
+        self.assertNotIn("<script", self.read("report.html"))
+        self.assertIn("'=a\"*/_lo", next(csv.reader(table.splitlines())))
+        texts = [node.text for node in ElementTree.fromstring(self.read("plot.svg")).iter()]
+        self.assertIn("<script>&", texts)
+
+    def test_many_rows_give_a_small_plot(self):
+        self.run_ok(f"fit data.csv {QUICK} -o model.json")
+        self.run_ok("forecast model.json data.csv --until 5000 --plot plot.svg -o out.csv")
+        self.assertLess(len(self.read("plot.svg")), 150_000)
+
+    def test_an_interrupted_study_resumes(self):
+        study = "study injection --system henon-heiles --members 2 --steps 400 --threads 1 -o"
+        self.run_ok(f"{study} whole")
+        process = self.start(f"{study} broken", stderr=subprocess.DEVNULL)
+        while process.poll() is None and not list(self.folder.glob("broken/checkpoints/*.job")):
+            time.sleep(0.001)
+        process.kill()
+        process.wait()
+        self.run_ok(f"{study} broken")
+        self.assertEqual(self.read("broken/results.csv"), self.read("whole/results.csv"))
+        self.assertFalse((self.folder / "broken" / "checkpoints").exists())
+        rows = self.rows("whole/results.csv")
+        self.assertEqual(",".join(rows[0]), "system,term,layer,member,train_loss,val_loss,rfmse")
+        self.assertEqual((len(rows), rows[0]["term"], rows[0]["layer"]), (14, "", "0"))
+        self.assertEqual(self.read("whole/report.html").count('class="figure"'), 5)
+
+    def test_the_hidden_state_study_runs_every_case(self):
+        self.run_ok("study hidden-state --members 1 --steps 10 -o study")
+        cases = [row["case"] for row in self.rows("study/results.csv")]
+        self.assertEqual(cases, ["case 1", "case 2", "case 3", "no hidden state", "zero start"])
+        self.assertIn("The third species", self.read("study/report.html"))
+
+
+if __name__ == "__main__":
+    unittest.main()

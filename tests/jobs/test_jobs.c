@@ -1,0 +1,62 @@
+#include "jobs/checkpoint.h"
+
+#include "fixtures.h"
+
+#include <unistd.h>
+
+enum { COUNT = 20 };
+
+static double values[COUNT];
+static Numbers results[COUNT];
+static atomic_int calls;
+
+/* Fails from the index that the context gives. */
+static bool square_index(Job *job, const void *context) {
+    calls++;
+    values[job->index] = square((double)job->index);
+    error_set(job->err, ODEFIT_BAD_DATA, "job %zu", job->index);
+    return job->index < *(const size_t *)context;
+}
+
+static bool run(Executor executor, size_t failing) {
+    for (int i = 0; i < COUNT; i++)
+        results[i] = (Numbers){values + i, 1};
+    fill(values, COUNT, 0);
+    calls = 0;
+    return jobs_run(
+        &executor, &(JobList){"squaring", COUNT, square_index, &failing, results, "squares"}, &err);
+}
+
+TEST(the_first_failure_is_reported_and_the_float_mode_restored) {
+    volatile double tiny = 1e-310;
+    assert_false(run((Executor){.threads = 4, .monitor = &silence}, 7));
+    assert_string_equal(err.message, "job 7");
+    assert_true(tiny * 0.5 > 0);
+}
+
+TEST(finished_jobs_are_resumed) {
+    char directory[] = "/tmp/odefit-test-XXXXXX";
+    Executor executor = {.threads = 1, .monitor = &silence, .checkpoints = mkdtemp(directory)};
+    assert_false(run(executor, 7));
+    assert_ok(run(executor, COUNT));
+    assert_int_equal(calls, COUNT - 7);
+    assert_close(values[6], 36, 0);
+    checkpoints_remove(directory);
+    assert_int_not_equal(access(directory, F_OK), 0);
+}
+
+static int cancel_halfway(void *user, odefit_event event, const char *text, double fraction) {
+    (void)user;
+    (void)text;
+    return event == ODEFIT_PROGRESS && fraction > 0.49;
+}
+
+TEST(a_listener_can_cancel) {
+    Monitor monitor = {.listener = cancel_halfway};
+    assert_false(run((Executor){.threads = 1, .monitor = &monitor}, COUNT));
+    assert_int_equal(err.status, ODEFIT_CANCELLED);
+    assert_int_equal(calls, COUNT / 2);
+}
+
+RUN_TESTS(CASE(the_first_failure_is_reported_and_the_float_mode_restored),
+          CASE(finished_jobs_are_resumed), CASE(a_listener_can_cancel))

@@ -1,0 +1,74 @@
+#include "model/file.h"
+
+#include "fixtures.h"
+
+/* A saved model with a net, an encoder, an input and per-run params. It must open in every release.
+ */
+static const char VERSION_1[] = "model/version-1.json";
+static const char DATA[] = "run,t,u,x\na,0,1,0.1\na,0.5,1,0.5\na,1,0,0.9\na,1.5,0,\na,2,0,\n";
+
+static const char *contents(const char *path) {
+    Bytes bytes;
+    assert_ok(file_read(&arena, path, 1 << 24, &bytes, &err));
+    return bytes.at;
+}
+
+TEST(a_version_1_file_opens_whole_and_forecasts_as_it_did) {
+    const Model *model = keep(model_load(VERSION_1, &err));
+    const char *copy = file_of("");
+    assert_ok(model_save(model, copy, &err));
+    assert_string_equal(contents(copy), contents(VERSION_1));
+    const Table *before = tables_of(contents("model/version-1-forecast.csv")).at;
+    const Result *now = forecast_of(model, DATA, "");
+    for (int column = 2; column < 5; column++)
+        for (size_t row = 0; row < now->rows; row++)
+            assert_close(now->columns[column].numbers[row], before->columns[column].numbers[row],
+                         1e-3);
+}
+
+TEST(a_saved_model_forecasts_exactly_as_before) {
+    const char *csv = runs_of("x' = y\ny' = -x", "x=1,y=0;x=0,y=2", "until 6; step 0.2; noise 0.01",
+                              "x"),
+               *path = file_of("");
+    const Model *model = fit_of(
+        csv, NULL, "hidden 1; layers 5; method trajectory; optimizer adam; steps 30; members 2");
+    assert_ok(model_save(model, path, &err));
+    assert_string_equal(csv_of(forecast_of(keep(model_load(path, &err)), csv, "warmup 4")),
+                        csv_of(forecast_of(model, csv, "warmup 4")));
+}
+
+static void assert_refused(const char *old, const char *edit, const char *message) {
+    const char *text = contents(VERSION_1), *at = strstr(text, old);
+    assert_non_null(at);
+    text = text_format(&arena, "%.*s%s%s", (int)(at - text), text, edit ? edit : "",
+                       edit ? at + strlen(old) : "");
+    assert_null(model_from_json("m.json", text, strlen(text), &err));
+    assert_contains(err.message, message);
+}
+
+TEST(damaged_files_get_a_clear_message) {
+    assert_refused("\"version\": 1", "\"version\": 2", "upgrade odefit");
+    assert_refused("odefit model", "other", "not an odefit model");
+    assert_refused("\"theta\": [", "\"theta\": [1,", "'theta' is missing or wrong");
+    assert_refused("\"best_member\": ", "\"best_member\": 9", "'best_member'");
+    assert_refused("\"members\"", NULL, "cut short");
+    assert_refused("net(", "nett(", "unknown function");
+}
+
+TEST(changed_digits_never_crash_the_loader) {
+    const char *text = contents(VERSION_1);
+    size_t length = strlen(text), refused = 0;
+    Random random = {1};
+    for (int trial = 0; trial < 300; trial++) {
+        char *copy = CLONE(&arena, char, text, length + 1);
+        copy[random_below(&random, length)] = "-9e0 "[trial % 5];
+        Model *model = model_from_json("m.json", copy, length, &err);
+        refused += !model;
+        model_free(model);
+    }
+    assert_in_range(refused, 30, 290);
+}
+
+RUN_TESTS(CASE(a_version_1_file_opens_whole_and_forecasts_as_it_did),
+          CASE(a_saved_model_forecasts_exactly_as_before), CASE(damaged_files_get_a_clear_message),
+          CASE(changed_digits_never_crash_the_loader))

@@ -1,0 +1,161 @@
+#include "base/linear.h"
+#include "report/show.h"
+#include "select/subset.h"
+#include "select/view.h"
+
+#include "fixtures.h"
+
+TEST(the_subset_search_recovers_a_planted_choice) {
+    enum { SIZE = 12, ROWS = 200 };
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        Random random = {seed};
+        double gram[SIZE * SIZE] = {0}, side[SIZE] = {0}, prices[SIZE], found[SIZE],
+                           truth[SIZE] = {0}, x[SIZE], explained;
+        bool chosen[SIZE] = {false};
+        for (int i = 0; i < 3; i++)
+            truth[random_below(&random, SIZE)] = random_between(&random, 1, 2);
+        for (int row = 0; row < ROWS; row++) {
+            double shared = 3 * random_normal(&random);
+            for (int i = 0; i < SIZE; i++)
+                x[i] = shared + random_normal(&random);
+            double y = dot(x, truth, SIZE) + 0.1 * random_normal(&random);
+            add_outer_products(gram, SIZE, 1, x, 1);
+            for (int i = 0; i < SIZE; i++)
+                side[i] += x[i] * y;
+        }
+        fill(prices, SIZE, 0.2);
+        assert_ok(choose_subset(&(SubsetProblem){SIZE, gram, side, prices, SIZE}, chosen, found,
+                                &explained, &err));
+        for (int i = 0; i < SIZE; i++)
+            assert_close(found[i], truth[i], truth[i] != 0 ? 0.05 : 0);
+    }
+}
+
+static const char *shown(const Model *model) {
+    return show_text(&arena, model, model->members + model->best, &err);
+}
+
+static const char PENDULUM[] = "x' = y\ny' = -4*sin(x) - 0.25*y";
+
+TEST(clean_data_give_the_true_terms_and_no_network) {
+    const Model *model =
+        fit_of(runs_of(PENDULUM, "x=2.8,y=0;x=-1,y=2", "until 12; step 0.05", "x,y"), NULL, "");
+    assert_contains(shown(model), "x' = 1*y\n#   y' = -0.25*y - 4*sin(x)\n");
+    assert_int_equal(model->equations.net_count, 0);
+}
+
+TEST(noisy_data_give_the_true_terms_and_bands_that_cover) {
+    const char *noisy = "until 12; step 0.05; noise 0.02";
+    const Model *model = fit_of(runs_of(PENDULUM, "x=2.8,y=0;x=-2.5,y=1;x=0,y=3.5", noisy, "x,y"),
+                                NULL, "effort quick");
+    assert_int_equal(model->equations.state_count, 2);
+    assert_int_equal(model->theta_size, 3);
+    assert_close(param_of(model, "c3"), -4, 0.02);
+    assert_close(
+        score_of(model, runs_of(PENDULUM, "x=2.6,y=0.3;x=-2.7,y=0", noisy, "x,y"), "warmup 10")
+            .coverage,
+        0.95, 0.045);
+}
+
+TEST(units_change_neither_the_terms_nor_the_error) {
+    const char *scaled = "x' = 1e-9*(x - 0.5e-6*x*y)\ny' = 1e-9*(0.3e6*x*y - y)";
+    const Model *model = fit_of(
+        runs_of(scaled, "x=6e-6,y=1e6;x=2e-6,y=3e6", "until 20e9; step 0.1e9", "x,y"), NULL, "");
+    assert_int_equal(model->theta_size, 4);
+    assert_below(score_of(model, runs_of(scaled, "x=4e-6,y=1e6", "until 20e9; step 0.1e9", "x,y"),
+                          "warmup 1")
+                     .nrmse,
+                 1e-4);
+}
+
+TEST(a_sine_needs_one_hidden_state) {
+    const Model *model =
+        fit_of(runs_of("x'' = -x", "x=0,x'=1", "until 188; step 0.3; noise 0.02", "x"), NULL,
+               "effort quick");
+    assert_int_equal(model->equations.state_count, 2);
+    assert_below(
+        score_of(model, runs_of("x'' = -x", "x=0,x'=1", "until 60; step 0.3", "x"), "warmup 10")
+            .nrmse,
+        0.05);
+}
+
+TEST(noise_is_called_no_better_than_the_mean) {
+    Random random = {4};
+    Text csv = {.arena = &arena};
+    text_add(&csv, "t,x\n");
+    for (int row = 0; row < 150; row++)
+        text_add(&csv, "%d,%g\n", row, random_normal(&random));
+    notices.length = 0;
+    fit_of(text_string(&csv), NULL, "effort quick");
+    assert_contains(text_string(&notices), "no better than the mean");
+}
+
+TEST(an_open_term_is_tried_at_every_layer) {
+    const char *csv = runs_of(PENDULUM, "x=2,y=0", "until 8; step 0.1", "x,y");
+    const char *text =
+        shown(fit_of(csv, NULL, "inject sin(x); layers 4,4; effort quick; hidden 0"));
+    assert_contains(text, "terms at layer 1");
+    assert_contains(text, "terms on the direct path");
+    assert_contains(text, "terms at all layers");
+    assert_contains(shown(fit_of(csv, NULL, "inject sin(x)@1; effort quick; hidden 0")),
+                    "inject sin(x) at 1\n");
+}
+
+static View view_of(const char *csv, const char *settings) {
+    Dataset *dataset = NEW(&arena, Dataset, 1);
+    Problem *problem = NEW(&arena, Problem, 1);
+    View view;
+    assert_ok(try_dataset(csv, NULL, settings, dataset));
+    *problem = (Problem){.equations = &dataset->equations,
+                         .series = &dataset->series,
+                         .profile = &dataset->profile,
+                         .wishes = options_of(settings).wishes};
+    assert_ok(view_make(&arena, problem, &view, &err));
+    return view;
+}
+
+static bool covers(Spans spans, size_t row) {
+    for (size_t i = 0; i < spans.count; i++)
+        if (row >= spans.at[i].begin && row < spans.at[i].end) return true;
+    return false;
+}
+
+TEST(no_fold_trains_on_the_rows_that_it_scores) {
+    const char *starts[] = {"x=2,y=0", "x=2,y=0;x=1,y=0;x=1,y=1;x=0,y=1;x=2,y=1"};
+    for (int i = 0; i < 2; i++) {
+        View view = view_of(runs_of(PENDULUM, starts[i], "until 10; step 0.1", "x,y"), "");
+        assert_true(view.held_out && view.fold_count == 4);
+        for (const Fold *fold = view.folds; fold != view.folds + view.fold_count; fold++)
+            for (const Trial *trial = fold->trials.at;
+                 trial != fold->trials.at + fold->trials.count; trial++)
+                for (size_t row = trial->seen; row < trial->span.end; row++)
+                    assert_false(covers(fold->train, row));
+    }
+}
+
+TEST(a_sample_of_long_data_keeps_the_rare_event) {
+    Text csv = {.arena = &arena};
+    text_add(&csv, "t,x\n");
+    for (int row = 0; row < 40000; row++)
+        text_add(&csv, "%d,%g\n", row, sin(row / 2.) * (abs(row - 31111) < 20 ? 5 : 1));
+    View view = view_of(text_string(&csv), "effort quick");
+    assert_true(spans_rows(view.searched) < 3000 && covers(view.searched, 31111));
+}
+
+TEST(thinning_averages_the_noise_away) {
+    View view =
+        view_of(runs_of("x'' = -x", "x=0,x'=1", "until 60; step 0.002; noise 0.05", "x"), "");
+    Moments errors = {0};
+    for (size_t row = 0; row < view.series->rows; row++)
+        moments_add(&errors, view.series->measured[row] - sin(view.series->time[row]));
+    assert_true(view.stride > 4);
+    assert_close(moments_deviation(&errors), 0.05 * M_SQRT1_2 / sqrt((double)view.stride), 0.002);
+}
+
+RUN_TESTS(CASE(the_subset_search_recovers_a_planted_choice),
+          CASE(clean_data_give_the_true_terms_and_no_network),
+          CASE(noisy_data_give_the_true_terms_and_bands_that_cover),
+          CASE(units_change_neither_the_terms_nor_the_error), CASE(a_sine_needs_one_hidden_state),
+          CASE(noise_is_called_no_better_than_the_mean), CASE(an_open_term_is_tried_at_every_layer),
+          CASE(no_fold_trains_on_the_rows_that_it_scores),
+          CASE(a_sample_of_long_data_keeps_the_rare_event), CASE(thinning_averages_the_noise_away))
