@@ -93,3 +93,9 @@ def median_nrmse(predicted: Array, truth: Array, warmup: int) -> float:
 
 
 LORENZ_STARTS = [(1, 1, 1), (5, 1, 1), (1, 5, 1), (1, 1, 5), (-5, 1, 1), (1, -5, 1)]
+
+
+def pooled_nrmse(predicted: Array, truth: Runs) -> float:
+    """The median over runs of the RMSE over the standard deviation of all the runs together."""
+    squares = np.nan_to_num(((predicted - truth.values) / truth.deviation()) ** 2, nan=np.inf)
+    return float(np.median(np.sqrt(squares.mean(axis=(1, 2)))))

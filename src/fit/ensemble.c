@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { PAPER_MEMBERS = 10, SHAKEN_STEPS = 4, MOST_KEPT_RUNS = 10000 };
+enum { PAPER_MEMBERS = 10, SHAKEN_STEPS = 10, MOST_KEPT_RUNS = 10000 };
 
 /* A member whose training loss is this many times the best one's found a false minimum. */
 static const double FALSE_MINIMUM = 4;

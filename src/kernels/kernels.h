@@ -6,6 +6,8 @@
 
 #include "kernels/program.h"
 
+#include <string.h>
+
 /* m = decay1 m + g;  v = decay2 v + g^2;  theta -= rate m / (sqrt(v) + epsilon),
  * where g is `scale` times the gradient.  */
 typedef struct {
@@ -71,4 +73,11 @@ double kernels_peak_gigaflops(const Kernels *kernels);
 /* Rows that hold `count` reals. */
 static inline size_t rows_for(const Kernels *kernels, size_t count) {
     return (count + (size_t)kernels->lanes - 1) / (size_t)kernels->lanes;
+}
+
+/* One number of a float64 row. */
+static inline double lane_value(const Row *row, int lane) {
+    double value;
+    memcpy(&value, row->bytes + lane * sizeof value, sizeof value);
+    return value;
 }

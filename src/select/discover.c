@@ -75,8 +75,8 @@ static void round_end(Round *round) {
 }
 
 static Lesson lesson_for(const View *view, const Candidate *candidate) {
-    Lesson lesson = {candidate->model,    view->series, view->profile, view->searched,
-                     candidate->schedule, NULL,         {0},           NULL};
+    Lesson lesson = {candidate->model, view->series,        view->profile,
+                     view->searched,   candidate->schedule, .from = NULL};
     lesson.schedule.derivative = (Phase){0};
     lesson.schedule.trajectory = (Phase){.lm_steps = ROUND_STEPS};
     return lesson;

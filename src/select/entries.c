@@ -10,14 +10,16 @@ typedef struct {
 
 enum { TALLY_NUMBERS = sizeof(Tally) / sizeof(double) };
 
-static bool shake(const Entry *entry, Series *series, Random *random, Job *job) {
-    series->measured = CLONE(&job->arena, double, series->measured, series->rows * series->outputs);
+static bool shake(const Entry *entry, Lesson *lesson, Job *job) {
+    const Series *series = lesson->series;
+    lesson->shaken = CLONE(&job->arena, double, series->measured, series->rows * series->outputs);
     if (!arena_ok(&job->arena, job->err)) return false;
     double size = entry->shake * sqrt(entry->from->facts->correlation);
     for (size_t s = 0; s < entry->spans.count; s++)
         for (size_t row = entry->spans.at[s].begin; row < entry->spans.at[s].end; row++)
             for (int j = 0; j < series->outputs; j++)
-                measured_at(series, row)[j] += size * entry->from->noise[j] * random_normal(random);
+                lesson->shaken[row * series->outputs + j] +=
+                    size * entry->from->noise[j] * random_normal(&lesson->random);
     return true;
 }
 
@@ -26,19 +28,18 @@ static bool train_entry(Job *job, const void *context) {
     const View *view = work->view;
     Entry *entry = work->entries + job->index;
     Member *member = &entry->member;
-    Series series = *view->series;
+
     Lesson lesson = {.model = entry->candidate->model,
-                     .series = &series,
+                     .series = view->series,
                      .profile = view->profile,
                      .spans = entry->spans,
                      .schedule = entry->schedule,
                      .from = entry->from,
                      .random = random_stream((uint64_t)view->problem->wishes.seed, entry->stream)};
-    if ((entry->shake != 0 && !shake(entry, &series, &lesson.random, job)) ||
-        !train_member(&lesson, member, job))
+    if ((entry->shake != 0 && !shake(entry, &lesson, job)) || !train_member(&lesson, member, job))
         return false;
     if (entry->shake != 0) { /* the added noise is no fact about the data */
-        memcpy(member->noise, entry->from->noise, series.outputs * sizeof(double));
+        memcpy(member->noise, entry->from->noise, view->series->outputs * sizeof(double));
         member->facts->correlation = entry->from->facts->correlation;
         if (isfinite(member->facts->train_loss))
             member->facts->train_loss = entry->from->facts->train_loss;

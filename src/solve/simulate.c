@@ -88,6 +88,20 @@ static double dense_state(const Course *course, int i, double h, double s) {
                  bounds.low, bounds.high);
 }
 
+/* Near a bound, bending the step is an error too; so is a rate that turns within it, as the state
+ * should rest for part of the step. */
+static double bound_error(const Course *course, int i, double h) {
+    Bounds bounds = course->model->equations.states[i].bounds;
+    double x = course->x[i], rise = 0, fall = 0;
+    for (int s = 1; s <= course->tableau->stages; s++) {
+        rise = fmax(rise, h * stepped(course, s * course->states + i));
+        fall = fmax(fall, -h * stepped(course, s * course->states + i));
+    }
+    if (x + 2 * rise < bounds.high && x - 2 * fall > bounds.low) return 0;
+    double straight = x + h * weighted_rates(course, course->tableau->b, i);
+    return fabs(stepped(course, i) - clamp(straight, bounds.low, bounds.high)) + fmin(rise, fall);
+}
+
 /* The last step's error over what is allowed; infinite if it left the finite numbers. */
 static double error_ratio(const Course *course, double h) {
     double worst = 0, size = 0;
@@ -97,11 +111,8 @@ static double error_ratio(const Course *course, double h) {
         double next = stepped(course, i);
         if (!isfinite(next)) return INFINITY;
         if (!course->tableau->adaptive) continue;
-        /* Bending a step at a bound is an error too. */
-        Bounds bounds = course->model->equations.states[i].bounds;
-        double straight = course->x[i] + h * weighted_rates(course, course->tableau->b, i);
-        double error = fabs(h * weighted_rates(course, course->tableau->error, i));
-        if (is_bounded(bounds)) error += fabs(next - clamp(straight, bounds.low, bounds.high));
+        double error =
+            fabs(h * weighted_rates(course, course->tableau->error, i)) + bound_error(course, i, h);
         double scale = fmax(fmax(fabs(course->x[i]), fabs(next)),
                             SMALLEST_SHARE * (course->largest[i] > 0 ? course->largest[i] : size));
         if (isnan(error)) return INFINITY;

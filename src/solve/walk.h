@@ -64,8 +64,3 @@ void walk_reverse(Walk *walk, const Row *seeds, void *gradient, Row *start_gradi
  * states to `d_states`. Leaves all adjoints zero. */
 void walk_pull_back(const Walk *walk, const Program *program, const Row *frame, Pullback pullback,
                     Row *d_states);
-
-/* One number of a float64 row. */
-static inline double lane_value(const Row *row, int lane) {
-    return ((const double *)row)[lane];
-}

@@ -159,7 +159,8 @@ static bool find_bend(Lm *lm) {
         objective->reverse(objective, lm->seeds, lm->bend, local_gradient);
         for (size_t item = first; item < min_size(first + lanes, objective->items); item++)
             for (size_t l = 0; l < n; l++)
-                lm->bend[lm->size + item * n + l] = ((double *)(local_gradient + l))[item - first];
+                lm->bend[lm->size + item * n + l] =
+                    lane_value(local_gradient + l, (int)(item - first));
     }
     schur_solve(&lm->schur, lm->bend);
     for (size_t i = 0; i < lm->count; i++) {

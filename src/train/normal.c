@@ -53,7 +53,7 @@ void normal_add_group(Normal *normal, Group group, size_t slot) {
         }
     for (size_t i = 0; i < sums; i++)
         for (int lane = 0; lane < group.lanes; lane++)
-            normal->local[(slot + lane) * sums + i] = ((double *)(normal->local_sums + i))[lane];
+            normal->local[(slot + lane) * sums + i] = lane_value(normal->local_sums + i, lane);
 }
 
 Group group_from(const Objective *objective, size_t first, const double *theta,

@@ -27,13 +27,14 @@ bool shooting_init(Shooting *shooting, const Lesson *lesson, Member *member, Tra
     bool solves = lesson->schedule.trajectory.lm_steps || lesson->linearised;
     *shooting =
         (Shooting){.lesson = lesson,
+                   .series = *lesson->series,
                    .member = member,
                    .tracker = tracker,
-                   .whole = trajectory_new(arena, model, lesson->series, kernels,
-                                           solves ? model->field_size : 0),
-                   .starts_only = trajectory_new(arena, model, lesson->series, kernels, 0),
                    .path = NEW(arena, double, lesson->series->rows * model->equations.state_count),
                    .looseness = lesson->from ? LOOSENESS : FIRST_LOOSENESS};
+    shooting->whole =
+        trajectory_new(arena, model, &shooting->series, kernels, solves ? model->field_size : 0);
+    shooting->starts_only = trajectory_new(arena, model, &shooting->series, kernels, 0);
     if (!arena_ok(arena, tracker->job->err)) return false;
     shooting->whole->walk.usual = member->centre;
     shooting->problem = (LmProblem){.model = model,
@@ -144,6 +145,7 @@ bool shooting_halve_step(Shooting *shooting) {
 bool shooting_fit(Shooting *shooting, int iterations) {
     LmProblem *problem = &shooting->problem;
     size_t bytes = (size_t)problem->objective->size * sizeof(double);
+    if (shooting->lesson->shaken) shooting->series.measured = shooting->lesson->shaken;
     while (isinf(shooting->misfit.loss.squares) && shooting_halve_step(shooting))
         ;
     for (problem->iterations = iterations;; problem->iterations = iterations / 4 + 2) {

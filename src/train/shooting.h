@@ -7,6 +7,7 @@
 
 typedef struct {
     const Lesson *lesson;
+    Series series; /* the lesson's, or with its shaken measurements */
     Member *member;
     Tracker *tracker;
     Trajectory *whole, *starts_only; /* with and without theta in the Jacobian */

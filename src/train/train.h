@@ -40,6 +40,9 @@ typedef struct {
     Spans spans; /* the rows to learn from */
     Schedule schedule;
     const Member *from; /* to go on from; or NULL */
+    /* Measurements to fit in place of the series' own, once those have given the starts; or NULL.
+     */
+    double *shaken;
     Random random;
     Linearised *linearised; /* to fill; or NULL */
 } Lesson;

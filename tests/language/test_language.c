@@ -45,26 +45,26 @@ TEST(expressions_follow_the_usual_rules) {
 }
 
 TEST(errors_say_where_and_what) {
-    const char *cases[][2] = {
-        {"state hare\nhare' = 2*hrae", "test.ode:2:11: unknown name 'hrae'; did you mean 'hare'?\n "
-                                       "   hare' = 2*hrae\n              ^~~~"},
-        {"x' = sinn(x)", "did you mean 'sin'?"},
-        {"x' = 2x", "to multiply, write '*'"},
-        {"x' = (x", "1:8: expected ')'"},
-        {"stat x", "did you mean 'state'?"},
-        {"x' = 1\nx' = 2", "2:1: this rate is given twice"},
-        {"let a = b\nlet b = a\nx' = a", "depends on itself"},
-        {"dx/dt = -x", "write a rate as x' ="},
-        {"param a = 0 > 0\nx' = a", "strictly inside"},
-        {"const c = x\nx' = c", "finite constant"},
-        {"state x, y\nx' = net(x)\ny' = net(y)\ninject x*y",
-         "no net takes all the variables of 'x*y'"},
-        {"state x, x", "declared twice"},
-        {"x' = y'\ny' = 1", "y' is not a state"},
-        {"x' = $", "unexpected character"},
-        {"# nothing", "there is no state"},
-        {"x' = atan2(x)", "takes 2 arguments"},
-        {"state \"a", "never closed"}};
+    const char *cases[][2] = {{"state hare\nhare' = 2*hrae",
+                               "test.ode:2:11: unknown name 'hrae'; did you mean 'hare'?\n "
+                               "   hare' = 2*hrae\n              ^~~~"},
+                              {"x' = sinn(x)", "did you mean 'sin'?"},
+                              {"x' = 2x", "to multiply, write '*'"},
+                              {"x' = (x", "1:8: expected ')'"},
+                              {"stat x", "did you mean 'state'?"},
+                              {"x' = 1\nx' = 2", "2:1: this rate is given twice"},
+                              {"let a = b\nlet b = a\nx' = a", "depends on itself"},
+                              {"dx/dt = -x", "write a rate as x' ="},
+                              {"param a = 0 > 0\nx' = a", "strictly inside"},
+                              {"const c = x\nx' = c", "finite constant"},
+                              {"state x, y\nx' = net(x)\ny' = net(y)\ninject x*y",
+                               "no net takes all the variables of 'x*y'"},
+                              {"state x, x", "declared twice"},
+                              {"x' = y'\ny' = 1", "y' is not a state"},
+                              {"x' = $", "unexpected character"},
+                              {"# nothing", "there is no state"},
+                              {"x' = atan2(x)", "takes 2 arguments"},
+                              {"state \"a", "never closed"}};
     Equations eq;
     for (int i = 0; i < COUNT_OF(cases); i++) {
         assert_false(parses(cases[i][0], &eq));

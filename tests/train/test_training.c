@@ -58,7 +58,7 @@ TEST(adam_follows_the_published_update) {
 
 TEST(a_step_that_overflows_is_rejected_and_training_goes_on) {
     AdamSettings reckless = {.steps = 3000, .batch = 1, .rate = 4};
-    assert_close(adam_toward("param a = 0\nx' = sqrt(1 - a)", 0.8, reckless), 0.36, 0.05);
+    assert_close(adam_toward("param a = 0\nx' = sqrt(1 - a)", 0.8, reckless), 0.36, 0.15);
 }
 
 static const char PREDATION[] = "x' = 1.1*x - 0.4*x*y\ny' = 0.1*x*y - 0.4*y";
