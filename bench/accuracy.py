@@ -131,7 +131,9 @@ def suite(folder: Path, options: argparse.Namespace) -> None:
             systems = [system for system in systems if options.system in system.name]
             if not systems:
                 continue
-            print(f"\n{f'{title}, {noise:.0%} noise':28}{'odefit':>10}{'PySINDy':>10}{'covered':>10}")
+            print(
+                f"\n{f'{title}, {noise:.0%} noise':28}{'odefit':>10}{'PySINDy':>10}{'covered':>10}"
+            )
             rows = [run_system(system, noise, folder, options) for system in systems]
             ours, peer = geometric_mean(r.ours for r in rows), geometric_mean(r.peer for r in rows)
             print(f"{'All':28}{ours:10.1e}{peer:10.1e}{mean(r.coverage for r in rows):10.1%}")
@@ -148,7 +150,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=PARTS, nargs="+", default=list(PARTS))
     parser.add_argument("--seed", type=int, default=0, help="of the starts, the noise and the fits")
-    parser.add_argument("--system", default="", help="only the suite's systems with this in the name")
+    parser.add_argument(
+        "--system", default="", help="only the suite's systems with this in the name"
+    )
     parser.add_argument("--noise", type=float, nargs="+", default=[0, NOISE])
     parser.add_argument("--no-peer", action="store_true", help="skip PySINDy")
     parser.add_argument("--keep", type=Path, help="a directory to leave the data and models in")

@@ -71,7 +71,9 @@ def time_torch() -> Iterator[Timing]:
     import torch
 
     torch.set_flush_denormal(True)
-    layers = [[torch.tensor(a, requires_grad=True) for a in pair] for pair in glorot(rng, SHAPES, MEMBERS)]
+    layers = [
+        [torch.tensor(a, requires_grad=True) for a in pair] for pair in glorot(rng, SHAPES, MEMBERS)
+    ]
     adam = torch.optim.Adam([a for pair in layers for a in pair], eps=1e-7, fused=True)
     rows = batches(MEMBERS).transpose(1, 0, 2)
     data = [torch.tensor(a[rows]) for a in (X, TERM, Y)]

@@ -17,6 +17,12 @@ typedef struct {
     bool filled, too_wide;
 } Splitter;
 
+/* A spreadsheet's error, such as #DIV/0!, is a cell. So is "#" alone, which heads row numbers. */
+static bool starts_comment(const char *cell, char separator) {
+    return *cell == '#' && (cell[1] || separator == ' ') && !cell_is_missing(cell) &&
+           word_index("#DIV/0!|#VALUE!|#REF!|#NAME?|#NUM!|#NULL!|#SPILL!|#CALC!", cell) < 0;
+}
+
 static void add_cell(void *bytes, size_t length, void *context) {
     Splitter *splitter = context;
     Record *record = &splitter->record;
@@ -28,7 +34,7 @@ static void add_cell(void *bytes, size_t length, void *context) {
     }
     if (!record->count++) {
         record->cells = splitter->next;
-        record->comment |= *cell == '#' && !cell_is_missing(cell);
+        record->comment = starts_comment(cell, splitter->records->separator);
     }
     splitter->filled |= *cell != '\0';
     splitter->next = stpcpy(splitter->next, cell) + 1;
@@ -37,6 +43,7 @@ static void add_cell(void *bytes, size_t length, void *context) {
 static void end_record(int terminator, void *context) {
     Splitter *splitter = context;
     (void)terminator;
+    splitter->record.comment |= splitter->record.count == 1 && !strcmp(splitter->record.cells, "#");
     if (splitter->filled)
         (void)PUSH(splitter->arena, splitter->records->at, splitter->records->count,
                    splitter->record);

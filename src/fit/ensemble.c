@@ -6,6 +6,7 @@ enum { PAPER_MEMBERS = 10, SHAKEN_STEPS = 10, MOST_KEPT_RUNS = 10000 };
 
 /* A member whose training loss is this many times the best one's found a false minimum. */
 static const double FALSE_MINIMUM = 4;
+static const double SOLVED_FINALLY = 3e-17;
 
 static int wanted_members(const Problem *problem) {
     const Wishes *wishes = &problem->wishes;
@@ -21,6 +22,7 @@ static Entry own_entry(const View *view, const Candidate *candidate, int index) 
                    .spans = view->final,
                    .trials = view->folds->trials,
                    .stream = (uint64_t)index};
+    entry.schedule.solved_loss = SOLVED_FINALLY;
     if (candidate->finished && index < view->fold_count &&
         isfinite(candidate->folds[index].facts->train_loss)) {
         entry.from = candidate->folds + index;

@@ -6,6 +6,8 @@
 enum { MOST_LM_WEIGHTS = 1500, DERIVATIVE_SAMPLES = 1200, POLISHING_STEPS = 8 };
 enum { ADAM_ALONE_ON_SAMPLES = 10, ADAM_ALONE_ON_WINDOWS = 3 }; /* times as many steps */
 
+static const double SOLVED_IN_SEARCH = 1e-13;
+
 /* The papers' protocols. The second does not say when to stop: at a constant rate the loss keeps
  * jumping tenfold, so the weights with the lowest loss over all the runs are kept. */
 static const Widths PGNN_LAYERS = {{32, 64, 32}, 3}, ANODE_LAYERS = {{32, 32, 32}, 3};
@@ -151,6 +153,8 @@ static void choose_phases(const View *view, Form form, const Model *model, Sched
                                  .batch = or_else(wishes->batch, derivative ? 64 : 32),
                                  .rate = model->params_at ? 0.01 * sqrt(16 / width) : 0.03,
                                  .anneal = true};
+    if (!lm && wishes->window == UNSET)
+        schedule->adam_window = max_size(schedule->adam_window, schedule->last_window * 2 / 3);
     if (!lm) phase->adam.steps *= derivative ? ADAM_ALONE_ON_SAMPLES : ADAM_ALONE_ON_WINDOWS;
     if (lm) phase->lm_steps = budget->lm_steps * (derivative ? 3 : 1);
     if (lm && (exact || !model->params_at || (derivative && !model->architecture.layers.depth)))
@@ -181,7 +185,7 @@ bool candidate_make(const View *view, Form form, Candidate *candidate, Error *er
             "training on derivatives needs a column for every state; use --method trajectory");
     describe_data(view, model);
     Schedule *schedule = &candidate->schedule;
-    *schedule = (Schedule){.order = HIGH_ORDER, .penalty = 1};
+    *schedule = (Schedule){.order = HIGH_ORDER, .penalty = 1, .solved_loss = SOLVED_IN_SEARCH};
     choose_solver_step(view, model, schedule);
     choose_windows(view, model, schedule);
     choose_phases(view, form, model, schedule);

@@ -111,14 +111,6 @@ static void add_family(Maker *maker, Family family) {
         add(maker, 2, NONE, "%s^3", maker->variables.at[v]);
 }
 
-static const char *known_part(Arena *arena, Equations equations) {
-    Text text = {.arena = arena};
-    equations.term_count = 0;
-    equations.formulas.count -= equations.open_count;
-    equations_write(&text, &equations, NULL, LAYER_OPEN);
-    return text_string(&text);
-}
-
 bool library_make(Arena *arena, const View *view, Family family, Library *library, Error *err) {
     const Equations *eq = view->problem->equations;
     *library = (Library){.view = view, .known = known_part(arena, *eq)};

@@ -48,16 +48,37 @@ static bool is_explained(Contest *contest) {
  * user has not asked for a network. */
 static bool enter_linear(Contest *contest, int hidden, Error *err) {
     const Problem *problem = contest->view->problem;
-    Equations plain = *problem->equations;
-    Text text = {.arena = contest->arena};
-    plain.term_count = 0;
-    plain.formulas.count -= plain.open_count;
-    equations_write(&text, &plain, NULL, LAYER_OPEN);
-    Form form = {
-        name_with(contest, "linear", hidden), text_string(&text), hidden, 1, LAYER_DIRECT, 0};
+    Form form = {name_with(contest, "linear", hidden),
+                 known_part(contest->arena, *problem->equations),
+                 hidden,
+                 1,
+                 LAYER_DIRECT,
+                 0};
     Candidate *candidate = arena_ok(contest->arena, err) ? contest_enter(contest, form, err) : NULL;
     if (candidate) candidate->yardstick = wants_network(problem);
     return candidate;
+}
+
+/* Each open state settles to its mean. Where nothing can be forecast, this does no harm. */
+static bool enter_settling(Contest *contest, Error *err) {
+    const Equations *eq = contest->view->problem->equations;
+    const Profile *profile = contest->view->profile;
+    Text text = {.arena = contest->arena};
+    text_add(&text, "%s", known_part(text.arena, *eq));
+    const char *rate = unused_stem(text.arena, "rate", text_string(&text)),
+               *level = unused_stem(text.arena, "level", text_string(&text));
+    for (int i = 0; i < eq->state_count; i++) {
+        if (!eq->states[i].open) continue;
+        const char *x = state_in_equations(text.arena, eq, i);
+        const Moments *values = &profile->outputs[eq->states[i].output].values;
+        text_add(&text, "param %s%d = %.3g > 0 < %.3g\n", rate, i + 1, 0.2 / profile->time_scale,
+                 2 / fmin(profile->step, profile->time_scale));
+        text_add(&text, "const %s%d = %.12g\n%s' = %s%d*(%s%d - %s)\n", level, i + 1, values->mean,
+                 x, rate, i + 1, level, i + 1, x);
+    }
+    return arena_ok(text.arena, err) &&
+           contest_enter(contest,
+                         (Form){.name = "settling to the mean", .text = text_string(&text)}, err);
 }
 
 /* With hidden states no term has a meaning of its own, so these take them all. */
@@ -123,7 +144,7 @@ static bool search_forms(Contest *contest, int hidden, Error *err) {
          discovers = !hidden && free_form && can_discover(contest->view);
     Discoveries found = {0};
     if (!enter_linear(contest, hidden, err) ||
-        (discovers && !enter_found_terms(contest, &found, err)) ||
+        (discovers && !(enter_settling(contest, err) && enter_found_terms(contest, &found, err))) ||
         (!discovers && free_form && !enter_polynomials(contest, hidden, err)) ||
         !contest_judge(contest, name_with(contest, "Trying plain equations", hidden), err))
         return false;

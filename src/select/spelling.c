@@ -62,3 +62,11 @@ double monomial_count(int variables, int degree) {
         count = count * (variables + d) / d;
     return count;
 }
+
+const char *known_part(Arena *arena, Equations equations) {
+    Text text = {.arena = arena};
+    equations.term_count = 0;
+    equations.formulas.count -= equations.open_count;
+    equations_write(&text, &equations, NULL, LAYER_OPEN);
+    return text_string(&text);
+}

@@ -17,3 +17,6 @@ void add_monomials(Arena *arena, Names variables, int degree, Names *monomials);
 
 /* How many products of up to `degree` of `variables` there are, counting the empty one. */
 double monomial_count(int variables, int degree);
+
+/* The equations without any `inject`, and without the rates of the open states. */
+const char *known_part(Arena *arena, Equations equations);

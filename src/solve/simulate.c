@@ -79,6 +79,8 @@ static void write_row(Course *course, const double *states, double time) {
 static double dense_state(const Course *course, int i, double h, double s) {
     double change = stepped(course, i) - course->x[i];
     if (!course->tableau->adaptive) return stepped(course, i);
+    double bend = change - h * weighted_rates(course, course->tableau->b, i);
+    if (fabs(bend) > fabs(change)) return course->x[i] + s * change; /* it rests on a bound */
     double first = h * stepped(course, course->states + i) - change;
     double second =
         change - h * stepped(course, course->tableau->stages * course->states + i) - first;

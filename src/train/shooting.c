@@ -6,8 +6,8 @@
 
 /* The prior on a start, in spreads: before and after the states' sizes are known. */
 static const double FIRST_LOOSENESS = 30, LOOSENESS = 5;
-/* Halving the step must move the loss by this share, and the loss must exceed the floor. */
-static const double STEP_EFFECT = 0.01, SOLVED_LOSS = 1e-13;
+/* Halving the step must move the loss by this share. */
+static const double STEP_EFFECT = 0.01;
 /* No column is weighed more than this many times another, relative to their scales. */
 static const double WIDEST_WEIGHTS = 10;
 static const double LEAST_RUN_SPREAD = 0.01;
@@ -132,8 +132,8 @@ bool shooting_halve_step(Shooting *shooting) {
     set_step(shooting, *step / 2);
     measure(shooting);
     double before = mean_loss(coarse.loss), after = mean_loss(shooting->misfit.loss);
-    if (isinf(before) ||
-        (fabs(after - before) > STEP_EFFECT * before && fmax(before, after) > SOLVED_LOSS)) {
+    if (isinf(before) || (fabs(after - before) > STEP_EFFECT * before &&
+                          fmax(before, after) > shooting->lesson->schedule.solved_loss)) {
         *step /= 2;
         return true;
     }

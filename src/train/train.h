@@ -19,12 +19,13 @@ typedef struct {
     /* In rows. LM's windows grow from the first length to the last. */
     size_t adam_window, first_window, last_window;
 
-    double penalty;    /* the precision of the prior on each weight */
-    double step;       /* the solver's, to begin with */
-    double least_step; /* it is halved down to this, while halving changes the fit */
-    bool exact;        /* run the steps asked for and nothing else */
-    bool glorot;       /* start from Glorot's weights as they are */
-    double jitter;     /* start the params this far from their given values */
+    double penalty;     /* the precision of the prior on each weight */
+    double step;        /* the solver's, to begin with */
+    double least_step;  /* it is halved down to this, while halving changes the fit */
+    double solved_loss; /* and while the loss is above this */
+    bool exact;         /* run the steps asked for and nothing else */
+    bool glorot;        /* start from Glorot's weights as they are */
+    double jitter;      /* start the params this far from their given values */
 } Schedule;
 
 /* The trained field as a linear regression; see lm_linearise. */

@@ -10,7 +10,9 @@ from xml.etree import ElementTree
 
 from common import QUICK, CommandTest
 
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), "")
+BROWSER = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""
+)
 
 # Added to a copy of the page: for each figure, its width on screen and its marks' extents.
 PROBE = """<script>

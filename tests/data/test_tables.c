@@ -27,7 +27,7 @@ TEST(files_as_people_save_them_read_alike) {
         "200\",\"4\"\n",
         "# t x y\n0 1.5 -2\n0.5 nan 3\n1 1200 4\n",
         "\"t\" \"x\" \"y\"\n\"1\" 0 1.5 -2\n\"2\" 0.5 NA 3\n\"3\" 1 1200 4\n",
-        ",t,x,note,y,rate\n0,0,1.5,ok,-2,4\n1,0.5,,\"a, b\",3,4\n2,1,1200,,4,4\n",
+        "#\n#,t,x,note,y,rate\n0,0,1.5,ok,-2,4\n1,0.5,,\"a, b\",3,4\n2,1,1200,,4,4\n",
         "t,x,y\n1,1200,4\n0.5,,3\n0,1.5,-2\n",
         "t,x,y\n0.5,,3\n0,1.5,-2\n1,1200,4\n"};
     const double expected[] = {1.5, -2, NAN, 3, 1200, 4};
@@ -48,6 +48,7 @@ TEST(bad_or_ambiguous_files_are_refused_with_their_line) {
     assert_refused("t,x\n0,1\n1,abc\n2,3\n", "", "data.csv:3: 'abc' in column 'x'");
     assert_refused("t,x\n0,oops\n1,2\n2,3\n", "", "data.csv:2: 'oops'");
     assert_refused("t,x\nzero,1\n1,2\n2,3\n", "", "data.csv:2: 'zero'");
+    assert_refused("t,x\n0,1\n#REF!,2\n2,3\n", "", "data.csv:3");
     assert_refused("t,x\n0,1\n1,inf\n2,3\n", "", "data.csv:3");
     assert_refused("t,x\n0,1\n1,2,5\n2,3\n", "", "data.csv:3: this row has 3 cells");
     assert_refused("t,x\n0,1\n,2\n2,3\n", "", "data.csv:3: this row has no time");

@@ -32,7 +32,11 @@ static const Model *spring_model(void) {
 }
 
 TEST(fewer_rows_only_widen_the_band) {
-    const char *test = runs_of(SPRING, "x=0.3,v=0.5", "until 30; step 0.2; noise 0.08", "x");
+    Text starts = {.arena = &arena};
+    for (int run = 0; run < 40; run++)
+        text_add(&starts, "%sx=%g,v=%g", run ? ";" : "", 0.7 * cos(run), 0.7 * sin(run));
+    const char *test =
+        runs_of(SPRING, text_string(&starts), "until 30; step 0.2; noise 0.055", "x");
     double previous = INFINITY;
     for (int warmup = 1; warmup <= 27; warmup *= 3) {
         const Result *result =
@@ -41,8 +45,8 @@ TEST(fewer_rows_only_widen_the_band) {
         assert_true(width < previous);
         previous = width;
         assert_close(
-            score_of(spring_model(), test, text_format(&arena, "warmup %d", warmup)).coverage, 0.93,
-            0.07);
+            score_of(spring_model(), test, text_format(&arena, "warmup %d", warmup)).coverage, 0.95,
+            0.05);
     }
 }
 
