@@ -36,7 +36,10 @@ FIRST_PAPER: dict[str, tuple[float, float, float, Sequence[Start], Start]] = {
                      [(0.1, 0.5), (0.3, 0.4), (-0.35, 0.4), (0.3, -0.1)], (-0.325, 0.4)),
 }
 # fmt: on
-CORNERS = {"cyclic": ([1, 1, 1], [5, 5, 5]), "chain": ([1, 0.5, 1], [6, 2.5, 16])}
+CORNERS: dict[str, tuple[Start, Start]] = {
+    "cyclic": ([1, 1, 1], [5, 5, 5]),
+    "chain": ([1, 0.5, 1], [6, 2.5, 16]),
+}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stddef.h>
 
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 
 static inline double square(double x) {
     return x * x;
@@ -24,9 +24,9 @@ static inline size_t min_size(size_t a, size_t b) {
 static inline size_t max_size(size_t a, size_t b) {
     return a > b ? a : b;
 }
-/* a / b, rounded up. */
+/* a / b, rounded up; 0 if b is. */
 static inline size_t ceil_div(size_t a, size_t b) {
-    return (a + b - 1) / b;
+    return b ? (a + b - 1) / b : 0;
 }
 
 /* A running mean and spread, by Welford's update. Start from {0}. */

@@ -25,7 +25,7 @@ static unsigned row_varies(const Builder *builder, int row) {
 static int emit(Builder *builder, Instruction in) {
     Program *program = &builder->program;
     const int operands[] = {in.a, in.b, in.c};
-    for (int i = 0; i < op_operands(in.op); i++)
+    for (int i = 0; i < COUNT_OF(operands) && i < op_operands(in.op); i++)
         in.varies |= row_varies(builder, operands[i]);
     in.out = program->values;
     program->values += in.network ? in.network->outputs : 1;

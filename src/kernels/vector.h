@@ -67,8 +67,11 @@ enum {
 };
 
 /* Runs `v` over the vectors of a row that hold the first `lanes` lanes. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `v`. */
 #define EACH_VECTOR(v, lanes)                                                                      \
     for (int v = 0; (v) == 0 || ((v) < ROW_VECTORS && (v)*WIDTH < (lanes)); (v)++)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 INLINE vec *vectors(Row *row) {
     return (vec *)row;

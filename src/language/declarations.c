@@ -152,7 +152,7 @@ static bool declare_implied_states(Parser *parser) {
     if (place[1].kind != TOKEN_PRIME) return true;
     if (!parse_primed_name(parser, &name, &primes)) return false;
     const char *names[] = {name, text_format(parser->arena, "%s'", name)};
-    for (int order = 0, position = NONE; order < primes; order++) {
+    for (int order = 0, position = NONE; order < min_int(primes, COUNT_OF(names)); order++) {
         if (!find_symbol(parser, names[order]) &&
             !add_state(parser, place, names[order], order ? STATE_HIDDEN : STATE_MEASURED))
             return false;

@@ -94,8 +94,8 @@ static State *parse_target(Parser *parser, int extra_primes) {
     name = text_format(parser->arena, "%s%.*s", name, primes - extra_primes, "''");
     const Symbol *symbol = find_symbol(parser, name);
     if (symbol && symbol->kind == SYMBOL_STATE) return parser->equations->states + symbol->index;
-    fail_at(parser->err, place, "'%s' is not a state%s", name,
-            symbol ? "" : suggest_name(parser->names, name).text);
+    error_at(parser->err, place, "'%s' is not a state%s", name,
+             symbol ? "" : suggest_name(parser->names, name).text);
     return NULL;
 }
 

@@ -68,11 +68,11 @@ static const struct Function *find_function(const Parser *parser, const Token *n
     int found = names_find(all, name->name);
     if (found >= 0) return FUNCTIONS + found;
     if (find_symbol(parser, name->name))
-        fail_at(parser->err, name, "'%s' is not a function; to multiply, write %s*(...)",
-                name->name, name->name);
+        error_at(parser->err, name, "'%s' is not a function; to multiply, write %s*(...)",
+                 name->name, name->name);
     else
-        fail_at(parser->err, name, "unknown function '%s'%s", name->name,
-                suggest_name(all, name->name).text);
+        error_at(parser->err, name, "unknown function '%s'%s", name->name,
+                 suggest_name(all, name->name).text);
     return NULL;
 }
 

@@ -40,7 +40,7 @@ static bool ends_line(const char *at) {
     return *at == '\n' || (*at == '\r' && at[1] != '\n');
 }
 
-bool fail_at(Error *err, const Token *token, const char *format, ...) {
+void error_at(Error *err, const Token *token, const char *format, ...) {
     char message[512];
     va_list args;
     va_start(args, format);
@@ -58,9 +58,9 @@ bool fail_at(Error *err, const Token *token, const char *format, ...) {
     while (continues_character(*to))
         to++;
     int underlined = max_int(1, min_int(characters(token->begin, token->end), 16));
-    return fail(err, ODEFIT_BAD_DATA, "%s:%d:%d: %s\n    %.*s\n    %*s%.*s", token->source->name,
-                line, characters(start, token->begin) + 1, message, (int)(to - from), from,
-                characters(from, token->begin), "", underlined, "^~~~~~~~~~~~~~~~");
+    error_set(err, ODEFIT_BAD_DATA, "%s:%d:%d: %s\n    %.*s\n    %*s%.*s", token->source->name,
+              line, characters(start, token->begin) + 1, message, (int)(to - from), from,
+              characters(from, token->begin), "", underlined, "^~~~~~~~~~~~~~~~");
 }
 
 static const char *identifier_end(const char *at) {

@@ -28,7 +28,8 @@ typedef struct {
 /* Appends the tokens of `source`, with TOKEN_END after each statement. */
 bool tokenize(Arena *arena, const Source *source, Tokens *tokens, Error *err);
 
-/* Reports "file:line:column: message", then the line with the token underlined. Always false. */
-PRINTF_LIKE(3) bool fail_at(Error *err, const Token *token, const char *format, ...);
+/* Reports "file:line:column: message", then the line with the token underlined.  */
+PRINTF_LIKE(3) void error_at(Error *err, const Token *token, const char *format, ...);
+#define fail_at(...) (error_at(__VA_ARGS__), false)
 
 bool is_identifier(const char *name);

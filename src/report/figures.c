@@ -18,7 +18,7 @@ static Plot time_plot(Arena *arena, const Scene *scene, Run run, const char *lab
                   .x = {with_unit(arena, clock->column ? clock->column : "t",
                                   clock->dated ? "" : clock->unit),
                         .clock = clock},
-                  .y = {label}};
+                  .y.label = label};
 }
 
 /* One column of a (rows, outputs) array, over a run. */
@@ -137,7 +137,7 @@ Figure loss_figure(Arena *arena, const Model *model) {
     for (int i = 0; points && i < CURVE_POINTS; i++)
         points[i] = i + 1;
     figure_add(&figure,
-               (Plot){.x = {"point in training"}, .y = {"mean squared error", .log = true}});
+               (Plot){.x.label = "point in training", .y = {"mean squared error", .log = true}});
     for (int m = 0; m < min_int(model->member_count, MOST_CURVES); m++) {
         const Member *member = model->members + m;
         size_t count = (size_t)member->facts->curve_points;

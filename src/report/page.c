@@ -40,7 +40,7 @@ void page_code(Text *page, const char *code) {
 void page_table(Text *page, Result *result) {
     page->arena->failed |= !result || result->arena.failed;
     text_add(page, "<table>\n");
-    for (size_t line = 0; !page->arena->failed && line <= result->rows; line++) {
+    for (size_t line = 0; result && !page->arena->failed && line <= result->rows; line++) {
         text_add(page, "<tr>");
         for (const ResultColumn *column = result->columns;
              column != result->columns + result->column_count; column++) {

@@ -126,7 +126,7 @@ static void trace_points(const Canvas *canvas, const Mark *mark, bool bars) {
     size_t present = 0, seen = 0;
     for (size_t i = 0; i < mark->count; i++)
         present += !isnan(mark->y[i]);
-    for (size_t i = 0, stride = ceil_div(present, MOST_DOTS); i < mark->count; i++) {
+    for (size_t i = 0, stride = present / MOST_DOTS + 1; i < mark->count; i++) {
         if (isnan(mark->y[i]) || seen++ % stride) continue;
         if (!add_point(canvas, 'M', mark->x[i], bars ? mark->low[i] : mark->y[i])) continue;
         if (!bars || !add_point(canvas, 'L', mark->x[i], mark->high[i]))

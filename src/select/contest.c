@@ -43,7 +43,7 @@ static bool has_short_heat(const Candidate *candidate) {
 }
 
 static bool run_heat(Contest *contest, const char *stage, int *best_tries, Error *err) {
-    Entry *entries = NULL;
+    Entry *entries = NEW(contest->arena, Entry, 0);
     size_t count = 0;
     for (Candidate *c = contest->candidates + contest->judged;
          c != contest->candidates + contest->count; c++)

@@ -197,7 +197,8 @@ static bool discover_family(Job *job, const void *context) {
         memcpy(current, next, count * sizeof *next);
         if (ok && isfinite(round.member.facts->train_loss))
             ok = linearise(&round, &library, current, &linear);
-        if (ok && isfinite(linear.squares)) ok = choose_again(&round, &library, &linear, next);
+        if (ok && linear.gradient && isfinite(linear.squares))
+            ok = choose_again(&round, &library, &linear, next);
         if (round.cost < best->cost) {
             best->cost = round.cost;
             memcpy(best->coefficients, current, count * sizeof *next);

@@ -37,11 +37,11 @@ static bool is_solved(Contest *contest) {
 
 static bool is_explained(Contest *contest) {
     const Candidate *leader = contest_leader(contest);
-    double best = leader ? leader->fit : INFINITY, noise = contest->view->noise;
+    const View *view = contest->view;
+    if (!leader || leader->fit < NO_STATE_MISSING) return leader;
     /* Between far rows, what passes for noise may be signal. */
-    bool noise_known = contest->view->pace > 2;
-    return best < fmax(NO_STATE_MISSING, noise_known ? NEAR_NOISE * noise : 0) &&
-           (best < NO_STATE_MISSING || leader->folds->facts->correlation < 2);
+    return view->pace > 2 && leader->fit < NEAR_NOISE * view->noise &&
+           leader->folds->facts->correlation < 2;
 }
 
 /* The linear model is the yardstick. It leaves out the user's terms, and can be chosen only if the

@@ -113,7 +113,7 @@ static const char *judge_derivatives(const View *view) {
 static void set_lengths(View *view) {
     const Equations *eq = view->problem->equations;
     const Profile *profile = view->profile;
-    size_t usual = spans_rows(view->searched) / view->searched.count,
+    size_t usual = ceil_div(spans_rows(view->searched), view->searched.count),
            longest = spans_longest(view->searched);
     bool pinned = false;
     for (int j = 0; j < eq->output_count; j++) {

@@ -16,7 +16,7 @@ typedef struct {
 bool sensitivity_init(Sensitivity *sensitivity, Walk *walk, int size, Error *err);
 
 /* A walk's `follow`, for walks that are given their starts. */
-void sensitivity_follow(void *sensitivity, const Program *program, const Row *frame);
+void sensitivity_follow(void *follower, const Program *program, const Row *frame);
 
 /* The derivatives of one residual at the walk's row: (size + states) rows. */
 void sensitivity_of_residual(Sensitivity *sensitivity, int output, Row *jacobian);

@@ -28,9 +28,10 @@ void member_initialise(const Lesson *lesson, Member *member, Random *random) {
 
     for (int i = 0; i < eq->state_count; i++) {
         int output = eq->states[i].output;
-        const OutputProfile *column = output == NONE ? NULL : lesson->profile->outputs + output;
-        member->centre[i] = column ? column->values.mean : model->scaling.states[i].shift;
-        member->spread[i] = column ? column->scale : model->scaling.states[i].scale;
+        const OutputProfile *columns = lesson->profile->outputs;
+        member->centre[i] =
+            output != NONE ? columns[output].values.mean : model->scaling.states[i].shift;
+        member->spread[i] = output != NONE ? columns[output].scale : model->scaling.states[i].scale;
     }
     for (int j = 0; j < eq->output_count; j++)
         member->noise[j] = lesson->profile->outputs[j].noise;

@@ -92,7 +92,7 @@ static void propose(Search *search, int index) {
 
 static void search_group(Search *search) {
     int lanes = search->group.lanes;
-    double costs[MAX_LANES];
+    double costs[MAX_LANES] = {0};
     linearise(search);
     trial_costs(search, costs);
     for (int l = 0; l < lanes; l++) {
