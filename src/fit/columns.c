@@ -127,16 +127,16 @@ static void write_role(const Casting *casting, Role role, const char *word, Text
 }
 
 const char *declare_columns(Arena *arena, const Layout *layout, const Options *options,
-                            const Source *sources, int count, Monitor *monitor, Error *err) {
+                            Declared declared, Monitor *monitor, Error *err) {
     const Table *table = layout->tables.at;
     Casting casting = {arena,
                        layout,
                        table,
                        monitor,
+                       declared,
                        .roles = NEW(arena, Role, table->width),
                        .values = NEW(arena, double, layout->rows)};
-    if (!arena_ok(arena, err) || !equations_declared(arena, sources, count, &casting.declared, err))
-        return NULL;
+    if (!arena_ok(arena, err)) return NULL;
     const int taken[] = {layout->times->column, layout->times->clock_column,
                          layout->run_columns[0]};
     for (int i = 0; i < COUNT_OF(taken); i++)

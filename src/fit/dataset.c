@@ -66,11 +66,12 @@ static bool gather_equations(Arena *arena, const Options *options, Monitor *moni
                     options->equations ? file_label(options->equations) : "the columns", file.at,
                     err))
         return false;
-    const char *columns =
-        declare_columns(arena, &dataset->layout, options, dataset->sources, 1, monitor, err);
+    Declared declared;
+    if (!equations_declared(arena, dataset->sources, 1, &declared, err)) return false;
+    dataset->written_inputs = declared.inputs.count;
+    const char *columns = declare_columns(arena, &dataset->layout, options, declared, monitor, err);
     if (!columns || !add_source(arena, dataset, "the columns", columns, err)) return false;
     if (options->wishes.hidden > 0) {
-        Declared declared;
         if (!equations_declared(arena, dataset->sources, dataset->source_count, &declared, err))
             return false;
         Names hidden = hidden_names(arena, options->wishes.hidden, names_join(arena, declared.all));

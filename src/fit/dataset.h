@@ -12,6 +12,7 @@ typedef struct {
     Source *sources;
     int source_count;
     Equations equations;
+    int written_inputs;
     Profile profile;
 } Dataset;
 

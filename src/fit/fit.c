@@ -21,9 +21,9 @@ static void announce_method(const View *view, const Candidate *candidate) {
     const char *reason = wishes->recipe != UNSET   ? "the recipe says so"
                          : wishes->method != UNSET ? "--method says so"
                          : derivative ? "every state is measured, finely and with little noise"
-                         : candidate->form.hidden    ? "some states are not measured"
-                         : view->against_derivatives ? view->against_derivatives
-                                                     : "--window is set";
+                         : !model_fully_measured(candidate->model) ? "some states are not measured"
+                         : view->against_derivatives               ? view->against_derivatives
+                                                                   : "--window is set";
     candidate->model->findings.method = text_format(
         arena, "%s%s%s, because %s",
         derivative ? describe_phase(arena, schedule->derivative, "derivatives") : "",
@@ -47,6 +47,7 @@ static void record_findings(const Contest *contest, const Candidate *chosen) {
     Model *model = chosen->model;
     Findings *findings = &model->findings;
     Tally constant = {0};
+    bool plain = view->problem->equations->formulas.count == view->problem->equations->open_count;
     for (int f = 0; f < view->fold_count; f++)
         tally_constant(view, view->folds[f].trials, &constant);
     findings->seed = view->problem->wishes.seed;
@@ -60,7 +61,8 @@ static void record_findings(const Contest *contest, const Candidate *chosen) {
     findings->score = chosen->score;
     for (const Candidate *c = contest->candidates; c != contest->candidates + contest->judged;
          c++) {
-        if (c->form.degree == 1) findings->linear_score = fmin(findings->linear_score, c->score);
+        if (c->form.degree == 1 && plain)
+            findings->linear_score = fmin(findings->linear_score, c->score);
         Verdict verdict = {text_format(&model->arena, "%s", c->form.name), c->model->field_size,
                            c->score, c == chosen};
         (void)PUSH(&model->arena, findings->candidates, findings->candidate_count, verdict);
@@ -134,7 +136,8 @@ static Problem problem_of(const Dataset *dataset, const Options *options, Monito
                      &dataset->series,
                      &dataset->profile,
                      options->wishes,
-                     options_executor(options, monitor)};
+                     options_executor(options, monitor),
+                     dataset->written_inputs};
 }
 
 Model *fit_tables(Tables tables, const Options *options, Error *err) {

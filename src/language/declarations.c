@@ -95,7 +95,7 @@ static bool declare_inputs(Parser *parser) {
         Symbol symbol = {.kind = SYMBOL_INPUT, .index = index, .place = place, .value = value};
         if (!add_symbol(parser, place->name, symbol)) return false;
         if (parser->token->kind != TOKEN_NAME) continue;
-        int interpolation = word_index("held|linear|smooth", parser->token->name);
+        int interpolation = word_index(INTERPOLATION_NAMES, parser->token->name);
         if (interpolation < 0) return expect(parser, ',', "'held', 'linear' or 'smooth'");
         for (parser->token++; uncovered <= index; uncovered++)
             eq->inputs[uncovered].interpolation = (Interpolation)interpolation;

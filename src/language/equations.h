@@ -29,9 +29,12 @@ typedef struct {
 
 typedef enum { INPUT_HELD, INPUT_LINEAR, INPUT_SMOOTH } Interpolation;
 
+#define INTERPOLATION_NAMES "held|linear|smooth"
+
 typedef struct {
     const char *name;
     Interpolation interpolation;
+
 } Input;
 
 /* The trained number starts at 0 and is free; `value` maps it into the bounds. */

@@ -256,7 +256,7 @@ static void json_variables(Codec *codec, json_t *root, const Model *model, const
     }
     for (int i = 0; i < eq->input_count; i++)
         codec_choice(codec, codec_object(codec, inputs, eq->inputs[i].name), "interpolation",
-                     &(int){(int)eq->inputs[i].interpolation}, "held|linear|smooth");
+                     &(int){(int)eq->inputs[i].interpolation}, INTERPOLATION_NAMES);
     for (int j = 0; j < eq->output_count; j++)
         codec_number(codec, codec_object(codec, outputs, eq->outputs[j].name), "noise",
                      member->noise + j, ANY_NUMBER);

@@ -29,7 +29,7 @@ static bool trains_on_derivatives(const View *view, Form form) {
     if (wishes->recipe != UNSET)
         return or_else(wishes->method, wishes->recipe == RECIPE_ANODE) == METHOD_DERIVATIVE;
     if (wishes->method != UNSET) return wishes->method == METHOD_DERIVATIVE;
-    return !form.hidden && !view->against_derivatives && wishes->window == UNSET;
+    return !form.hidden && !form.hides && !view->against_derivatives && wishes->window == UNSET;
 }
 
 static Architecture choose_architecture(const View *view, Form form, bool has_nets) {
@@ -74,6 +74,14 @@ static const char *added_lines(Arena *arena, const View *view, Form form) {
     return text_string(&lines);
 }
 
+static const char *with_smooth_inputs(Arena *arena, Equations parsed, uint64_t smooth) {
+    Text text = {.arena = arena};
+    for (int i = 0; i < parsed.input_count; i++)
+        if (smooth >> i & 1) parsed.inputs[i].interpolation = INPUT_SMOOTH;
+    equations_write(&text, &parsed, NULL, LAYER_OPEN);
+    return text_string(&text);
+}
+
 /* Whether there are nets decides the architecture, so the text is parsed once beforehand. */
 static Model *make_model(const View *view, Form form, Error *err) {
     const Problem *problem = view->problem;
@@ -87,9 +95,13 @@ static Model *make_model(const View *view, Form form, Error *err) {
             sources[i] = form.text ? (Source){form.name, form.text} : problem->sources[i];
         sources[count++] = (Source){"--hidden", added_lines(&arena, view, form)};
     }
-    if (arena_ok(&arena, err) && equations_parse(&arena, sources, count, &parsed, err))
-        model = model_new(sources, count, choose_architecture(view, form, parsed.net_count),
-                          form.open_layer, err);
+    if (arena_ok(&arena, err) && equations_parse(&arena, sources, count, &parsed, err)) {
+        if (form.smooth)
+            sources[0].text = with_smooth_inputs(&arena, parsed, form.smooth), count = 1;
+        if (arena_ok(&arena, err))
+            model = model_new(sources, count, choose_architecture(view, form, parsed.net_count),
+                              form.open_layer, err);
+    }
     arena_free(&arena);
     return model;
 }
@@ -191,6 +203,15 @@ bool candidate_make(const View *view, Form form, Candidate *candidate, Error *er
     choose_phases(view, form, model, schedule);
     if (!model_fully_measured(model) || (!form.text && model->equations.param_count))
         candidate->tries = budget_of(view->problem)->tries * (model->params_at ? 1 : 3);
+    candidate->cautious = *schedule;
+    if (view->problem->wishes.window == UNSET && !view->whole_runs &&
+        schedule->trajectory.lm_steps && view->look_back > view->warmup) {
+        candidate->cautious.last_window = max_size(view->horizon, schedule->last_window);
+        candidate->cautious.first_window = 3 * schedule->adam_window;
+        candidate->cautious.seen_rows =
+            max_size(view->warmup, min_size(view->look_back, 3 * view->pace));
+        candidate->tries = max_int(candidate->tries, candidate_has_network(candidate) ? 1 : 2);
+    }
     return true;
 }
 

@@ -10,13 +10,18 @@ typedef struct {
     int hidden;       /* states to add */
     int degree;       /* the nets are polynomials of this degree; 0 for networks */
     int open_layer;   /* where terms that name no layer join */
+    bool hides;       /* the text has hidden states of its own */
     double net_size;  /* what the nets are expected to add, as a share of the rates; 0 for all */
+    uint64_t smooth;  /* held inputs to read as smooth instead, a bit each */
 } Form;
 
 typedef struct {
     Form form;
     Model *model;
     Schedule schedule;
+    /* Every other try follows this: long windows whose starts see only their first rows. It is less
+     * exact where the form is right, and far steadier where it is not. */
+    Schedule cautious;
     int tries;                /* how many starting points are worth trying */
     Member folds[MOST_FOLDS]; /* trained on each fold */
     double score;             /* held out; see contest.h */

@@ -6,7 +6,10 @@ static const double CLEARLY = 0.96, CLEARLY_WITH_A_STATE = 0.88;
 static const double EXACT = 2e-6;
 /* After the heat, a candidate goes on if its score is within this factor of the best. */
 static const double HOPEFUL = 4, HOPEFUL_AMONG_LAYERS = 1.5;
-static const double RESTART_JITTER = 0.8;
+static const double RESTART_JITTER = 0.8, RISK_OF_FREE_STARTS = 2;
+/* Residuals count as noise under this share of the columns' scales, or if they are within a factor
+ * of the estimated noise and have this correlation length at most. */
+static const double NEGLIGIBLE_FIT = 2e-3, NEAR_NOISE = 1.25, WHITE = 2;
 
 enum { HEAT_SHARE = 4 };
 
@@ -16,6 +19,7 @@ Candidate *contest_enter(Contest *contest, Form form, Error *err) {
         return NULL;
     }
     Candidate *candidate = contest->candidates + contest->count++;
+    form.smooth |= contest->smooth;
     return candidate_make(contest->view, form, candidate, err) ? candidate : NULL;
 }
 
@@ -24,17 +28,33 @@ static Entry entry_for(const Contest *contest, const Candidate *candidate, int t
     const Fold *data = contest->view->folds + fold;
     uint64_t place = (uint64_t)(candidate - contest->candidates);
     Entry entry = {.candidate = candidate,
-                   .schedule = candidate->schedule,
+                   .schedule = try % 2 ? candidate->cautious : candidate->schedule,
                    .spans = data->train,
                    .trials = data->trials,
                    .stream = (place + 1) << 32 | (uint64_t)try << 16 | (uint64_t)fold};
-    if (try) entry.schedule.jitter = RESTART_JITTER;
+    if (try > 1) entry.schedule.jitter = RESTART_JITTER;
+
     return entry;
 }
 
 static double entry_score(const Entry *entry) {
     double score = tally_score(&entry->tally);
     return isinf(entry->member.facts->train_loss) ? INFINITY : isnan(score) ? 1 : score;
+}
+
+bool leaves_only_noise(const View *view, const Member *member) {
+    double fit = sqrt(member->facts->train_loss);
+    /* Between far rows, what passes for noise may be signal. */
+    return fit < NEGLIGIBLE_FIT ||
+           (view->pace > 2 && fit < NEAR_NOISE * view->noise && member->facts->correlation < WHITE);
+}
+
+/* Free starts that leave more than noise may have got by on luck, which other folds will not share.
+ */
+static double try_merit(const View *view, const Entry *entry) {
+    bool risky = !entry->schedule.seen_rows && entry->candidate->cautious.seen_rows &&
+                 !leaves_only_noise(view, &entry->member);
+    return entry_score(entry) * (risky ? RISK_OF_FREE_STARTS : 1);
 }
 
 /* A model with no net converges in a few steps, so its heat is its whole training. */
@@ -60,13 +80,15 @@ static bool run_heat(Contest *contest, const char *stage, int *best_tries, Error
     for (int index = contest->judged; index < contest->count;
          entries += contest->candidates[index++].tries) {
         Candidate *candidate = contest->candidates + index;
-        for (int try = 0; try < candidate->tries; try++) {
-            if (try && !(entry_score(entries + try) < 0.99 * candidate->score)) continue;
-            candidate->score = entry_score(entries + try);
-            candidate->folds[0] = entries[try].member;
-            candidate->fit = sqrt(entries[try].member.facts->train_loss);
-            best_tries[index] = try;
-        }
+        int best = 0;
+        for (int try = 1; try < candidate->tries; try++)
+            if (try_merit(contest->view, entries + try) <
+                0.99 * try_merit(contest->view, entries + best))
+                best = try;
+        candidate->score = entry_score(entries + best);
+        candidate->folds[0] = entries[best].member;
+        candidate->fit = sqrt(entries[best].member.facts->train_loss);
+        best_tries[index] = best;
     }
     return true;
 }
@@ -118,6 +140,8 @@ static bool run_final(Contest *contest, const char *stage, const int *best_tries
         candidate->score = entry_score(&pooled);
         candidate->fit = sqrt(entry->member.facts->train_loss);
         candidate->finished = true;
+        if (best_tries[candidate - contest->candidates] % 2)
+            candidate->schedule = candidate->cautious;
     }
     return true;
 }

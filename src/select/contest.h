@@ -11,6 +11,8 @@ typedef struct {
     const View *view;
     Candidate candidates[MOST_CANDIDATES];
     int count;
+    uint64_t smooth; /* the inputs that proved to be smooth; every later form reads them so */
+    const Candidate *tried_smooth;
     int judged; /* the candidates before this one have their scores */
 } Contest;
 
@@ -22,6 +24,8 @@ bool contest_judge(Contest *contest, const char *stage, Error *err);
 
 /* The simplest candidate that no other beats clearly. */
 Candidate *contest_leader(Contest *contest);
+
+bool leaves_only_noise(const View *view, const Member *member);
 
 /* Frees every model but `kept`. */
 void contest_end(Contest *contest, const Model *kept);

@@ -240,7 +240,9 @@ static void collect_sparse(Arena *arena, const Work *work, Discoveries *found) {
     for (int family = 0; family < FAMILIES; family++) {
         Library *library = work->libraries + family;
         const Finding *finding = work->findings + family;
-        if (isinf(finding->cost)) continue;
+        if (isinf(finding->cost) ||
+            dot(finding->coefficients, finding->coefficients, coefficient_count(library)) == 0)
+            continue;
         for (int s = 0; s < library->shape_count; s++)
             library->shapes[s].value = finding->shapes[s];
         const char *text = library_write(arena, library, finding->coefficients, WRITE_CHOSEN, 0);

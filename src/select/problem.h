@@ -27,6 +27,7 @@ typedef struct {
     const Profile *profile;
     Wishes wishes;
     Executor executor;
+    int written_inputs; /* the first inputs, which the user's own equations declare and so settle */
 } Problem;
 
 /* An effort, in work and not in seconds, so that results repeat. */

@@ -3,10 +3,11 @@
 #include "select/discover.h"
 #include "select/spelling.h"
 
-/* Residuals over the columns' scales: nothing is left, and nothing that a hidden state could be. */
-static const double SOLVED = 1e-5, NO_STATE_MISSING = 2e-3;
-/* Residuals within this factor of the noise are noise. */
-static const double NEAR_NOISE = 1.25;
+/* Residuals this small, over the columns' scales, leave nothing to find. */
+static const double SOLVED = 1e-5;
+static const double CLEARLY_SMOOTH = 0.8;
+/* While the leader is off by this much, one state that does not help does not end the search. */
+static const double STILL_POOR = 0.25;
 
 enum { MOST_POLYNOMIAL_WEIGHTS = 300, CELLS_PER_WEIGHT = 3 };
 enum { YARDSTICK_ROWS = 256, YARDSTICK_SPANS = 64 };
@@ -35,25 +36,14 @@ static bool is_solved(Contest *contest) {
     return leader && leader->fit < SOLVED && leader->score < 100 * SOLVED;
 }
 
-static bool is_explained(Contest *contest) {
-    const Candidate *leader = contest_leader(contest);
-    const View *view = contest->view;
-    if (!leader || leader->fit < NO_STATE_MISSING) return leader;
-    /* Between far rows, what passes for noise may be signal. */
-    return view->pace > 2 && leader->fit < NEAR_NOISE * view->noise &&
-           leader->folds->facts->correlation < 2;
-}
-
 /* The linear model is the yardstick. It leaves out the user's terms, and can be chosen only if the
  * user has not asked for a network. */
 static bool enter_linear(Contest *contest, int hidden, Error *err) {
     const Problem *problem = contest->view->problem;
-    Form form = {name_with(contest, "linear", hidden),
-                 known_part(contest->arena, *problem->equations),
-                 hidden,
-                 1,
-                 LAYER_DIRECT,
-                 0};
+    bool plain = problem->equations->formulas.count == problem->equations->open_count;
+    Form form = {name_with(contest, plain ? "linear" : "the equations with linear nets", hidden),
+                 known_part(contest->arena, *problem->equations), hidden, 1,
+                 .open_layer = LAYER_DIRECT};
     Candidate *candidate = arena_ok(contest->arena, err) ? contest_enter(contest, form, err) : NULL;
     if (candidate) candidate->yardstick = wants_network(problem);
     return candidate;
@@ -90,8 +80,8 @@ static bool enter_polynomials(Contest *contest, int hidden, Error *err) {
     double cells = (double)spans_rows(view->searched) * eq->output_count;
     for (int degree = 2; degree <= 3 && eq->open_count; degree++) {
         double weights = monomial_count(states + eq->input_count, degree) * states;
-        Form form = {
-            name_with(contest, NAMES[degree], hidden), NULL, hidden, degree, LAYER_DIRECT, 0};
+        Form form = {name_with(contest, NAMES[degree], hidden), NULL, hidden, degree,
+                     .open_layer = LAYER_DIRECT};
         if (weights <= fmin(MOST_POLYNOMIAL_WEIGHTS, cells / CELLS_PER_WEIGHT) &&
             !contest_enter(contest, form, err))
             return false;
@@ -131,6 +121,67 @@ static bool enter_networks(Contest *contest, int hidden, int only_layer, Error *
     return true;
 }
 
+static bool knows_no_physics(const Equations *eq) {
+    return eq->open_count == eq->state_count && eq->state_count == eq->output_count &&
+           eq->formulas.count == eq->open_count && !eq->term_count;
+}
+
+/* Positions have velocities. Saying so spares the fit from finding what the hidden states mean. */
+static bool enter_second_order(Contest *contest, int hidden, int degree, Error *err) {
+    const Equations *eq = contest->view->problem->equations;
+    if (hidden != eq->state_count || !knows_no_physics(eq)) return true;
+    Text text = {.arena = contest->arena};
+    Names variables = variable_names(text.arena, eq);
+    text_add(&text, "%s", known_part(text.arena, *eq));
+    for (int i = 0; i < hidden && !text.arena->failed; i++)
+        names_add(text.arena, &variables, text_format(text.arena, "%s'", variables.at[i]));
+    for (int i = 0; i < hidden && !text.arena->failed; i++)
+        text_add(&text, "%s'' = net(%s)\n", variables.at[i], names_join(text.arena, variables));
+    Form form = {degree ? "linear, second order" : "network, second order", text_string(&text),
+                 .degree = degree, .hides = true};
+    return arena_ok(text.arena, err) && contest_enter(contest, form, err);
+}
+
+/* A sensor may bend or fold what it reads. Here every state is hidden, and a net gives the columns.
+ */
+static bool enter_output_map(Contest *contest, int hidden, Error *err) {
+    const Equations *eq = contest->view->problem->equations;
+    Text text = {.arena = contest->arena};
+    if (!hidden || !eq->input_count || !knows_no_physics(eq)) return true;
+    Names states = hidden_names(text.arena, eq->state_count + hidden, known_part(text.arena, *eq));
+    text_add(&text, "hidden %s\n", names_join(text.arena, states));
+    for (int i = 0; i < eq->input_count; i++) {
+        names_add(text.arena, &states, name_in_equations(text.arena, eq->inputs[i].name));
+        text_add(&text, "input %s %s\n", name_in_equations(text.arena, eq->inputs[i].name),
+                 word_at(INTERPOLATION_NAMES, (int)eq->inputs[i].interpolation).text);
+    }
+    for (int j = 0; j < eq->output_count; j++)
+        text_add(&text, "observe %s = %.6g + net(%s)\n",
+                 name_in_equations(text.arena, eq->outputs[j].name),
+                 contest->view->profile->outputs[j].values.mean, names_join(text.arena, states));
+    Form form = {name_with(contest, "network with an output map", hidden), text_string(&text),
+                 .hides = true};
+    return arena_ok(text.arena, err) && contest_enter(contest, form, err);
+}
+
+/* An input that changes at every row may be a sample of a smooth signal. The leader tries that. */
+static bool try_smooth_inputs(Contest *contest, Error *err) {
+    const Equations *eq = contest->view->problem->equations;
+    const Candidate *leader = contest_leader(contest);
+    if (!leader || contest->smooth || contest->view->stride > 1 || leader == contest->tried_smooth)
+        return true;
+    Form form = leader->form;
+    for (int i = contest->view->problem->written_inputs; i < eq->input_count; i++)
+        form.smooth |= (uint64_t)!contest->view->profile->inputs[i].stepwise << i;
+    if (form.smooth == leader->form.smooth) return true;
+    form.name = text_format(contest->arena, "%s, smooth inputs", form.name);
+    contest->tried_smooth = leader;
+    const Candidate *rival = contest_enter(contest, form, err);
+    if (!rival || !contest_judge(contest, "Trying smooth inputs", err)) return false;
+    if (rival->score < CLEARLY_SMOOTH * leader->score) contest->smooth = form.smooth;
+    return true;
+}
+
 static int best_layer(const Contest *contest) {
     const Candidate *best = NULL;
     for (const Candidate *c = contest->candidates; c != contest->candidates + contest->judged; c++)
@@ -145,14 +196,19 @@ static bool search_forms(Contest *contest, int hidden, Error *err) {
     Discoveries found = {0};
     if (!enter_linear(contest, hidden, err) ||
         (discovers && !(enter_settling(contest, err) && enter_found_terms(contest, &found, err))) ||
-        (!discovers && free_form && !enter_polynomials(contest, hidden, err)) ||
+        (!discovers && free_form &&
+         !(enter_polynomials(contest, hidden, err) &&
+           enter_second_order(contest, hidden, 1, err))) ||
         !contest_judge(contest, name_with(contest, "Trying plain equations", hidden), err))
         return false;
+    if (!try_smooth_inputs(contest, err)) return false;
     if (is_solved(contest)) return true;
     Form mixed = {
         .name = "leading terms and a network", .text = found.with_net, .net_size = found.net_size};
     return (!mixed.text || contest_enter(contest, mixed, err)) &&
            enter_networks(contest, hidden, best_layer(contest), err) &&
+           (!free_form || (enter_output_map(contest, hidden, err) &&
+                           enter_second_order(contest, hidden, 0, err))) &&
            contest_judge(contest, name_with(contest, "Trying networks", hidden), err);
 }
 
@@ -161,14 +217,18 @@ bool search(Contest *contest, Error *err) {
     const Equations *eq = problem->equations;
     if (!eq->net_count)
         return contest_enter(contest, (Form){.name = "the given equations"}, err) &&
-               contest_judge(contest, "Fitting the constants", err);
+               contest_judge(contest, "Fitting the constants", err) &&
+               try_smooth_inputs(contest, err);
     bool may_add = problem->wishes.hidden == UNSET && problem->wishes.method != METHOD_DERIVATIVE &&
                    eq->open_count && contest->view->held_out;
     int most = may_add ? min_int(budget_of(problem)->most_hidden, MAX_STATES - eq->state_count) : 0;
     for (int hidden = 0; hidden <= most; hidden++) {
         if (!search_forms(contest, hidden, err)) return false;
         const Candidate *leader = contest_leader(contest);
-        if (is_explained(contest) || (leader && leader->form.hidden < hidden)) break;
+        int idle = leader ? eq->state_count + hidden - leader->model->equations.state_count : 0;
+        if (leader && (leaves_only_noise(contest->view, leader->folds) ||
+                       idle > (leader->score > STILL_POOR)))
+            break;
     }
     return true;
 }

@@ -71,7 +71,8 @@ Model *lab_fit(Lab *lab, const char *name, const char *equations, const Series *
     Equations parsed;
     Profile profile;
     Problem problem = {
-        &source, 1, &parsed, series, &profile, wishes, options_executor(lab->options, &lab->inner)};
+        &source, 1, &parsed, series, &profile, wishes, options_executor(lab->options, &lab->inner),
+        0};
     const char *key = text_format(&arena, "%s-%s-seed%d-steps%d", odefit_version(), name,
                                   wishes.seed, wishes.steps);
     problem.executor.checkpoints = lab->checkpoints;

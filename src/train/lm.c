@@ -11,6 +11,8 @@ static const double PROBE = 0.1, MOST_BEND = 0.75;
 /* A gain under this many v is within the noise. */
 static const double NEGLIGIBLE_GAIN = 0.05;
 static const double LEAST_VARIANCE = 1e-22;
+/* A prior this much tighter holds a start in place. */
+static const double HELD = 1e40;
 
 enum { MOST_REJECTIONS = 12, IDLE_STEPS_TO_STOP = 3 };
 
@@ -60,7 +62,8 @@ Misfit lm_misfit(const LmProblem *problem, const double *theta, const double *lo
             clamp(4 * misfit.loss.squares * pairs / (pairs + 1) / changes - 1, 1, pairs + 1);
     double unknowns_count = (double)(objective->size + objective->items * objective->locals);
     misfit.unknown_share = fmin(unknowns_count / fmax(misfit.loss.cells, 1), 0.5);
-    misfit.variance = fmax(mean_loss(misfit.loss) / (1 - misfit.unknown_share) * misfit.correlation,
+    misfit.variance = fmax(mean_loss(misfit.loss) / (1 - misfit.unknown_share) *
+                               misfit.correlation * fmax(problem->overlap, 1),
                            LEAST_VARIANCE);
     return misfit;
 }
@@ -94,8 +97,8 @@ static void linearise(Lm *lm, Misfit misfit) {
     }
     for (size_t i = lm->size, row = 0; i < lm->count; i++, row++) {
         lm->gradient[i] = normal->local[row * width + width - 1];
-        lm->precision[i] = problem->prior->precision[row % n];
-        lm->centre[i] = problem->prior->centre[row % n];
+        lm->precision[i] = problem->prior->precision[row % n] * (problem->starts_held ? HELD : 1);
+        lm->centre[i] = problem->starts_held ? x[i] : problem->prior->centre[row % n];
         lm->metric[i] = misfit.loss.cells / (double)lm->objective->items /
                         square(problem->prior->scale[row % n]);
     }
@@ -118,6 +121,7 @@ static void displace(const Lm *lm, double a, double b, double *out) {
     for (size_t i = 0; i < lm->count; i++) {
         out[i] = x[i] + a * lm->velocity[i] + (b != 0 ? b * lm->bend[i] : 0);
         if (i < lm->size) continue;
+        if (lm->problem->starts_held) out[i] = x[i];
         Bounds bounds = lm->problem->prior->bounds[(i - lm->size) % lm->objective->locals];
         out[i] = within_bounds(bounds, x[i], out[i]);
     }

@@ -17,8 +17,10 @@ typedef struct {
     const StartPrior *prior;
     double penalty;
     int iterations;
-    bool exhaustive; /* use every iteration, even after progress has stopped */
-    double damping;  /* in and out; 0 for a fresh start */
+    bool exhaustive;  /* use every iteration, even after progress has stopped */
+    bool starts_held; /* the locals stay as they are */
+    double overlap;   /* how many items each cell is in; 0 stands for 1 */
+    double damping;   /* in and out; 0 for a fresh start */
 } LmProblem;
 
 typedef struct {

@@ -141,9 +141,10 @@ static void refine_group(Search *search, size_t first, double *starts) {
             refinement->centres ? refinement->centres + (first + l) * n : refinement->prior->centre;
         longest = max_size(longest, span_rows(trajectory->windows.at[first + l]));
     }
-    trajectory->most_rows = refinement->from_afar ? SHORTEST_STAGE : SIZE_MAX;
+    if (refinement->most_rows) longest = min_size(longest, refinement->most_rows);
+    trajectory->most_rows = min_size(refinement->from_afar ? SHORTEST_STAGE : SIZE_MAX, longest);
     for (search_group(search); trajectory->most_rows < longest; search_group(search))
-        trajectory->most_rows *= STAGE_GROWTH;
+        trajectory->most_rows = min_size(trajectory->most_rows * STAGE_GROWTH, longest);
     trajectory->most_rows = SIZE_MAX;
     for (int l = 0; l < search->group.lanes; l++) {
         memcpy(starts + (first + l) * n, search->lanes[l].start, n * sizeof *starts);

@@ -11,6 +11,7 @@ typedef struct {
     const double *centres; /* (windows, states): replaces the prior's; or NULL */
     double variance;       /* of a weighted residual */
     bool from_afar;        /* the starts may be poor, so fit the windows' first rows first */
+    size_t most_rows;      /* of each window that may be used; 0 for all */
     double *factors; /* (windows, states, states): L of each start's precision L L'; or NULL */
 } Refinement;
 

@@ -14,7 +14,10 @@ static const double LEAST_RUN_SPREAD = 0.01;
 /* A mean squared residual above this belongs to a window that has run away. */
 static const double WILD_LOSS = 1000;
 
-enum { SHORTEST_SPLIT = 4 };
+/* A turn must lower the loss by this share, and new starts may raise it by this factor. */
+static const double TURN_GAIN = 0.01, TURN_SETBACK = 100;
+
+enum { SHORTEST_SPLIT = 4, STEPS_PER_TURN = 5 };
 
 static void set_step(Shooting *shooting, double step) {
     shooting->whole->walk.longest_step = shooting->starts_only->walk.longest_step = step;
@@ -41,7 +44,8 @@ bool shooting_init(Shooting *shooting, const Lesson *lesson, Member *member, Tra
                                     .objective = &shooting->whole->objective,
                                     .prior = &shooting->prior,
                                     .penalty = lesson->schedule.penalty,
-                                    .exhaustive = lesson->schedule.exact};
+                                    .exhaustive = lesson->schedule.exact,
+                                    .starts_held = lesson->schedule.seen_rows > 0};
     set_step(shooting, member->facts->step);
     return true;
 }
@@ -67,6 +71,8 @@ static bool refine(Shooting *shooting, bool from_afar, double *factors) {
                              .prior = &shooting->prior,
                              .variance = noise_variance(shooting),
                              .from_afar = from_afar,
+                             .most_rows = min_size(shooting->lesson->schedule.seen_rows,
+                                                   spans_longest(shooting->whole->windows) / 2),
                              .factors = factors};
     return refine_starts(shooting->starts_only, &refinement, starts_of(shooting),
                          shooting->tracker->job->err);
@@ -78,6 +84,8 @@ static bool take_windows(Shooting *shooting, Spans windows, bool refined) {
     size_t n = (size_t)model->equations.state_count,
            size = (size_t)shooting->problem.objective->size;
     trajectory_set_windows(shooting->whole, windows);
+    shooting->problem.overlap =
+        (double)spans_rows(windows) / (double)spans_rows(shooting->lesson->spans);
     trajectory_set_windows(shooting->starts_only, windows);
     arena_release(&job->arena, shooting->problem.unknowns);
     shooting->problem.unknowns = NEW(&job->arena, double, size + windows.count * n);
@@ -132,7 +140,7 @@ bool shooting_halve_step(Shooting *shooting) {
     set_step(shooting, *step / 2);
     measure(shooting);
     double before = mean_loss(coarse.loss), after = mean_loss(shooting->misfit.loss);
-    if (isinf(before) || (fabs(after - before) > STEP_EFFECT * before &&
+    if (isinf(before) || (isfinite(after) && fabs(after - before) > STEP_EFFECT * before &&
                           fmax(before, after) > shooting->lesson->schedule.solved_loss)) {
         *step /= 2;
         return true;
@@ -142,16 +150,44 @@ bool shooting_halve_step(Shooting *shooting) {
     return false;
 }
 
-bool shooting_fit(Shooting *shooting, int iterations) {
+static bool descend(Shooting *shooting, int iterations) {
     LmProblem *problem = &shooting->problem;
     size_t bytes = (size_t)problem->objective->size * sizeof(double);
+    problem->iterations = iterations;
+    memcpy(problem->unknowns, shooting->member->theta, bytes);
+    if (!lm_train(problem, &shooting->misfit, shooting->tracker)) return false;
+    memcpy(shooting->member->theta, problem->unknowns, bytes);
+    return true;
+}
+
+/* Held starts are estimated afresh every few steps, for as long as that helps. */
+static bool descend_in_turns(Shooting *shooting, int iterations) {
+    Arena *arena = &shooting->tracker->job->arena;
+    size_t count = shooting->whole->windows.count * shooting->whole->objective.locals;
+    double *kept = NEW(arena, double, count), before = INFINITY;
+    for (int left = iterations; kept && left > 0; left -= STEPS_PER_TURN) {
+        if (!descend(shooting, min_int(left, STEPS_PER_TURN))) return false;
+        Misfit held = shooting->misfit;
+        if (left <= STEPS_PER_TURN || !(held.loss.squares < (1 - TURN_GAIN) * before)) break;
+        before = held.loss.squares;
+        memcpy(kept, starts_of(shooting), count * sizeof *kept);
+        if (!refine(shooting, false, NULL)) return false;
+        measure(shooting);
+        if (shooting->misfit.loss.squares < TURN_SETBACK * before) continue;
+        memcpy(starts_of(shooting), kept, count * sizeof *kept);
+        shooting->misfit = held;
+    }
+    arena_release(arena, kept);
+    return arena_ok(arena, shooting->tracker->job->err);
+}
+
+bool shooting_fit(Shooting *shooting, int iterations) {
     if (shooting->lesson->shaken) shooting->series.measured = shooting->lesson->shaken;
     while (isinf(shooting->misfit.loss.squares) && shooting_halve_step(shooting))
         ;
-    for (problem->iterations = iterations;; problem->iterations = iterations / 4 + 2) {
-        memcpy(problem->unknowns, shooting->member->theta, bytes);
-        if (!lm_train(problem, &shooting->misfit, shooting->tracker)) return false;
-        memcpy(shooting->member->theta, problem->unknowns, bytes);
+    for (int steps = iterations;; steps = iterations / 4 + 2) {
+        if (!(shooting->problem.starts_held ? descend_in_turns : descend)(shooting, steps))
+            return false;
         if (!shooting_halve_step(shooting)) return true;
     }
 }

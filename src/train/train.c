@@ -103,6 +103,29 @@ static bool adam_on_windows(const Lesson *lesson, Member *member, AdamSettings s
                       items, judged, settings, random, tracker);
 }
 
+/* Enough overlapping windows to fill the lanes, which cost the same whether full or empty. */
+static Spans overlapping_windows(Arena *arena, Spans spans, size_t rows, size_t lanes) {
+    size_t total = spans_rows(spans), wanted = lanes * ceil_div(ceil_div(total, rows), lanes);
+    Spans windows = {0};
+    for (const Span *span = spans.at; span != spans.at + spans.count; span++) {
+        size_t length = span_rows(*span), reach = length - min_size(rows, length) / 2;
+        size_t count = max_size(wanted * length / total, ceil_div(length, rows));
+        for (size_t i = 0; i < min_size(count, reach); i++) {
+            size_t begin = span->begin + i * reach / min_size(count, reach);
+            (void)PUSH(arena, windows.at, windows.count,
+                       (Span){span->run, begin,
+                              i + 1 < count ? min_size(begin + rows, span->end) : span->end});
+        }
+    }
+    return windows;
+}
+
+static Spans lm_windows(const Lesson *lesson, Arena *arena, size_t rows) {
+    if (!lesson->schedule.seen_rows) return spans_tile(arena, lesson->spans, rows);
+    return overlapping_windows(arena, lesson->spans, rows,
+                               (size_t)lesson->model->kernels.f64->lanes);
+}
+
 /* Short windows have few false minima, and long ones pin the slow dynamics down. */
 static bool grow_windows(Shooting *shooting, double end) {
     const Lesson *lesson = shooting->lesson;
@@ -115,12 +138,14 @@ static bool grow_windows(Shooting *shooting, double end) {
     Spans before = {0};
     for (size_t rows = schedule->first_window;; rows *= WINDOW_GROWTH) {
         bool final = 2 * rows > last;
-        Spans windows = spans_tile(&tracker->job->arena, lesson->spans, final ? last : rows);
+        Spans windows = lm_windows(lesson, &tracker->job->arena, final ? last : rows);
         if (!shooting_cut(shooting, windows, trained || before.count)) return false;
         if (isinf(shooting->misfit.loss.squares) && before.count)
             return shooting_cut(shooting, before, false);
+
         tracker_until(tracker, final ? end : (tracker->to + end) / 2);
         if (steps && !shooting_fit(shooting, final ? steps : (steps + 1) / 2)) return false;
+
         shooting_trace(shooting);
         if (final || isinf(shooting->misfit.loss.squares)) return true;
         before = windows;

@@ -19,6 +19,10 @@ typedef struct {
     /* In rows. LM's windows grow from the first length to the last. */
     size_t adam_window, first_window, last_window;
 
+    /* Not 0: a window's start comes from only this many of its rows, as in a forecast. A start that
+     * is free to suit the whole window can cancel an unstable mode, and so hide it. */
+    size_t seen_rows;
+
     double penalty;     /* the precision of the prior on each weight */
     double step;        /* the solver's, to begin with */
     double least_step;  /* it is halved down to this, while halving changes the fit */
