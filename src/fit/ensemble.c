@@ -38,7 +38,7 @@ static Entry own_entry(const View *view, const Candidate *candidate, int index) 
 static Entry shaken_entry(const Entry *best, int index) {
     Entry entry = *best;
     entry.schedule = schedule_onward(best->schedule);
-    entry.schedule.derivative = (Phase){0};
+
     entry.schedule.trajectory = (Phase){.lm_steps = SHAKEN_STEPS};
     entry.schedule.least_step = best->member.facts->step;
     entry.from = &best->member;
@@ -86,7 +86,7 @@ static bool keep_members(const View *view, Model *model, const Entry *entries, i
 bool ensemble_train(Arena *arena, const View *view, const Candidate *candidate, const char *key,
                     double *score, Error *err) {
     int count = wanted_members(view->problem);
-    bool shakes = candidate->finished && !candidate_has_network(candidate) &&
+    bool shakes = candidate->finished && !has_hidden_layers(candidate->model) &&
                   candidate->schedule.trajectory.lm_steps;
     int own = shakes ? 1 : count;
     Entry *entries = NEW(arena, Entry, count);

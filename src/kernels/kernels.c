@@ -110,12 +110,9 @@ static void reverse(const Program *program, const void *theta, const Row *frame,
     for (const Instruction *in = program->code + program->length; in != program->code;) {
         in--;
         if (in->varies & pullback->wrt) instruction_reverse(in, theta, frame, pullback, lanes);
-        Row *spent = pullback->adjoint + in->out;
-        EACH_VECTOR (v, lanes)
-            vectors(spent)[v] = splat(0);
-        for (int i = 1; in->op == OP_NET && i < in->network->outputs; i++)
-            EACH_VECTOR (v, lanes)
-                vectors(spent + i)[v] = splat(0);
+        /* Whole rows, as a seed may fill more lanes than are in use. */
+        for (int i = 0; i < (in->op == OP_NET ? in->network->outputs : 1); i++)
+            fill_row(pullback->adjoint + in->out + i, 0);
     }
 }
 

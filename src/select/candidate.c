@@ -3,10 +3,10 @@
 #include "select/spelling.h"
 #include "train/derivatives.h"
 
-enum { MOST_LM_WEIGHTS = 1500, DERIVATIVE_SAMPLES = 1200, POLISHING_STEPS = 8 };
+enum { MOST_LM_WEIGHTS = 1500, DERIVATIVE_SAMPLES = 1200, POLISH_SHARE = 2 };
 enum { ADAM_ALONE_ON_SAMPLES = 10, ADAM_ALONE_ON_WINDOWS = 3 }; /* times as many steps */
 
-static const double SOLVED_IN_SEARCH = 1e-13;
+static const double SOLVED_IN_SEARCH = 1e-13, STRONG_PENALTY = 10;
 
 /* The papers' protocols. The second does not say when to stop: at a constant rate the loss keeps
  * jumping tenfold, so the weights with the lowest loss over all the runs are kept. */
@@ -20,8 +20,8 @@ static int or_else(int wish, int otherwise) {
     return wish == UNSET ? otherwise : wish;
 }
 
-bool candidate_has_network(const Candidate *candidate) {
-    return candidate->model->equations.net_count && candidate->model->architecture.layers.depth;
+bool has_hidden_layers(const Model *model) {
+    return model->equations.net_count && model->architecture.layers.depth;
 }
 
 static bool trains_on_derivatives(const View *view, Form form) {
@@ -175,10 +175,9 @@ static void choose_phases(const View *view, Form form, const Model *model, Sched
         phase->lm_steps = wishes->steps;
     else if (wishes->steps != UNSET)
         phase->adam.steps = wishes->steps;
-    if (derivative && lm && wishes->method == UNSET) {
-        schedule->trajectory.lm_steps = model->params_at ? POLISHING_STEPS : budget->lm_steps;
-        schedule->first_window = schedule->last_window;
-    }
+    if (derivative && lm) schedule->first_window = schedule->last_window;
+    if (derivative && lm && wishes->method == UNSET)
+        schedule->trajectory.lm_steps = budget->lm_steps / (model->params_at ? POLISH_SHARE : 1);
     schedule->lm_samples = exact ? 0 : (size_t)max_int(DERIVATIVE_SAMPLES, 2 * model->field_size);
     schedule->validation_share = lm ? 0 : 0.2;
 }
@@ -197,12 +196,16 @@ bool candidate_make(const View *view, Form form, Candidate *candidate, Error *er
             "training on derivatives needs a column for every state; use --method trajectory");
     describe_data(view, model);
     Schedule *schedule = &candidate->schedule;
-    *schedule = (Schedule){.order = HIGH_ORDER, .penalty = 1, .solved_loss = SOLVED_IN_SEARCH};
+    *schedule = (Schedule){.order = HIGH_ORDER,
+                           .penalty = form.strong_penalty ? STRONG_PENALTY : 1,
+                           .solved_loss = SOLVED_IN_SEARCH};
     choose_solver_step(view, model, schedule);
     choose_windows(view, model, schedule);
     choose_phases(view, form, model, schedule);
-    if (!model_fully_measured(model) || (!form.text && model->equations.param_count))
+    if (!model_fully_measured(model) || form.net_size > 0 ||
+        (!form.text && model->equations.param_count))
         candidate->tries = budget_of(view->problem)->tries * (model->params_at ? 1 : 3);
+    if (form.long_windows) schedule->last_window = view->horizon;
     candidate->cautious = *schedule;
     if (view->problem->wishes.window == UNSET && !view->whole_runs &&
         schedule->trajectory.lm_steps && view->look_back > view->warmup) {
@@ -210,7 +213,7 @@ bool candidate_make(const View *view, Form form, Candidate *candidate, Error *er
         candidate->cautious.first_window = 3 * schedule->adam_window;
         candidate->cautious.seen_rows =
             max_size(view->warmup, min_size(view->look_back, 3 * view->pace));
-        candidate->tries = max_int(candidate->tries, candidate_has_network(candidate) ? 1 : 2);
+        candidate->tries = max_int(candidate->tries, has_hidden_layers(model) ? 1 : 2);
     }
     return true;
 }

@@ -10,9 +10,11 @@ typedef struct {
     int hidden;       /* states to add */
     int degree;       /* the nets are polynomials of this degree; 0 for networks */
     int open_layer;   /* where terms that name no layer join */
-    bool hides;       /* the text has hidden states of its own */
-    double net_size;  /* what the nets are expected to add, as a share of the rates; 0 for all */
-    uint64_t smooth;  /* held inputs to read as smooth instead, a bit each */
+    bool found;       /* its terms come from discovery */
+    bool long_windows, strong_penalty;
+    bool hides;      /* the text has hidden states of its own */
+    double net_size; /* what the nets are expected to add, as a share of the rates; 0 for all */
+    uint64_t smooth; /* held inputs to read as smooth instead, a bit each */
 } Form;
 
 typedef struct {
@@ -37,4 +39,4 @@ bool candidate_make(const View *view, Form form, Candidate *candidate, Error *er
 bool candidate_given(const View *view, Candidate *candidate, Error *err);
 
 /* Whether members from different seeds differ in more than their coordinates. */
-bool candidate_has_network(const Candidate *candidate);
+bool has_hidden_layers(const Model *model);

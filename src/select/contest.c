@@ -1,17 +1,17 @@
 #include "select/contest.h"
 
 /* To beat a simpler candidate takes this share of its score; to add a state, the second. */
-static const double CLEARLY = 0.96, CLEARLY_WITH_A_STATE = 0.88;
+static const double CLEARLY = 0.96, CLEARLY_WITH_A_STATE = 0.88, BEYOND_LUCK = 0.7;
 /* Scores under this are equal: they show the solver's error and not the model's. */
 static const double EXACT = 2e-6;
 /* After the heat, a candidate goes on if its score is within this factor of the best. */
 static const double HOPEFUL = 4, HOPEFUL_AMONG_LAYERS = 1.5;
-static const double RESTART_JITTER = 0.8, RISK_OF_FREE_STARTS = 2;
+static const double RESTART_JITTER = 0.8, BIAS_OF_TRIES = 2;
 /* Residuals count as noise under this share of the columns' scales, or if they are within a factor
- * of the estimated noise and have this correlation length at most. */
-static const double NEGLIGIBLE_FIT = 2e-3, NEAR_NOISE = 1.25, WHITE = 2;
+ * of the estimated noise and do not run together. */
+static const double NEGLIGIBLE_FIT = 2e-3, NEAR_NOISE = 1.25;
 
-enum { HEAT_SHARE = 4 };
+enum { HEAT_SHARE = 4, LEAST_HEAT_STEPS = 10 };
 
 Candidate *contest_enter(Contest *contest, Form form, Error *err) {
     if (contest->count == MOST_CANDIDATES) {
@@ -32,7 +32,7 @@ static Entry entry_for(const Contest *contest, const Candidate *candidate, int t
                    .spans = data->train,
                    .trials = data->trials,
                    .stream = (place + 1) << 32 | (uint64_t)try << 16 | (uint64_t)fold};
-    if (try > 1) entry.schedule.jitter = RESTART_JITTER;
+    if (try > 1 && !candidate->form.text) entry.schedule.jitter = RESTART_JITTER;
 
     return entry;
 }
@@ -45,16 +45,17 @@ static double entry_score(const Entry *entry) {
 bool leaves_only_noise(const View *view, const Member *member) {
     double fit = sqrt(member->facts->train_loss);
     /* Between far rows, what passes for noise may be signal. */
-    return fit < NEGLIGIBLE_FIT ||
-           (view->pace > 2 && fit < NEAR_NOISE * view->noise && member->facts->correlation < WHITE);
+    return fit < NEGLIGIBLE_FIT || (view->pace > 2 && fit < NEAR_NOISE * view->noise &&
+                                    member->facts->correlation < WHITE_RESIDUALS);
 }
 
-/* Free starts that leave more than noise may have got by on luck, which other folds will not share.
- */
+/* Free starts that leave only noise are the most exact. Those that leave more may have got by on
+ * luck, which other folds will not share. */
 static double try_merit(const View *view, const Entry *entry) {
-    bool risky = !entry->schedule.seen_rows && entry->candidate->cautious.seen_rows &&
-                 !leaves_only_noise(view, &entry->member);
-    return entry_score(entry) * (risky ? RISK_OF_FREE_STARTS : 1);
+    if (entry->schedule.seen_rows || !entry->candidate->cautious.seen_rows)
+        return entry_score(entry);
+    return entry_score(entry) *
+           pow(BIAS_OF_TRIES, leaves_only_noise(view, &entry->member) ? -1 : 1);
 }
 
 /* A model with no net converges in a few steps, so its heat is its whole training. */
@@ -71,7 +72,9 @@ static bool run_heat(Contest *contest, const char *stage, int *best_tries, Error
             Entry entry = entry_for(contest, c, try, 0);
             Phase *phases[] = {&entry.schedule.derivative, &entry.schedule.trajectory};
             for (int i = 0; i < COUNT_OF(phases) && has_short_heat(c); i++)
-                phases[i]->lm_steps = (phases[i]->lm_steps + HEAT_SHARE - 1) / HEAT_SHARE;
+                phases[i]->lm_steps =
+                    min_int(phases[i]->lm_steps,
+                            max_int(phases[i]->lm_steps / HEAT_SHARE, LEAST_HEAT_STEPS));
             (void)PUSH(contest->arena, entries, count, entry);
         }
     if (!arena_ok(contest->arena, err) ||
@@ -94,7 +97,8 @@ static bool run_heat(Contest *contest, const char *stage, int *best_tries, Error
 }
 
 static bool same_but_for_layer(Form a, Form b) {
-    return a.text == b.text && a.hidden == b.hidden && a.degree == b.degree;
+    return a.text == b.text && a.hidden == b.hidden && a.degree == b.degree &&
+           a.open_layer != b.open_layer;
 }
 
 static bool is_hopeful(const Contest *contest, const Candidate *candidate) {
@@ -155,9 +159,19 @@ bool contest_judge(Contest *contest, const char *stage, Error *err) {
     return ok;
 }
 
+static bool is_bare_network(const Candidate *candidate) {
+    return has_hidden_layers(candidate->model) && candidate->form.net_size == 0;
+}
+
+/* Terms that carry most of the rates make a model simpler than a network alone of any size. */
 static bool is_simpler(const Candidate *a, const Candidate *b) {
     int states = a->model->equations.state_count - b->model->equations.state_count;
-    return states ? states < 0 : a->model->field_size < b->model->field_size;
+    int size = a->model->field_size - b->model->field_size;
+    int freedom = (a->form.long_windows - a->form.strong_penalty) -
+                  (b->form.long_windows - b->form.strong_penalty);
+    int guided = (int)(is_bare_network(a) && b->form.net_size > 0) -
+                 (is_bare_network(b) && a->form.net_size > 0);
+    return (states ? states : guided ? guided : size ? size : freedom) < 0;
 }
 
 static bool beats(const Candidate *challenger, const Candidate *holder) {
@@ -166,17 +180,32 @@ static bool beats(const Candidate *challenger, const Candidate *holder) {
     double margin = !is_simpler(holder, challenger) ? 1
                     : adds_state                    ? CLEARLY_WITH_A_STATE
                                                     : CLEARLY;
+    /* A variation is a second draw of the leader, which luck alone can put ahead. And where errors
+     * are not noise, a network alone does worse outside the data than held-out rows can show. */
+    bool redrawn = challenger->form.long_windows && !holder->form.long_windows;
+    bool displaces_terms = is_bare_network(challenger) && !adds_state && holder->form.found &&
+                           holder->folds->facts->correlation >= WHITE_RESIDUALS;
+    if (redrawn || displaces_terms) margin *= BEYOND_LUCK;
     return fmax(challenger->score, EXACT) < margin * fmax(holder->score, EXACT);
+}
+
+static bool may_lead(const Candidate *candidate) {
+    return candidate->finished && isfinite(candidate->score) && !candidate->yardstick;
 }
 
 Candidate *contest_leader(Contest *contest) {
     Candidate *leader = NULL, *end = contest->candidates + contest->judged;
     for (Candidate *candidate = contest->candidates; candidate != end; candidate++) {
-        bool stands = candidate->finished && isfinite(candidate->score) && !candidate->yardstick;
+        bool stands = may_lead(candidate);
         for (const Candidate *other = contest->candidates; stands && other != end; other++)
-            stands = !other->finished || other->yardstick || !beats(other, candidate);
+            stands = !may_lead(other) || !beats(other, candidate);
         if (stands && (!leader || is_simpler(candidate, leader))) leader = candidate;
     }
+    /* Margins can make a ring in which each is beaten; then the lowest score leads. */
+    for (Candidate *candidate = contest->candidates, *stood = leader; !stood && candidate != end;
+         candidate++)
+        if (may_lead(candidate) && (!leader || candidate->score < leader->score))
+            leader = candidate;
     return leader;
 }
 

@@ -4,7 +4,9 @@
 
 #include "select/entries.h"
 
-enum { MOST_CANDIDATES = 128 };
+enum { MOST_CANDIDATES = 256 };
+/* Residuals with a shorter correlation length than this count as white. */
+enum { WHITE_RESIDUALS = 2 };
 
 typedef struct {
     Arena *arena;

@@ -80,6 +80,7 @@ Schedule schedule_onward(Schedule schedule) {
         if (phases[i]->lm_steps) phases[i]->adam.steps = 0;
         phases[i]->adam.rate /= 3;
     }
+    if (schedule.trajectory.lm_steps) schedule.derivative = (Phase){0};
     schedule.first_window = schedule.last_window;
     return schedule;
 }

@@ -6,6 +6,9 @@ enum { MOST_TERMS = 100, MOST_COEFFICIENTS = 500, CELLS_PER_COEFFICIENT = 2 };
 
 /* A variable this many scales from zero is centred, or its powers would all look alike. */
 static const double FAR_FROM_ZERO = 30;
+/* Dry friction's jump is spread over this share of the variable's scale, which a solver can follow.
+ */
+static const double FRICTION_WIDTH = 0.03;
 
 typedef struct {
     Arena *arena;
@@ -56,7 +59,10 @@ static void add_functions(Maker *maker) {
     for (int v = 0; v < names.count; v++) {
         const char *x = names.at[v];
         const Moments *values = maker->values + v;
-        if (values->low < 0 && values->high > 0) add(maker, 2, NONE, "%s*abs(%s)", x, x);
+        if (values->low < 0 && values->high > 0) { /* drag, and dry friction */
+            add(maker, 2, NONE, "%s*abs(%s)", x, x);
+            add(maker, 2, NONE, "tanh(%s/%.1g)", x, FRICTION_WIDTH * scale_of(values));
+        }
         if (values->low > 0) {
             add(maker, 2.5, NONE, "sqrt(abs(%s))", x);
             add(maker, 3, NONE, "%s*log(abs(%s))", x, x);

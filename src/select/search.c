@@ -8,6 +8,8 @@ static const double SOLVED = 1e-5;
 static const double CLEARLY_SMOOTH = 0.8;
 /* While the leader is off by this much, one state that does not help does not end the search. */
 static const double STILL_POOR = 0.25;
+/* Under this, a state could add too little to be worth the warm-up that it needs. */
+static const double GOOD_ENOUGH = 0.01;
 
 enum { MOST_POLYNOMIAL_WEIGHTS = 300, CELLS_PER_WEIGHT = 3 };
 enum { YARDSTICK_ROWS = 256, YARDSTICK_SPANS = 64 };
@@ -92,7 +94,9 @@ static bool enter_polynomials(Contest *contest, int hidden, Error *err) {
 static bool enter_found_terms(Contest *contest, Discoveries *found, Error *err) {
     if (!discover(contest->arena, contest->view, found, err)) return false;
     for (int i = 0; i < found->count; i++)
-        if (!contest_enter(contest, (Form){.name = found->names[i], .text = found->texts[i]}, err))
+        if (!contest_enter(contest,
+                           (Form){.name = found->names[i], .text = found->texts[i], .found = true},
+                           err))
             return false;
     return true;
 }
@@ -182,6 +186,26 @@ static bool try_smooth_inputs(Contest *contest, Error *err) {
     return true;
 }
 
+/* Residuals that run together carry less information than they seem to. The leader tries two
+ * remedies: longer windows, over which they average out, and a stronger prior on the weights. */
+static bool try_remedies(Contest *contest, Error *err) {
+    const Candidate *leader = contest_leader(contest);
+    if (!leader || !leader->schedule.trajectory.lm_steps || is_solved(contest) ||
+        leader->folds->facts->correlation < WHITE_RESIDUALS)
+        return true;
+    Form longer = leader->form, firmer = leader->form;
+    longer.name = text_format(contest->arena, "%s, long windows", longer.name);
+    longer.long_windows = true;
+    firmer.name = text_format(contest->arena, "%s, strong penalty", firmer.name);
+    firmer.strong_penalty = true;
+    bool can_lengthen = contest->view->problem->wishes.window == UNSET &&
+                        2 * leader->schedule.last_window < contest->view->horizon;
+    return (!can_lengthen || contest_enter(contest, longer, err)) &&
+           (!leader->model->params_at || contest_enter(contest, firmer, err)) &&
+           (contest->judged == contest->count ||
+            contest_judge(contest, "Trying variations of the leader", err));
+}
+
 static int best_layer(const Contest *contest) {
     const Candidate *best = NULL;
     for (const Candidate *c = contest->candidates; c != contest->candidates + contest->judged; c++)
@@ -203,8 +227,10 @@ static bool search_forms(Contest *contest, int hidden, Error *err) {
         return false;
     if (!try_smooth_inputs(contest, err)) return false;
     if (is_solved(contest)) return true;
-    Form mixed = {
-        .name = "leading terms and a network", .text = found.with_net, .net_size = found.net_size};
+    Form mixed = {.name = "leading terms and a network",
+                  .text = found.with_net,
+                  .net_size = found.net_size,
+                  .found = true};
     return (!mixed.text || contest_enter(contest, mixed, err)) &&
            enter_networks(contest, hidden, best_layer(contest), err) &&
            (!free_form || (enter_output_map(contest, hidden, err) &&
@@ -227,10 +253,10 @@ bool search(Contest *contest, Error *err) {
         const Candidate *leader = contest_leader(contest);
         int idle = leader ? eq->state_count + hidden - leader->model->equations.state_count : 0;
         if (leader && (leaves_only_noise(contest->view, leader->folds) ||
-                       idle > (leader->score > STILL_POOR)))
+                       leader->score < GOOD_ENOUGH || idle > (leader->score > STILL_POOR)))
             break;
     }
-    return true;
+    return try_remedies(contest, err);
 }
 
 static const char *plain_columns(Arena *arena, const Equations *eq) {

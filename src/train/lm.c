@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static const double FIRST_DAMPING = 1e-3, LEAST_DAMPING = 1e-15;
+static const double FIRST_DAMPING = 1e-3, SLIGHT_DAMPING = 1e-7, LEAST_DAMPING = 1e-15;
 /* Geodesic acceleration: the probe's length, and the largest correction beside the step. */
 static const double PROBE = 0.1, MOST_BEND = 0.75;
 /* A gain under this many v is within the noise. */
@@ -204,7 +204,7 @@ static double improve(Lm *lm, double *damping, Misfit *misfit) {
         double gain = before - cost(lm, lm->trial, tried);
         if (!(gain > 0)) continue;
         /* Nielsen's rule: the better the prediction held, the less damping. */
-        *damping = fmax(*damping * fmax(1 - pow(2 * gain / predicted - 1, 3), 0.2), LEAST_DAMPING);
+        *damping = fmax(*damping * fmax(1 - pow(2 * gain / predicted - 1, 3), 0.1), LEAST_DAMPING);
         memcpy(lm->problem->unknowns, lm->trial, lm->count * sizeof(double));
         *misfit = tried;
         return gain;
@@ -217,12 +217,14 @@ static bool iterate(Lm *lm, LmProblem *problem, Misfit *misfit, Tracker *tracker
     if (problem->damping == 0) problem->damping = FIRST_DAMPING;
     for (int step = 0, idle = 0; step < problem->iterations; step++) {
         linearise(lm, *misfit);
-        double gain = improve(lm, &problem->damping, misfit);
+        double damping = problem->damping, gain = improve(lm, &problem->damping, misfit);
         tracker_record(tracker, mean_loss(misfit->loss), NAN);
+
         if (!arena_ok(lm->arena, tracker->job->err) ||
             !tracker_progress(tracker, (step + 1.) / problem->iterations))
             return false;
-        idle = gain < NEGLIGIBLE_GAIN * misfit->variance ? idle + 1 : 0;
+        bool held_back = damping > SLIGHT_DAMPING && problem->damping < damping / 2;
+        idle = gain < NEGLIGIBLE_GAIN * misfit->variance && !held_back ? idle + 1 : 0;
         if (gain == 0 || (idle == IDLE_STEPS_TO_STOP && !problem->exhaustive)) break;
     }
     return true;

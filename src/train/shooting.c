@@ -27,7 +27,7 @@ bool shooting_init(Shooting *shooting, const Lesson *lesson, Member *member, Tra
     const Model *model = lesson->model;
     Arena *arena = &tracker->job->arena;
     const Kernels *kernels = model->kernels.f64;
-    bool solves = lesson->schedule.trajectory.lm_steps || lesson->linearised;
+
     *shooting =
         (Shooting){.lesson = lesson,
                    .series = *lesson->series,
@@ -35,8 +35,8 @@ bool shooting_init(Shooting *shooting, const Lesson *lesson, Member *member, Tra
                    .tracker = tracker,
                    .path = NEW(arena, double, lesson->series->rows * model->equations.state_count),
                    .looseness = lesson->from ? LOOSENESS : FIRST_LOOSENESS};
-    shooting->whole =
-        trajectory_new(arena, model, &shooting->series, kernels, solves ? model->field_size : 0);
+    shooting->whole = trajectory_new(arena, model, &shooting->series, kernels,
+                                     lesson_shoots(lesson) ? model->field_size : 0);
     shooting->starts_only = trajectory_new(arena, model, &shooting->series, kernels, 0);
     if (!arena_ok(arena, tracker->job->err)) return false;
     shooting->whole->walk.usual = member->centre;

@@ -9,6 +9,9 @@ enum { WINDOW_GROWTH = 4, MOST_REWEIGHINGS = 8, REWEIGHED_STEPS = 8 };
 /* Float32 keeps about four digits of a change when values lie this many scales from zero. */
 static const double FARTHEST_IN_FLOAT32 = 300, WIDEST_IN_FLOAT32 = 1e9;
 static const double SETTLED_WEIGHTS = 0.3;
+/* Noisy derivatives may see no use for a net that trajectories would. A net that the prior has
+ * flattened sits at a saddle and never recovers, so the prior is weak until they have their say. */
+static const double EARLY_PENALTY = 0.01;
 
 static bool suits_float32(double mean, double scale) {
     return fabs(mean) < FARTHEST_IN_FLOAT32 * scale && scale < WIDEST_IN_FLOAT32 &&
@@ -62,13 +65,14 @@ static bool fit_derivatives(const Lesson *lesson, Member *member, Random *random
 
     if (schedule->lm_samples)
         samples = spread_samples(&job->arena, model, samples, schedule->lm_samples);
-    LmProblem problem = {.model = model,
-                         .objective = regression_new(&job->arena, model->kernels.f64, program,
-                                                     samples, model->field_size),
-                         .unknowns = member->theta,
-                         .penalty = schedule->penalty,
-                         .iterations = phase.lm_steps,
-                         .exhaustive = schedule->exact};
+    LmProblem problem = {
+        .model = model,
+        .objective =
+            regression_new(&job->arena, model->kernels.f64, program, samples, model->field_size),
+        .unknowns = member->theta,
+        .penalty = schedule->penalty * (schedule->trajectory.lm_steps ? EARLY_PENALTY : 1),
+        .iterations = phase.lm_steps,
+        .exhaustive = schedule->exact};
     Misfit misfit;
     return arena_ok(&job->arena, job->err) &&
            lm_train(&problem, &misfit, tracker_until(tracker, end));
@@ -146,6 +150,8 @@ static bool grow_windows(Shooting *shooting, double end) {
         tracker_until(tracker, final ? end : (tracker->to + end) / 2);
         if (steps && !shooting_fit(shooting, final ? steps : (steps + 1) / 2)) return false;
 
+        while (!steps && !lesson->linearised && shooting_halve_step(shooting))
+            ;
         shooting_trace(shooting);
         if (final || isinf(shooting->misfit.loss.squares)) return true;
         before = windows;
@@ -220,7 +226,7 @@ bool train_member(const Lesson *lesson, Member *member, Job *job) {
     const Schedule *schedule = &lesson->schedule;
     Random random = lesson->random;
     Tracker tracker = {.job = job, .member = member};
-    bool shoots = schedule->trajectory.lm_steps || lesson->linearised;
+    bool shoots = lesson_shoots(lesson);
     if (lesson->from)
         member_copy(member, lesson->from);
     else

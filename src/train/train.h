@@ -61,3 +61,9 @@ void member_initialise(const Lesson *lesson, Member *member, Random *random);
 static inline bool phase_runs(Phase phase) {
     return phase.adam.steps || phase.adam.epochs || phase.lm_steps;
 }
+
+/* Whether it ends on all the windows, with theta's Jacobian at hand. */
+static inline bool lesson_shoots(const Lesson *lesson) {
+    return lesson->schedule.trajectory.lm_steps || lesson->schedule.derivative.lm_steps ||
+           lesson->linearised;
+}

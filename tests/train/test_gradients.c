@@ -61,7 +61,7 @@ static Setting *setting_for(Activation activation) {
     trajectory_set_windows(s->trajectory, spans_tile(&arena, spans_of_runs(&arena, series), 4));
     s->count = s->trajectory->windows.count;
     s->items = all_items(&arena, s->count);
-    assert_true(s->count > 16);
+    assert_in_range(s->count, 17, 24);
     return s;
 }
 
@@ -126,7 +126,9 @@ static double *some_starts(const Setting *s) {
 static Normal normal_of(Setting *s, const double *starts) {
     Normal normal;
     assert_ok(normal_init(&normal, &arena, &s->trajectory->objective, s->count, &err));
-    normal_build(&normal, s->theta, starts);
+    /* The first time ends on a narrow group, which must leave nothing behind for the second. */
+    for (int time = 0; time < 2; time++)
+        normal_build(&normal, s->theta, starts);
     return normal;
 }
 
