@@ -11,7 +11,6 @@ class System:
     high: list[float]
     span: float  # of a training run
     horizon: float  # of a forecast
-    polynomial: bool
 
     def equations(self) -> str:
         return "".join(f"{x}' = {rate}\n" for x, rate in zip("xyz", self.rates, strict=False))
@@ -20,28 +19,57 @@ class System:
 # fmt: off
 TUNED_ON = [
     System("Lotka-Volterra", ["x*(1.3 - 0.9*y)", "y*(0.5*x - 1.8)"],
-           [1, 0.5], [6, 3], 12, 12, True),
+           [1, 0.5], [6, 3], 12, 12),
     System("Van der Pol", ["y", "2*(1 - x^2)*y - x"],
-           [-2.5, -2.5], [2.5, 2.5], 12, 12, True),
+           [-2.5, -2.5], [2.5, 2.5], 12, 12),
     System("Lorenz", ["10*(y - x)", "x*(28 - z) - y", "x*y - 8/3*z"],
-           [-12, -12, 10], [12, 12, 35], 4, 1.5, True),
+           [-12, -12, 10], [12, 12, 35], 4, 1.5),
     System("Rossler", ["-y - z", "x + 0.2*y", "0.2 + z*(x - 5.7)"],
-           [-7, -7, 0], [7, 7, 1], 20, 15, True),
+           [-7, -7, 0], [7, 7, 1], 20, 15),
     System("Brusselator", ["1 + x^2*y - 3.5*x", "2.5*x - x^2*y"],
-           [0.3, 0.5], [2.5, 4], 15, 15, True),
+           [0.3, 0.5], [2.5, 4], 15, 15),
     System("Pendulum", ["y", "-9.81*sin(x) - 0.3*y"],
-           [-2.4, -2], [2.4, 2], 8, 8, False),
+           [-2.4, -2], [2.4, 2], 8, 8),
     System("Rosenzweig-MacArthur", ["x*(1 - x/4) - x*y/(1 + x)", "0.7*x*y/(1 + x) - 0.38*y"],
-           [0.5, 0.5], [3.5, 2.5], 40, 40, False),
+           [0.5, 0.5], [3.5, 2.5], 40, 40),
     System("Toggle switch", ["4/(1 + y^2.5) - x", "3/(1 + x^3) - y"],
-           [0.2, 0.2], [4, 3.5], 6, 6, False),
+           [0.2, 0.2], [4, 3.5], 6, 6),
     System("Thomas", ["sin(y) - 0.25*x", "sin(z) - 0.25*y", "sin(x) - 0.25*z"],
-           [-3, -3, -3], [3, 3, 3], 30, 15, False),
+           [-3, -3, -3], [3, 3, 3], 30, 15),
     System("Morris-Lecar", ["(100 - 2*(x + 60) - 8*y*(x + 84)"
                             " - 2.2*(1 + tanh((x + 1.2)/18))*(x - 120))/20",
                             "0.04*(0.5 + 0.5*tanh((x - 2)/30) - y)*cosh((x - 2)/60)"],
-           [-50, 0.05], [30, 0.5], 180, 180, False),
+           [-50, 0.05], [30, 0.5], 180, 180),
+    System("FitzHugh-Nagumo", ["x - x^3/3 - y + 0.5", "0.08*(x + 0.7 - 0.8*y)"],
+           [-2, -0.5], [2, 1.5], 50, 50),
+    System("SIRS epidemic", ["0.05*(1 - x - y) - 0.9*x*y", "0.9*x*y - 0.25*y"],
+           [0.4, 0.01], [0.9, 0.1], 50, 50),
+    System("Goodwin", ["1/(1 + z^4) - 0.3*x", "x - 0.3*y", "0.3*y - 0.3*z"],
+           [0.1, 0.3, 0.3], [1.2, 2.5, 2], 30, 30),
+    System("Morse oscillator", ["y", "2*(exp(-2*x) - exp(-x)) - 0.1*y"],
+           [-0.3, -0.6], [1, 0.6], 15, 15),
+    System("Stirred reactor", ["0.085*(1 - x)*exp(y/(1 + y/20)) - x",
+                               "0.68*(1 - x)*exp(y/(1 + y/20)) - 1.3*y"],
+           [0.1, 0.5], [0.8, 4], 6, 6),
+]
+
+# Written after the tuning had stopped, and never used for it.
+HELD_BACK = [
+    System("Selkov glycolysis", ["-x + 0.08*y + x^2*y", "0.6 - 0.08*y - x^2*y"],
+           [0.2, 0.5], [1.5, 2.2], 25, 25),
+    System("Competing species", ["x*(3 - x - 1.5*y)", "y*(2 - 0.5*x - 1.4*y)"],
+           [0.1, 0.1], [3, 2], 6, 6),
+    System("Double well", ["y", "x - x^3 - 0.2*y"],
+           [-1.5, -1], [1.5, 1], 15, 15),
+    System("Rikitake dynamo", ["z*y - x", "(z - 2)*x - y", "1 - x*y"],
+           [-2, -2, 1], [2, 2, 4], 12, 5),
+    System("Monod chemostat", ["0.3*(4 - x) - 1.6*x*y/(0.8 + x)", "0.8*x*y/(0.8 + x) - 0.3*y"],
+           [0.2, 0.1], [4, 2], 20, 20),
+    System("Glider", ["-sin(y) - 0.3*x^2", "x - cos(y)/x"],
+           [0.7, -0.6], [1.4, 0.5], 12, 12),
+    System("Wilson-Cowan", ["sigmoid(12*x - 10*y - 2.5) - x", "sigmoid(10*x - 2*y - 5) - y"],
+           [0.05, 0.05], [0.9, 0.9], 15, 15),
+    System("Gompertz with immunity", ["0.6*x*log(5/x) - 0.5*x*y", "0.2 + 0.3*x*y/(1 + x) - 0.4*y"],
+           [0.3, 0.2], [4.5, 2], 15, 15),
 ]
 # fmt: on
-
-HELD_BACK: list[System] = []

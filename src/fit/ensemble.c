@@ -6,6 +6,8 @@ enum { PAPER_MEMBERS = 10, SHAKEN_STEPS = 10, MOST_KEPT_RUNS = 10000 };
 
 /* A member whose training loss is this many times the best one's found a false minimum. */
 static const double FALSE_MINIMUM = 4;
+/* Other terms would have served a patchwork as well, so its constants understate the doubt. */
+static const double PATCHWORK_DOUBT = 4;
 static const double SOLVED_FINALLY = 3e-17;
 
 static int wanted_members(const Problem *problem) {
@@ -43,7 +45,7 @@ static Entry shaken_entry(const Entry *best, int index) {
     entry.schedule.least_step = best->member.facts->step;
     entry.from = &best->member;
     entry.stream = (uint64_t)(index + 1) / 2;
-    entry.shake = index % 2 ? 1 : -1;
+    entry.shake = (index % 2 ? 1 : -1) * (best->candidate->form.patchwork ? PATCHWORK_DOUBT : 1);
     return entry;
 }
 

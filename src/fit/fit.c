@@ -46,10 +46,10 @@ static void record_findings(const Contest *contest, const Candidate *chosen) {
     const View *view = contest->view;
     Model *model = chosen->model;
     Findings *findings = &model->findings;
-    Tally constant = {0};
     bool plain = view->problem->equations->formulas.count == view->problem->equations->open_count;
+    Moments constant = {0};
     for (int f = 0; f < view->fold_count; f++)
-        tally_constant(view, view->folds[f].trials, &constant);
+        moments_add(&constant, log(constant_score(view, view->folds[f].trials)));
     findings->seed = view->problem->wishes.seed;
     findings->held_out = view->held_out;
     findings->horizon = 0;
@@ -57,7 +57,7 @@ static void record_findings(const Contest *contest, const Candidate *chosen) {
          trial != view->folds->trials.at + view->folds->trials.count; trial++)
         findings->horizon = fmax(findings->horizon, view->series->time[trial->span.end - 1] -
                                                         view->series->time[trial->seen - 1]);
-    findings->constant_score = tally_score(&constant);
+    findings->constant_score = constant.count ? exp(constant.mean) : NAN;
     findings->score = chosen->score;
     for (const Candidate *c = contest->candidates; c != contest->candidates + contest->judged;
          c++) {

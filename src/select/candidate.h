@@ -10,7 +10,8 @@ typedef struct {
     int hidden;       /* states to add */
     int degree;       /* the nets are polynomials of this degree; 0 for networks */
     int open_layer;   /* where terms that name no layer join */
-    bool found;       /* its terms come from discovery */
+    bool found;       /* discovery chose its terms, and they may be the true ones */
+    bool patchwork;   /* discovery chose them, and they can only approximate */
     bool long_windows, strong_penalty;
     bool hides;      /* the text has hidden states of its own */
     double net_size; /* what the nets are expected to add, as a share of the rates; 0 for all */

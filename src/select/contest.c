@@ -1,11 +1,13 @@
 #include "select/contest.h"
 
-/* To beat a simpler candidate takes this share of its score; to add a state, the second. */
-static const double CLEARLY = 0.96, CLEARLY_WITH_A_STATE = 0.88, BEYOND_LUCK = 0.7;
+/* To beat a simpler candidate takes this share of its score; to add a state, the second; and
+ * where luck could explain the lead, the third as well. */
+static const double CLEARLY = 0.96, VERY_CLEARLY = 0.88, BEYOND_LUCK = 0.7;
 /* Scores under this are equal: they show the solver's error and not the model's. */
 static const double EXACT = 2e-6;
 /* After the heat, a candidate goes on if its score is within this factor of the best. */
 static const double HOPEFUL = 4, HOPEFUL_AMONG_LAYERS = 1.5;
+static const double FAILED_FOLD = 10; /* its score */
 static const double RESTART_JITTER = 0.8, BIAS_OF_TRIES = 2;
 /* Residuals count as noise under this share of the columns' scales, or if they are within a factor
  * of the estimated noise and do not run together. */
@@ -133,15 +135,12 @@ static bool run_final(Contest *contest, const char *stage, const int *best_tries
         return false;
     for (const Entry *entry = entries; entry != entries + count; entry += folds) {
         Candidate *candidate = contest->candidates + (entry->candidate - contest->candidates);
-        Entry pooled = *entry;
+        Moments logs = {0}; /* so that one hard fold does not decide alone */
         for (int fold = 0; fold < folds; fold++) {
             candidate->folds[fold] = entry[fold].member;
-            for (int h = 0; fold && h < HORIZONS; h++) {
-                pooled.tally.squares[h] += entry[fold].tally.squares[h];
-                pooled.tally.cells[h] += entry[fold].tally.cells[h];
-            }
+            moments_add(&logs, log(fmin(entry_score(entry + fold), FAILED_FOLD)));
         }
-        candidate->score = entry_score(&pooled);
+        candidate->score = isinf(entry_score(entry)) ? INFINITY : exp(logs.mean);
         candidate->fit = sqrt(entry->member.facts->train_loss);
         candidate->finished = true;
         if (best_tries[candidate - contest->candidates] % 2)
@@ -163,7 +162,8 @@ static bool is_bare_network(const Candidate *candidate) {
     return has_hidden_layers(candidate->model) && candidate->form.net_size == 0;
 }
 
-/* Terms that carry most of the rates make a model simpler than a network alone of any size. */
+/* Terms that carry most of the rates make a model simpler than a network alone of any size. A
+ * patchwork of terms is no explanation, and worse outside the data than a network. */
 static bool is_simpler(const Candidate *a, const Candidate *b) {
     int states = a->model->equations.state_count - b->model->equations.state_count;
     int size = a->model->field_size - b->model->field_size;
@@ -171,15 +171,16 @@ static bool is_simpler(const Candidate *a, const Candidate *b) {
                   (b->form.long_windows - b->form.strong_penalty);
     int guided = (int)(is_bare_network(a) && b->form.net_size > 0) -
                  (is_bare_network(b) && a->form.net_size > 0);
+    if (a->form.patchwork != b->form.patchwork) guided = a->form.patchwork - b->form.patchwork;
     return (states ? states : guided ? guided : size ? size : freedom) < 0;
 }
 
 static bool beats(const Candidate *challenger, const Candidate *holder) {
     bool adds_state =
         challenger->model->equations.state_count > holder->model->equations.state_count;
-    double margin = !is_simpler(holder, challenger) ? 1
-                    : adds_state                    ? CLEARLY_WITH_A_STATE
-                                                    : CLEARLY;
+    double margin = !is_simpler(holder, challenger)            ? 1
+                    : adds_state || challenger->form.patchwork ? VERY_CLEARLY
+                                                               : CLEARLY;
     /* A variation is a second draw of the leader, which luck alone can put ahead. And where errors
      * are not noise, a network alone does worse outside the data than held-out rows can show. */
     bool redrawn = challenger->form.long_windows && !holder->form.long_windows;

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { BAGS = 12, MOST_ROUNDS = 5, ROUND_STEPS = 20 };
+enum { BAGS = 12, MOST_ROUNDS = 5, ROUND_STEPS = 20, MOST_CREDIBLE_TERMS = 5 };
 
 /* In the columns' scales: a term must move the fit by this much. */
 static const double LEAST_EFFECT = 3e-6;
@@ -236,13 +236,23 @@ static void collect_leading(Arena *arena, const Work *work, Discoveries *found) 
     }
 }
 
+/* In any one rate. */
+static int most_terms(const Library *library, const double *coefficients) {
+    int most = 0;
+    for (int s = 0; s < library->state_count; s++) {
+        int terms = 0;
+        for (int k = 0; k < library->count; k++)
+            terms += *coefficients++ != 0;
+        most = max_int(most, terms);
+    }
+    return most;
+}
+
 static void collect_sparse(Arena *arena, const Work *work, Discoveries *found) {
     for (int family = 0; family < FAMILIES; family++) {
         Library *library = work->libraries + family;
         const Finding *finding = work->findings + family;
-        if (isinf(finding->cost) ||
-            dot(finding->coefficients, finding->coefficients, coefficient_count(library)) == 0)
-            continue;
+        if (isinf(finding->cost) || !most_terms(library, finding->coefficients)) continue;
         for (int s = 0; s < library->shape_count; s++)
             library->shapes[s].value = finding->shapes[s];
         const char *text = library_write(arena, library, finding->coefficients, WRITE_CHOSEN, 0);
@@ -250,6 +260,9 @@ static void collect_sparse(Arena *arena, const Work *work, Discoveries *found) {
         for (int i = 0; i < found->count; i++)
             fresh &= strcmp(rates_in(found->texts[i]), rates_in(text)) != 0;
         if (!fresh) continue;
+        found->patchwork[found->count] =
+            family != FAMILY_QUADRATIC &&
+            most_terms(library, finding->coefficients) > MOST_CREDIBLE_TERMS;
         found->names[found->count] = FAMILY_NAMES[family];
         found->texts[found->count++] = text;
     }

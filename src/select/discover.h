@@ -12,6 +12,7 @@ enum { MOST_DISCOVERIES = 4 };
 typedef struct {
     const char *texts[MOST_DISCOVERIES]; /* whole equations, all different */
     const char *names[MOST_DISCOVERIES];
+    bool patchwork[MOST_DISCOVERIES]; /* so many unusual terms that they can only approximate */
     int count;
     const char *with_net; /* the leading terms, and a net for what they leave; or NULL */
     double net_size;      /* what they leave, as a share of the rates */

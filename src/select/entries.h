@@ -10,7 +10,7 @@ typedef struct {
     Spans spans;
     const Member *from; /* to go on from; or NULL */
     uint64_t stream;    /* of the fit's seed */
-    /* Not 0: train on data with noise of this sign added, as large as `from`'s residuals. Two
+    /* Not 0: train on data with noise added, this many times `from`'s residuals. Two
      * entries with one stream and opposite signs straddle the best fit. */
     double shake;
     Trials trials; /* sets the member's tally */

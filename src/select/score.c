@@ -34,8 +34,10 @@ bool tally_member(const View *view, const Model *model, const Member *member, Tr
     return ok;
 }
 
-void tally_constant(const View *view, Trials trials, Tally *tally) {
-    add_errors(view, trials, NULL, tally);
+double constant_score(const View *view, Trials trials) {
+    Tally tally = {0};
+    add_errors(view, trials, NULL, &tally);
+    return tally_score(&tally);
 }
 
 double tally_score(const Tally *tally) {

@@ -7,7 +7,7 @@
 enum { HORIZONS = 3 };
 
 /* Squared errors over the columns' scales, within the first ninth, the first third, and all of the
- * horizon. Tallies of different folds add up. */
+ * horizon.  */
 typedef struct {
     double squares[HORIZONS], cells[HORIZONS];
 } Tally;
@@ -16,7 +16,7 @@ bool tally_member(const View *view, const Model *model, const Member *member, Tr
                   Tally *tally, Error *err);
 
 /* Of always forecasting the training mean. */
-void tally_constant(const View *view, Trials trials, Tally *tally);
+double constant_score(const View *view, Trials trials);
 
 /* The geometric mean over the horizons of the root mean square error. Short horizons keep a chaotic
  * system's candidates apart, and long ones expose drift. */

@@ -95,7 +95,10 @@ static bool enter_found_terms(Contest *contest, Discoveries *found, Error *err) 
     if (!discover(contest->arena, contest->view, found, err)) return false;
     for (int i = 0; i < found->count; i++)
         if (!contest_enter(contest,
-                           (Form){.name = found->names[i], .text = found->texts[i], .found = true},
+                           (Form){.name = found->names[i],
+                                  .text = found->texts[i],
+                                  .found = !found->patchwork[i],
+                                  .patchwork = found->patchwork[i]},
                            err))
             return false;
     return true;

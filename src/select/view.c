@@ -139,8 +139,8 @@ static void set_lengths(View *view) {
 /* Forecasts start along the span. They may see the rows before it, back to `first`. */
 static void add_trials(Arena *arena, const View *view, Span span, size_t first, size_t spacing,
                        Trials *trials) {
-    size_t needed = max_size(view->warmup, min_size(view->look_back, (span.end - first) / 4));
-    size_t begin = max_size(span.begin, first + min_size(needed, span.end - first - 1));
+
+    size_t begin = max_size(span.begin, first + min_size(view->warmup, span.end - first - 1));
     for (size_t seen = begin; seen < span.end; seen += spacing) {
         if (seen > begin && (view->whole_runs || 3 * (span.end - seen) < span_rows(span))) break;
         size_t from = seen - min_size(view->look_back, seen - first);
@@ -150,6 +150,12 @@ static void add_trials(Arena *arena, const View *view, Span span, size_t first, 
     }
 }
 
+static bool holds_out_runs(const View *view) {
+    Spans spans = view->searched;
+    return spans.count >= PARTS &&
+           (view->whole_runs || 3 * spans_longest(spans) < spans_rows(spans));
+}
+
 /* Holds out a quarter: whole runs if there are enough, and otherwise a block of each. The first
  * fold holds out the end, as a real forecast does. */
 static Fold make_fold(Arena *arena, const View *view, size_t index) {
@@ -157,7 +163,7 @@ static Fold make_fold(Arena *arena, const View *view, size_t index) {
     Spans spans = view->searched;
     size_t rows = spans_rows(spans),
            spacing = max_size(rows / PARTS / MOST_TRIALS, max_size(view->horizon / 8, 1));
-    bool by_runs = spans.count >= PARTS && (view->whole_runs || 3 * spans_longest(spans) < rows);
+    bool by_runs = holds_out_runs(view);
     Fold fold = {0};
     for (size_t i = 0; i < spans.count; i++) {
         Span span = spans.at[i], out = span;
@@ -177,10 +183,10 @@ static Fold make_fold(Arena *arena, const View *view, size_t index) {
 static void make_folds(Arena *arena, View *view) {
     const Budget *budget = budget_of(view->problem);
     size_t rows = spans_rows(view->searched);
+    /* A few runs show only a few starts, so each of them is worth holding out. */
+    double affordable = (double)budget->fold_rows / (double)rows * (holds_out_runs(view) ? 2.5 : 1);
     view->held_out = !training_is_given(&view->problem->wishes) && rows >= FEWEST_ROWS_TO_SPLIT;
-    view->fold_count =
-        view->held_out ? (int)clamp((double)budget->fold_rows / (double)rows, 1, budget->most_folds)
-                       : 1;
+    view->fold_count = view->held_out ? (int)clamp(affordable, 1, budget->most_folds) : 1;
     for (int f = 0; f < view->fold_count && view->held_out; f++) {
         view->folds[f] = make_fold(arena, view, (size_t)f);
         view->held_out = view->folds[f].trials.count > 0;
