@@ -30,8 +30,14 @@ typedef struct {
     const real *bias;
     const Row *gate;
     Row *slopes;
-
+    const uint16_t *live; /*  the `depth` values of k for which b[k] is not all zero */
 } Product;
+
+/* Many ReLU units are off for a whole batch, so their deltas are zero. Going forward there are too
+ * few to pay for the search. */
+INLINE bool skips_zero_rows(Finish finish) {
+    return finish == FINISH_POSITIVE;
+}
 
 INLINE void finish_vector(const Product *p, Finish finish, int m, int v, vec sum, int left) {
     real *c = p->c + m * p->c_row + v * WIDTH;
@@ -54,8 +60,10 @@ INLINE void tile(const Product *p, Finish finish, int m, int rows, int v, int co
         vec start = splat(finish <= FINISH_BIAS ? p->bias[m + i] : 0);
         UNROLLED for (int j = 0; j < count; j++) sum[i][j] = start;
     }
-    const real *a = p->a + m * p->a_row;
-    for (const Row *b = p->b, *end = b + p->depth; b != end; b++, a += p->a_depth) {
+    for (ptrdiff_t step = 0; step < p->depth; step++) {
+        ptrdiff_t k = skips_zero_rows(finish) ? p->live[step] : step;
+        const real *a = p->a + m * p->a_row + k * p->a_depth;
+        const Row *b = p->b + k;
         UNROLLED for (int i = 0; i < rows; i++) {
             UNROLLED for (int j = 0; j < count; j++) {
                 sum[i][j] += a[i * p->a_row] * read_vectors(b)[v + j];
@@ -87,7 +95,24 @@ INLINE void column_of_tiles(const Product *p, Finish finish, int v, int count) {
     if (p->rows - m == 1) tile(p, finish, m, 1, v, count);
 }
 
+INLINE int find_live_rows(const Row *rows, int count, int lanes, uint16_t *live) {
+    int found = 0;
+    for (int k = 0; k < count; k++) {
+        bits set = {0};
+        EACH_VECTOR (v, lanes)
+            set |= (bits)read_vectors(rows + k)[v];
+        live[found] = (uint16_t)k;
+        found += any_set(set);
+    }
+    return found;
+}
+
 INLINE void product(Product p, Finish finish) {
+    uint16_t live[MAX_WIDTH];
+    if (skips_zero_rows(finish)) {
+        p.depth = find_live_rows(p.b, p.depth, p.columns, live);
+        p.live = live;
+    }
     for (int v = 0; v * WIDTH < p.columns; v += TILE_VECTORS)
         if (p.columns > (v + 1) * WIDTH)
             column_of_tiles(&p, finish, v, 2);

@@ -13,6 +13,8 @@ typedef struct {
     alignas(64) unsigned char bytes[ROW_BYTES];
 } Row;
 
+enum { MAX_WIDTH = 4096 }; /* outputs of a layer */
+
 typedef enum { ACTIVATION_SWISH, ACTIVATION_TANH, ACTIVATION_RELU } Activation;
 
 /* y = act(W' [h; g] + b), where h is the layer before and g the features that join here.

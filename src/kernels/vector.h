@@ -132,6 +132,17 @@ INLINE vec over_root(vec x, vec y, real z) {
     return x / (vec_sqrt(y) + z);
 #endif
 }
+INLINE bool any_set(bits x) {
+#if defined(__AVX512F__)
+    return _mm512_test_epi32_mask((__m512i)x, (__m512i)x);
+#elif defined(__AVX2__)
+    return !_mm256_testz_si256((__m256i)x, (__m256i)x);
+#else
+    whole all = 0;
+    UNROLLED for (int i = 0; i < WIDTH; i++) all |= x[i];
+    return all;
+#endif
+}
 /* A NaN in `x` comes through. */
 INLINE vec at_least(vec floor, vec x) {
     return NATIVE(max)(floor, x);

@@ -35,8 +35,8 @@ static bool lay_out_net(Model *model, const Net *net, Network *network, Error *e
     const Architecture *architecture = &model->architecture;
     int depth = architecture->layers.depth, features = net->argument_count + net->term_count;
     unsigned joins[MAX_FEATURES];
-    if (features > MAX_FEATURES)
-        return fail(err, ODEFIT_BAD_USAGE, "a net has more than %d terms", MAX_FEATURES);
+    if (features > MAX_FEATURES || net->outputs > MAX_WIDTH)
+        return fail(err, ODEFIT_BAD_USAGE, "a net has more than %d terms or calls", MAX_FEATURES);
     for (int i = 0; i < net->argument_count; i++)
         joins[i] = 1U | (unsigned)architecture->skip << depth;
     for (int i = 0; i < net->term_count; i++)

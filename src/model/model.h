@@ -7,7 +7,7 @@
 #include "kernels/kernels.h"
 #include "language/equations.h"
 
-enum { MAX_DEPTH = 16, MAX_WIDTH = 4096, MAX_WEIGHTS = 1 << 24, MAX_MEMBERS = 1000 };
+enum { MAX_DEPTH = 16, MAX_WEIGHTS = 1 << 24, MAX_MEMBERS = 1000 };
 enum { MAX_ENCODER_ROWS = 256, CURVE_POINTS = 100, BAND_KNOTS = 8 };
 
 typedef struct {
