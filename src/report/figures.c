@@ -137,7 +137,7 @@ Figure loss_figure(Arena *arena, const Model *model) {
     for (int i = 0; points && i < CURVE_POINTS; i++)
         points[i] = i + 1;
     figure_add(&figure,
-               (Plot){.x.label = "point in training", .y = {"mean squared error", .log = true}});
+               (Plot){.x.label = "recorded step", .y = {"mean squared error", .log = true}});
     for (int m = 0; m < min_int(model->member_count, MOST_CURVES); m++) {
         const Member *member = model->members + m;
         size_t count = (size_t)member->facts->curve_points;

@@ -121,6 +121,9 @@ static bool write_figures(Text *page, const Model *model, const Series *whole,
                            counted(whole->run_count, "run").text,
                            min_int(series.outputs, MOST_COLUMNS_DRAWN),
                            counted((size_t)series.outputs, "column").text);
+        if (i == COUNT_OF(figures) - 1)
+            page_paragraph(page, "The loss steps up where training moves on to longer windows, or "
+                                 "to more of the data.");
         figure_write(page, figures + i);
     }
     return true;

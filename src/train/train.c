@@ -225,7 +225,7 @@ static bool summarise(Shooting *shooting, Random *random) {
 bool train_member(const Lesson *lesson, Member *member, Job *job) {
     const Schedule *schedule = &lesson->schedule;
     Random random = lesson->random;
-    Tracker tracker = {.job = job, .member = member};
+    Tracker tracker = {.job = job, .member = lesson->shaken ? NULL : member};
     bool shoots = lesson_shoots(lesson);
     if (lesson->from)
         member_copy(member, lesson->from);

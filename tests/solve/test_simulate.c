@@ -5,15 +5,15 @@ static double last_of(const Result *result, const char *name) {
 }
 
 /* x' = x cos t has the solution exp(sin t). */
-static double error_at(const char *solver, double step) {
+static double error_with(const char *solver, double step) {
     const char *settings =
         text_format(&arena, "from x=1; until 2; solver %s; step %g", solver, step);
     return fabs(last_of(simulation_of("x' = x*cos(t)", settings), "x") - exp(sin(2)));
 }
 
 TEST(fixed_steps_have_their_order) {
-    assert_close(log2(error_at("euler", 0.002) / error_at("euler", 0.001)), 1, 0.01);
-    assert_close(log2(error_at("rk4", 0.02) / error_at("rk4", 0.01)), 4, 0.05);
+    assert_close(log2(error_with("euler", 0.002) / error_with("euler", 0.001)), 1, 0.01);
+    assert_close(log2(error_with("rk4", 0.02) / error_with("rk4", 0.01)), 4, 0.05);
 }
 
 TEST(dense_output_is_as_good_as_the_steps) {
