@@ -207,7 +207,8 @@ bool candidate_make(const View *view, Form form, Candidate *candidate, Error *er
         candidate->tries = budget_of(view->problem)->tries * (model->params_at ? 1 : 3);
     if (form.long_windows) schedule->last_window = view->horizon;
     candidate->cautious = *schedule;
-    if (view->problem->wishes.window == UNSET && !view->whole_runs &&
+    bool may_hide_a_mode = model->params_at || !model_fully_measured(model);
+    if (may_hide_a_mode && view->problem->wishes.window == UNSET && !view->whole_runs &&
         schedule->trajectory.lm_steps && view->look_back > view->warmup) {
         candidate->cautious.last_window = max_size(view->horizon, schedule->last_window);
         candidate->cautious.first_window = 3 * schedule->adam_window;

@@ -211,6 +211,10 @@ static void record_noise(Shooting *shooting) {
     const Series *series = shooting->lesson->series;
     const Misfit *misfit = &shooting->misfit;
     Spans windows = shooting->whole->windows;
+    const Objective *objective = shooting->problem.objective;
+    /* With an unknown for every cell, small residuals say nothing about the noise. */
+    bool saturated =
+        misfit->loss.cells <= (double)(objective->size + windows.count * objective->locals);
     for (int j = 0; j < series->outputs; j++) {
         double cells = 0;
         for (size_t w = 0; w < windows.count; w++)
@@ -220,6 +224,9 @@ static void record_noise(Shooting *shooting) {
             shooting->member->noise[j] =
                 sqrt(misfit->column[j] / cells / (1 - misfit->unknown_share)) /
                 shooting->whole->walk.weights[j];
+        if (saturated)
+            shooting->member->noise[j] =
+                fmax(shooting->member->noise[j], shooting->lesson->profile->outputs[j].noise);
     }
     shooting->member->facts->correlation = misfit->correlation;
 }

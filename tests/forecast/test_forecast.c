@@ -50,6 +50,12 @@ TEST(fewer_rows_only_widen_the_band) {
     }
 }
 
+TEST(two_rows_give_no_confidence) {
+    const char *csv = "t,x\n0,1\n1,2\n";
+    const Result *result = forecast_of(fit_of(csv, NULL, ""), csv, "until 3");
+    assert_true(column_of(result, "x_hi")[3] - column_of(result, "x_lo")[3] > 1);
+}
+
 TEST(nothing_after_the_warmup_is_seen) {
     const Result *seen =
         forecast_of(spring_model(), "t,x\n0,1\n0.2,0.98\n0.4,0.92\n0.6,50\n0.8,-50\n", "warmup 3");
@@ -113,7 +119,8 @@ TEST(calibration_finds_errors_that_grow_with_the_horizon) {
 }
 
 RUN_TESTS(CASE(rows_keep_their_order_and_their_stamps), CASE(fewer_rows_only_widen_the_band),
-          CASE(nothing_after_the_warmup_is_seen), CASE(a_forecast_says_when_it_leaves_the_data),
+          CASE(two_rows_give_no_confidence), CASE(nothing_after_the_warmup_is_seen),
+          CASE(a_forecast_says_when_it_leaves_the_data),
           CASE(diverged_members_are_reported_and_left_out),
           CASE(a_forecast_never_goes_past_an_input),
           CASE(calibration_finds_errors_that_grow_with_the_horizon))
