@@ -37,7 +37,9 @@ static size_t window_begin(const Model *model, const Series *series, size_t firs
     return begin;
 }
 
-Trials forecast_trials(Arena *arena, const Model *model, const Series *series, size_t warmup) {
+/* Trials that predict every row once, each to its own place in the series. */
+static Trials forecast_trials(Arena *arena, const Model *model, const Series *series,
+                              size_t warmup) {
     Trials trials = {0};
     for (size_t r = 0; r < series->run_count; r++) {
         Run run = series->runs[r];

@@ -23,9 +23,6 @@ typedef struct {
 bool forecast_series(Arena *arena, const Model *model, const Series *series, size_t warmup,
                      const Executor *executor, Forecast *forecast, Error *err);
 
-/* Trials that predict every row once, each to its own place in the series. */
-Trials forecast_trials(Arena *arena, const Model *model, const Series *series, size_t warmup);
-
 typedef struct {
     size_t cells;
     double rmse, nrmse, coverage; /* infinite errors if the forecast diverged */

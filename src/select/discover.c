@@ -74,6 +74,14 @@ static void round_end(Round *round) {
     arena_free(&round->job.arena);
 }
 
+static bool make_candidate(Job *job, const Library *library, const double *coefficients,
+                           Writing writing, Candidate *candidate) {
+    Form form = {.name = "found terms",
+                 .text = library_write(&job->arena, library, coefficients, writing, 0)};
+    return arena_ok(&job->arena, job->err) &&
+           candidate_make(library->view, form, candidate, job->err);
+}
+
 static Lesson lesson_for(const View *view, const Candidate *candidate) {
     Lesson lesson = {candidate->model, view->series,        view->profile,
                      view->searched,   candidate->schedule, .from = NULL};
@@ -86,10 +94,7 @@ static Lesson lesson_for(const View *view, const Candidate *candidate) {
 static bool fit_constants(Round *round, Library *library, double *coefficients) {
     const View *view = library->view;
     Job *job = &round->job;
-    Form form = {.name = "found terms",
-                 .text = library_write(&job->arena, library, coefficients, WRITE_CHOSEN, 0)};
-    if (!arena_ok(&job->arena, job->err) || !candidate_make(view, form, &round->chosen, job->err))
-        return false;
+    if (!make_candidate(job, library, coefficients, WRITE_CHOSEN, &round->chosen)) return false;
     const Model *model = round->chosen.model;
     Lesson lesson = lesson_for(view, &round->chosen);
     round->member = member_new(&job->arena, model);
@@ -110,10 +115,7 @@ static bool linearise(Round *round, const Library *library, const double *coeffi
                       Linearised *linear) {
     const View *view = library->view;
     Job *job = &round->job;
-    Form form = {.name = "all terms",
-                 .text = library_write(&job->arena, library, coefficients, WRITE_ALL, 0)};
-    if (!arena_ok(&job->arena, job->err) || !candidate_make(view, form, &round->whole, job->err))
-        return false;
+    if (!make_candidate(job, library, coefficients, WRITE_ALL, &round->whole)) return false;
     const Model *model = round->whole.model;
     size_t size = (size_t)model->field_size;
     Member from = member_new(&job->arena, model), member = member_new(&job->arena, model);
