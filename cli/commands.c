@@ -1,8 +1,11 @@
 #include "commands.h"
 
+#include "paths.h"
+#include "signals.h"
+
+#include <limits.h>
 #include <stdarg.h>
 #include <stdint.h>
-#include <string.h>
 
 odefit_status bad_usage(Invocation *call, const char *format, ...) {
     va_list args;
@@ -12,40 +15,41 @@ odefit_status bad_usage(Invocation *call, const char *format, ...) {
     return call->error.status = ODEFIT_BAD_USAGE;
 }
 
-/* The file that an option names; NULL if it is not set, or is "-" for standard output. */
-static const char *path_of(const Invocation *call, const char *option) {
-    const char *path = odefit_options_get(call->options, option);
-    return path && strcmp(path, "-") != 0 ? path : NULL;
+static void keep_unfinished(Invocation *call, const odefit_model *model, const char *path) {
+    if (model && *path && odefit_model_save(model, path, &call->error)) return;
+    call->error.status = ODEFIT_CANCELLED;
+    snprintf(
+        call->error.message, sizeof call->error.message,
+        model && *path
+            ? "stopped; the best model so far is in %.800s. The same command with --resume goes on"
+            : "stopped before there was a model%.0s",
+        path);
 }
 
-/* No output may be one of the inputs or another output. */
-static odefit_status check_outputs(Invocation *call) {
-    const char *outputs[] = {path_of(call, "output"), path_of(call, "report"),
-                             path_of(call, "plot")};
-    const char *inputs[] = {path_of(call, "equations"), path_of(call, "inputs")};
-    for (int i = 0; i < 3; i++) {
-        if (!outputs[i]) continue;
-        if (i && outputs[0] && !strcmp(outputs[0], outputs[i]))
-            return bad_usage(call, "%s: two outputs have this name", outputs[i]);
-        if (odefit_check_output(outputs[i], call->arguments, call->count, &call->error))
-            return call->error.status;
-        for (int k = 0; k < 2; k++)
-            if (inputs[k] && odefit_check_output(outputs[i], inputs + k, 1, &call->error))
-                return call->error.status;
-    }
-    return ODEFIT_OK;
+static void keep_finished(Invocation *call, const odefit_model *model, const odefit_data *data,
+                          const char *unfinished) {
+    const char *report = path_of(call, "report"), *checkpoint = path_of(call, "checkpoint");
+    if (odefit_model_save(model, path_of(call, "output"), &call->error)) return;
+    if (checkpoint) remove(checkpoint);
+    if (odefit_options_get(call->options, "resume")) remove(unfinished);
+    call->progress->defers_signals = false;
+    signals_end();
+    if (report) odefit_report(model, data, call->options, report, &call->error);
 }
 
 static odefit_status run_fit(Invocation *call) {
-    const char *output = path_of(call, "output"), *report = path_of(call, "report");
+    const char *output = path_of(call, "output");
+    char unfinished[PATH_MAX] = "";
     odefit_data *data = NULL;
     odefit_model *model = NULL;
     if (!output) return bad_usage(call, "fit needs -o MODEL, the file to write");
-    if (!check_outputs(call) &&
-        !odefit_data_read(call->arguments, call->count, call->options, &data, &call->error) &&
-        !odefit_fit(data, call->options, &model, &call->error) &&
-        !odefit_model_save(model, output, &call->error) && report)
-        odefit_report(model, data, call->options, report, &call->error);
+    if (name_side_files(call, output, unfinished) || check_outputs(call) ||
+        odefit_data_read(call->arguments, call->count, call->options, &data, &call->error))
+        return call->error.status;
+    call->progress->defers_signals = true;
+    odefit_status status = odefit_fit(data, call->options, &model, &call->error);
+    if (status == ODEFIT_CANCELLED && call->writes) keep_unfinished(call, model, unfinished);
+    if (status == ODEFIT_OK && call->writes) keep_finished(call, model, data, unfinished);
     odefit_model_free(model);
     odefit_data_free(data);
     return call->error.status;
@@ -95,10 +99,32 @@ static odefit_status run_simulate(Invocation *call) {
     return deliver(call, result, ODEFIT_CSV);
 }
 
-static odefit_status run_show(Invocation *call) {
+typedef odefit_status (*Print)(const odefit_model *, const odefit_options *, FILE *,
+                               odefit_error *);
+
+static odefit_status run_on_model(Invocation *call, Print print) {
     odefit_model *model = NULL;
     if (!odefit_model_load(call->arguments[0], &model, &call->error))
-        odefit_model_show(model, call->options, stdout, &call->error);
+        print(model, call->options, stdout, &call->error);
+    odefit_model_free(model);
+    return call->error.status;
+}
+
+static odefit_status run_show(Invocation *call) {
+    return run_on_model(call, odefit_model_show);
+}
+
+static odefit_status run_analyze(Invocation *call) {
+    return run_on_model(call, odefit_analyze);
+}
+
+static odefit_status run_export(Invocation *call) {
+    const char *output = path_of(call, "output");
+    odefit_model *model = NULL;
+    if (!output) return bad_usage(call, "export needs -o PATH, the file to write");
+    if ((is_directory(output) || !check_outputs(call)) &&
+        !odefit_model_load(call->arguments[0], &model, &call->error))
+        odefit_export(model, call->options, output, &call->error);
     odefit_model_free(model);
     return call->error.status;
 }
@@ -124,6 +150,11 @@ const Command COMMANDS[] = {
      run_simulate},
     {"show", ODEFIT_SHOW, "MODEL", "Print a model's equations, constants and evidence",
      "odefit show model.json", 1, 1, run_show},
+    {"analyze", ODEFIT_ANALYZE, "MODEL",
+     "Find a model's equilibria, linearisation and Lyapunov exponents",
+     "odefit analyze model.json --at u=2", 1, 1, run_analyze},
+    {"export", ODEFIT_EXPORT, "MODEL --to c|fmu -o PATH", "Write a model as C source, or as an FMU",
+     "odefit export model.json --to c -o plant.c", 1, 1, run_export},
     {"study", ODEFIT_STUDY, "injection|hidden-state -o DIR",
      "Redo the experiments of one of the two papers",
      "odefit study injection --system lorenz -o lorenz-study", 1, 1, run_study},

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "odefit.h"
+#include "progress.h"
 
 typedef struct {
     odefit_options *options;
     const char *const *arguments;
     size_t count;
     odefit_error error;
+    Progress *progress;
+    bool writes; /* false in all but the first of a team's processes */
 } Invocation;
 
 typedef struct {

@@ -10,10 +10,11 @@ void print_overview(FILE *stream) {
           stream);
     for (const Command *command = COMMANDS; command->name; command++)
         fprintf(stream, "  %-10s%s\n", command->name, command->summary);
-    fputs("\nExample:\n  odefit fit data.csv -o model.json && odefit show model.json\n\n"
-          "'odefit COMMAND --help' lists a command's options. 'odefit --version' gives the "
-          "version.\n",
-          stream);
+    fputs(
+        "\nExample:\n  odefit fit data.csv -o model.json && odefit show model.json\n\n"
+        "'odefit COMMAND --help' lists a command's options. 'odefit --version' gives the version,\n"
+        "'odefit --man' the manual page, and 'odefit --completion' a script for bash.\n",
+        stream);
 }
 
 void print_help(const Command *command) {

@@ -1,5 +1,7 @@
 #include "progress.h"
 
+#include "signals.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -19,7 +21,9 @@ static double now(void) {
 
 Progress progress_begin(void) {
     const char *kind = getenv("TERM");
-    return (Progress){.terminal = isatty(STDERR_FILENO) && !(kind && !strcmp(kind, "dumb"))};
+    return (Progress){.terminal = isatty(STDERR_FILENO) && !(kind && !strcmp(kind, "dumb")),
+                      .stage = "Working",
+                      .last_shown = now()};
 }
 
 void progress_clear(Progress *progress) {
@@ -28,7 +32,7 @@ void progress_clear(Progress *progress) {
 }
 
 static void write_time_left(char *text, size_t size, double elapsed, double fraction) {
-    if (elapsed < BEFORE_ESTIMATING || fraction <= 0) return;
+    if (elapsed < BEFORE_ESTIMATING || fraction < 1e-6) return;
     long left = (long)(elapsed * (1 - fraction) / fraction) + 1;
     if (left < 100)
         snprintf(text, size, ", %ld s left", left);
@@ -69,12 +73,13 @@ static void show_progress(Progress *progress, const char *stage, double fraction
         fprintf(stderr, "%s: %.0f%%%s\n", stage, 100 * fraction, time_left);
 }
 
-int progress_hear(void *progress, odefit_event event, const char *text, double fraction) {
-    if (event == ODEFIT_PROGRESS) {
-        show_progress(progress, text, fraction);
-    } else {
+int progress_hear(void *user, odefit_event event, const char *text, double fraction) {
+    Progress *progress = user;
+    if (event == ODEFIT_PROGRESS && progress->defers_signals) signals_defer();
+    if (!progress->silent && event == ODEFIT_PROGRESS) show_progress(progress, text, fraction);
+    if (!progress->silent && event == ODEFIT_NOTICE) {
         progress_clear(progress);
         fprintf(stderr, "%s\n", text);
     }
-    return 0;
+    return signals_ask_to_stop();
 }

@@ -7,6 +7,8 @@
 
 typedef struct {
     bool terminal, bar_showing;
+    bool silent;
+    bool defers_signals; /* from the first progress on: before that, there is nothing to save */
     char stage[128];
     double began, last_shown; /* in seconds */
 } Progress;
@@ -14,6 +16,6 @@ typedef struct {
 Progress progress_begin(void);
 
 /* An odefit_listener. */
-int progress_hear(void *progress, odefit_event event, const char *text, double fraction);
+int progress_hear(void *user, odefit_event event, const char *text, double fraction);
 
 void progress_clear(Progress *progress);

@@ -17,7 +17,7 @@ foreach(set IN LISTS instruction_sets)
     target_include_directories(${target} PRIVATE src include)
     # -std=c11 would turn fused multiply-add off.
     target_compile_options(${target} PRIVATE ${flags_${set}} -ffp-contract=fast -fno-math-errno)
-    target_link_libraries(${target} PRIVATE PkgConfig::SLEEF)
+    target_link_libraries(${target} PRIVATE PkgConfig::sleef)
     list(APPEND KERNEL_OBJECTS $<TARGET_OBJECTS:${target}>)
   endforeach()
 endforeach()

@@ -7,6 +7,7 @@
 #define ODEFIT_H
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #ifdef __cplusplus
@@ -44,7 +45,9 @@ typedef enum {
     ODEFIT_SCORE = 4,
     ODEFIT_SIMULATE = 8,
     ODEFIT_SHOW = 16,
-    ODEFIT_STUDY = 32
+    ODEFIT_STUDY = 32,
+    ODEFIT_ANALYZE = 64,
+    ODEFIT_EXPORT = 128
 } odefit_command;
 
 typedef struct {
@@ -73,6 +76,20 @@ typedef enum { ODEFIT_NOTICE, ODEFIT_PROGRESS } odefit_event;
 typedef int (*odefit_listener)(void *user, odefit_event event, const char *text, double fraction);
 void odefit_options_listen(odefit_options *options, odefit_listener listener, void *user);
 
+/* Processes that make the same calls with the same data, and share the work of each fit or study.
+ * All get the same model; only rank 0 writes a study's files and checkpoints. */
+typedef struct {
+    void *user;
+    int rank, size;
+    /* Counts up from 0 across all the processes: each number goes to one of them. */
+    size_t (*claim)(void *user);
+    /* Called by all together. Leaves each with the bitwise or of their words, and the count at 0.
+     */
+    void (*merge)(void *user, uint64_t *words, size_t count);
+} odefit_team;
+/* The team must outlive the options. */
+void odefit_options_share(odefit_options *options, const odefit_team *team);
+
 /* ---- Data: one or more tables with a row per time ---- */
 
 typedef struct odefit_data odefit_data;
@@ -81,21 +98,47 @@ typedef struct odefit_data odefit_data;
 odefit_status odefit_data_read(const char *const *paths, size_t count,
                                const odefit_options *options, odefit_data **data,
                                odefit_error *error);
+
+/* `numbers` has NaN for "not measured". Where it is NULL, `texts` holds the cells, in UTF-8. */
+typedef struct {
+    const char *name;
+    const double *numbers;
+    const char *const *texts;
+} odefit_column;
+/* Copies the columns. Messages call the table "data", and count its rows from 1. */
+odefit_status odefit_data_make(const odefit_column *columns, size_t count, size_t rows,
+                               odefit_data **data, odefit_error *error);
 void odefit_data_free(odefit_data *data);
 
 /* ---- Models ---- */
 
 typedef struct odefit_model odefit_model;
 
+/* With ODEFIT_CANCELLED, `model` is the best so far, or NULL if there was none yet. */
 odefit_status odefit_fit(const odefit_data *data, const odefit_options *options,
                          odefit_model **model, odefit_error *error);
 
 /* Opens a model file, or an equations file with no `net` in it. */
 odefit_status odefit_model_load(const char *path, odefit_model **model, odefit_error *error);
 odefit_status odefit_model_save(const odefit_model *model, const char *path, odefit_error *error);
+/* The same two, from a file's text and to a stream. */
+odefit_status odefit_model_parse(const char *text, odefit_model **model, odefit_error *error);
+odefit_status odefit_model_write(const odefit_model *model, FILE *stream, odefit_error *error);
 odefit_status odefit_model_show(const odefit_model *model, const odefit_options *options,
                                 FILE *stream, odefit_error *error);
 void odefit_model_free(odefit_model *model);
+
+/* Writes its equilibria, its linearisation and its Lyapunov exponents. */
+odefit_status odefit_analyze(const odefit_model *model, const odefit_options *options, FILE *stream,
+                             odefit_error *error);
+
+/* Writes C source with its header beside it, or an FMU, as the option "to" says. */
+odefit_status odefit_export(const odefit_model *model, const odefit_options *options,
+                            const char *path, odefit_error *error);
+
+/* Writes SVG: free runs over the data or, with NULL, the losses in training. */
+odefit_status odefit_plot(const odefit_model *model, const odefit_data *data,
+                          const odefit_options *options, FILE *stream, odefit_error *error);
 
 /* Writes an HTML page about a fit. `data` and `options` are those that the fit was given. */
 odefit_status odefit_report(const odefit_model *model, const odefit_data *data,
@@ -105,11 +148,31 @@ odefit_status odefit_report(const odefit_model *model, const odefit_data *data,
 odefit_status odefit_study(const char *name, const char *directory, const odefit_options *options,
                            odefit_error *error);
 
+/* ---- Fields: one member's right-hand side, for a solver of your own ---- */
+
+/* It uses the model, which must outlive it. Calls on one field must not overlap. */
+typedef struct odefit_field odefit_field;
+
+odefit_status odefit_field_new(const odefit_model *model, const odefit_options *options,
+                               odefit_field **field, odefit_error *error);
+void odefit_field_free(odefit_field *field);
+
+/* The names, in the order of the arrays; NULL past the last. */
+const char *odefit_field_state(const odefit_field *field, size_t index);
+const char *odefit_field_input(const odefit_field *field, size_t index);
+
+/* A state that rests at a bound has the rate 0. `per run` params have their common values. */
+void odefit_field_rates(odefit_field *field, double t, const double *states, const double *inputs,
+                        double *rates);
+/* (states, states), row by row. */
+void odefit_field_jacobian(odefit_field *field, double t, const double *states,
+                           const double *inputs, double *jacobian);
+
 /* ---- Results: named columns of numbers or text ---- */
 
 typedef struct odefit_result odefit_result;
 
-/* With ODEFIT_DIVERGED these three still give a result, which holds what came before. */
+/* With ODEFIT_DIVERGED these still give a result, which holds what came before. */
 odefit_status odefit_forecast(const odefit_model *model, const odefit_data *data,
                               const odefit_options *options, odefit_result **result,
                               odefit_error *error);
@@ -118,6 +181,11 @@ odefit_status odefit_score(const odefit_model *model, const odefit_data *data,
                            odefit_error *error);
 odefit_status odefit_simulate(const odefit_model *model, const odefit_options *options,
                               odefit_result **result, odefit_error *error);
+
+/* With the inputs from `inputs`, in place of the file that the option "inputs" would name. */
+odefit_status odefit_simulate_driven(const odefit_model *model, const odefit_data *inputs,
+                                     const odefit_options *options, odefit_result **result,
+                                     odefit_error *error);
 
 size_t odefit_result_rows(const odefit_result *result);
 size_t odefit_result_columns(const odefit_result *result);

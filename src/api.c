@@ -2,6 +2,9 @@
  */
 #include "odefit.h"
 
+#include "analyze/analysis.h"
+#include "data/arrays.h"
+#include "export/export.h"
 #include "fit/fit.h"
 #include "fit/use.h"
 #include "model/file.h"
@@ -65,26 +68,48 @@ void odefit_options_listen(odefit_options *options, odefit_listener listener, vo
     options->user = user;
 }
 
-static bool read_tables(odefit_data *data, const char *const *paths, size_t count,
-                        ReadSettings settings, Error *err) {
-    if (!count) return fail(err, ODEFIT_BAD_USAGE, "there is no data file");
-    data->tables = (Tables){NEW(&data->arena, Table, count), count};
-    bool ok = arena_ok(&data->arena, err);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = table_read(&data->arena, paths[i], settings, data->tables.at + i, err);
-    return ok;
+void odefit_options_share(odefit_options *options, const odefit_team *team) {
+    options->team = team;
+}
+
+static odefit_data *data_new(size_t tables, Error *err) {
+    odefit_data *data = calloc(1, sizeof *data);
+    if (data) data->tables = (Tables){NEW(&data->arena, Table, tables), tables};
+    if (data && data->tables.at) return data;
+    odefit_data_free(data);
+    (void)fail_memory(err);
+    return NULL;
+}
+
+static Tables tables_in(const odefit_data *data) {
+    return data ? data->tables : (Tables){0};
+}
+
+static odefit_status leave_with_data(Call *call, odefit_data **data) {
+    if (call->err->status != ODEFIT_OK) {
+        odefit_data_free(*data);
+        *data = NULL;
+    }
+    return leave(call);
 }
 
 odefit_status odefit_data_read(const char *const *paths, size_t count,
                                const odefit_options *options, odefit_data **data,
                                odefit_error *error) {
     Call call = enter(error);
-    *data = calloc(1, sizeof **data);
-    if (!(*data ? read_tables(*data, paths, count, options->read, error) : fail_memory(error))) {
-        odefit_data_free(*data);
-        *data = NULL;
-    }
-    return leave(&call);
+    if (!count) error_set(error, ODEFIT_BAD_USAGE, "there is no data file");
+    bool ok = (*data = count ? data_new(count, error) : NULL);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = table_read(&(*data)->arena, paths[i], options->read, (*data)->tables.at + i, error);
+    return leave_with_data(&call, data);
+}
+
+odefit_status odefit_data_make(const odefit_column *columns, size_t count, size_t rows,
+                               odefit_data **data, odefit_error *error) {
+    Call call = enter(error);
+    if ((*data = data_new(1, error)))
+        table_from_arrays(&(*data)->arena, columns, count, rows, (*data)->tables.at, error);
+    return leave_with_data(&call, data);
 }
 
 void odefit_data_free(odefit_data *data) {
@@ -111,14 +136,51 @@ odefit_status odefit_model_save(const odefit_model *model, const char *path, ode
     return leave(&call);
 }
 
+odefit_status odefit_model_parse(const char *text, odefit_model **model, odefit_error *error) {
+    Call call = enter(error);
+    Bytes bytes = {CLONE(&call.arena, char, text, strlen(text) + 1), strlen(text)};
+    *model = arena_ok(&call.arena, error) ? model_parse("the model", bytes, error) : NULL;
+    return leave(&call);
+}
+
+odefit_status odefit_model_write(const odefit_model *model, FILE *stream, odefit_error *error) {
+    Call call = enter(error);
+    if (model_write(model, stream, error)) stream_finish(stream, "the output", error);
+    return leave(&call);
+}
+
 odefit_status odefit_model_show(const odefit_model *model, const odefit_options *options,
                                 FILE *stream, odefit_error *error) {
     Call call = enter(error);
-    const Member *member = chosen_member(model, options, error);
-    const char *text =
-        member && !options->json ? show_text(&call.arena, model, member, error) : NULL;
-    if (text) fputs(text, stream);
-    if (text || (member && options->json && show_json(model, member, stream, error)))
+    Fitted fitted;
+    if (choose_member(model, options, &fitted, error) &&
+        (options->json ? show_json : show_text)(fitted, stream, error))
+        stream_finish(stream, "the output", error);
+    return leave(&call);
+}
+
+odefit_status odefit_analyze(const odefit_model *model, const odefit_options *options, FILE *stream,
+                             odefit_error *error) {
+    Call call = enter(error);
+    Analysis analysis;
+    bool ok = analyze(&call.arena, model, options, &analysis, error);
+    if (ok && !options->json) analysis_print(&analysis, stream);
+    if (ok && (!options->json || analysis_print_json(&analysis, stream, error)))
+        stream_finish(stream, "the output", error);
+    return leave(&call);
+}
+
+odefit_status odefit_export(const odefit_model *model, const odefit_options *options,
+                            const char *path, odefit_error *error) {
+    Call call = enter(error);
+    export_model(model, options, path, error);
+    return leave(&call);
+}
+
+odefit_status odefit_plot(const odefit_model *model, const odefit_data *data,
+                          const odefit_options *options, FILE *stream, odefit_error *error) {
+    Call call = enter(error);
+    if (model_plot(model, tables_in(data), options, stream, error))
         stream_finish(stream, "the output", error);
     return leave(&call);
 }
@@ -160,9 +222,9 @@ odefit_status odefit_score(const odefit_model *model, const odefit_data *data,
                            odefit_error *error) {
     Call call = enter(error);
     Outlook outlook;
-    int warmup = options->wishes.warmup == UNSET ? model->starting.warmup : options->wishes.warmup;
-    bool ok =
-        outlook_make(&call.arena, model, data->tables, options, (size_t)warmup, &outlook, error);
+
+    bool ok = outlook_make(&call.arena, model, data->tables, options,
+                           scoring_warmup(model, options), &outlook, error);
     *result = ok ? score_result(model, &outlook, error) : NULL;
     if (*result) outlook_check(&outlook, error);
     return leave(&call);
@@ -170,8 +232,14 @@ odefit_status odefit_score(const odefit_model *model, const odefit_data *data,
 
 odefit_status odefit_simulate(const odefit_model *model, const odefit_options *options,
                               odefit_result **result, odefit_error *error) {
+    return odefit_simulate_driven(model, NULL, options, result, error);
+}
+
+odefit_status odefit_simulate_driven(const odefit_model *model, const odefit_data *inputs,
+                                     const odefit_options *options, odefit_result **result,
+                                     odefit_error *error) {
     Call call = enter(error);
-    *result = simulation_result(model, options, error);
+    *result = simulation_result(model, tables_in(inputs), options, error);
     return leave(&call);
 }
 

@@ -9,7 +9,7 @@ function(add_c_test source)
 endfunction()
 
 if(ODEFIT_KERNELS_ONLY)
-  add_c_test(kernels/test_kernels.c PkgConfig::SLEEF OpenMP::OpenMP_C m)
+  add_c_test(kernels/test_kernels.c PkgConfig::sleef OpenMP::OpenMP_C m)
   target_sources(test_kernels PRIVATE ../src/kernels/builder.c ../src/kernels/dispatch.c
                  ../src/language/tape.c ../src/base/arena.c ../src/base/error.c
                  ../src/base/random.c ../src/base/numbers.c)
@@ -22,6 +22,13 @@ file(GLOB_RECURSE tests CONFIGURE_DEPENDS test_*.c)
 foreach(test IN LISTS tests)
   add_c_test(${test} fixtures internals)
 endforeach()
+
+target_link_options(test_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=free)
+
+set(locales ${CMAKE_CURRENT_BINARY_DIR}/locales)
+add_custom_command(TARGET test_host POST_BUILD COMMAND ${CMAKE_COMMAND} -E make_directory ${locales}
+                   COMMAND localedef -i de_DE -f ISO-8859-1 ${locales}/de_DE.ISO-8859-1)
+set_tests_properties(test_host PROPERTIES ENVIRONMENT LOCPATH=${locales})
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)

@@ -107,8 +107,9 @@ const Result *keep_result(Result *result) {
 const Result *simulation_of(const char *equations, const char *settings) {
     Options options = options_of(settings);
     err.status = ODEFIT_OK;
-    return keep_result(simulation_result(
-        keep(model_from_equations((Source){"test.ode", equations}, &err)), &options, &err));
+    return keep_result(
+        simulation_result(keep(model_from_equations((Source){"test.ode", equations}, &err)),
+                          (Tables){0}, &options, &err));
 }
 
 static Outlook outlook_of(const Model *model, const char *csv, const char *settings) {

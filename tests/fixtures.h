@@ -7,6 +7,8 @@
 
 #include "check.h"
 
+#define ROBERTSON "a' = -0.04*a + 1e4*b*c\nb' = 0.04*a - 1e4*b*c - 3e7*b^2\nc' = 3e7*b^2\n"
+
 extern Arena arena;
 extern Error err;
 extern Monitor silence;

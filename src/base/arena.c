@@ -1,8 +1,10 @@
 #include "base/arena.h"
 
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { ALIGNMENT = 64 };
 
@@ -13,18 +15,34 @@ typedef struct Block {
     size_t bytes;
 } Block;
 
+/* The system would promise more than it has, and then kill the process that used it. */
+static atomic_size_t promised;
+
+static size_t machine_memory(void) {
+    static atomic_size_t bytes;
+    if (!bytes) bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    return bytes;
+}
+
+static void free_block(Block *block) {
+    promised -= block->bytes;
+    free(block->allocation);
+}
+
 static Block *block_of(void *items) {
     return (Block *)items - 1;
 }
 
 void *arena_alloc(Arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
-    bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX / 2;
+    bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes < machine_memory() &&
+                promised + bytes < machine_memory();
     char *allocation = fits ? calloc(1, sizeof(Block) + ALIGNMENT + bytes) : NULL;
     if (!allocation) {
         arena->failed = true;
         return NULL;
     }
+    promised += bytes;
     char *items = allocation + sizeof(Block);
     items += -(uintptr_t)items % ALIGNMENT;
     Block *block = block_of(items);
@@ -58,13 +76,13 @@ void arena_release(Arena *arena, void *items) {
         block->newer->older = block->older;
     else
         arena->newest = block->older;
-    free(block->allocation);
+    free_block(block);
 }
 
 void arena_free(Arena *arena) {
     for (Block *block = arena->newest, *older; block; block = older) {
         older = block->older;
-        free(block->allocation);
+        free_block(block);
     }
     *arena = (Arena){0};
 }

@@ -31,4 +31,4 @@ static inline bool arena_ok(const Arena *arena, Error *err) {
 /* Appends to the array `items` of length `count`; false if memory ran out. */
 #define PUSH(arena, items, count, ...)                                                             \
     ((items) = arena_reserve(arena, items, (size_t)(count) + 1, sizeof *(items)),                  \
-     !(arena)->failed && ((items)[count] = (__VA_ARGS__), ++(count)))
+     !(arena)->failed && ((items)[count] = (__VA_ARGS__), ++(count), !(arena)->failed))

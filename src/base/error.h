@@ -13,4 +13,5 @@ PRINTF_LIKE(3) void error_set(Error *err, odefit_status status, const char *form
 
 /* These are false, so that `return fail(...)` reports and leaves. */
 #define fail(err, status, ...) (error_set(err, status, __VA_ARGS__), false)
-#define fail_memory(err) fail(err, ODEFIT_NO_MEMORY, "out of memory")
+#define fail_memory(err)                                                                           \
+    fail(err, ODEFIT_NO_MEMORY, "out of memory; ask for fewer rows, members, weights or threads")

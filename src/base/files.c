@@ -108,12 +108,15 @@ bool stream_finish(FILE *stream, const char *label, Error *err) {
     return (!fflush(stream) && !ferror(stream)) || fail_system(err, "write", label);
 }
 
-static bool write_and_close(FILE *stream, const char *path, Writer write, const void *subject,
-                            Error *err) {
+static bool write_whole(FILE *stream, const char *path, Writer write, const void *subject,
+                        Error *err) {
     if (!stream) return fail_system(err, "write", path);
-    bool ok = write(stream, subject, err) && stream_finish(stream, path, err) &&
-              (!fsync(fileno(stream)) || errno == EINVAL || fail_system(err, "write", path));
-    return (!fclose(stream) || (ok && fail_system(err, "write", path))) && ok;
+    return write(stream, subject, err) && stream_finish(stream, path, err) &&
+           (!fsync(fileno(stream)) || errno == EINVAL || fail_system(err, "write", path));
+}
+
+static bool close_after(bool ok, FILE *stream, const char *path, Error *err) {
+    return (!stream || !fclose(stream) || (ok && fail_system(err, "write", path))) && ok;
 }
 
 bool file_write(const char *path, Writer write, const void *subject, Error *err) {
@@ -121,16 +124,27 @@ bool file_write(const char *path, Writer write, const void *subject, Error *err)
     struct stat old;
     bool exists = !stat(path, &old);
     /* A device or a pipe cannot be replaced. */
-    if (exists && !S_ISREG(old.st_mode))
-        return write_and_close(fopen(path, "wb"), path, write, subject, err);
+    if (exists && !S_ISREG(old.st_mode)) {
+        FILE *device = fopen(path, "wb");
+        return close_after(write_whole(device, path, write, subject, err), device, path, err);
+    }
 
-    char resolved[PATH_MAX], draft[PATH_MAX + 32];
+    char resolved[PATH_MAX], directory[PATH_MAX], draft[PATH_MAX + 32], link[32];
     const char *target = realpath(path, resolved) ? resolved : path;
-    snprintf(draft, sizeof draft, "%s.%ld-%u.part", target, (long)getpid(), serial++);
-    FILE *stream = fopen(draft, "wbx");
+    snprintf(directory, sizeof directory, "%s", target);
+    const char *beside = dirname(directory);
+    snprintf(draft, sizeof draft, "%s/.odefit-%ld-%u.part", beside, (long)getpid(), serial++);
+    /* Where the file system allows, the draft has no name until it is whole: a kill leaves none. */
+    int nameless = access("/proc/self/fd", X_OK) ? -1 : open(beside, O_TMPFILE | O_WRONLY, 0666);
+    FILE *stream = nameless < 0 ? fopen(draft, "wbx") : fdopen(nameless, "wb");
+    snprintf(link, sizeof link, "/proc/self/fd/%d", nameless);
+    if (!stream && nameless >= 0) close(nameless);
     if (stream && exists) fchmod(fileno(stream), old.st_mode);
-    bool ok = write_and_close(stream, path, write, subject, err) &&
-              (!rename(draft, target) || fail_system(err, "write", path));
+    bool ok = write_whole(stream, path, write, subject, err) &&
+              (nameless < 0 || !linkat(AT_FDCWD, link, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) ||
+               fail_system(err, "write", path));
+    ok = close_after(ok, stream, path, err) &&
+         (!rename(draft, target) || fail_system(err, "write", path));
     if (!ok && stream) unlink(draft);
     return ok;
 }

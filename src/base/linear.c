@@ -2,10 +2,19 @@
 
 #include <cblas.h>
 #include <stddef.h>
+#include <string.h>
 
 /* LAPACK is column-major: its upper triangle is our lower one. */
 void dpotrf_(const char *triangle, const int *n, double *a, const int *stride, int *info, size_t);
 void dpotri_(const char *triangle, const int *n, double *a, const int *stride, int *info, size_t);
+
+void dsyev_(const char *job, const char *triangle, const int *n, double *a, const int *stride,
+            double *values, double *work, const int *work_size, int *info, size_t, size_t);
+
+void dgeev_(const char *left, const char *right, const int *n, double *a, const int *stride,
+            double *real, double *imaginary, double *left_vectors, const int *left_stride,
+            double *right_vectors, const int *right_stride, double *work, const int *work_size,
+            int *info, size_t, size_t);
 
 bool cholesky(double *a, int n) {
     int info = 0;
@@ -45,6 +54,49 @@ void invert_factored(double *l, int n) {
 void add_outer_products(double *a, int n, double weight, const double *b, int count) {
     if (n && count)
         cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, n, count, weight, b, n, 1, a, n);
+}
+
+double *least_squares(Arena *arena, const double *table, size_t count, int known, int wanted,
+                      double ridge) {
+    int width = known + wanted;
+    double *gram = NEW(arena, double, width *width), *factor = NEW(arena, double, known *known);
+    double *coefficients = NEW(arena, double, wanted *known);
+    if (arena->failed) return NULL;
+    add_outer_products(gram, width, 1, table, (int)count);
+    for (int i = 0; i < width; i++)
+        memcpy(i < known ? factor + i * known : coefficients + (i - known) * known,
+               gram + i * width, known * sizeof *gram);
+    for (int i = 0; i < known; i++)
+        factor[i * known + i] += ridge * (double)count;
+    if (!cholesky(factor, known)) return NULL;
+    for (int j = 0; j < wanted; j++)
+        solve_factored(factor, known, coefficients + j * known, 1);
+    return coefficients;
+}
+
+bool symmetric_eigenvectors(Arena *arena, double *a, int n) {
+    int info = -1, work_size = 64 * n;
+    double *work = NEW(arena, double, n + work_size);
+    if (work) dsyev_("V", "U", &n, a, &n, work, work + n, &work_size, &info, 1, 1);
+    arena_release(arena, work);
+    return !info;
+}
+
+bool eigenvalues(Arena *arena, double *a, int n, double *real, double *imaginary) {
+    int info = -1, work_size = 64 * n, one = 1;
+    double *work = NEW(arena, double, work_size);
+    if (work && n)
+        dgeev_("N", "N", &n, a, &n, real, imaginary, NULL, &one, NULL, &one, work, &work_size,
+               &info, 1, 1);
+    arena_release(arena, work);
+    for (int i = 1; i < n && !info; i++) {
+        double re = real[i], im = imaginary[i];
+        int k = i;
+        for (; k && real[k - 1] < re; k--)
+            real[k] = real[k - 1], imaginary[k] = imaginary[k - 1];
+        real[k] = re, imaginary[k] = im;
+    }
+    return !info;
 }
 
 static int holds, threads_before;

@@ -1,6 +1,8 @@
-/* Symmetric positive definite systems, through OpenBLAS. Matrices are square and row-major, and
- * only their lower triangles are read. */
+/* Linear algebra, through OpenBLAS. Matrices are row-major, and of a symmetric one only the lower
+ * triangle is read. */
 #pragma once
+
+#include "base/arena.h"
 
 #include <stdbool.h>
 
@@ -17,6 +19,18 @@ void invert_factored(double *l, int n);
 
 /* A += weight * B'B, for B of shape (count, n). */
 void add_outer_products(double *a, int n, double weight, const double *b, int count);
+
+/* `table` is (count, known + wanted). Gives the (wanted, known) coefficients that best predict its
+ * last columns from its first, with a ridge for each row. NULL if there are none. */
+double *least_squares(Arena *arena, const double *table, size_t count, int known, int wanted,
+                      double ridge);
+
+/* Overwrites a symmetric A with its eigenvectors as rows, from the least eigenvalue up. */
+bool symmetric_eigenvectors(Arena *arena, double *a, int n);
+
+/* Of any A, which it overwrites: from the largest real part down, with each pair's upper one first.
+ */
+bool eigenvalues(Arena *arena, double *a, int n, double *real, double *imaginary);
 
 /* OpenBLAS keeps to one thread while any hold lasts: ours already fill the cores, and its results
  * would depend on the number of its threads. */

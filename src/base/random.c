@@ -1,6 +1,7 @@
 #include "base/random.h"
 
 #include <math.h>
+#include <string.h>
 
 static uint64_t mix(uint64_t z) {
     z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;
@@ -46,4 +47,13 @@ void random_shuffle(Random *random, uint32_t *items, size_t count) {
         swap_last(items, left - 1, (uint32_t)(draw >> 32));
     }
     *random = local;
+}
+
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
+    for (size_t at = 0; at < size; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + at, size - at < sizeof word ? size - at : sizeof word);
+        hash = random_bits(&(Random){hash ^ word});
+    }
+    return random_bits(&(Random){hash ^ size});
 }

@@ -47,14 +47,36 @@ const char *text_string(const Text *text) {
     return text->bytes ? text->bytes : "";
 }
 
-const char *pool_copy(Pool *pool, const char *text) {
-    enum { BLOCK = 1 << 14 };
-    size_t size = strlen(text) + 1;
+char *pool_reserve(Pool *pool, size_t size) {
+    enum { BLOCK = 1 << 16 };
     if (size > pool->room) pool->next = NEW(pool->arena, char, pool->room = size + BLOCK);
-    if (!pool->next) return "";
-    pool->room -= size;
-    pool->next += size;
-    return memcpy(pool->next - size, text, size);
+    return pool->next;
+}
+
+void pool_take(Pool *pool, char *end) {
+    pool->room -= (size_t)(end - pool->next);
+    pool->next = end;
+}
+
+const char *pool_copy(Pool *pool, const char *text) {
+    size_t size = strlen(text) + 1;
+    char *copy = pool_reserve(pool, size);
+    if (!copy) return "";
+    pool_take(pool, copy + size);
+    return memcpy(copy, text, size);
+}
+
+const char *escaped(Arena *arena, const char *text) {
+    Text safe = {.arena = arena};
+    while (*text) {
+        int plain = 0;
+        while (text[plain] && !strchr("<>&\"'", text[plain]) &&
+               ((unsigned char)text[plain] >= ' ' || text[plain] == '\n'))
+            plain++;
+        text_add(&safe, "%.*s", plain, text);
+        if (*(text += plain)) text_add(&safe, "&#%d;", *text < ' ' ? ' ' : *text), text++;
+    }
+    return text_string(&safe);
 }
 
 char *text_trim(char *text) {
@@ -144,16 +166,16 @@ Phrase counted(size_t count, const char *noun) {
 
 Phrase exact_number(double value) {
     Phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%.15g", value);
-    if (strtod(phrase.text, NULL) != value)
-        snprintf(phrase.text, sizeof phrase.text, "%.17g", value);
+    write_exact(phrase.text, value);
     return phrase;
 }
 
 bool parse_number(const char *text, double *value) {
-    char *end;
-    *value = strtod(text, &end);
-    return end != text && !*end && isfinite(*value);
+    while (*text == ' ')
+        text++;
+    text += *text == '+' && text[1] != '-';
+    const char *end = text + strlen(text);
+    return end != text && read_exact(text, end, value) == end && isfinite(*value);
 }
 
 locale_t c_locale_enter(void) {

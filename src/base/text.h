@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/digits.h"
 
 #include <locale.h>
 #include <stdarg.h>
@@ -29,6 +30,12 @@ typedef struct {
 } Pool;
 
 const char *pool_copy(Pool *pool, const char *text);
+/* Room to write in, or NULL; pool_take then keeps what lies before `end`. */
+char *pool_reserve(Pool *pool, size_t size);
+void pool_take(Pool *pool, char *end);
+
+/* Safe within an element or a quoted attribute, of HTML or XML. */
+const char *escaped(Arena *arena, const char *text);
 
 /* Drops the spaces at both ends, in place. */
 char *text_trim(char *text);

@@ -53,7 +53,7 @@ bool cell_plain_number(const char *cell, char decimal, char plain[LONGEST_NUMBER
 
 bool cell_number(const char *cell, char decimal, double *value) {
     char plain[LONGEST_NUMBER];
-    if (decimal == '.' && parse_number(cell, value)) return !strpbrk(cell, "xX");
+    if (decimal == '.' && parse_number(cell, value)) return true;
     return cell_plain_number(cell, decimal, plain) && parse_number(plain, value);
 }
 

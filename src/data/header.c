@@ -138,8 +138,8 @@ static const char *without_brackets(Arena *arena, const char *unit) {
     return bracketed ? text_copy(arena, unit + 1, length - 2) : unit;
 }
 
-static bool name_columns(Arena *arena, Table *table, const Record *header, const Record *units,
-                         int shift, Error *err) {
+bool name_columns(Arena *arena, Table *table, const Record *header, const Record *units, int shift,
+                  Error *err) {
     Column *columns = table->columns = NEW(arena, Column, table->width);
     if (!arena_ok(arena, err)) return false;
     for (int c = 0; c < table->width; c++) {

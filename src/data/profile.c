@@ -99,6 +99,17 @@ static double estimate_rate(const Track *track, const OutputProfile *profile) {
     return rate;
 }
 
+/* Rows at which a column is still at `limit`, after it came there within their run. */
+static bool rests_at(const Track *track, double limit) {
+    size_t resting = 0;
+    bool came = false;
+    for (size_t i = 1; i < track->count; i++) {
+        came = track->ends[i - 1] > i && (came || track->value[i - 1] != limit);
+        resting += came && track->value[i] == limit && track->value[i - 1] == limit;
+    }
+    return resting > 2 + track->count / 100;
+}
+
 static InputProfile profile_input(const Series *series, int input) {
     InputProfile profile = {0};
     size_t changes = 0;
@@ -143,6 +154,8 @@ bool profile_make(Arena *arena, const Series *series, Profile *profile, Error *e
         output->scale = scale_of(&output->values);
         output->noise = estimate_noise(&track, output->scale);
         output->rate = estimate_rate(&track, output);
+        output->rests_low = rests_at(&track, output->values.low);
+        output->rests_high = rests_at(&track, output->values.high);
         if (output->rate > 0)
             profile->time_scale = fmin(profile->time_scale, output->scale / output->rate);
         profile->empty_cells += series->rows - output->values.count;

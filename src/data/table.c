@@ -34,7 +34,7 @@ static bool choose_decimal(Table *table, char separator, Error *err) {
                 table->path, unsure_row->line, unsure);
 }
 
-static bool read_numbers(Arena *arena, Table *table, Error *err) {
+bool table_read_numbers(Arena *arena, Table *table, Error *err) {
     for (int c = 0; c < table->width; c++)
         table->columns[c].numbers = NEW(arena, double, table->row_count);
     if (!arena_ok(arena, err)) return false;
@@ -63,7 +63,7 @@ bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settin
     return records_split(arena, text, path, &records, err) &&
            header_read(arena, records, table, err) &&
            (settings.decimal != DECIMAL_DETECT || choose_decimal(table, records.separator, err)) &&
-           read_numbers(arena, table, err);
+           table_read_numbers(arena, table, err);
 }
 
 bool table_read(Arena *arena, const char *path, ReadSettings settings, Table *table, Error *err) {

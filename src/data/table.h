@@ -40,6 +40,9 @@ bool table_read(Arena *arena, const char *path, ReadSettings settings, Table *ta
 bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settings, Table *table,
                  Error *err);
 
+/* Fills each column's numbers from its cells. */
+bool table_read_numbers(Arena *arena, Table *table, Error *err);
+
 /* By exact name, then in any letter case if that leaves one, then by number. -1 if there is none.
  */
 int table_find(const Table *table, const char *name);

@@ -64,10 +64,13 @@ static bool gather_equations(Arena *arena, const Options *options, Monitor *moni
         return false;
     if (!add_source(arena, dataset,
                     options->equations ? file_label(options->equations) : "the columns", file.at,
-                    err))
+                    err) ||
+        (options->equations_text &&
+         !add_source(arena, dataset, "the equations", options->equations_text, err)))
         return false;
     Declared declared;
-    if (!equations_declared(arena, dataset->sources, 1, &declared, err)) return false;
+    if (!equations_declared(arena, dataset->sources, dataset->source_count, &declared, err))
+        return false;
     dataset->written_inputs = declared.inputs.count;
     const char *columns = declare_columns(arena, &dataset->layout, options, declared, monitor, err);
     if (!columns || !add_source(arena, dataset, "the columns", columns, err)) return false;
@@ -181,6 +184,8 @@ bool dataset_remember(const Dataset *dataset, Model *model, Error *err) {
     for (int j = 0; j < model->equations.output_count; j++)
         roles->units[j] =
             kept(model, table->columns[table_find(table, model->equations.outputs[j].name)].unit);
+    for (int i = 0; i < model->ally_count; i++)
+        model->allies[i]->roles = *roles;
     return arena_ok(&model->arena, err);
 }
 

@@ -6,29 +6,54 @@ enum { PAPER_MEMBERS = 10, SHAKEN_STEPS = 10, MOST_KEPT_RUNS = 10000 };
 
 /* A member whose training loss is this many times the best one's found a false minimum. */
 static const double FALSE_MINIMUM = 4;
+/* One that scores this many times worse on rows that it has seen than its fold's did without them
+ * has gone unstable. Under the second score, that cannot be told from chance. */
+static const double RELAPSE = 2, SMALL_SCORE = 0.02;
 /* Other terms would have served a patchwork as well, so its constants understate the doubt. */
 static const double PATCHWORK_DOUBT = 4;
+/* A held-out score, and a fit. */
+static const double FORECASTS_FAR = 0.1, DRIFT_WORTH_WEIGHING = 1e-4;
 static const double SOLVED_FINALLY = 3e-17;
 
-static int wanted_members(const Problem *problem) {
+static int wanted_members(const Problem *problem, const Blend *blend) {
     const Wishes *wishes = &problem->wishes;
     if (wishes->members != UNSET) return wishes->members;
     if (wishes->recipe != UNSET) return wishes->recipe == RECIPE_PGNN ? PAPER_MEMBERS : 1;
-    return budget_of(problem)->members;
+    return blend->count * (int)ceil_div((size_t)budget_of(problem)->members, (size_t)blend->count);
+}
+
+/* Where residuals are a slow drift, only long windows weigh it as a forecast will. */
+static bool ends_on_long_windows(const View *view, const Candidate *candidate) {
+    return candidate->finished && view->problem->wishes.window == UNSET && !view->whole_runs &&
+           candidate->schedule.trajectory.lm_steps &&
+           (candidate->schedule.seen_rows ||
+            (candidate->score < FORECASTS_FAR && candidate->fit > DRIFT_WORTH_WEIGHING &&
+             4 * candidate->folds->facts->correlation > (double)candidate->schedule.last_window));
 }
 
 /* Networks differ by their seeds; those that the folds trained are a head start. */
-static Entry own_entry(const View *view, const Candidate *candidate, int index) {
+static Entry own_entry(const View *view, Candidate *candidate, int index) {
     Entry entry = {.candidate = candidate,
                    .schedule = candidate->schedule,
                    .spans = view->final,
+                   .fold = index % view->fold_count,
                    .trials = view->folds->trials,
                    .stream = (uint64_t)index};
     entry.schedule.solved_loss = SOLVED_FINALLY;
+    entry.schedule.hasty = false;
+    bool lengthens = ends_on_long_windows(view, candidate);
+    if (lengthens) {
+        entry.schedule.last_window = max_size(entry.schedule.last_window, view->horizon);
+        entry.schedule.seen_rows = rows_for_a_start(view, candidate->model);
+    }
     if (candidate->finished && index < view->fold_count &&
         isfinite(candidate->folds[index].facts->train_loss)) {
         entry.from = candidate->folds + index;
         entry.schedule = schedule_onward(entry.schedule);
+        if (lengthens)
+            entry.schedule.first_window = candidate->schedule.seen_rows
+                                              ? candidate->schedule.first_window
+                                              : candidate->schedule.last_window;
     } else if (index && candidate->finished && view->fold_count == 1) {
         entry.schedule.step = candidate->folds->facts->step;
     }
@@ -57,63 +82,105 @@ static double validation_of(const Entry *entry) {
                : square(tally_score(&entry->tally));
 }
 
-static bool keep_members(const View *view, Model *model, const Entry *entries, int count, int own,
-                         double *score, Error *err) {
-    const Wishes *wishes = &view->problem->wishes;
-    bool may_drop = wishes->members == UNSET && !training_is_given(wishes);
-    double least_loss = INFINITY, best = INFINITY;
-    for (int i = 0; i < count; i++)
-        least_loss = fmin(least_loss, entries[i].member.facts->train_loss);
-    for (int i = 0; i < count; i++) {
-        double loss = entries[i].member.facts->train_loss, validation = validation_of(entries + i);
-        if (!isfinite(loss) || (may_drop && loss > FALSE_MINIMUM * least_loss)) continue;
-        if (!model_add_members(model, 1, err)) return false;
-        Member *member = model->members + model->member_count - 1;
-        member_copy(member, &entries[i].member);
-        member->facts->validation_loss = validation;
-        if (model->member_count > 1 && (i >= own || !(validation < best))) continue;
-        best = validation;
-        model->best = model->member_count - 1;
-        *score = tally_score(&entries[i].tally);
-    }
-    if (model->member_count < count && model->member_count)
-        notice(view->problem->executor.monitor, "Left out %s that did not converge.",
-               counted((size_t)(count - model->member_count), "member").text);
-    return model->member_count ||
-           fail(err, ODEFIT_DIVERGED,
-                "training never stayed finite. The equations may be stiff, or blow up from these "
-                "starting values; try others, bounds, or more --substeps");
+static bool has_relapsed(const Entry *entry) {
+    return entry->shake == 0 && entry->candidate->finished &&
+           !(tally_score(&entry->tally) <
+             RELAPSE * fmax(entry->candidate->fold_scores[0], SMALL_SCORE));
 }
 
-bool ensemble_train(Arena *arena, const View *view, const Candidate *candidate, const char *key,
-                    double *score, Error *err) {
-    int count = wanted_members(view->problem);
-    bool shakes = candidate->finished && !has_hidden_layers(candidate->model) &&
-                  candidate->schedule.trajectory.lm_steps;
+/* Puts the member that its fold trained in place of one that went unstable since. */
+static void undo_relapse(Entry *entry) {
+    const Candidate *candidate = entry->candidate;
+    int fold = candidate->fold_scores[entry->fold] < RELAPSE * candidate->score ? entry->fold : 0;
+    member_copy(&entry->member, candidate->folds + fold);
+    entry->member.facts->validation_loss = square(candidate->fold_scores[0]);
+}
+
+/* Gives a candidate's model those of the entries that are its own. */
+static bool keep_members(const View *view, const Candidate *candidate, const Entry *entries,
+                         int count, Error *err) {
+    const Wishes *wishes = &view->problem->wishes;
+    Model *model = candidate->model;
+    bool may_drop = wishes->members == UNSET && !training_is_given(wishes);
+    double least_loss = INFINITY, best = INFINITY;
+    for (const Entry *entry = entries; entry != entries + count; entry++)
+        if (entry->candidate == candidate)
+            least_loss = fmin(least_loss, entry->member.facts->train_loss);
+    for (const Entry *entry = entries; entry != entries + count; entry++) {
+        MemberFacts facts = *entry->member.facts;
+        if (entry->candidate != candidate || !isfinite(facts.train_loss) ||
+            (may_drop && facts.train_loss > FALSE_MINIMUM * least_loss))
+            continue;
+        if (!model_add_members(model, 1, err)) return false;
+        member_copy(model->members + model->member_count - 1, &entry->member);
+        if (model->member_count > 1 && (entry->shake != 0 || !(facts.validation_loss < best)))
+            continue;
+        best = facts.validation_loss;
+        model->best = model->member_count - 1;
+    }
+    return true;
+}
+
+static bool train_entries(Arena *arena, const View *view, const char *stage, Entry *entries,
+                          int count, Error *err) {
+    if (!entries_train(arena, view, stage, entries, (size_t)count, err)) return false;
+    for (Entry *entry = entries; entry != entries + count; entry++) {
+        entry->member.facts->validation_loss = validation_of(entry);
+        if (view->held_out && has_relapsed(entry)) undo_relapse(entry);
+    }
+    return true;
+}
+
+bool ensemble_train(Arena *arena, const View *view, const Blend *blend, double *score, Error *err) {
+    const Candidate *leader = blend->shares[0];
+    int count = wanted_members(view->problem, blend), kept = 0;
+    bool shakes = blend->count == 1 && leader->finished && !has_hidden_layers(leader->model) &&
+                  leader->schedule.trajectory.lm_steps;
     int own = shakes ? 1 : count;
     Entry *entries = NEW(arena, Entry, count);
     if (!arena_ok(arena, err)) return false;
-    for (int i = 0; i < own; i++)
-        entries[i] = own_entry(view, candidate, i);
+    for (int i = 0; i < own; i++) {
+        int earlier = 0;
+        for (int k = 0; k < i; k++)
+            earlier += entries[k].candidate == blend->shares[i % blend->count];
+        entries[i] = own_entry(view, blend->shares[i % blend->count], earlier);
+    }
     const char *stage = text_format(arena, "Training %s", counted((size_t)own, "member").text);
-    if (!entries_train(arena, view, stage, key, entries, (size_t)own, err)) return false;
+    if (!train_entries(arena, view, stage, entries, own, err)) return false;
     if (!isfinite(entries->member.facts->train_loss)) count = own;
     for (int i = own; i < count; i++)
         entries[i] = shaken_entry(entries, i);
-    return entries_train(arena, view, "Refitting to shaken data", NULL, entries + own,
-                         (size_t)(count - own), err) &&
-           keep_members(view, candidate->model, entries, count, own, score, err);
+    if (!train_entries(arena, view, "Refitting to shaken data", entries + own, count - own, err))
+        return false;
+    for (int s = 0; s < blend->count; s++) {
+        if (!blend_introduces(blend, s)) continue;
+        if (!keep_members(view, blend->shares[s], entries, count, err)) return false;
+        kept += blend->shares[s]->model->member_count;
+    }
+    if (!leader->model->member_count)
+        return fail(err, ODEFIT_DIVERGED, "training never stayed finite. " STIFFNESS_ADVICE);
+    if (kept < count)
+        notice(view->problem->executor.monitor, "Left out %s that did not converge.",
+               counted((size_t)(count - kept), "member").text);
+    *score =
+        tally_score(&entries[leader->model->member_count == count ? leader->model->best : 0].tally);
+    return true;
 }
 
-static bool calibrate(Arena *arena, const View *view, const Candidate *candidate, Error *err) {
-    Model *model = candidate->model;
+static bool calibrate(Arena *arena, const View *view, const Blend *blend, Error *err) {
+    Model *model = blend->shares[0]->model;
     Misses misses = {0};
     if (view->problem->wishes.recipe != UNSET)
         return true; /* the papers' bands are the members' spread */
     for (int f = 0; f < view->fold_count; f++) {
-        const Member *member =
-            candidate->finished ? candidate->folds + f : model->members + model->best;
-        if (!add_misses(arena, view, model, member, view->folds[f].trials, &misses, err))
+        Fitted members[BLEND_SHARES];
+        for (int s = 0; s < blend->count; s++) {
+            const Candidate *share = blend->shares[s];
+            members[s] =
+                (Fitted){share->model, .member = share->finished ? share->folds + f
+                                                                 : model->members + model->best};
+        }
+        if (!add_misses(arena, view, members, blend->count, view->folds[f].trials, &misses, err))
             return false;
     }
     return bands_calibrate(model, misses, err);
@@ -151,7 +218,7 @@ static void undo_thinning(const View *view, Model *model) {
     if (model->starting.rows > 1) model->starting.rows *= (int)view->stride;
     for (Member *member = model->members; member != model->members + model->member_count;
          member++) {
-        double before = 0, after = 0;
+        double before = 0, after = 0, raw_noise = 0;
         for (int j = 0; j < view->series->outputs; j++) {
             const OutputProfile *raw = view->problem->profile->outputs + j;
             double smooth = fmin(view->profile->outputs[j].noise, member->noise[j]);
@@ -159,17 +226,52 @@ static void undo_thinning(const View *view, Model *model) {
             member->noise[j] =
                 sqrt(square(member->noise[j]) + fmax(square(raw->noise) - square(smooth), 0));
             after += square(member->noise[j] / raw->scale);
+            raw_noise += square(raw->noise / raw->scale);
         }
-        if (after > 0)
-            member->facts->correlation =
-                fmax(member->facts->correlation * (double)view->stride * before / after, 1);
+        if (after == 0) continue;
+        double rows = (double)view->stride * before / after;
+        member->facts->correlation = fmax(member->facts->correlation * rows, 1);
+        member->facts->start_variance =
+            fmax(member->facts->start_variance * rows, raw_noise / after);
     }
 }
 
-bool ensemble_finish(Arena *arena, const View *view, const Candidate *candidate, Error *err) {
-    if (!calibrate(arena, view, candidate, err) ||
-        !keep_run_params(arena, view, candidate->model, err))
+/* One start serves all members, so it looks as far back as any of them needs. */
+static void join_allies(const Blend *blend) {
+    Model *model = blend->shares[0]->model;
+    for (int s = 1; s < blend->count; s++) {
+        Starting other = blend->shares[s]->model->starting;
+        model->starting.warmup = max_int(model->starting.warmup, other.warmup);
+        model->starting.rows = max_int(model->starting.rows, other.rows);
+    }
+    for (int s = 1; s < blend->count; s++) {
+        Candidate *share = blend->shares[s];
+        if (!blend_introduces(blend, s) || !share->model->member_count) continue;
+        model_add_ally(model, share->model);
+        share->model = NULL;
+    }
+}
+
+bool ensemble_finish(Arena *arena, const View *view, const Blend *blend, Error *err) {
+    if (!calibrate(arena, view, blend, err) ||
+        !keep_run_params(arena, view, blend->shares[0]->model, err))
         return false;
-    undo_thinning(view, candidate->model);
+    for (int s = 0; s < blend->count; s++)
+        if (blend_introduces(blend, s)) undo_thinning(view, blend->shares[s]->model);
+    join_allies(blend);
+    return true;
+}
+
+bool ensemble_salvage(const View *view, const Candidate *candidate, Error *err) {
+    Model *model = candidate->model;
+    for (int f = 0; f < (candidate->finished ? view->fold_count : 1); f++) {
+        if (f && (!isfinite(candidate->folds[f].facts->train_loss) ||
+                  candidate->fold_scores[f] > RELAPSE * candidate->score))
+            continue;
+        if (!model_add_members(model, 1, err)) return false;
+        member_copy(model->members + model->member_count - 1, candidate->folds + f);
+    }
+    bands_assume(model, view->profile->step, candidate->finished ? candidate->score : 1);
+    undo_thinning(view, model);
     return true;
 }

@@ -3,6 +3,7 @@
 #include "base/linear.h"
 
 #include "fit/ensemble.h"
+#include "select/forms.h"
 #include "select/search.h"
 
 static const char *describe_phase(Arena *arena, Phase phase, const char *subject) {
@@ -42,14 +43,12 @@ static void announce_view(const View *view) {
                view->series->rows);
 }
 
-static void record_findings(const Contest *contest, const Candidate *chosen) {
+static void record_findings(const Contest *contest, const Blend *blend) {
+    const Candidate *chosen = blend->shares[0];
     const View *view = contest->view;
     Model *model = chosen->model;
     Findings *findings = &model->findings;
     bool plain = view->problem->equations->formulas.count == view->problem->equations->open_count;
-    Moments constant = {0};
-    for (int f = 0; f < view->fold_count; f++)
-        moments_add(&constant, log(constant_score(view, view->folds[f].trials)));
     findings->seed = view->problem->wishes.seed;
     findings->held_out = view->held_out;
     findings->horizon = 0;
@@ -57,8 +56,8 @@ static void record_findings(const Contest *contest, const Candidate *chosen) {
          trial != view->folds->trials.at + view->folds->trials.count; trial++)
         findings->horizon = fmax(findings->horizon, view->series->time[trial->span.end - 1] -
                                                         view->series->time[trial->seen - 1]);
-    findings->constant_score = constant.count ? exp(constant.mean) : NAN;
-    findings->score = chosen->score;
+    findings->constant_score = constant_score(view);
+    findings->score = blend->score;
     for (const Candidate *c = contest->candidates; c != contest->candidates + contest->judged;
          c++) {
         if (c->form.degree == 1 && plain)
@@ -81,8 +80,17 @@ static void announce_result(const View *view, const Candidate *chosen) {
 }
 
 static Candidate *choose(Contest *contest, Error *err) {
-    Monitor *monitor = contest->view->problem->executor.monitor;
-    if (training_is_given(&contest->view->problem->wishes)) {
+    const Problem *problem = contest->view->problem;
+    Monitor *monitor = problem->executor.monitor;
+    if (problem->wishes.form == FORM_LINEAR &&
+        (wants_network(problem) || training_is_given(&problem->wishes) ||
+         problem->equations->term_count)) {
+        error_set(err, ODEFIT_BAD_USAGE,
+                  "--form linear has no network, so it takes no recipe, layers, injected terms or "
+                  "exact training");
+        return NULL;
+    }
+    if (training_is_given(&problem->wishes)) {
         contest->count = 1;
         return candidate_given(contest->view, contest->candidates, err) ? contest->candidates
                                                                         : NULL;
@@ -90,38 +98,77 @@ static Candidate *choose(Contest *contest, Error *err) {
     if (!search(contest, err)) return NULL;
     Candidate *leader = contest_leader(contest);
     if (!leader)
-        error_set(err, ODEFIT_DIVERGED,
-                  "no candidate stayed finite. The equations may be stiff, or blow up from these "
-                  "starting values; try others, bounds, or more --substeps");
+        error_set(err, ODEFIT_DIVERGED, "no candidate stayed finite. " STIFFNESS_ADVICE);
     else if (contest->count > 1)
         notice(monitor, "Chose, from %d candidates: %s.", contest->count, leader->form.name);
     return leader;
 }
 
-static bool complete(Contest *contest, Candidate *chosen, const char *key, Error *err) {
-    const View *view = contest->view;
-    Model *model = chosen->model;
-    double score;
-    announce_method(view, chosen);
-    if (!ensemble_train(contest->arena, view, chosen, key, &score, err)) return false;
-    if (!chosen->finished) chosen->score = score;
-    record_findings(contest, chosen);
-    announce_result(view, chosen);
-    return ensemble_finish(contest->arena, view, chosen, err) && arena_ok(&model->arena, err);
+static void announce_blend(const Contest *contest, const Blend *blend) {
+    Text names = {.arena = contest->arena};
+    for (int s = 1; s < blend->count; s++)
+        if (blend_introduces(blend, s))
+            text_add(&names, "%s%s", names.length ? "; " : "", blend->shares[s]->form.name);
+    if (names.length)
+        notice(contest->view->problem->executor.monitor,
+               "Forecasts do better when averaged with: %s.", text_string(&names));
 }
 
-Model *fit_problem(const Problem *problem, const char *key, Error *err) {
+static bool complete(Contest *contest, Candidate *chosen, Error *err) {
+    const View *view = contest->view;
+    Blend blend = blend_of(chosen);
+    double score;
+    if (!blend_choose(contest, &blend, err)) return false;
+    announce_blend(contest, &blend);
+    announce_method(view, chosen);
+    if (!ensemble_train(contest->arena, view, &blend, &score, err)) return false;
+    if (!chosen->finished) blend.score = score;
+    record_findings(contest, &blend);
+    announce_result(view, chosen);
+    return ensemble_finish(contest->arena, view, &blend, err) &&
+           arena_ok(&chosen->model->arena, err);
+}
+
+static Model *salvage(Contest *contest, Error *err) {
+    Candidate *best = err->status == ODEFIT_CANCELLED ? contest_best_so_far(contest) : NULL;
+    if (!best || !ensemble_salvage(contest->view, best, err)) return NULL;
+    Blend alone = blend_of(best);
+    record_findings(contest, &alone);
+    best->model->findings.method = "a fit that was stopped before it finished";
+    return arena_ok(&best->model->arena, err) ? best->model : NULL;
+}
+
+/* Of all that the result depends on. */
+static uint64_t fingerprint(const Problem *problem) {
+    const Series *series = problem->series;
+    uint64_t hash =
+        hash_bytes((uint64_t)problem->written_inputs, ODEFIT_VERSION, sizeof ODEFIT_VERSION);
+    for (const Source *source = problem->sources;
+         source != problem->sources + problem->source_count; source++)
+        hash = hash_bytes(hash, source->text, strlen(source->text));
+    for (size_t r = 0; r < series->run_count; r++)
+        hash = hash_bytes(hash, &series->runs[r].end, sizeof(size_t));
+    hash = hash_bytes(hash, &problem->wishes, sizeof problem->wishes);
+    hash = hash_bytes(hash, &series->epoch, sizeof series->epoch);
+    hash = hash_bytes(hash, series->time, series->rows * sizeof(double));
+    hash = hash_bytes(hash, series->input, series->rows * series->inputs * sizeof(double));
+    return hash_bytes(hash, series->measured, series->rows * series->outputs * sizeof(double));
+}
+
+Model *fit_problem(Problem problem, Error *err) {
     Arena arena = {0};
     View view;
     Contest *contest = NEW(&arena, Contest, 1);
     Model *model = NULL;
+    uint64_t work = problem.executor.journal ? fingerprint(&problem) : 0;
+    problem.executor.work = &work;
     linear_hold_threads();
-    if (arena_ok(&arena, err) && view_make(&arena, problem, &view, err)) {
+    if (arena_ok(&arena, err) && view_make(&arena, &problem, &view, err)) {
         announce_view(&view);
         contest->arena = &arena;
         contest->view = &view;
         Candidate *chosen = choose(contest, err);
-        if (chosen && complete(contest, chosen, key, err)) model = chosen->model;
+        model = chosen && complete(contest, chosen, err) ? chosen->model : salvage(contest, err);
         contest_end(contest, model);
     }
     linear_release_threads();
@@ -145,10 +192,17 @@ Model *fit_tables(Tables tables, const Options *options, Error *err) {
     Monitor monitor = options_monitor(options);
     Dataset dataset;
     Model *model = NULL;
-    if (dataset_for_training(&arena, tables, options, &monitor, &dataset, err)) {
+    Journal journal;
+    if (journal_open(&journal, options->checkpoint, options->resume, &monitor, err) &&
+        dataset_for_training(&arena, tables, options, &monitor, &dataset, err)) {
         Problem problem = problem_of(&dataset, options, &monitor);
-        model = fit_problem(&problem, NULL, err);
+        problem.executor.journal = options->checkpoint ? &journal : NULL;
+        model = fit_problem(problem, err);
     }
+    if (model && options->resume)
+        notice(&monitor, "Took %s from the checkpoint.",
+               counted(journal.found, "finished job").text);
+    journal_close(&journal);
     if (model && !dataset_remember(&dataset, model, err)) {
         model_free(model);
         model = NULL;
@@ -161,7 +215,8 @@ bool score_linear_model(const Dataset *dataset, const Options *options, const Mo
                         double *score, Error *err) {
     Monitor quiet = {0};
     Problem problem = problem_of(dataset, options, &quiet);
-    int moving = model->equations.state_count - model_count_states(model, STATE_PER_RUN);
-    return linear_yardstick(&problem, max_int(moving - model->equations.output_count, 0), score,
-                            err);
+    problem.executor.team = NULL;
+
+    return linear_yardstick(
+        &problem, max_int(moving_states(model) - model->equations.output_count, 0), score, err);
 }

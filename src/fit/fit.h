@@ -3,8 +3,8 @@
 
 #include "fit/dataset.h"
 
-/* `key` names the work, if its members are to be checkpointed. NULL on failure. */
-Model *fit_problem(const Problem *problem, const char *key, Error *err);
+/* NULL on failure; but with ODEFIT_CANCELLED, the best model so far if there is one. */
+Model *fit_problem(Problem problem, Error *err);
 
 /* For a fit that tried no linear model: the score of one with as many states, on the same trials.
  */

@@ -29,6 +29,8 @@ enum {
     SIMULATE = ODEFIT_SIMULATE,
     SHOW = ODEFIT_SHOW,
     STUDY = ODEFIT_STUDY,
+    ANALYZE = ODEFIT_ANALYZE,
+    EXPORT = ODEFIT_EXPORT,
     READERS = FIT | FORECAST | SCORE | SIMULATE
 };
 
@@ -36,10 +38,10 @@ enum {
 
 /* clang-format off */
 static const Option TABLE[] = {
-    {{"output", "PATH", "Output", "where to write the result", FIT | FORECAST | SIMULATE | STUDY}, KIND_NOTED, 0, 0, 0},
+    {{"output", "PATH", "Output", "where to write the result", FIT | FORECAST | SIMULATE | STUDY | EXPORT}, KIND_NOTED, 0, 0, 0},
     {{"report", "FILE.html", "Output", "also write a page that shows the fit", FIT}, KIND_NOTED, 0, 0, 0},
     {{"plot", "FILE.svg", "Output", "also draw the forecast", FORECAST}, KIND_TEXT, AT(plot), 0, 0},
-    {{"json", NULL, "Output", "write JSON", SCORE | SHOW}, KIND_SWITCH, AT(json), 0, 0},
+    {{"json", NULL, "Output", "write JSON", SCORE | SHOW | ANALYZE}, KIND_SWITCH, AT(json), 0, 0},
 
     {{"warmup", "N", "Forecast", "the rows of each run that the model sees before it runs freely", FIT | FORECAST | SCORE}, KIND_WHOLE, AT(wishes.warmup), 1, 1e8},
     {{"until", "T", "Forecast", "the last time, written as the time column is", FORECAST | SIMULATE}, KIND_TEXT, AT(until), 0, 0},
@@ -49,7 +51,9 @@ static const Option TABLE[] = {
     {{"noise", "F", "Simulation", "add noise of F standard deviations to each measured column", SIMULATE}, KIND_NUMBER, AT(noise), -1, 1e6},
     {{"solver", SOLVER_NAMES, "Simulation", "fixed steps, or adaptive Dormand-Prince (dopri)", SIMULATE}, KIND_CHOICE, AT(solver), 0, 0},
     {{"tolerance", "F", "Simulation", "the adaptive solver's relative error per step (1e-10)", SIMULATE}, KIND_NUMBER, AT(tolerance), 1e-15, 1},
-    {{"member", "K", "Model", "which member, from 1 (the one that validated best)", SIMULATE | SHOW}, KIND_WHOLE, AT(member), 1, MAX_MEMBERS},
+    {{"member", "K|all", "Model", "which member, from 1 (the one that validated best); only export takes all", SIMULATE | SHOW | ANALYZE | EXPORT}, KIND_WHOLE, AT(member), 1, MAX_MEMBERS},
+    {{"at", "x=2,u=1", "Model", "the states and inputs to linearise at (an equilibrium; the inputs' means)", ANALYZE}, KIND_LIST, AT(at), 0, 0},
+    {{"to", "c|fmu", "Model", "C99 source with its header, or an FMI 2.0 archive", EXPORT}, KIND_CHOICE, AT(target), 0, 0},
     {{"system", "NAME", "Study", "run only this system", STUDY}, KIND_TEXT, AT(system), 0, 0},
 
     {{"time", "COL", "Data", "the time column (the one named t, time, date or the like)", READERS}, KIND_TEXT, AT(time), 0, 0},
@@ -63,13 +67,17 @@ static const Option TABLE[] = {
     {{"date-order", "dmy|mdy", "Data", "how to read 01/02/2024 (detected)", READERS}, KIND_CHOICE, AT(date_order), ORDER_DAY_FIRST, 0},
 
     {{"equations", "FILE", "Physics", "what is known, with net(...) for what is not", FIT}, KIND_TEXT, AT(equations), 0, 0},
+    {{"equations-text", "TEXT", "Physics", "the same, written out here", FIT}, KIND_TEXT, AT(equations_text), 0, 0},
     {{"inject", "EXPR[@LAYER]", "Physics", "a known term for the network; may be repeated", FIT}, KIND_REPEATED, AT(injections), 0, 0},
+    {{"form", "any|linear", "Physics", "whether what is not known may be nonlinear (any)", FIT}, KIND_CHOICE, AT(wishes.form), 0, 0},
     {{"hidden", "N|auto", "Physics", "how many unmeasured states to add (auto)", FIT}, KIND_WHOLE, AT(wishes.hidden), 0, MAX_STATES - 1},
 
     {{"effort", "quick|normal|thorough", "Job", "how much work the search may do (normal)", FIT}, KIND_CHOICE, AT(wishes.effort), 0, 0},
     {{"members", "N", "Job", "the size of the ensemble", FIT | STUDY}, KIND_WHOLE, AT(wishes.members), 1, MAX_MEMBERS},
     {{"seed", "S", "Job", "fixes every random draw (0)", FIT | SIMULATE | STUDY}, KIND_WHOLE, AT(wishes.seed), 0, INT_MAX},
-    {{"threads", "N", "Job", "how many to use (all cores); results do not depend on it", FIT | FORECAST | SCORE | STUDY}, KIND_WHOLE, AT(threads), 1, 1024},
+    {{"threads", "N", "Job", "how many to use (all cores); results do not depend on it", FIT | FORECAST | SCORE | STUDY | ANALYZE}, KIND_WHOLE, AT(threads), 1, 1024},
+    {{"resume", NULL, "Job", "skip the jobs that an interrupted run of the same fit finished", FIT}, KIND_SWITCH, AT(resume), 0, 0},
+    {{"checkpoint", "FILE", "Job", "where a long fit keeps its finished jobs (MODEL.checkpoint)", FIT}, KIND_TEXT, AT(checkpoint), 0, 0},
 
     {{"recipe", "pgnn|anode", "Expert", "a paper's protocol, with nothing chosen from the data", FIT}, KIND_CHOICE, AT(wishes.recipe), 0, 0},
     {{"method", "derivative|trajectory", "Expert", "fit estimated derivatives, or train through the solver", FIT}, KIND_CHOICE, AT(wishes.method), 0, 0},
@@ -86,8 +94,11 @@ static const Option TABLE[] = {
 _Static_assert(COUNT_OF(TABLE) <= MOST_OPTIONS, "Options.given must hold every option");
 
 Options options_defaults(void) {
-    return (Options){
-        .wishes = wishes_unset(), .level = 0.95, .tolerance = 1e-10, .solver = SOLVER_DOPRI};
+    return (Options){.wishes = wishes_unset(),
+                     .level = 0.95,
+                     .tolerance = 1e-10,
+                     .solver = SOLVER_DOPRI,
+                     .target = UNSET};
 }
 
 const odefit_option *odefit_option_at(size_t index) {
@@ -213,7 +224,9 @@ const char *shell_word(Arena *arena, const char *text) {
 const char *options_as_words(Arena *arena, const Options *options) {
     Text words = {.arena = arena};
     for (int i = 0; i < COUNT_OF(TABLE); i++)
-        for (int v = 0; v < options->given[i].count; v++) {
+        for (int v = 0; v < options->given[i].count && TABLE[i].offset != AT(resume) &&
+                        TABLE[i].offset != AT(checkpoint);
+             v++) {
             text_add(&words, " --%s", TABLE[i].about.name);
             if (TABLE[i].about.value)
                 text_add(&words, " %s", shell_word(arena, options->given[i].at[v]));
@@ -222,9 +235,9 @@ const char *options_as_words(Arena *arena, const Options *options) {
 }
 
 Monitor options_monitor(const Options *options) {
-    return (Monitor){options->listener, options->user, false};
+    return (Monitor){options->listener, options->user, .stage = "Working", .told = seconds_now()};
 }
 
 Executor options_executor(const Options *options, Monitor *monitor) {
-    return (Executor){.threads = options->threads, .monitor = monitor};
+    return (Executor){.threads = options->threads, .monitor = monitor, .team = options->team};
 }

@@ -3,13 +3,16 @@
 
 #include "select/problem.h"
 
-enum { MOST_OPTIONS = 48 };
+enum { MOST_OPTIONS = 56, EVERY_MEMBER = UNSET };
+
+typedef enum { TARGET_C, TARGET_FMU } Target;
 
 typedef struct odefit_options {
     Arena arena;
     Names given[MOST_OPTIONS]; /* each option's values, as they were set */
     odefit_listener listener;
     void *user;
+    const odefit_team *team;
 
     ReadSettings read;
     const char *time, *time_unit, *run;
@@ -17,15 +20,17 @@ typedef struct odefit_options {
     int date_order;
     Names inputs, measured;
 
-    const char *equations;
+    const char *equations, *equations_text;
     Names injections;
     Wishes wishes;
     int threads;
+    const char *checkpoint;
+    bool resume;
 
     const char *until, *plot, *input_file, *system;
-    Names from;
+    Names from, at;
     double level, noise, tolerance;
-    int member, solver;
+    int member, solver, target;
     bool json;
 } Options;
 
@@ -35,7 +40,7 @@ bool options_set(Options *options, const char *name, const char *value, Error *e
 /* The last value that an option was set to, "" for a switch that is on, or NULL. */
 const char *options_get(const Options *options, const char *name);
 
-/* The options that were set, as a shell would take them. */
+/* The options that were set, as a shell would take them; but not those of checkpoints. */
 const char *options_as_words(Arena *arena, const Options *options);
 const char *shell_word(Arena *arena, const char *text);
 

@@ -128,7 +128,7 @@ static void report_outcomes(const Model *model, const Outlook *outlook, Monitor 
         if (outcome->lost && losses++ < MOST_RUN_NOTICES)
             notice(monitor,
                    "%d of %d members diverged after %s, and are left out of that forecast.",
-                   outcome->lost, model->member_count, moment(outlook, r, outcome->seen - 1).text);
+                   outcome->lost, ensemble_size(model), moment(outlook, r, outcome->seen - 1).text);
         if (outcome->outside_column && outsides++ < MOST_RUN_NOTICES)
             notice(monitor,
                    "At %s, '%s' leaves the range of the training data; trust what follows less.",
@@ -144,7 +144,7 @@ bool outlook_make(Arena *arena, const Model *model, Tables tables, const Options
     Monitor monitor = options_monitor(options);
     Executor executor = options_executor(options, &monitor);
     *outlook = (Outlook){.z = normal_half_width(options->level)};
-    if (model->roles.step == 0)
+    if (!model_is_fitted(model))
         return fail(err, ODEFIT_BAD_USAGE,
                     "these are equations, not a fitted model; run 'odefit fit DATA --equations "
                     "FILE' first");

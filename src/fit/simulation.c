@@ -2,54 +2,30 @@
 #include "fit/use.h"
 
 #include "base/random.h"
+#include "fit/point.h"
 #include "solve/simulate.h"
 
-const Member *chosen_member(const Model *model, const Options *options, Error *err) {
-    if (options->member <= model->member_count)
-        return model->members + (options->member ? options->member - 1 : model->best);
-    error_set(err, ODEFIT_BAD_USAGE, "--member %d: the model has %s", options->member,
-              counted((size_t)model->member_count, "member").text);
-    return NULL;
-}
-
-/* Sets one state, or the time, from "name=value". */
-static bool read_assignment(Arena *arena, const Model *model, const char *item, double *start,
-                            double *time, Error *err) {
-    const Equations *eq = &model->equations;
-    char *name = CLONE(arena, char, item, strlen(item) + 1),
-         *equals = name ? strrchr(name, '=') : NULL;
-    double value;
-    if (!arena_ok(arena, err)) return false;
-    if (!equals || !parse_number(text_trim(equals + 1), &value))
-        return fail(err, ODEFIT_BAD_USAGE, "--from takes name=number, not '%s'", item);
-    *equals = '\0';
-    name = text_trim(name);
-    Names names = {0};
-    for (int i = 0; i < eq->state_count && eq->states[i].kind != STATE_PER_RUN; i++)
-        names_add(arena, &names, eq->states[i].name);
-    int index = names_find(names, name);
-    if (index < 0 && strcmp(name, "t") != 0)
-        return fail(err, ODEFIT_BAD_USAGE, "--from: '%s' is not a state%s", name,
-                    suggest_name(names, name).text);
-    if (index >= 0 &&
-        value != clamp(value, eq->states[index].bounds.low, eq->states[index].bounds.high))
-        return fail(err, ODEFIT_BAD_USAGE, "--from: %s is outside the bounds of '%s'", equals + 1,
-                    name);
-    *(index < 0 ? time : start + index) = value;
+bool choose_member(const Model *model, const Options *options, Fitted *fitted, Error *err) {
+    if (options->member == EVERY_MEMBER)
+        return fail(err, ODEFIT_BAD_USAGE,
+                    "only export takes --member all: members' fields cannot be averaged");
+    if (options->member > ensemble_size(model))
+        return fail(err, ODEFIT_BAD_USAGE, "--member %d: the model has %s", options->member,
+                    counted((size_t)ensemble_size(model), "member").text);
+    *fitted = ensemble_member(model, options->member > 0 ? options->member - 1 : model->best);
     return true;
 }
 
-static bool read_start(Arena *arena, const Model *model, const Member *member, Names from,
-                       double *start, double *time, Error *err) {
+/* `start` is a point. */
+static bool read_start(const Model *model, const Member *member, Names from, double *start,
+                       Error *err) {
     const Equations *eq = &model->equations;
-    fill(start, (size_t)eq->state_count, NAN);
-    for (int i = 0; i < from.count; i++)
-        if (!read_assignment(arena, model, from.at[i], start, time, err)) return false;
+    if (!read_point(model, "from", from, start, err)) return false;
     for (int i = 0; i < eq->state_count; i++) {
         const State *state = eq->states + i;
-        bool fitted = model->roles.step > 0;
         if (!isnan(start[i]) || state->start != NO_NODE) continue;
-        if (state->kind == STATE_MEASURED || (state->kind == STATE_HIDDEN && !fitted))
+        if (state->kind == STATE_MEASURED ||
+            (state->kind == STATE_HIDDEN && !model_is_fitted(model)))
             return fail(err, ODEFIT_BAD_USAGE,
                         "the state '%s' has no start; give it as in --from \"%s=1\"", state->name,
                         state->name);
@@ -59,11 +35,11 @@ static bool read_start(Arena *arena, const Model *model, const Member *member, N
 }
 
 /* Without inputs, the series is one row at the start time. */
-static bool read_inputs(Arena *arena, const Model *model, const Options *options, double start_time,
-                        Dataset *dataset, Error *err) {
+static bool read_inputs(Arena *arena, const Model *model, Tables inputs, const Options *options,
+                        double start_time, Dataset *dataset, Error *err) {
     const Equations *eq = &model->equations;
     Series *series = &dataset->series;
-    if (!options->input_file) {
+    if (!inputs.count) {
         *dataset = (Dataset){
             .layout.times = NEW(arena, TimeColumn, 1),
             .series = {.rows = 1, .run_count = 1, .epoch = isnan(start_time) ? 0 : start_time}};
@@ -73,10 +49,7 @@ static bool read_inputs(Arena *arena, const Model *model, const Options *options
         return series_allocate(arena, series, err);
     }
     Monitor monitor = options_monitor(options);
-    Table *table = NEW(arena, Table, 1);
-    if (!arena_ok(arena, err) ||
-        !table_read(arena, options->input_file, options->read, table, err) ||
-        !dataset_for_model(arena, (Tables){table, 1}, model, options, true, &monitor, dataset, err))
+    if (!dataset_for_model(arena, inputs, model, options, true, &monitor, dataset, err))
         return false;
     if (series->run_count > 1)
         return fail(err, ODEFIT_BAD_DATA, "%s: a second run starts here, but simulate takes one",
@@ -146,27 +119,37 @@ static Result *tabulate(const Model *model, const Options *options, double *tabl
     return result;
 }
 
-Result *simulation_result(const Model *model, const Options *options, Error *err) {
+Result *simulation_result(const Model *model, Tables inputs, const Options *options, Error *err) {
     Arena arena = {0};
     Dataset dataset;
-    double start[MAX_STATES], start_time = NAN;
-    const Member *member = chosen_member(model, options, err);
+    double start[MAX_POINT_ROWS];
+    Fitted fitted;
+    if (!choose_member(model, options, &fitted, err)) return NULL;
+    const Member *member = fitted.member;
+    model = fitted.model;
+    Monitor monitor = options_monitor(options);
     Simulation simulation = {.solver = (SolverName)options->solver,
                              .tolerance = options->tolerance,
                              .substeps = max_int(options->wishes.substeps, 1),
                              .start = start,
                              .inputs = &dataset.series,
-                             .step = options->step};
+                             .step = options->step,
+                             .monitor = &monitor};
     Result *result = NULL;
-    if (member && read_start(&arena, model, member, options->from, start, &start_time, err) &&
-        read_inputs(&arena, model, options, start_time, &dataset, err) &&
+    Table table;
+    if (options->input_file) inputs = (Tables){&table, 1};
+    if ((!options->input_file ||
+         table_read(&arena, options->input_file, options->read, &table, err)) &&
+        read_start(model, member, options->from, start, err) &&
+        read_inputs(&arena, model, inputs, options, start[model->equations.state_count], &dataset,
+                    err) &&
         count_rows(model, &dataset, options, &simulation.rows, err)) {
-        double *table = NEW(&arena, double, simulation.rows *simulation_width(model));
+        double *cells = NEW(&arena, double, simulation.rows *simulation_width(model));
         size_t reached = 0;
         simulation.theta = member->theta;
         if (arena_ok(&arena, err) &&
-            (simulate(model, &simulation, table, &reached, err) || err->status == ODEFIT_DIVERGED))
-            result = result_checked(tabulate(model, options, table, reached), err);
+            (simulate(model, &simulation, cells, &reached, err) || err->status == ODEFIT_DIVERGED))
+            result = result_checked(tabulate(model, options, cells, reached), err);
     }
     arena_free(&arena);
     return result;

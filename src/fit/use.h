@@ -15,6 +15,11 @@ typedef struct {
     double z; /* the band's half width, in standard deviations */
 } Outlook;
 
+static inline size_t scoring_warmup(const Model *model, const Options *options) {
+    return (size_t)(options->wishes.warmup == UNSET ? model->starting.warmup
+                                                    : options->wishes.warmup);
+}
+
 /* Reports members that were left out, and forecasts that leave the training data. */
 bool outlook_make(Arena *arena, const Model *model, Tables tables, const Options *options,
                   size_t warmup, Outlook *outlook, Error *err);
@@ -24,7 +29,8 @@ bool outlook_check(const Outlook *outlook, Error *err);
 
 Result *forecast_result(const Model *model, const Outlook *outlook, Error *err);
 Result *score_result(const Model *model, const Outlook *outlook, Error *err);
-Result *simulation_result(const Model *model, const Options *options, Error *err);
+/* `inputs` may be empty, and --inputs replaces them. */
+Result *simulation_result(const Model *model, Tables inputs, const Options *options, Error *err);
 
-/* The member that --member names, or the best. NULL if there is no such member. */
-const Member *chosen_member(const Model *model, const Options *options, Error *err);
+/* The member that --member names, or the best. */
+bool choose_member(const Model *model, const Options *options, Fitted *fitted, Error *err);

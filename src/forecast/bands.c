@@ -80,6 +80,16 @@ bool bands_calibrate(Model *model, Misses misses, Error *err) {
     return ok;
 }
 
+void bands_assume(Model *model, double horizon, double score) {
+    Calibration *calibration = &model->calibration;
+    calibration->knots = 2;
+    calibration->horizons[0] = horizon;
+    calibration->horizons[1] = 2 * horizon;
+    for (int j = 0; j < model->equations.output_count; j++)
+        fill(calibration->excess + j * BAND_KNOTS, 2,
+             fmin(square(2 * score * model->scaling.outputs[j].scale), bands_ceiling(model, j)));
+}
+
 /* Between knots the standard deviation is linear. Past them it goes on as a power of the horizon:
  * the one that the last knots show, which is 0 where errors have levelled off. */
 double bands_excess(const Model *model, int output, double horizon) {

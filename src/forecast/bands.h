@@ -22,6 +22,8 @@ typedef struct {
 
 bool bands_calibrate(Model *model, Misses misses, Error *err);
 
+/* With no time to calibrate: errors of twice `score` scales, from `horizon` on. */
+void bands_assume(Model *model, double horizon, double score);
 double bands_excess(const Model *model, int output, double horizon);
 
 /* `mean` + `reach`, kept within a state's bounds unless the training data crossed them. */

@@ -58,6 +58,7 @@ typedef struct {
     const Model *model;
     const Series *series;
     Trials trials;
+    int members;
     size_t shares;  /* jobs for each member */
     double *values; /* (members, rows, outputs) */
     double *start_variance;
@@ -69,10 +70,12 @@ static bool predict_share(Job *job, const void *context) {
     size_t member = job->index / work->shares, first = job->index % work->shares * TRIALS_PER_JOB;
     Trials share = {work->trials.at + first, min_size(TRIALS_PER_JOB, work->trials.count - first),
                     0};
+    Fitted fitted = ensemble_member(model, (int)member);
     Prediction prediction = {
         .values = work->values + member * work->series->rows * work->series->outputs,
-        .start_variance = member == (size_t)model->best ? work->start_variance : NULL};
-    return predict(model, model->members + member, work->series, share, prediction, job->err);
+        .start_variance = member == (size_t)model->best ? work->start_variance : NULL,
+        .monitor = job->monitor};
+    return predict(fitted.model, fitted.member, work->series, share, prediction, job->err);
 }
 
 static double member_value(const Work *work, int member, size_t row, int output) {
@@ -82,7 +85,7 @@ static double member_value(const Work *work, int member, size_t row, int output)
 /* Sets each member's first row that has left the finite numbers, or the other members. */
 static void find_losses(const Work *work, Run run, size_t *lost_at, double *values) {
     const Model *model = work->model;
-    for (int m = 0; m < model->member_count; m++)
+    for (int m = 0; m < work->members; m++)
         lost_at[m] = run.end;
     for (size_t row = run.begin; row < run.end; row++)
         for (int j = 0; j < work->series->outputs; j++) {
@@ -91,7 +94,7 @@ static void find_losses(const Work *work, Run run, size_t *lost_at, double *valu
             double middle = (range.low + range.high) / 2, centre = middle,
                    reach = STRAY_FROM_OTHERS * size / 2;
             size_t alive = 0, near = 0;
-            for (int m = 0; m < model->member_count; m++)
+            for (int m = 0; m < work->members; m++)
                 if (lost_at[m] > row) {
                     values[alive] = member_value(work, m, row, j);
                     near += fabs(values[alive++] - middle) <= reach;
@@ -99,7 +102,7 @@ static void find_losses(const Work *work, Run run, size_t *lost_at, double *valu
             if (near == alive) continue;
             if (alive > 2) centre = quantile(values, alive, 0.5);
             reach = alive > 2 ? STRAY_FROM_OTHERS * (size + fabs(centre - middle)) : INFINITY;
-            for (int m = 0; m < model->member_count; m++)
+            for (int m = 0; m < work->members; m++)
                 if (lost_at[m] > row && !(fabs(member_value(work, m, row, j) - centre) <
                                           fmin(reach, STRAY_ALONE * size)))
                     lost_at[m] = row;
@@ -127,7 +130,7 @@ static void combine(const Work *work, Run run, const size_t *lost_at, const RunO
         for (int j = 0; j < series->outputs; j++) {
             size_t at = row * series->outputs + j;
             Moments members = {0};
-            for (int m = 0; m < model->member_count && row < outcome->end; m++)
+            for (int m = 0; m < work->members && row < outcome->end; m++)
                 if (lost_at[m] >= outcome->end)
                     moments_add(&members, member_value(work, m, row, j));
             double count = (double)members.count;
@@ -165,7 +168,9 @@ static void find_outside(const Model *model, const Series *series, const double 
 }
 
 static bool check_length(const Model *model, const Series *series, Error *err) {
-    double step = model->members[model->best].facts->step, steps = 0;
+    double step = INFINITY, steps = 0;
+    for (int m = 0; m < ensemble_size(model); m++)
+        step = fmin(step, ensemble_member(model, m).member->facts->step);
     for (const Run *run = series->runs; run != series->runs + series->run_count; run++)
         steps += steps_across(series->time[run->end - 1] - series->time[run->begin], step);
     return steps <= MOST_SOLVER_STEPS ||
@@ -178,9 +183,10 @@ static bool check_length(const Model *model, const Series *series, Error *err) {
 bool forecast_series(Arena *arena, const Model *model, const Series *series, size_t warmup,
                      const Executor *executor, Forecast *forecast, Error *err) {
     Arena scratch = {0};
-    size_t cells = series->rows * series->outputs, members = (size_t)model->member_count;
+    size_t cells = series->rows * series->outputs, members = (size_t)ensemble_size(model);
     Work work = {.model = model,
                  .series = series,
+                 .members = (int)members,
                  .trials = forecast_trials(&scratch, model, series, warmup),
                  .values = NEW(&scratch, double, members *cells),
                  .start_variance = NEW(&scratch, double, cells)};
@@ -197,7 +203,7 @@ bool forecast_series(Arena *arena, const Model *model, const Series *series, siz
         RunOutcome *outcome = forecast->runs + r;
         find_losses(&work, run, lost_at, values);
         outcome->seen = rows_seen(series, run, warmup);
-        outcome->end = last_with_half(lost_at, model->member_count);
+        outcome->end = last_with_half(lost_at, work.members);
         for (size_t m = 0; m < members; m++)
             outcome->lost += lost_at[m] < outcome->end;
         combine(&work, run, lost_at, outcome, forecast);

@@ -30,6 +30,19 @@ bool trials_add(Arena *arena, Trials *trials, Span span, size_t seen) {
     return PUSH(arena, trials->at, trials->count, trial);
 }
 
+double start_looseness(const State *state) {
+    return state->kind == STATE_PER_RUN ? 1
+           : state->output == NONE      ? HIDDEN_LOOSENESS
+                                        : MEASURED_LOOSENESS;
+}
+
+double start_noise(const Model *model, const Member *member, int output) {
+    Bounds range = model->roles.output_ranges[output];
+    double size =
+        range.high > range.low ? range.high - range.low : model->scaling.outputs[output].scale;
+    return fmax(member->noise[output], LEAST_NOISE * size);
+}
+
 static bool predictor_init(Predictor *self, Arena *arena, const Model *model, const Member *member,
                            const Series *series, Error *err) {
     int n = model->equations.state_count;
@@ -46,12 +59,11 @@ static bool predictor_init(Predictor *self, Arena *arena, const Model *model, co
     Walk *walk = &self->trajectory->walk;
     walk->longest_step = member->facts->step;
     walk->usual = member->centre;
-    for (int j = 0; j < series->outputs; j++) {
-        Bounds range = model->roles.output_ranges[j];
-        double size =
-            range.high > range.low ? range.high - range.low : model->scaling.outputs[j].scale;
-        walk->weights[j] = 1 / fmax(member->noise[j], LEAST_NOISE * size);
-    }
+    for (int j = 0; j < series->outputs; j++)
+        walk->weights[j] = 1 / start_noise(model, member, j);
+    for (int i = 0; i < n; i++)
+        self->prior.precision[i] =
+            1 / square(member->spread[i] * start_looseness(model->equations.states + i));
     return true;
 }
 
@@ -92,7 +104,7 @@ static bool estimate_starts(Predictor *self, const Series *series, const Trial *
     Refinement refinement = {.theta = self->member->theta,
                              .prior = &self->prior,
                              .centres = self->centres,
-                             .variance = self->member->facts->correlation,
+                             .variance = self->member->facts->start_variance,
                              .from_afar = true,
                              .factors = self->factors};
     if (!refine_starts(self->trajectory, &refinement, self->starts, err)) return false;
@@ -159,9 +171,7 @@ bool predict(const Model *model, const Member *member, const Series *series, Tri
     Arena arena = {0};
     Predictor self;
     bool ok = predictor_init(&self, &arena, model, member, series, err);
-    for (int i = 0; ok && i < self.n; i++)
-        if (model->equations.states[i].output != NONE)
-            self.prior.precision[i] *= square(HIDDEN_LOOSENESS / MEASURED_LOOSENESS);
+    if (ok) self.trajectory->walk.monitor = prediction.monitor;
     for (size_t first = 0; ok && first < trials.count; first += LANES) {
         int count = (int)min_size(LANES, trials.count - first);
         const Trial *owners[LANES];
@@ -174,6 +184,7 @@ bool predict(const Model *model, const Member *member, const Series *series, Tri
         run_freely(&self, owners, count, self.starts, false, prediction);
         if (prediction.start_variance)
             add_start_variance(&self, trials.at + first, count, prediction);
+        ok = monitor_check(prediction.monitor, err);
     }
     arena_free(&arena);
     return ok;

@@ -23,7 +23,13 @@ typedef struct {
     double *start_variance; /* (rows, outputs): what the uncertain start adds; or NULL */
     double *starts;         /* (trials, states); or NULL */
     double *states;         /* (rows, states); or NULL */
+    Monitor *monitor;       /* which may cancel; or NULL */
 } Prediction;
 
 bool predict(const Model *model, const Member *member, const Series *series, Trials trials,
              Prediction prediction, Error *err);
+
+/* The prior on a start, in spreads of the training states; and the noise that a column is weighed
+ * by. */
+double start_looseness(const State *state);
+double start_noise(const Model *model, const Member *member, int output);

@@ -2,18 +2,27 @@
 
 #include "base/linear.h"
 #include "base/numbers.h"
+#include "base/random.h"
 #include "base/text.h"
-#include "jobs/checkpoint.h"
 #include "jobs/denormals.h"
 
 #include <omp.h>
+#include <string.h>
 
 static const double SMALLEST_REPORTED_STEP = 0.002;
 
+/* As bits, which a team merges. */
+typedef enum { NOT_RUN = 0, FINISHED = 1, RESUMED = 2 } Fate;
+
 typedef struct Progress {
+    const Executor *executor;
     const JobList *list;
-    Monitor *monitor;
+    const odefit_team *team;
+    Journal *journal;
+    uint64_t id; /* of the first job; the others follow */
     double done; /* in jobs */
+    atomic_size_t next, first_failure;
+    uint64_t *fates; /* with a team: one for each job, and then the results */
 } Progress;
 
 int executor_threads(const Executor *executor) {
@@ -22,57 +31,103 @@ int executor_threads(const Executor *executor) {
 
 bool job_progress(Job *job, double fraction) {
     Progress *progress = job->progress;
-    if (!progress) return true;
     double gain = fraction - job->done;
-    if (progress->list->stage && (gain > SMALLEST_REPORTED_STEP || (gain > 0 && fraction == 1))) {
+    if (progress && progress->list->stage &&
+        (gain > SMALLEST_REPORTED_STEP || (gain > 0 && fraction == 1))) {
+        double done;
         job->done = fraction;
-#pragma omp critical(progress)
-        {
-            progress->done += gain;
-            monitor_progress(progress->monitor, progress->list->stage,
-                             fmin(progress->done / (double)progress->list->count, 1));
-        }
+#pragma omp atomic capture
+        done = progress->done += gain * (progress->team ? progress->team->size : 1);
+        monitor_progress(job->monitor, progress->list->stage,
+                         fmin(done / (double)progress->list->count, 1));
     }
-    return !progress->monitor->cancelled || fail(job->err, ODEFIT_CANCELLED, "cancelled");
+    return monitor_check(job->monitor, job->err);
 }
 
-static bool run_or_resume(const Executor *executor, const JobList *list, Job *job) {
-    if (!executor->checkpoints || !list->key) return list->run(job, list->context);
-    Numbers result = list->results[job->index];
-    const char *path = checkpoint_path(&job->arena, executor->checkpoints, list->key, job->index);
-    return checkpoint_load(path, result) ||
-           (list->run(job, list->context) && checkpoint_save(path, result, job->err));
-}
-
-static bool run_one(const Executor *executor, Progress *progress, size_t index, Error *err) {
-    Job job = {.index = index, .err = err, .progress = progress};
+static Fate run_one(Progress *progress, size_t index, Error *err) {
+    const JobList *list = progress->list;
+    Journal *journal = progress->journal;
+    Job job = {index, .err = err, .monitor = progress->executor->monitor, .progress = progress};
     locale_t locale = c_locale_enter();
     FloatMode mode = denormals_flush();
-    bool ok = job_progress(&job, 0) && run_or_resume(executor, progress->list, &job) &&
+    bool resumed = journal && journal_find(journal, progress->id + index, list->results[index]);
+    /* A job that was cancelled may have cut its work short, so the last check comes before saving.
+     */
+    bool ok = job_progress(&job, 0) && (resumed || list->run(&job, list->context)) &&
               arena_ok(&job.arena, err) && job_progress(&job, 1);
+    if (ok && journal && !resumed && team_leads(progress->team))
+        journal_add(journal, progress->id + index, list->results[index]);
     denormals_restore(mode);
     c_locale_leave(locale);
     arena_free(&job.arena);
-    return ok;
+    return !ok ? NOT_RUN : resumed ? RESUMED : FINISHED;
+}
+
+static size_t claim(Progress *progress) {
+    if (!progress->team) return progress->next++;
+    size_t index;
+#pragma omp critical(team)
+    index = progress->team->claim(progress->team->user);
+    return index;
+}
+
+static void run_claimed(Progress *progress, Error *err) {
+    for (size_t index; (index = claim(progress)) < progress->first_failure;) {
+        Error own = {0};
+        Fate fate = run_one(progress, index, &own);
+        if (progress->fates) progress->fates[index] = fate;
+        if (fate != NOT_RUN) continue;
+#pragma omp critical(failure)
+        if (index < progress->first_failure) {
+            progress->first_failure = index;
+            *err = own;
+        }
+    }
+}
+
+/* Every process gets every result. A job that failed is then run by all, so that all fail alike. */
+static bool merge_results(Progress *progress, size_t words, Error *err) {
+    const JobList *list = progress->list;
+    Monitor *monitor = progress->executor->monitor;
+    uint64_t *own = progress->fates + words, *word = progress->fates + list->count;
+    memcpy(own, progress->fates, list->count * sizeof *own);
+    for (size_t i = 0; i < list->count; word += list->results[i++].count)
+        if (own[i]) memcpy(word, list->results[i].at, list->results[i].count * sizeof *word);
+    *word = monitor->cancelled;
+    progress->team->merge(progress->team->user, progress->fates, words);
+    if (*word) monitor->cancelled = true;
+    word = progress->fates + list->count;
+    for (size_t i = 0; i < list->count; word += list->results[i++].count) {
+        if (!progress->fates[i] && !run_one(progress, i, err)) return false;
+        if (own[i] || !progress->fates[i]) continue;
+        memcpy(list->results[i].at, word, list->results[i].count * sizeof *word);
+        if (progress->journal && progress->fates[i] == FINISHED && team_leads(progress->team))
+            journal_add(progress->journal, progress->id + i, list->results[i]);
+    }
+    return true;
 }
 
 bool jobs_run(const Executor *executor, const JobList *list, Error *err) {
     if (!list->count) return true;
-    Progress progress = {.list = list, .monitor = executor->monitor};
-    atomic_size_t first_failure = list->count;
+    Arena arena = {0};
+    Error failure = {0};
+    Progress progress = {executor, list, list->results ? executor->team : NULL,
+                         list->results ? executor->journal : NULL, .first_failure = list->count};
+    size_t words = list->count + 1;
+    for (size_t i = 0; progress.team && i < list->count; i++)
+        words += list->results[i].count;
+    if (progress.team && !(progress.fates = NEW(&arena, uint64_t, words + list->count)))
+        return fail_memory(err);
+    if (progress.journal)
+        progress.id = *executor->work = hash_bytes(*executor->work, &list->count, sizeof(size_t));
     if (list->stage) monitor_progress(executor->monitor, list->stage, 0);
     linear_hold_threads();
-#pragma omp parallel for schedule(dynamic)                                                         \
-    num_threads((int)min_size((size_t)executor_threads(executor), list->count))
-    for (size_t index = 0; index < list->count; index++) {
-        Error own = {0};
-        if (index > first_failure || run_one(executor, &progress, index, &own)) continue;
-#pragma omp critical(failure)
-        if (index < first_failure) {
-            first_failure = index;
-            *err = own;
-        }
-    }
+#pragma omp parallel num_threads((int)min_size((size_t)executor_threads(executor), list->count))
+    run_claimed(&progress, &failure);
+    bool ok = progress.team ? merge_results(&progress, words, &failure)
+                            : progress.first_failure == list->count;
     linear_release_threads();
-    return first_failure == list->count;
+    arena_free(&arena);
+    if (!ok) *err = failure;
+    return ok;
 }

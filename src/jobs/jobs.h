@@ -1,26 +1,23 @@
 /* Lists of independent jobs. A job's whole result is an array of numbers that depends only on its
- * index, so neither threads nor resuming can change it. */
+ * index, so neither threads, nor resuming, nor other processes can change it. */
 #pragma once
 
-#include "base/arena.h"
-#include "jobs/monitor.h"
-
-typedef struct {
-    double *at;
-    size_t count;
-} Numbers;
+#include "jobs/journal.h"
 
 typedef struct {
     int threads; /* 0 for all cores */
     Monitor *monitor;
-    const char *checkpoints; /* a directory that keeps finished results, or NULL */
+    Journal *journal;        /* or NULL */
+    const odefit_team *team; /* or NULL */
+    uint64_t *work;          /* for a journal: names the work so far, and moves on with each list */
 } Executor;
 
 typedef struct {
     size_t index;
     Arena arena; /* freed when the job ends */
     Error *err;
-    struct Progress *progress;
+    Monitor *monitor;
+    struct Progress *progress; /* or NULL */
     double done;
 } Job;
 
@@ -29,15 +26,19 @@ typedef struct {
     size_t count;
     bool (*run)(Job *job, const void *context);
     const void *context;
-    /* To be checkpointed: where each job puts its result, and a name for this exact work. */
+    /* Where each job puts all of its result. With NULL, the jobs are never journalled or shared. */
     const Numbers *results;
-    const char *key;
 } JobList;
 
 /* Of several failures, reports the first in the list. */
 bool jobs_run(const Executor *executor, const JobList *list, Error *err);
 
 int executor_threads(const Executor *executor);
+
+/* Whether this process is the one that writes files. */
+static inline bool team_leads(const odefit_team *team) {
+    return !team || team->rank == 0;
+}
 
 /* Says how much of the job is done. False, with the error set, once the caller has cancelled. */
 bool job_progress(Job *job, double fraction);

@@ -8,8 +8,21 @@
 typedef struct {
     odefit_listener listener;
     void *user;
-    atomic_bool cancelled;
+    atomic_bool cancelled, busy;
+    /* The last progress that was told, and when. */
+    char stage[128];
+    double fraction;
+    _Atomic double told;
 } Monitor;
 
 PRINTF_LIKE(2) void notice(Monitor *monitor, const char *format, ...);
 void monitor_progress(Monitor *monitor, const char *stage, double fraction);
+
+/* Repeats the last progress if the listener has heard none for a moment, so that it can cancel.
+ * False once it has. Cheap enough for inner loops; `monitor` may be NULL. */
+bool monitor_continues(Monitor *monitor);
+
+/* The same, with an error. */
+bool monitor_check(Monitor *monitor, Error *err);
+
+double seconds_now(void);

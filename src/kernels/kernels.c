@@ -3,7 +3,8 @@
 #include "kernels/network.h"
 #include "kernels/operators.h"
 
-static void forward(const Program *program, const void *theta, Row *frame, int lanes) {
+INLINE void forward_over(const Program *program, const void *theta, Row *frame, int lanes,
+                         int span) {
     for (const Instruction *in = program->code, *end = in + program->length; in != end; in++) {
         vec *y = vectors(frame + in->out);
         const vec *a = vectors(frame + in->a), *b = vectors(frame + in->b);
@@ -11,31 +12,31 @@ static void forward(const Program *program, const void *theta, Row *frame, int l
         real scale = (real)in->scale, shift = (real)in->shift;
         switch (in->op) {
         case OP_NUMBER:
-            EACH_VECTOR (v, lanes)
+            EACH_VECTOR (v, span)
                 y[v] = splat(shift);
             break;
         case OP_PARAM:
-            EACH_VECTOR (v, lanes)
+            EACH_VECTOR (v, span)
                 y[v] = splat(((const real *)theta)[in->entry]);
             break;
         case OP_AFFINE:
-            EACH_VECTOR (v, lanes)
+            EACH_VECTOR (v, span)
                 y[v] = scale * a[v] + shift;
             break;
         case OP_ADD:
-            EACH_VECTOR (v, lanes)
+            EACH_VECTOR (v, span)
                 y[v] = a[v] + b[v];
             break;
         case OP_SUB:
-            EACH_VECTOR (v, lanes)
+            EACH_VECTOR (v, span)
                 y[v] = a[v] - b[v];
             break;
         case OP_MUL:
-            EACH_VECTOR (v, lanes)
+            EACH_VECTOR (v, span)
                 y[v] = a[v] * b[v];
             break;
         case OP_MUL_ADD:
-            EACH_VECTOR (v, lanes)
+            EACH_VECTOR (v, span)
                 y[v] = a[v] * b[v] + c[v];
             break;
         case OP_NET:
@@ -45,6 +46,10 @@ static void forward(const Program *program, const void *theta, Row *frame, int l
         default: EACH_VECTOR (v, lanes) y[v] = function_value(in->op, a[v], b[v]);
         }
     }
+}
+
+static void forward(const Program *program, const void *theta, Row *frame, int lanes) {
+    WITH_SPAN(lanes, forward_over, program, theta, frame, lanes);
 }
 
 static void param_reverse(int entry, const vec *dy, const Pullback *pullback, int lanes) {
@@ -70,50 +75,55 @@ static void function_reverse(const Instruction *in, const Row *frame, Row *adjoi
     }
 }
 
-INLINE void instruction_reverse(const Instruction *in, const real *theta, const Row *frame,
-                                const Pullback *pullback, int lanes) {
-    Row *adjoint = pullback->adjoint;
-    const vec *dy = vectors(adjoint + in->out);
+/* `op` is a constant, so only its own line is compiled. */
+INLINE void arithmetic_reverse(Op op, const Instruction *in, const Row *frame, Row *adjoint,
+                               int span) {
+    const vec *seed = vectors(adjoint + in->out);
     const vec *a = read_vectors(frame + in->a), *b = read_vectors(frame + in->b);
-    vec *da = vectors(adjoint + in->a), *db = vectors(adjoint + (in->op == OP_NET ? 0 : in->b));
-    vec *dc = vectors(adjoint + in->c);
-    switch (in->op) {
-    case OP_PARAM: param_reverse(in->entry, dy, pullback, lanes); break;
-    case OP_AFFINE:
-        EACH_VECTOR (v, lanes)
-            da[v] += (real)in->scale * dy[v];
-        break;
-    case OP_ADD:
-        EACH_VECTOR (v, lanes)
-            da[v] += dy[v], db[v] += dy[v];
-        break;
-    case OP_SUB:
-        EACH_VECTOR (v, lanes)
-            da[v] += dy[v], db[v] -= dy[v];
-        break;
-    case OP_MUL_ADD: EACH_VECTOR (v, lanes) dc[v] += dy[v]; /* fall through */
-    case OP_MUL:
-        EACH_VECTOR (v, lanes)
-            da[v] += dy[v] * b[v], db[v] += dy[v] * a[v];
-        break;
-    case OP_NET:
-        network_reverse(in->network, theta, frame + in->b, adjoint + in->out,
-                        in->features_vary & pullback->wrt ? adjoint + in->a : NULL, pullback,
-                        lanes);
-        break;
-    default: function_reverse(in, frame, adjoint, lanes);
+    vec *da = vectors(adjoint + in->a), *db = vectors(adjoint + in->b),
+        *dc = vectors(adjoint + in->c);
+    real scale = (real)in->scale;
+    EACH_VECTOR (v, span) {
+        vec dy = seed[v];
+        if (op == OP_AFFINE) da[v] += scale * dy;
+        if (op == OP_ADD) da[v] += dy, db[v] += dy;
+        if (op == OP_SUB) da[v] += dy, db[v] -= dy;
+        if (op == OP_MUL || op == OP_MUL_ADD) da[v] += dy * b[v], db[v] += dy * a[v];
+        if (op == OP_MUL_ADD) dc[v] += dy;
+    }
+}
+
+INLINE void reverse_over(const Program *program, const void *theta, const Row *frame,
+                         const Pullback *pullback, int lanes, int span) {
+    Row *adjoint = pullback->adjoint;
+    unsigned wrt = pullback->wrt;
+    for (const Instruction *first = program->code, *in = first + program->length; in != first;) {
+        in--;
+        Row *dy = adjoint + in->out;
+        switch (in->varies & wrt ? in->op : OP_NUMBER) {
+        case OP_NUMBER: break;
+        case OP_PARAM: param_reverse(in->entry, vectors(dy), pullback, lanes); break;
+        case OP_AFFINE: arithmetic_reverse(OP_AFFINE, in, frame, adjoint, span); break;
+        case OP_ADD: arithmetic_reverse(OP_ADD, in, frame, adjoint, span); break;
+        case OP_SUB: arithmetic_reverse(OP_SUB, in, frame, adjoint, span); break;
+        case OP_MUL: arithmetic_reverse(OP_MUL, in, frame, adjoint, span); break;
+        case OP_MUL_ADD: arithmetic_reverse(OP_MUL_ADD, in, frame, adjoint, span); break;
+        case OP_NET:
+            network_reverse(in->network, theta, frame + in->b, dy,
+                            in->features_vary & wrt ? adjoint + in->a : NULL, pullback, lanes);
+            break;
+        default: function_reverse(in, frame, adjoint, lanes);
+        }
+        /* Whole rows, as a seed may fill more lanes than are in use. */
+        fill_row(dy, 0);
+        for (int i = 1; in->network && i < in->network->outputs; i++)
+            fill_row(dy + i, 0);
     }
 }
 
 static void reverse(const Program *program, const void *theta, const Row *frame,
                     const Pullback *pullback, int lanes) {
-    for (const Instruction *in = program->code + program->length; in != program->code;) {
-        in--;
-        if (in->varies & pullback->wrt) instruction_reverse(in, theta, frame, pullback, lanes);
-        /* Whole rows, as a seed may fill more lanes than are in use. */
-        for (int i = 0; i < (in->op == OP_NET ? in->network->outputs : 1); i++)
-            fill_row(pullback->adjoint + in->out + i, 0);
-    }
+    WITH_SPAN(lanes, reverse_over, program, theta, frame, pullback, lanes);
 }
 
 const Kernels JOIN(kernels_, ISA, _, REAL_BITS) = {.name = QUOTE(ISA),
@@ -126,6 +136,7 @@ const Kernels JOIN(kernels_, ISA, _, REAL_BITS) = {.name = QUOTE(ISA),
                                                    .fill = fill_row,
                                                    .gather = gather,
                                                    .add_product = add_product,
+                                                   .add_products = add_products,
                                                    .sum_squares = sum_squares,
                                                    .squared_norm = squared_norm,
                                                    .adam = adam,

@@ -41,6 +41,8 @@ typedef struct {
     void (*gather)(Row *rows, const void *table, int width, const uint32_t *items, int lanes);
     /* y[i] += factor * x[i], lane by lane. */
     void (*add_product)(Row *y, const Row *factor, const Row *x, int count, int lanes);
+    /* y[i] += the sum over k of factors[k] * x[k][i], for x of shape (terms, count). */
+    void (*add_products)(Row *y, const Row *factors, const Row *x, int terms, int count, int lanes);
     double (*sum_squares)(const Row *rows, int count, int lanes);
 
     double (*squared_norm)(const void *reals, size_t count);

@@ -18,11 +18,36 @@ static void fill_row(Row *row, double value) {
         vectors(row)[v] = splat((real)value);
 }
 
-static void add_product(Row *y, const Row *factor, const Row *x, int count, int lanes) {
-    Row by = *factor;
+INLINE void add_product_over(Row *y, const Row *factor, const Row *x, int count, int span) {
+    vec by[ROW_VECTORS];
+    EACH_VECTOR (v, span)
+        by[v] = read_vectors(factor)[v];
     for (int i = 0; i < count; i++)
-        EACH_VECTOR (v, lanes)
-            vectors(y + i)[v] += vectors(&by)[v] * read_vectors(x + i)[v];
+        EACH_VECTOR (v, span)
+            vectors(y + i)[v] += by[v] * read_vectors(x + i)[v];
+}
+
+INLINE void add_product(Row *y, const Row *factor, const Row *x, int count, int lanes) {
+    WITH_SPAN(lanes, add_product_over, y, factor, x, count);
+}
+
+static void add_products(Row *y, const Row *factors, const Row *x, int terms, int count,
+                         int lanes) {
+    enum { BLOCK = 8 };
+    int i = 0;
+    for (; i + BLOCK <= count; i += BLOCK)
+        EACH_VECTOR (v, lanes) {
+            vec sums[BLOCK];
+            UNROLLED for (int j = 0; j < BLOCK; j++) sums[j] = vectors(y + i + j)[v];
+            for (int k = 0; k < terms; k++)
+                UNROLLED for (int j = 0; j < BLOCK; j++) {
+                    sums[j] +=
+                        read_vectors(factors + k)[v] * read_vectors(x + k * count + i + j)[v];
+                }
+            UNROLLED for (int j = 0; j < BLOCK; j++) vectors(y + i + j)[v] = sums[j];
+        }
+    for (int k = 0; k < terms; k++)
+        add_product(y + i, factors + k, x + k * count + i, count - i, lanes);
 }
 
 static double sum_squares(const Row *rows, int count, int lanes) {

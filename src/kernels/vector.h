@@ -73,6 +73,13 @@ enum {
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Calls a function with one more argument: a constant number of lanes that covers `lanes`, so that
+ * its arithmetic has no loop around it. */
+#define WITH_SPAN(lanes, function, ...)                                                            \
+    ((lanes) <= WIDTH       ? function(__VA_ARGS__, WIDTH)                                         \
+     : (lanes) <= LANES / 2 ? function(__VA_ARGS__, LANES / 2)                                     \
+                            : function(__VA_ARGS__, LANES))
+
 INLINE vec *vectors(Row *row) {
     return (vec *)row;
 }

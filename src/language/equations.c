@@ -252,11 +252,12 @@ bool equations_parse(Arena *arena, const Source *sources, int count, Equations *
                      Error *err) {
     Parser parser = {.arena = arena, .err = err, .equations = equations};
     /* Terms come first, so that a net's nodes follow everything that it reads. */
-    if (!(begin_parse(&parser, sources, count) && each_statement(&parser, parse_terms) &&
-          each_statement(&parser, parse_state_bounds) && add_measured_outputs(&parser) &&
-          each_statement(&parser, parse_formula) && resolve_unused_names(&parser) &&
-          add_default_rates(&parser) && attach_terms(&parser)))
-        return false;
+    bool parsed = begin_parse(&parser, sources, count) && each_statement(&parser, parse_terms) &&
+                  each_statement(&parser, parse_state_bounds) && add_measured_outputs(&parser) &&
+                  each_statement(&parser, parse_formula) && resolve_unused_names(&parser) &&
+                  add_default_rates(&parser) && attach_terms(&parser);
+    /* Running out of memory empties names, which is then the cause of any other error. */
+    if (!arena_ok(arena, err) || !parsed) return false;
     if (equations->tape.full)
         return fail(err, ODEFIT_BAD_DATA, "%s: more than %d operations", sources->name, MAX_NODES);
     return equations->state_count ||
@@ -277,7 +278,8 @@ bool equations_declared(Arena *arena, const Source *sources, int count, Declared
     Parser parser = {.arena = arena, .err = err, .equations = &eq};
     *declared = (Declared){.output_places = NEW(arena, const Token *, MAX_STATES),
                            .input_places = NEW(arena, const Token *, MAX_INPUTS)};
-    if (!begin_parse(&parser, sources, count)) return false;
+    bool parsed = begin_parse(&parser, sources, count);
+    if (!arena_ok(arena, err) || !parsed) return false;
     declared->all = parser.names;
     for (int i = 0; i < parser.names.count; i++) {
         const Symbol *symbol = parser.symbols + i;

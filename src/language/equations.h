@@ -121,3 +121,10 @@ void equations_evaluate(const Equations *equations, Leaves leaves, double *value
 
 bool equations_use_time(const Equations *equations);
 bool is_bounded(Bounds bounds);
+
+/* The node of a net's feature: its arguments come first, and then its terms. */
+static inline int net_feature(const Equations *eq, const Net *net, int feature) {
+    return feature < net->argument_count
+               ? net->arguments[feature]
+               : eq->terms[net->terms[feature - net->argument_count]].value;
+}

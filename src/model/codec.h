@@ -8,6 +8,7 @@
 
 typedef struct {
     bool reading;
+    int version;         /* of the format */
     Arena *arena;        /* holds the text that is read */
     const char *bad_key; /* the first that was missing or wrong */
     bool out_of_memory;

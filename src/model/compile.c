@@ -23,12 +23,6 @@ Compiler compiler_begin(Arena *arena, const Model *model, int extra) {
     return compiler;
 }
 
-static int net_feature(const Equations *eq, const Net *net, int feature) {
-    return feature < net->argument_count
-               ? net->arguments[feature]
-               : eq->terms[net->terms[feature - net->argument_count]].value;
-}
-
 /* Numbers are emitted only where an instruction cannot absorb them. */
 static int row_of(Compiler *compiler, int node) {
     if (compiler->rows[node] == NO_ROW)
@@ -141,6 +135,19 @@ int compile_confined(Compiler *compiler, int state, int from, int to) {
     Bounds bounds = compiler->model->equations.states[state].bounds;
     to = confine_to(&compiler->builder, bounds.low, 1, from, to);
     return confine_to(&compiler->builder, bounds.high, -1, from, to);
+}
+
+Program compile_field(Arena *arena, const Model *model) {
+    const Equations *eq = &model->equations;
+    int rows[2 * MAX_STATES], count = 0;
+    Compiler compiler = compiler_begin(arena, model, 0);
+    compiler.builder.states = point_rows(model);
+    for (int i = 0; i < eq->state_count; i++)
+        rows[count++] = eq->states[i].rate;
+    for (int j = 0; j < eq->output_count; j++)
+        rows[count++] = eq->outputs[j].value;
+    compile_nodes(&compiler, &compiler.given, rows, count);
+    return builder_finish(&compiler.builder, rows, count);
 }
 
 Program compile_observation(Arena *arena, const Model *model) {

@@ -6,6 +6,8 @@
 #include "kernels/builder.h"
 #include "model/model.h"
 
+enum { MAX_POINT_ROWS = MAX_STATES + 1 + MAX_INPUTS };
+
 /* The rows that hold a point. */
 typedef struct {
     int states[MAX_STATES], time, inputs[MAX_INPUTS];
@@ -31,6 +33,9 @@ Compiler compiler_begin(Arena *arena, const Model *model, int extra);
 void compile_rates(Compiler *compiler, const Point *at, int *rates);
 /* Bends the move `from` -> `to` of a state so that it stays within the state's bounds. */
 int compile_confined(Compiler *compiler, int state, int from, int to);
+
+/* point -> [rates | outputs], with derivatives by all of the point. */
+Program compile_field(Arena *arena, const Model *model);
 
 /* [point | targets | weights] -> [(outputs - targets) * weights | outputs] */
 Program compile_observation(Arena *arena, const Model *model);

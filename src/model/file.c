@@ -1,5 +1,6 @@
 #include "model/file.h"
 
+#include <errno.h>
 #include <limits.h>
 
 static const char FORMAT_NAME[] = "odefit model";
@@ -95,6 +96,10 @@ static void exchange_member(Codec *codec, json_t *json, const Model *model, Memb
     codec_numbers(codec, json, "spread", member->spread, states, POSITIVE);
     codec_numbers(codec, json, "noise", member->noise, (size_t)eq->output_count, NOT_NEGATIVE);
     codec_number(codec, json, "correlation", &member->facts->correlation, POSITIVE);
+    if (codec->version == 1)
+        member->facts->start_variance = member->facts->correlation;
+    else
+        codec_number(codec, json, "start_variance", &member->facts->start_variance, POSITIVE);
     codec_numbers(codec, json, "param_errors", member->param_error, (size_t)eq->param_count,
                   ANY_NUMBER);
     codec_numbers(codec, json, "net_shares", member->net_shares, states, ANY_NUMBER);
@@ -170,25 +175,57 @@ static void exchange_rest(Codec *codec, json_t *root, Model *model) {
     exchange_members(codec, root, model);
 }
 
+static void exchange_ally(Codec *codec, json_t *json, Model *ally) {
+    exchange_scaling(codec, codec_object(codec, json, "scaling"), ally);
+    exchange_members(codec, json, ally);
+}
+
 static bool write_json(FILE *stream, const void *root, Error *err) {
     bool written = !json_dumpf(root, stream, JSON_INDENT(1));
     fputc('\n', stream);
     return written || ferror(stream) || fail_memory(err);
 }
 
-bool model_save(const Model *model, const char *path, Error *err) {
+static json_t *model_json(Codec *codec, const Model *model) {
     Model copy = *model; /* writing changes nothing that it points to */
-    Codec codec = {.reading = false};
     json_t *root = json_pack("{ss si}", "format", FORMAT_NAME, "version", FORMAT_VERSION);
-    exchange_form(&codec, root, &copy.text, &copy.architecture);
-    exchange_rest(&codec, root, &copy);
-    bool ok = codec.out_of_memory ? fail_memory(err)
-              : codec.bad_key
-                  ? fail(err, ODEFIT_DIVERGED, "%s: not saved: the model's '%s' is not valid", path,
-                         codec.bad_key)
-                  : file_write(path, write_json, root, err);
+    exchange_form(codec, root, &copy.text, &copy.architecture);
+    exchange_rest(codec, root, &copy);
+    json_t *allies = codec_list(codec, root, "allies", &copy.ally_count, MAX_ALLIES);
+    for (int i = 0; i < model->ally_count && codec_ok(codec); i++) {
+        copy = *model->allies[i];
+        exchange_form(codec, json_array_get(allies, (size_t)i), &copy.text, &copy.architecture);
+        exchange_ally(codec, json_array_get(allies, (size_t)i), &copy);
+    }
+    return root;
+}
+
+static bool check_saveable(const Model *model, const Codec *codec, const char *label, Error *err) {
+    if (!model_is_fitted(model))
+        return fail(err, ODEFIT_BAD_USAGE, "%s: not saved: these are equations, not a fitted model",
+                    label);
+    if (codec->out_of_memory) return fail_memory(err);
+    return !codec->bad_key ||
+           fail(err, ODEFIT_DIVERGED, "%s: not saved: the model's '%s' is not valid", label,
+                codec->bad_key);
+}
+
+/* To the stream, or if that is NULL to `path`. */
+static bool put_model(const Model *model, const char *path, FILE *stream, Error *err) {
+    Codec codec = {.version = FORMAT_VERSION};
+    json_t *root = model_json(&codec, model);
+    bool ok = check_saveable(model, &codec, path, err) &&
+              (stream ? write_json(stream, root, err) : file_write(path, write_json, root, err));
     json_decref(root);
     return ok;
+}
+
+bool model_save(const Model *model, const char *path, Error *err) {
+    return put_model(model, path, NULL, err);
+}
+
+bool model_write(const Model *model, FILE *stream, Error *err) {
+    return put_model(model, "the model", stream, err);
 }
 
 static bool check_codec(const Codec *codec, const char *label, Error *err) {
@@ -209,31 +246,82 @@ static bool check_version(const json_t *root, const char *label, Error *err) {
                                              label, version, FORMAT_VERSION);
 }
 
-static Model *read_model(json_t *root, const char *label, Error *err) {
+/* A model with no scaling and no members yet. The codec's text then goes to its arena. */
+static Model *read_form(Codec *codec, json_t *json, const char *label, Error *err) {
     Arena arena = {0};
-    Codec codec = {.reading = true, .arena = &arena};
     Source source = {text_format(&arena, "%s, equations", label), ""};
     Architecture architecture = {0};
-    exchange_form(&codec, root, &source.text, &architecture);
-    Model *model = check_codec(&codec, label, err)
+    codec->arena = &arena;
+    exchange_form(codec, json, &source.text, &architecture);
+    Model *model = check_codec(codec, label, err)
                        ? model_new(&source, 1, architecture, LAYER_DIRECT, err)
                        : NULL;
     arena_free(&arena);
+    codec->arena = model ? &model->arena : NULL;
+    return model;
+}
+
+static bool same_columns(const Equations *a, const Equations *b) {
+    bool same = a->output_count == b->output_count && a->input_count == b->input_count;
+    for (int j = 0; same && j < a->output_count; j++)
+        same = !strcmp(a->outputs[j].name, b->outputs[j].name);
+    for (int i = 0; same && i < a->input_count; i++)
+        same = !strcmp(a->inputs[i].name, b->inputs[i].name);
+    return same;
+}
+
+static bool read_allies(Codec *codec, json_t *root, Model *model, const char *label, Error *err) {
+    int count = 0;
+    json_t *list =
+        codec->version > 1 ? codec_list(codec, root, "allies", &count, MAX_ALLIES) : NULL;
+    for (int i = 0; i < count && codec_ok(codec); i++) {
+        Model *ally = read_form(codec, json_array_get(list, (size_t)i), label, err);
+        if (!ally) return false;
+        model_add_ally(model, ally);
+        codec_require(codec, "allies", same_columns(&model->equations, &ally->equations));
+        exchange_ally(codec, json_array_get(list, (size_t)i), ally);
+    }
+    return check_codec(codec, label, err);
+}
+
+static Model *read_model(json_t *root, const char *label, Error *err) {
+    Codec codec = {.reading = true,
+                   .version = (int)json_integer_value(json_object_get(root, "version"))};
+    Model *model = read_form(&codec, root, label, err);
     if (!model) return NULL;
-    codec.arena = &model->arena;
     model->roles.clock.unit = "";
     exchange_rest(&codec, root, model);
-    if (check_codec(&codec, label, err)) return model;
+    if (read_allies(&codec, root, model, label, err)) return model;
     model_free(model);
     return NULL;
 }
 
+typedef struct {
+    const char *next, *end;
+    bool starved;
+} Feed;
+
+/* When an allocation fails, Jansson drops a byte and goes on. Only errno tells, and only at once.
+ */
+static size_t feed_byte(void *buffer, __attribute__((unused)) size_t room, void *context) {
+    Feed *feed = context;
+    feed->starved |= errno == ENOMEM;
+    if (feed->starved || feed->next == feed->end) return 0;
+    *(char *)buffer = *feed->next++;
+    return 1;
+}
+
 Model *model_from_json(const char *label, const char *text, size_t length, Error *err) {
     json_error_t problem;
-    json_t *root = json_loadb(text, length, JSON_REJECT_DUPLICATES, &problem);
-    if (!root && (!*problem.text || json_error_code(&problem) == json_error_out_of_memory))
+    Feed feed = {text, text + length, false};
+    errno = 0;
+    json_t *root = json_load_callback(feed_byte, &feed, JSON_REJECT_DUPLICATES, &problem);
+    if (feed.starved || (!root && errno == ENOMEM)) {
+        json_decref(root);
         (void)fail_memory(err);
-    else if (!root)
+        return NULL;
+    }
+    if (!root)
         error_set(err, ODEFIT_BAD_DATA, "%s:%d: the model file is damaged or cut short: %s", label,
                   problem.line, problem.text);
     Model *model = root && check_version(root, label, err) ? read_model(root, label, err) : NULL;
@@ -256,18 +344,25 @@ Model *model_from_equations(Source source, Error *err) {
     return NULL;
 }
 
+Model *model_parse(const char *label, Bytes raw, Error *err) {
+    Arena arena = {0};
+    Bytes text;
+    Model *model = NULL;
+    if (raw.at[strspn(raw.at, " \t\r\n")] == '{')
+        model = model_from_json(label, raw.at, raw.length, err);
+    else if (bytes_to_text(&arena, raw, NULL, label, &text, err))
+        model = *text.at == '{' ? model_from_json(label, text.at, text.length, err)
+                                : model_from_equations((Source){label, text.at}, err);
+    arena_free(&arena);
+    return model;
+}
+
 Model *model_load(const char *path, Error *err) {
     Arena arena = {0};
-    Bytes raw, text;
-    const char *label = file_label(path);
-    Model *model = NULL;
-    if (file_read(&arena, path, MAX_MODEL_BYTES, &raw, err)) {
-        if (raw.at[strspn(raw.at, " \t\r\n")] == '{')
-            model = model_from_json(label, raw.at, raw.length, err);
-        else if (bytes_to_text(&arena, raw, NULL, label, &text, err))
-            model = *text.at == '{' ? model_from_json(label, text.at, text.length, err)
-                                    : model_from_equations((Source){label, text.at}, err);
-    }
+    Bytes raw;
+    Model *model = file_read(&arena, path, MAX_MODEL_BYTES, &raw, err)
+                       ? model_parse(file_label(path), raw, err)
+                       : NULL;
     arena_free(&arena);
     return model;
 }

@@ -1,17 +1,21 @@
 /* The model file: one JSON object with a format version. */
 #pragma once
 
+#include "base/files.h"
 #include "model/codec.h"
 #include "model/model.h"
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 
 /* How the model was chosen and trained, as the file holds it. */
 void exchange_evidence(Codec *codec, json_t *json, Findings *findings);
 
 bool model_save(const Model *model, const char *path, Error *err);
 
+bool model_write(const Model *model, FILE *stream, Error *err);
+
 /* Opens a model file, or equations with no net as a model of one member. NULL on failure. */
 Model *model_load(const char *path, Error *err);
+Model *model_parse(const char *label, Bytes raw, Error *err);
 Model *model_from_json(const char *label, const char *text, size_t length, Error *err);
 Model *model_from_equations(Source source, Error *err);

@@ -149,6 +149,10 @@ Model *model_new(const Source *sources, int count, Architecture architecture, in
 }
 
 void model_free(Model *model) {
+    for (int i = 0; model && i < model->ally_count; i++) {
+        arena_free(&model->allies[i]->arena);
+        free(model->allies[i]);
+    }
     if (model) arena_free(&model->arena);
     free(model);
 }
@@ -161,11 +165,11 @@ Member member_new(Arena *arena, const Model *model) {
         double **array;
         size_t count;
     } parts[] = {
-        {&member.theta, model->theta_size},      {&facts, sizeof(MemberFacts) / sizeof(double)},
-        {&member.centre, eq->state_count},       {&member.spread, eq->state_count},
-        {&member.noise, eq->output_count},       {&member.param_error, eq->param_count},
-        {&member.net_shares, eq->state_count},   {&member.train_curve, CURVE_POINTS},
-        {&member.validation_curve, CURVE_POINTS}};
+        {&member.theta, model->theta_size},       {&facts, sizeof(MemberFacts) / sizeof(double)},
+        {&member.centre, eq->state_count},        {&member.spread, eq->state_count},
+        {&member.noise, eq->output_count},        {&member.param_error, eq->param_count},
+        {&member.net_shares, eq->state_count},    {&member.train_curve, CURVE_POINTS},
+        {&member.validation_curve, CURVE_POINTS}, {&member.anchors, model->params_at}};
     for (int i = 0; i < COUNT_OF(parts); i++)
         member.numbers.count += parts[i].count;
     double *next = member.numbers.at = NEW(arena, double, member.numbers.count);
@@ -186,6 +190,29 @@ bool model_add_members(Model *model, int count, Error *err) {
         (void)PUSH(&model->arena, model->members, model->member_count,
                    member_new(&model->arena, model));
     return arena_ok(&model->arena, err);
+}
+
+void model_add_ally(Model *model, Model *ally) {
+    ally->roles = model->roles;
+    ally->starting = model->starting;
+    ally->findings = model->findings;
+    ally->findings.runs.count = 0;
+    model->allies[model->ally_count++] = ally;
+}
+
+int ensemble_size(const Model *model) {
+    int size = model->member_count;
+    for (int i = 0; i < model->ally_count; i++)
+        size += model->allies[i]->member_count;
+    return size;
+}
+
+Fitted ensemble_member(const Model *model, int index) {
+    Fitted fitted = {model, NULL, index + 1, ensemble_size(model)};
+    for (int i = 0; index >= fitted.model->member_count; fitted.model = model->allies[i++])
+        index -= fitted.model->member_count;
+    fitted.member = fitted.model->members + index;
+    return fitted;
 }
 
 bool model_fully_measured(const Model *model) {

@@ -7,7 +7,7 @@
 #include "kernels/kernels.h"
 #include "language/equations.h"
 
-enum { MAX_DEPTH = 16, MAX_WEIGHTS = 1 << 24, MAX_MEMBERS = 1000 };
+enum { MAX_DEPTH = 16, MAX_WEIGHTS = 1 << 24, MAX_MEMBERS = 1000, MAX_ALLIES = 15 };
 enum { MAX_ENCODER_ROWS = 256, CURVE_POINTS = 100, BAND_KNOTS = 8 };
 
 typedef struct {
@@ -55,19 +55,22 @@ typedef struct {
 typedef struct {
     double step; /* the solver's longest */
     double train_loss, validation_loss;
-    double correlation; /* how many residuals count as one independent one */
+    double correlation;    /* how many residuals count as one independent one */
+    double start_variance; /* of the rows that a start is estimated from, in noise variances */
     double curve_points;
+
 } MemberFacts;
 
 /* One trained set of weights. All of it lies in `numbers`, which is a job's result. */
 typedef struct {
     Numbers numbers;
     MemberFacts *facts;
-    double *theta;                          /* [nets | params | encoder] */
-    double *centre, *spread;                /* (states): of the training states */
-    double *noise;                          /* (outputs): the residuals' standard deviation */
-    double *param_error;                    /* (params): standard errors in theta; NaN if unknown */
-    double *net_shares;                     /* (states): the nets' part in each rate's variance */
+    double *theta;           /* [nets | params | encoder] */
+    double *anchors;         /* (nets' weights): the centres of their prior; not saved */
+    double *centre, *spread; /* (states): of the training states */
+    double *noise;           /* (outputs): the residuals' standard deviation */
+    double *param_error;     /* (params): standard errors in theta; NaN if unknown */
+    double *net_shares;      /* (states): the nets' part in each rate's variance */
     double *train_curve, *validation_curve; /* (CURVE_POINTS) */
 } Member;
 
@@ -128,7 +131,18 @@ typedef struct odefit_model {
     int member_count, best;
     Calibration calibration;
     Findings findings;
+
+    /* Models of the same columns in other forms, whose members join the forecast. */
+    struct odefit_model *allies[MAX_ALLIES];
+    int ally_count;
 } Model;
+
+/* A member with the model that it belongs to: the `number`th, from 1, `of` all. */
+typedef struct {
+    const Model *model;
+    const Member *member;
+    int number, of;
+} Fitted;
 
 /* An unscaled model with no members. Terms that name no layer join at `open_layer`. */
 Model *model_new(const Source *sources, int count, Architecture architecture, int open_layer,
@@ -144,6 +158,12 @@ Member member_new(Arena *arena, const Model *model);
 void member_copy(Member *to, const Member *from);
 bool model_add_members(Model *model, int count, Error *err);
 
+/* The model takes the ally over, and lends it what it knows of the data. */
+void model_add_ally(Model *model, Model *ally);
+/* These count the model's own members, and then its allies'. */
+int ensemble_size(const Model *model);
+Fitted ensemble_member(const Model *model, int index);
+
 /* Whether the encoder sets this state. */
 bool model_encodes(const Model *model, int state);
 /* Whether the encoder reads this output. */
@@ -152,6 +172,16 @@ bool model_encoder_reads(const Model *model, int output);
 /* Whether every state is a column, so that one row is a whole start. */
 bool model_fully_measured(const Model *model);
 int model_count_states(const Model *model, StateKind kind);
+
+/* The states before those of `per run` params. */
+static inline int moving_states(const Model *model) {
+    return model->equations.state_count - model_count_states(model, STATE_PER_RUN);
+}
+
+/* False for plain equations, which have seen no data. */
+static inline bool model_is_fitted(const Model *model) {
+    return model->roles.step > 0;
+}
 
 /* The value of each param for these entries of theta and these states (NULL for zeros). */
 bool model_param_values(const Model *model, const double *params, const double *states,

@@ -24,19 +24,6 @@ typedef struct {
     double width, height; /* of the frame */
 } Canvas;
 
-const char *escaped(Arena *arena, const char *text) {
-    Text safe = {.arena = arena};
-    while (*text) {
-        int plain = 0;
-        while (text[plain] && !strchr("<>&\"'", text[plain]) &&
-               ((unsigned char)text[plain] >= ' ' || text[plain] == '\n'))
-            plain++;
-        text_add(&safe, "%.*s", plain, text);
-        if (*(text += plain)) text_add(&safe, "&#%d;", *text < ' ' ? ' ' : *text), text++;
-    }
-    return text_string(&safe);
-}
-
 double *strided(Arena *arena, const double *values, size_t count, size_t stride, double shift) {
     double *copy = NEW(arena, double, count);
     for (size_t i = 0; copy && i < count; i++)

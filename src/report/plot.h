@@ -47,6 +47,3 @@ void figure_write(Text *svg, const Figure *figure);
 
 /* `count` values, `stride` apart, plus `shift`. */
 double *strided(Arena *arena, const double *values, size_t count, size_t stride, double shift);
-
-/* Safe within an element or a quoted attribute. */
-const char *escaped(Arena *arena, const char *text);

@@ -8,18 +8,40 @@
 /* A run is drawn for this many of the horizons that the fit was judged over. */
 static const double HORIZONS_DRAWN = 4;
 
+static Figure outlook_figure(Arena *arena, const Model *model, const Outlook *outlook,
+                             const Options *options) {
+    return forecast_figure(arena,
+                           &(Scene){model, &outlook->series, &outlook->forecast, options->level});
+}
+
 bool forecast_plot_save(const Model *model, const Outlook *outlook, const Options *options,
                         Error *err) {
     Arena arena = {0};
     Text svg = {.arena = &arena};
     Monitor monitor = options_monitor(options);
-    Figure figure = forecast_figure(
-        &arena, &(Scene){model, &outlook->series, &outlook->forecast, options->level});
+    Figure figure = outlook_figure(&arena, model, outlook, options);
     figure_write(&svg, &figure);
     if (outlook->series.run_count > MOST_RUNS_DRAWN || outlook->series.outputs > MOST_COLUMNS_DRAWN)
         notice(&monitor, "The plot shows at most the first %d runs and %d columns.",
                MOST_RUNS_DRAWN, MOST_COLUMNS_DRAWN);
     bool ok = arena_ok(&arena, err) && file_write_text(options->plot, text_string(&svg), err);
+    arena_free(&arena);
+    return ok;
+}
+
+bool model_plot(const Model *model, Tables tables, const Options *options, FILE *stream,
+                Error *err) {
+    Arena arena = {0};
+    Text svg = {.arena = &arena};
+    Outlook outlook;
+    bool ok = !tables.count || outlook_make(&arena, model, tables, options,
+                                            scoring_warmup(model, options), &outlook, err);
+    if (ok) {
+        Figure figure = tables.count ? outlook_figure(&arena, model, &outlook, options)
+                                     : loss_figure(&arena, model);
+        figure_write(&svg, &figure);
+    }
+    if ((ok = ok && arena_ok(&arena, err))) fputs(text_string(&svg), stream);
     arena_free(&arena);
     return ok;
 }
@@ -139,7 +161,7 @@ static void write_provenance(Text *page, const Model *model, Tables tables,
     page_heading(page, "How it was made");
     page_code(page, text_string(&command));
     page_paragraph(page, "odefit %s, seed %d, %s. Trained by %s.", odefit_version(),
-                   model->findings.seed, counted((size_t)model->member_count, "member").text,
+                   model->findings.seed, counted((size_t)ensemble_size(model), "member").text,
                    model->findings.method);
 }
 

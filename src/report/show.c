@@ -183,11 +183,14 @@ static bool write_runs(Text *text, const Model *model, const Member *member, Err
     return true;
 }
 
-static void write_findings(Text *text, const Model *model, const Member *member) {
-    const Findings *findings = &model->findings;
+static void write_findings(Text *text, Fitted fitted) {
+    const Findings *findings = &fitted.model->findings;
     if (!*findings->method) return;
-    text_add(text, "\n# Member %d of %d. Trained by %.*s.\n", (int)(member - model->members) + 1,
-             model->member_count, one_line(findings->method), findings->method);
+    text_add(text, "\n# Member %d of %d. Trained by %.*s.\n", fitted.number, fitted.of,
+             one_line(findings->method), findings->method);
+    if (fitted.of > fitted.model->member_count)
+        text_add(text,
+                 "# Forecasts average members of several forms; --member shows the others.\n");
     if (!isnan(findings->constant_score))
         text_add(text,
                  "# Free-run error on %s rows, over the standard deviation: %.3g; the mean scores "
@@ -213,13 +216,15 @@ const char *show_equations(Arena *arena, const Model *model, const Member *membe
                                                                          : NULL;
 }
 
-const char *show_text(Arena *arena, const Model *model, const Member *member, Error *err) {
-    Text text = {.arena = arena};
-    const char *equations = show_equations(arena, model, member, err);
-    if (!equations) return NULL;
-    text_add(&text, "%s", equations);
-    write_findings(&text, model, member);
-    return arena_ok(arena, err) ? text_string(&text) : NULL;
+bool show_text(Fitted fitted, FILE *stream, Error *err) {
+    Arena arena = {0};
+    Text findings = {.arena = &arena};
+    const char *equations = show_equations(&arena, fitted.model, fitted.member, err);
+    write_findings(&findings, fitted);
+    bool ok = equations && arena_ok(&arena, err);
+    if (ok) fprintf(stream, "%s%s", equations, text_string(&findings));
+    arena_free(&arena);
+    return ok;
 }
 
 static void json_params(Codec *codec, json_t *root, const Model *model, const Member *member,
@@ -262,7 +267,9 @@ static void json_variables(Codec *codec, json_t *root, const Model *model, const
                      member->noise + j, ANY_NUMBER);
 }
 
-bool show_json(const Model *model, const Member *member, FILE *stream, Error *err) {
+bool show_json(Fitted fitted, FILE *stream, Error *err) {
+    const Model *model = fitted.model;
+    const Member *member = fitted.member;
     Arena arena = {0};
     Codec codec = {.reading = false};
     Estimates estimates;
@@ -274,8 +281,8 @@ bool show_json(const Model *model, const Member *member, FILE *stream, Error *er
         codec_text(&codec, root, "equations", &equations);
         json_variables(&codec, root, model, member);
         json_params(&codec, root, model, member, estimates);
-        codec_whole(&codec, root, "member", &(int){(int)(member - model->members) + 1}, 0, INT_MAX);
-        codec_whole(&codec, root, "members", &(int){model->member_count}, 0, INT_MAX);
+        codec_whole(&codec, root, "member", &fitted.number, 0, INT_MAX);
+        codec_whole(&codec, root, "members", &fitted.of, 0, INT_MAX);
         codec_whole(&codec, root, "weights", &(int){model->params_at}, 0, INT_MAX);
         codec_whole(&codec, root, "warmup", &(int){model->starting.warmup}, 0, INT_MAX);
         exchange_evidence(&codec, root, &findings);

@@ -4,9 +4,9 @@
 #include "model/model.h"
 
 /* Equation text; everything that is not an equation is a comment. */
-const char *show_text(Arena *arena, const Model *model, const Member *member, Error *err);
+bool show_text(Fitted fitted, FILE *stream, Error *err);
 
 /* The equations alone, with their constants' intervals. */
 const char *show_equations(Arena *arena, const Model *model, const Member *member, Error *err);
 
-bool show_json(const Model *model, const Member *member, FILE *stream, Error *err);
+bool show_json(Fitted fitted, FILE *stream, Error *err);

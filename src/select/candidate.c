@@ -6,7 +6,10 @@
 enum { MOST_LM_WEIGHTS = 1500, DERIVATIVE_SAMPLES = 1200, POLISH_SHARE = 2 };
 enum { ADAM_ALONE_ON_SAMPLES = 10, ADAM_ALONE_ON_WINDOWS = 3 }; /* times as many steps */
 
-static const double SOLVED_IN_SEARCH = 1e-13, STRONG_PENALTY = 10;
+static const double SOLVED_IN_SEARCH = 1e-13, RESTART_JITTER = 0.8;
+/* A flexible model can drive its own residuals down, and its prior with them. A cautious one's v
+ * stays above this share of its linear parent's. */
+static const double PARENTS_VARIANCE = 0.015;
 
 /* The papers' protocols. The second does not say when to stop: at a constant rate the loss keeps
  * jumping tenfold, so the weights with the lowest loss over all the runs are kept. */
@@ -46,10 +49,13 @@ static Architecture choose_architecture(const View *view, Form form, bool has_ne
         .encoder_step = view->profile->step,
         .encoder_layers = {{32}, 1},
         .encoder_corrects = !paper};
+    if (form.shallow) architecture.layers = (Widths){{budget_of(view->problem)->shallow_width}, 1};
+
     if (form.degree) architecture.layers.depth = 0;
     if (paper || wishes->layers.depth != UNSET) architecture.encoder_layers = architecture.layers;
     bool by_adam = wishes->optimizer == OPTIMIZER_ADAM || paper ||
-                   (has_nets && !(wishes->optimizer == OPTIMIZER_LM && training_is_given(wishes)));
+                   (has_nets && form.degree != 1 &&
+                    !(wishes->optimizer == OPTIMIZER_LM && training_is_given(wishes)));
     if (by_adam && !trains_on_derivatives(view, form))
         architecture.encoder_rows =
             min_int(paper ? or_else(wishes->warmup, ANODE_ENCODER_ROWS) : (int)view->warmup,
@@ -74,10 +80,19 @@ static const char *added_lines(Arena *arena, const View *view, Form form) {
     return text_string(&lines);
 }
 
-static const char *with_smooth_inputs(Arena *arena, Equations parsed, uint64_t smooth) {
+static const char *with_traits(Arena *arena, const View *view, Equations parsed, Traits traits) {
+    const Problem *problem = view->problem;
     Text text = {.arena = arena};
     for (int i = 0; i < parsed.input_count; i++)
-        if (smooth >> i & 1) parsed.inputs[i].interpolation = INPUT_SMOOTH;
+        if (traits.smooth >> i & 1) parsed.inputs[i].interpolation = INPUT_SMOOTH;
+    for (int i = 0; traits.limited && i < parsed.state_count; i++) {
+        Bounds *bounds = &parsed.states[i].bounds;
+        if (parsed.states[i].kind != STATE_MEASURED || !problem->equations->states[i].open)
+            continue;
+        const OutputProfile *column = problem->profile->outputs + parsed.states[i].output;
+        if (column->rests_low && isinf(bounds->low)) bounds->low = column->values.low;
+        if (column->rests_high && isinf(bounds->high)) bounds->high = column->values.high;
+    }
     equations_write(&text, &parsed, NULL, LAYER_OPEN);
     return text_string(&text);
 }
@@ -96,8 +111,8 @@ static Model *make_model(const View *view, Form form, Error *err) {
         sources[count++] = (Source){"--hidden", added_lines(&arena, view, form)};
     }
     if (arena_ok(&arena, err) && equations_parse(&arena, sources, count, &parsed, err)) {
-        if (form.smooth)
-            sources[0].text = with_smooth_inputs(&arena, parsed, form.smooth), count = 1;
+        if (form.traits.smooth || form.traits.limited)
+            sources[0].text = with_traits(&arena, view, parsed, form.traits), count = 1;
         if (arena_ok(&arena, err))
             model = model_new(sources, count, choose_architecture(view, form, parsed.net_count),
                               form.open_layer, err);
@@ -182,11 +197,71 @@ static void choose_phases(const View *view, Form form, const Model *model, Sched
     schedule->validation_share = lm ? 0 : 0.2;
 }
 
+size_t rows_for_a_start(const View *view, const Model *model) {
+    return max_size(view->warmup, min_size((size_t)model->starting.rows, 3 * view->pace));
+}
+
+/* Long windows whose starts see only their first rows. This is less exact where the form is right,
+ * and far steadier where it is not. */
+static bool add_cautious_try(const View *view, Candidate *candidate, Schedule schedule) {
+    bool may_hide_a_mode = candidate->model->params_at || !model_fully_measured(candidate->model);
+    if (!may_hide_a_mode || view->problem->wishes.window != UNSET || view->whole_runs ||
+        !schedule.trajectory.lm_steps || view->look_back <= view->warmup)
+        return false;
+    schedule.last_window = max_size(view->horizon / 2, schedule.last_window);
+    schedule.first_window = 3 * schedule.adam_window;
+    schedule.seen_rows = rows_for_a_start(view, candidate->model);
+    candidate->tries[candidate->try_count++] = schedule;
+    return true;
+}
+
+static void plan_random_tries(const View *view, Candidate *candidate) {
+    const Model *model = candidate->model;
+    Schedule schedule = candidate->schedule;
+    int count = 1;
+    if (!model_fully_measured(model) || candidate->form.net_size > 0 ||
+        (!candidate->form.text && model->equations.param_count))
+        count = budget_of(view->problem)->tries * (model->params_at ? 1 : 3);
+    if (candidate->form.found && !model->params_at) count = 1;
+    for (int try = 0; try < count; try++) {
+        if (try > 1 && !candidate->form.text) schedule.jitter = RESTART_JITTER;
+        if (try % 2 == 0 || !add_cautious_try(view, candidate, schedule))
+            candidate->tries[candidate->try_count++] = schedule;
+    }
+    if (count == 1 && !has_hidden_layers(model)) add_cautious_try(view, candidate, schedule);
+}
+
+/* Where there is a sound model to set out from, LM needs no Adam before it. */
+static void plan_tries(const View *view, Candidate *candidate) {
+    Form form = candidate->form;
+    Schedule schedule = candidate->schedule;
+    bool sketched = takes_a_sketch(candidate->model) && (form.parent || form.degree == 1);
+    if (!(sketched || form.shallow || form.degree == 1) || !schedule.trajectory.lm_steps ||
+        view->problem->wishes.steps != UNSET) {
+        plan_random_tries(view, candidate);
+        return;
+    }
+    if (phase_runs(schedule.derivative)) sketched = false;
+    schedule.derivative.adam.steps = schedule.trajectory.adam.steps = 0;
+    schedule.outset = !sketched ? OUTSET_SILENT : form.parent ? OUTSET_PARENT : OUTSET_SUBSPACE;
+
+    candidate->tries[candidate->try_count++] = schedule;
+    if (sketched && form.degree == 1 && form.parent && !form.hides) {
+        schedule.outset = OUTSET_SUBSPACE;
+        candidate->tries[candidate->try_count++] = schedule;
+    }
+    schedule = candidate->tries[0];
+    if (form.parent && form.degree != 1)
+        schedule.least_variance =
+            PARENTS_VARIANCE * square(form.parent->fit) * form.parent->folds->facts->correlation;
+
+    add_cautious_try(view, candidate, schedule);
+}
+
 bool candidate_make(const View *view, Form form, Candidate *candidate, Error *err) {
     Model *model = make_model(view, form, err);
     double net_size = form.net_size > 0 ? clamp(2 * form.net_size, 1e-3, 1) : 1;
-    *candidate =
-        (Candidate){.form = form, .model = model, .tries = 1, .score = INFINITY, .fit = INFINITY};
+    *candidate = (Candidate){.form = form, .model = model, .score = INFINITY, .fit = INFINITY};
     if (!model || (view->problem->wishes.recipe == UNSET &&
                    !model_scale(model, view->series, view->profile, net_size, err)))
         return false;
@@ -197,25 +272,14 @@ bool candidate_make(const View *view, Form form, Candidate *candidate, Error *er
     describe_data(view, model);
     Schedule *schedule = &candidate->schedule;
     *schedule = (Schedule){.order = HIGH_ORDER,
-                           .penalty = form.strong_penalty ? STRONG_PENALTY : 1,
-                           .solved_loss = SOLVED_IN_SEARCH};
+                           .penalty = pow(10, form.firmness),
+                           .solved_loss = SOLVED_IN_SEARCH,
+                           .hasty = !training_is_given(&view->problem->wishes)};
     choose_solver_step(view, model, schedule);
     choose_windows(view, model, schedule);
     choose_phases(view, form, model, schedule);
-    if (!model_fully_measured(model) || form.net_size > 0 ||
-        (!form.text && model->equations.param_count))
-        candidate->tries = budget_of(view->problem)->tries * (model->params_at ? 1 : 3);
     if (form.long_windows) schedule->last_window = view->horizon;
-    candidate->cautious = *schedule;
-    bool may_hide_a_mode = model->params_at || !model_fully_measured(model);
-    if (may_hide_a_mode && view->problem->wishes.window == UNSET && !view->whole_runs &&
-        schedule->trajectory.lm_steps && view->look_back > view->warmup) {
-        candidate->cautious.last_window = max_size(view->horizon, schedule->last_window);
-        candidate->cautious.first_window = 3 * schedule->adam_window;
-        candidate->cautious.seen_rows =
-            max_size(view->warmup, min_size(view->look_back, 3 * view->pace));
-        candidate->tries = max_int(candidate->tries, has_hidden_layers(model) ? 1 : 2);
-    }
+    plan_tries(view, candidate);
     return true;
 }
 

@@ -2,7 +2,18 @@
 #pragma once
 
 #include "select/view.h"
+#include "train/sketch.h"
 #include "train/train.h"
+
+enum { MOST_TRIES = 12 };
+
+/* How the columns are read. */
+typedef struct {
+    uint64_t smooth; /* held inputs to read as smooth instead, a bit each */
+    bool limited;    /* a measured state is bounded where its column comes to rest */
+} Traits;
+
+typedef struct Candidate Candidate;
 
 typedef struct {
     const char *name;
@@ -10,28 +21,32 @@ typedef struct {
     int hidden;       /* states to add */
     int degree;       /* the nets are polynomials of this degree; 0 for networks */
     int open_layer;   /* where terms that name no layer join */
+    bool shallow;     /* the networks have one hidden layer, and need no Adam */
     bool found;       /* discovery chose its terms, and they may be the true ones */
     bool patchwork;   /* discovery chose them, and they can only approximate */
-    bool long_windows, strong_penalty;
+    bool resigned;    /* it only settles to the mean */
+    bool long_windows;
+    int firmness;    /* the prior on the weights is this power of ten stronger */
     bool hides;      /* the text has hidden states of its own */
     double net_size; /* what the nets are expected to add, as a share of the rates; 0 for all */
-    uint64_t smooth; /* held inputs to read as smooth instead, a bit each */
+
+    Traits traits;
+    const Candidate *parent; /* a linear one, with no more states, to set out from; or NULL */
 } Form;
 
-typedef struct {
+struct Candidate {
     Form form;
     Model *model;
-    Schedule schedule;
-    /* Every other try follows this: long windows whose starts see only their first rows. It is less
-     * exact where the form is right, and far steadier where it is not. */
-    Schedule cautious;
-    int tries;                /* how many starting points are worth trying */
+    Schedule schedule;          /* the try that did best */
+    Schedule tries[MOST_TRIES]; /* the ways of training that are worth trying */
+    int try_count;
     Member folds[MOST_FOLDS]; /* trained on each fold */
-    double score;             /* held out; see contest.h */
-    double fit;               /* the root mean square residual in training */
-    bool finished;            /* it was trained in full, on every fold */
-    bool yardstick;           /* it is there to be compared with, and cannot be chosen */
-} Candidate;
+    double fold_scores[MOST_FOLDS];
+    double score;   /* held out; see contest.h */
+    double fit;     /* the root mean square residual in training */
+    bool finished;  /* it was trained in full, on every fold */
+    bool yardstick; /* it is there to be compared with, and cannot be chosen */
+};
 
 /* The caller frees the model. */
 bool candidate_make(const View *view, Form form, Candidate *candidate, Error *err);
@@ -41,3 +56,6 @@ bool candidate_given(const View *view, Candidate *candidate, Error *err);
 
 /* Whether members from different seeds differ in more than their coordinates. */
 bool has_hidden_layers(const Model *model);
+
+/* How many rows a start is estimated from, where it may not see its whole window. */
+size_t rows_for_a_start(const View *view, const Model *model);

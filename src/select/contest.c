@@ -5,10 +5,12 @@
 static const double CLEARLY = 0.96, VERY_CLEARLY = 0.88, BEYOND_LUCK = 0.7;
 /* Scores under this are equal: they show the solver's error and not the model's. */
 static const double EXACT = 2e-6;
+/* Residuals this small, over the columns' scales, leave nothing to find. */
+static const double SOLVED = 1e-5;
 /* After the heat, a candidate goes on if its score is within this factor of the best. */
-static const double HOPEFUL = 4, HOPEFUL_AMONG_LAYERS = 1.5;
-static const double FAILED_FOLD = 10; /* its score */
-static const double RESTART_JITTER = 0.8, BIAS_OF_TRIES = 2;
+static const double HOPEFUL = 3, HOPEFUL_AMONG_LAYERS = 1.5;
+
+static const double BIAS_OF_TRIES = 3, TRUSTED_SCORE = 5;
 /* Residuals count as noise under this share of the columns' scales, or if they are within a factor
  * of the estimated noise and do not run together. */
 static const double NEGLIGIBLE_FIT = 2e-3, NEAR_NOISE = 1.25;
@@ -21,22 +23,21 @@ Candidate *contest_enter(Contest *contest, Form form, Error *err) {
         return NULL;
     }
     Candidate *candidate = contest->candidates + contest->count++;
-    form.smooth |= contest->smooth;
+    form.traits.smooth |= contest->traits.smooth;
+    form.traits.limited |= contest->traits.limited;
     return candidate_make(contest->view, form, candidate, err) ? candidate : NULL;
 }
 
 /* Streams depend on the candidate's place, its try and its fold, and on nothing that ran before. */
-static Entry entry_for(const Contest *contest, const Candidate *candidate, int try, int fold) {
+static Entry entry_for(const Contest *contest, Candidate *candidate, int try, int fold) {
     const Fold *data = contest->view->folds + fold;
     uint64_t place = (uint64_t)(candidate - contest->candidates);
-    Entry entry = {.candidate = candidate,
-                   .schedule = try % 2 ? candidate->cautious : candidate->schedule,
+    return (Entry){.candidate = candidate,
+                   .schedule = candidate->tries[try],
                    .spans = data->train,
+                   .fold = fold,
                    .trials = data->trials,
                    .stream = (place + 1) << 32 | (uint64_t)try << 16 | (uint64_t)fold};
-    if (try > 1 && !candidate->form.text) entry.schedule.jitter = RESTART_JITTER;
-
-    return entry;
 }
 
 static double entry_score(const Entry *entry) {
@@ -51,13 +52,14 @@ bool leaves_only_noise(const View *view, const Member *member) {
                                     member->facts->correlation < WHITE_RESIDUALS);
 }
 
-/* Free starts that leave only noise are the most exact. Those that leave more may have got by on
- * luck, which other folds will not share. */
+/* Free starts that leave more than noise, or forecast far worse than they fit, may have got by on
+ * luck, which other folds will not share.
+ */
 static double try_merit(const View *view, const Entry *entry) {
-    if (entry->schedule.seen_rows || !entry->candidate->cautious.seen_rows)
-        return entry_score(entry);
-    return entry_score(entry) *
-           pow(BIAS_OF_TRIES, leaves_only_noise(view, &entry->member) ? -1 : 1);
+    bool exact = leaves_only_noise(view, &entry->member) &&
+                 entry_score(entry) <
+                     TRUSTED_SCORE * fmax(sqrt(entry->member.facts->train_loss), NEGLIGIBLE_FIT);
+    return entry_score(entry) * (entry->schedule.seen_rows || exact ? 1 : BIAS_OF_TRIES);
 }
 
 /* A model with no net converges in a few steps, so its heat is its whole training. */
@@ -70,7 +72,7 @@ static bool run_heat(Contest *contest, const char *stage, int *best_tries, Error
     size_t count = 0;
     for (Candidate *c = contest->candidates + contest->judged;
          c != contest->candidates + contest->count; c++)
-        for (int try = 0; try < c->tries; try++) {
+        for (int try = 0; try < c->try_count; try++) {
             Entry entry = entry_for(contest, c, try, 0);
             Phase *phases[] = {&entry.schedule.derivative, &entry.schedule.trajectory};
             for (int i = 0; i < COUNT_OF(phases) && has_short_heat(c); i++)
@@ -80,13 +82,13 @@ static bool run_heat(Contest *contest, const char *stage, int *best_tries, Error
             (void)PUSH(contest->arena, entries, count, entry);
         }
     if (!arena_ok(contest->arena, err) ||
-        !entries_train(contest->arena, contest->view, stage, NULL, entries, count, err))
+        !entries_train(contest->arena, contest->view, stage, entries, count, err))
         return false;
     for (int index = contest->judged; index < contest->count;
-         entries += contest->candidates[index++].tries) {
+         entries += contest->candidates[index++].try_count) {
         Candidate *candidate = contest->candidates + index;
         int best = 0;
-        for (int try = 1; try < candidate->tries; try++)
+        for (int try = 1; try < candidate->try_count; try++)
             if (try_merit(contest->view, entries + try) <
                 0.99 * try_merit(contest->view, entries + best))
                 best = try;
@@ -94,13 +96,14 @@ static bool run_heat(Contest *contest, const char *stage, int *best_tries, Error
         candidate->folds[0] = entries[best].member;
         candidate->fit = sqrt(entries[best].member.facts->train_loss);
         best_tries[index] = best;
+        candidate->schedule = candidate->tries[best];
     }
     return true;
 }
 
 static bool same_but_for_layer(Form a, Form b) {
     return a.text == b.text && a.hidden == b.hidden && a.degree == b.degree &&
-           a.open_layer != b.open_layer;
+           a.shallow == b.shallow && a.open_layer != b.open_layer;
 }
 
 static bool is_hopeful(const Contest *contest, const Candidate *candidate) {
@@ -108,49 +111,49 @@ static bool is_hopeful(const Contest *contest, const Candidate *candidate) {
          other != contest->candidates + contest->count; other++) {
         bool twins = other - contest->candidates >= contest->judged &&
                      same_but_for_layer(other->form, candidate->form);
-        if (has_short_heat(candidate) && candidate->form.degree != 1 &&
+        if (has_short_heat(candidate) && candidate->form.degree != 1 && !other->yardstick &&
             candidate->score > (twins ? HOPEFUL_AMONG_LAYERS : HOPEFUL) * fmax(other->score, EXACT))
             return false;
     }
     return isfinite(candidate->score);
 }
 
-/* The first fold goes on from the heat. The others start afresh: it has seen their held-out rows.
+/* The first fold goes on from the heat. It has seen the others' held-out rows, so they start
+ * afresh, unless there is no net that could remember them.
  */
 static bool run_final(Contest *contest, const char *stage, const int *best_tries, Error *err) {
     int folds = contest->view->fold_count;
     Entry *entries = NULL;
     size_t count = 0;
     for (int index = contest->count - 1; index >= contest->judged; index--) {
-        const Candidate *candidate = contest->candidates + index;
+        Candidate *candidate = contest->candidates + index;
         for (int fold = 0; fold < folds && is_hopeful(contest, candidate); fold++) {
             Entry entry = entry_for(contest, candidate, best_tries[index], fold);
-            if (!fold)
+            if (!fold || !has_short_heat(candidate))
                 entry.from = candidate->folds, entry.schedule = schedule_onward(entry.schedule);
             (void)PUSH(contest->arena, entries, count, entry);
         }
     }
     if (!arena_ok(contest->arena, err) ||
-        !entries_train(contest->arena, contest->view, stage, NULL, entries, count, err))
+        !entries_train(contest->arena, contest->view, stage, entries, count, err))
         return false;
     for (const Entry *entry = entries; entry != entries + count; entry += folds) {
-        Candidate *candidate = contest->candidates + (entry->candidate - contest->candidates);
-        Moments logs = {0}; /* so that one hard fold does not decide alone */
+        Candidate *candidate = entry->candidate;
         for (int fold = 0; fold < folds; fold++) {
             candidate->folds[fold] = entry[fold].member;
-            moments_add(&logs, log(fmin(entry_score(entry + fold), FAILED_FOLD)));
+            candidate->fold_scores[fold] = entry_score(entry + fold);
         }
-        candidate->score = isinf(entry_score(entry)) ? INFINITY : exp(logs.mean);
+        candidate->score =
+            isinf(entry_score(entry)) ? INFINITY : score_over_folds(candidate->fold_scores, folds);
         candidate->fit = sqrt(entry->member.facts->train_loss);
         candidate->finished = true;
-        if (best_tries[candidate - contest->candidates] % 2)
-            candidate->schedule = candidate->cautious;
     }
     return true;
 }
 
 bool contest_judge(Contest *contest, const char *stage, Error *err) {
     int best_tries[MOST_CANDIDATES] = {0};
+    if (contest->judged == contest->count) return true;
     bool ok = run_heat(contest, stage, best_tries, err) &&
               run_final(contest, text_format(contest->arena, "%s, the best in full", stage),
                         best_tries, err);
@@ -167,8 +170,8 @@ static bool is_bare_network(const Candidate *candidate) {
 static bool is_simpler(const Candidate *a, const Candidate *b) {
     int states = a->model->equations.state_count - b->model->equations.state_count;
     int size = a->model->field_size - b->model->field_size;
-    int freedom = (a->form.long_windows - a->form.strong_penalty) -
-                  (b->form.long_windows - b->form.strong_penalty);
+    int freedom =
+        (a->form.long_windows - a->form.firmness) - (b->form.long_windows - b->form.firmness);
     int guided = (int)(is_bare_network(a) && b->form.net_size > 0) -
                  (is_bare_network(b) && a->form.net_size > 0);
     if (a->form.patchwork != b->form.patchwork) guided = a->form.patchwork - b->form.patchwork;
@@ -208,6 +211,20 @@ Candidate *contest_leader(Contest *contest) {
         if (may_lead(candidate) && (!leader || candidate->score < leader->score))
             leader = candidate;
     return leader;
+}
+
+Candidate *contest_best_so_far(Contest *contest) {
+    Candidate *leader = contest_leader(contest), *best = NULL;
+    for (Candidate *c = contest->candidates; c != contest->candidates + contest->count; c++)
+        if (c->folds->facts && isfinite(c->folds->facts->train_loss) &&
+            (!best || c->score < best->score))
+            best = c;
+    return leader ? leader : best;
+}
+
+bool contest_is_solved(Contest *contest) {
+    const Candidate *leader = contest_leader(contest);
+    return leader && leader->fit < SOLVED && leader->score < 100 * SOLVED;
 }
 
 void contest_end(Contest *contest, const Model *kept) {

@@ -13,9 +13,9 @@ typedef struct {
     const View *view;
     Candidate candidates[MOST_CANDIDATES];
     int count;
-    uint64_t smooth; /* the inputs that proved to be smooth; every later form reads them so */
-    const Candidate *tried_smooth;
-    int judged; /* the candidates before this one have their scores */
+    Traits traits;           /* those that proved to help; every later form has them */
+    const Candidate *varied; /* the last that other traits were tried on */
+    int judged;              /* the candidates before this one have their scores */
 } Contest;
 
 /* NULL on failure. */
@@ -26,6 +26,12 @@ bool contest_judge(Contest *contest, const char *stage, Error *err);
 
 /* The simplest candidate that no other beats clearly. */
 Candidate *contest_leader(Contest *contest);
+
+/* The leader or, before there is one, any candidate that has a member. NULL if none has. */
+Candidate *contest_best_so_far(Contest *contest);
+
+/* Whether the leader leaves nothing to find. */
+bool contest_is_solved(Contest *contest);
 
 bool leaves_only_noise(const View *view, const Member *member);
 

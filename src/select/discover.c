@@ -16,8 +16,16 @@ static const char *const FAMILY_NAMES[FAMILIES] = {"quadratic terms", "polynomia
                                                    "terms with functions", "saturating terms"};
 
 typedef struct {
-    double *coefficients, *shapes, cost; /* after the rounds on trajectories */
-    WeakFit weak;
+    double cost; /* after the rounds on trajectories */
+    WeakFacts weak;
+} FindingFacts;
+
+/* One family's. All of it lies in `numbers`, which is a job's result. */
+typedef struct {
+    Numbers numbers;
+    FindingFacts *facts;
+    double *coefficients, *shapes; /* after the rounds on trajectories */
+    double *leading, *leading_shapes;
 } Finding;
 
 typedef struct {
@@ -37,27 +45,27 @@ bool can_discover(const View *view) {
     return eq->open_count && eq->net_count == 1 && eq->nets->outputs == eq->open_count;
 }
 
-static bool try_weak_fit(Library *library, int bags, Random *random, WeakFit *fit, Error *err) {
+static bool try_weak_fit(Library *library, int bags, Random *random, WeakFit *fit, Job *job) {
     Arena arena = {0};
-    const double *table = library_evaluate(&arena, library, err);
-    bool ok = table && weak_fit(&arena, library, table, bags, random, fit, err);
+    const double *table = library_evaluate(&arena, library, job->err);
+    bool ok = table && weak_fit(&arena, library, table, bags, random, fit, job->err);
     arena_free(&arena);
-    return ok;
+    return ok && monitor_check(job->monitor, job->err);
 }
 
-static bool choose_weakly(Library *library, Random *random, WeakFit *fit, Error *err) {
-    if (library->shape_count && !try_weak_fit(library, 0, random, fit, err)) return false;
-    double best = fit->cost;
+static bool choose_weakly(Library *library, Random *random, WeakFit *fit, Job *job) {
+    if (library->shape_count && !try_weak_fit(library, 0, random, fit, job)) return false;
+    double best = fit->facts.cost;
     for (Shape *shape = library->shapes; shape != library->shapes + library->shape_count; shape++) {
         double mean = shape->value, kept = mean;
         for (int g = 0; g < COUNT_OF(SHAPE_GRID); g++) {
             shape->value = SHAPE_GRID[g] * mean;
-            if (!try_weak_fit(library, 0, random, fit, err)) return false;
-            if (fit->cost < best - 1) best = fit->cost, kept = shape->value;
+            if (!try_weak_fit(library, 0, random, fit, job)) return false;
+            if (fit->facts.cost < best - 1) best = fit->facts.cost, kept = shape->value;
         }
         shape->value = kept;
     }
-    return try_weak_fit(library, BAGS, random, fit, err);
+    return try_weak_fit(library, BAGS, random, fit, job);
 }
 
 /* One round's state: a trained choice of terms. */
@@ -77,7 +85,9 @@ static void round_end(Round *round) {
 static bool make_candidate(Job *job, const Library *library, const double *coefficients,
                            Writing writing, Candidate *candidate) {
     Form form = {.name = "found terms",
-                 .text = library_write(&job->arena, library, coefficients, writing, 0)};
+                 .text = library_write(&job->arena, library, coefficients, writing, 0),
+                 .hides = library->ground->order == SECOND_ORDER,
+                 .traits = library->ground->traits};
     return arena_ok(&job->arena, job->err) &&
            candidate_make(library->view, form, candidate, job->err);
 }
@@ -180,6 +190,16 @@ static bool same_terms(const double *a, const double *b, size_t count) {
     return true;
 }
 
+static void keep_shapes(const Library *library, double *values) {
+    for (int s = 0; s < library->shape_count; s++)
+        values[s] = library->shapes[s].value;
+}
+
+static void restore_shapes(Library *library, const double *values) {
+    for (int s = 0; s < library->shape_count; s++)
+        library->shapes[s].value = values[s];
+}
+
 static bool discover_family(Job *job, const void *context) {
     const Work *work = context;
     Library library = work->libraries[job->index];
@@ -187,13 +207,17 @@ static bool discover_family(Job *job, const void *context) {
     if (!library.count) return true;
     size_t count = coefficient_count(&library);
     Random random = random_stream((uint64_t)library.view->problem->wishes.seed, job->index);
-    if (!choose_weakly(&library, &random, &best->weak, job->err)) return false;
+
     double *current = NEW(&job->arena, double, count);
-    double *next = CLONE(&job->arena, double, best->weak.coefficients, count);
+    double *next = NEW(&job->arena, double, count);
     library.shapes = CLONE(&job->arena, Shape, library.shapes, library.shape_count);
-    if (!arena_ok(&job->arena, job->err)) return false;
+    WeakFit weak = {next, best->leading, .facts.cost = 0};
+    if (!arena_ok(&job->arena, job->err) || !choose_weakly(&library, &random, &weak, job))
+        return false;
+    best->facts->weak = weak.facts;
+    keep_shapes(&library, best->leading_shapes);
     for (int pass = 0; pass < MOST_ROUNDS && (!pass || !same_terms(current, next, count)); pass++) {
-        Round round = {.job.err = job->err, .cost = INFINITY};
+        Round round = {.job = {.err = job->err, .monitor = job->monitor}, .cost = INFINITY};
         Linearised linear = {.squares = INFINITY};
         bool ok = fit_constants(&round, &library, next);
         memcpy(current, next, count * sizeof *next);
@@ -201,11 +225,10 @@ static bool discover_family(Job *job, const void *context) {
             ok = linearise(&round, &library, current, &linear);
         if (ok && linear.gradient && isfinite(linear.squares))
             ok = choose_again(&round, &library, &linear, next);
-        if (round.cost < best->cost) {
-            best->cost = round.cost;
+        if (round.cost < best->facts->cost) {
+            best->facts->cost = round.cost;
             memcpy(best->coefficients, current, count * sizeof *next);
-            for (int s = 0; s < library.shape_count; s++)
-                best->shapes[s] = library.shapes[s].value;
+            keep_shapes(&library, best->shapes);
         }
         round_end(&round);
         if (!ok || !job_progress(job, (pass + 1.) / MOST_ROUNDS)) return false;
@@ -221,23 +244,6 @@ static const char *rates_in(const char *text) {
     return last + strcspn(last, "\n");
 }
 
-/* Where the leading terms seem to leave only noise, a net may still find something in every rate.
- */
-static void collect_leading(Arena *arena, const Work *work, Discoveries *found) {
-    double least = INFINITY;
-    for (int family = 0; family < FAMILIES; family++) {
-        const Library *library = work->libraries + family;
-        const WeakFit *weak = &work->findings[family].weak;
-        if (!library->count || !(weak->leading_cost < least)) continue;
-        uint64_t states = weak->unexplained ? weak->unexplained : UINT64_MAX;
-        least = weak->leading_cost;
-        found->with_net = library_write(arena, library, weak->leading, WRITE_CHOSEN, states);
-        found->net_size = 0;
-        for (int s = 0; s < library->state_count; s++)
-            if (states >> s & 1) found->net_size = fmax(found->net_size, sqrt(weak->leftover[s]));
-    }
-}
-
 /* In any one rate. */
 static int most_terms(const Library *library, const double *coefficients) {
     int most = 0;
@@ -250,18 +256,41 @@ static int most_terms(const Library *library, const double *coefficients) {
     return most;
 }
 
+/* Where the leading terms seem to leave only noise, a net may still find something in every rate.
+ */
+static void collect_leading(Arena *arena, const Work *work, Discoveries *found) {
+    double least = INFINITY;
+    for (int family = 0; family < FAMILIES; family++) {
+        Library *library = work->libraries + family;
+        const Finding *finding = work->findings + family;
+        const WeakFacts *weak = &finding->facts->weak;
+        if (!library->count || !(weak->leading_cost < least)) continue;
+        uint64_t states = weak->unexplained ? weak->unexplained : UINT64_MAX;
+        least = weak->leading_cost;
+        restore_shapes(library, finding->leading_shapes);
+        found->leading = most_terms(library, finding->leading)
+                             ? library_write(arena, library, finding->leading, WRITE_CHOSEN, 0)
+                             : NULL;
+        found->with_net = library_write(arena, library, finding->leading, WRITE_CHOSEN, states);
+        found->net_size = 0;
+        for (int s = 0; s < library->state_count; s++)
+            if (states >> s & 1) found->net_size = fmax(found->net_size, sqrt(weak->leftover[s]));
+    }
+}
+
 static void collect_sparse(Arena *arena, const Work *work, Discoveries *found) {
     for (int family = 0; family < FAMILIES; family++) {
         Library *library = work->libraries + family;
         const Finding *finding = work->findings + family;
-        if (isinf(finding->cost) || !most_terms(library, finding->coefficients)) continue;
-        for (int s = 0; s < library->shape_count; s++)
-            library->shapes[s].value = finding->shapes[s];
+        if (isinf(finding->facts->cost) || !most_terms(library, finding->coefficients)) continue;
+        restore_shapes(library, finding->shapes);
         const char *text = library_write(arena, library, finding->coefficients, WRITE_CHOSEN, 0);
         bool fresh = true;
         for (int i = 0; i < found->count; i++)
             fresh &= strcmp(rates_in(found->texts[i]), rates_in(text)) != 0;
         if (!fresh) continue;
+        if (found->leading && !strcmp(rates_in(found->leading), rates_in(text)))
+            found->leading = NULL;
         found->patchwork[found->count] =
             family != FAMILY_QUADRATIC &&
             most_terms(library, finding->coefficients) > MOST_CREDIBLE_TERMS;
@@ -270,22 +299,34 @@ static void collect_sparse(Arena *arena, const Work *work, Discoveries *found) {
     }
 }
 
-bool discover(Arena *arena, const View *view, Discoveries *found, Error *err) {
+static Finding finding_new(Arena *arena, const Library *library) {
+    size_t count = coefficient_count(library), shapes = (size_t)library->shape_count;
+    size_t head = sizeof(FindingFacts) / sizeof(double), size = head + 2 * (count + shapes);
+    double *at = NEW(arena, double, size);
+    if (!at) return (Finding){0};
+    Finding finding = {
+        {at, size}, (FindingFacts *)at, .coefficients = at + head, .leading = at + head + count};
+    finding.shapes = finding.leading + count;
+    finding.leading_shapes = finding.shapes + shapes;
+    finding.facts->cost = INFINITY;
+    return finding;
+}
+
+bool discover(Arena *arena, const View *view, Order order, Traits traits, Discoveries *found,
+              Error *err) {
+    Ground ground;
     Library libraries[FAMILIES];
     Finding findings[FAMILIES];
+    Numbers results[FAMILIES];
     Work work = {libraries, findings};
     *found = (Discoveries){0};
+    if (!ground_make(arena, view, order, traits, &ground, err)) return false;
     for (int family = 0; family < FAMILIES; family++) {
-        if (!library_make(arena, view, (Family)family, libraries + family, err)) return false;
-        size_t count = coefficient_count(libraries + family);
-        findings[family] = (Finding){.coefficients = NEW(arena, double, count),
-                                     .shapes = NEW(arena, double, libraries[family].shape_count),
-                                     .cost = INFINITY,
-                                     .weak = {.coefficients = NEW(arena, double, count),
-                                              .leading = NEW(arena, double, count)}};
+        if (!library_make(arena, &ground, (Family)family, libraries + family, err)) return false;
+        findings[family] = finding_new(arena, libraries + family);
+        results[family] = findings[family].numbers;
     }
-    JobList jobs = {
-        .stage = "Looking for terms", .count = FAMILIES, .run = discover_family, .context = &work};
+    JobList jobs = {"Looking for terms", FAMILIES, discover_family, &work, results};
     if (!arena_ok(arena, err) || !jobs_run(&view->problem->executor, &jobs, err)) return false;
     collect_leading(arena, &work, found);
     collect_sparse(arena, &work, found);

@@ -1,11 +1,11 @@
-/* Finds sparse equations for the open rates of a fully measured system.
+/* Finds sparse equations for the open rates of a fully measured system, or for its accelerations.
  *
  * The weak form gives a first choice. Its constants are fitted on trajectories, where noise enters
  * as it really does. That fit is linearised in every term of the library, which makes the next
  * choice a regression again; and so on, until the choice stands. */
 #pragma once
 
-#include "select/candidate.h"
+#include "select/ground.h"
 
 enum { MOST_DISCOVERIES = 4 };
 
@@ -14,9 +14,12 @@ typedef struct {
     const char *names[MOST_DISCOVERIES];
     bool patchwork[MOST_DISCOVERIES]; /* so many unusual terms that they can only approximate */
     int count;
+    const char
+        *leading; /* the terms that carry most of the rates, if they are none of those; or NULL */
     const char *with_net; /* the leading terms, and a net for what they leave; or NULL */
     double net_size;      /* what they leave, as a share of the rates */
 } Discoveries;
 
 bool can_discover(const View *view);
-bool discover(Arena *arena, const View *view, Discoveries *found, Error *err);
+bool discover(Arena *arena, const View *view, Order order, Traits traits, Discoveries *found,
+              Error *err);

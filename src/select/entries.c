@@ -36,11 +36,17 @@ static bool train_entry(Job *job, const void *context) {
                      .schedule = entry->schedule,
                      .from = entry->from,
                      .random = random_stream((uint64_t)view->problem->wishes.seed, entry->stream)};
+    const Candidate *parent = entry->candidate->form.parent;
+    if (parent) {
+        lesson.parent_model = parent->model;
+        lesson.parent = parent->folds + entry->fold;
+    }
     if ((entry->shake != 0 && !shake(entry, &lesson, job)) || !train_member(&lesson, member, job))
         return false;
     if (entry->shake != 0) { /* the added noise is no fact about the data */
         memcpy(member->noise, entry->from->noise, view->series->outputs * sizeof(double));
         member->facts->correlation = entry->from->facts->correlation;
+        member->facts->start_variance = entry->from->facts->start_variance;
         if (isfinite(member->facts->train_loss))
             member->facts->train_loss = entry->from->facts->train_loss;
     }
@@ -52,8 +58,17 @@ static bool train_entry(Job *job, const void *context) {
     return true;
 }
 
-bool entries_train(Arena *arena, const View *view, const char *stage, const char *key,
-                   Entry *entries, size_t count, Error *err) {
+static void leave_drafts(const Entry *entries, size_t count) {
+    for (const Entry *entry = entries; entry != entries + count; entry++) {
+        const MemberFacts *facts = entry->member.facts, *kept = entry->candidate->folds->facts;
+        if (!entry->candidate->finished && facts && isfinite(facts->train_loss) &&
+            facts->step > 0 && (!kept || facts->train_loss < kept->train_loss))
+            entry->candidate->folds[0] = entry->member;
+    }
+}
+
+bool entries_train(Arena *arena, const View *view, const char *stage, Entry *entries, size_t count,
+                   Error *err) {
     Arena scratch = {0};
     Work work = {view, entries, NEW(&scratch, Numbers, count)};
     for (size_t i = 0; work.results && i < count; i++) {
@@ -61,7 +76,7 @@ bool entries_train(Arena *arena, const View *view, const char *stage, const char
         size_t size = entries[i].member.numbers.count + TALLY_NUMBERS;
         work.results[i] = (Numbers){NEW(&scratch, double, size), size};
     }
-    JobList jobs = {stage, count, train_entry, &work, work.results, key};
+    JobList jobs = {stage, count, train_entry, &work, work.results};
     bool ok = arena_ok(&scratch, err) && arena_ok(arena, err) &&
               jobs_run(&view->problem->executor, &jobs, err);
     for (size_t i = 0; ok && i < count; i++) {
@@ -69,6 +84,7 @@ bool entries_train(Arena *arena, const View *view, const char *stage, const char
         memcpy(numbers.at, work.results[i].at, numbers.count * sizeof(double));
         memcpy(&entries[i].tally, work.results[i].at + numbers.count, sizeof(Tally));
     }
+    if (!ok) leave_drafts(entries, count);
     arena_free(&scratch);
     return ok;
 }

@@ -5,9 +5,10 @@
 #include "select/score.h"
 
 typedef struct {
-    const Candidate *candidate;
+    Candidate *candidate;
     Schedule schedule;
     Spans spans;
+    int fold;           /* whose member of the candidate's parent it may set out from */
     const Member *from; /* to go on from; or NULL */
     uint64_t stream;    /* of the fit's seed */
     /* Not 0: train on data with noise added, this many times `from`'s residuals. Two
@@ -19,9 +20,10 @@ typedef struct {
     Tally tally;
 } Entry;
 
-/* The members live in `arena`. `key` names the work for checkpoints, or is NULL. */
-bool entries_train(Arena *arena, const View *view, const char *stage, const char *key,
-                   Entry *entries, size_t count, Error *err);
+/* The members live in `arena`. On failure, a candidate that has no member yet gets the one that had
+ * come furthest.  */
+bool entries_train(Arena *arena, const View *view, const char *stage, Entry *entries, size_t count,
+                   Error *err);
 
 /* The schedule for going on from a trained member. */
 Schedule schedule_onward(Schedule schedule);

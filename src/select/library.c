@@ -14,7 +14,7 @@ typedef struct {
     Arena *arena;
     Library *library;
     Names variables;
-    Moments values[MAX_STATES + MAX_INPUTS];
+    const Moments *values;
 } Maker;
 
 PRINTF_LIKE(4)
@@ -55,11 +55,17 @@ static bool is_dimensionless(const Moments *values) {
 }
 
 static void add_functions(Maker *maker) {
+    const Equations *eq = &maker->library->ground->equations;
+    bool mechanical = maker->library->ground->order == SECOND_ORDER;
     Names names = maker->variables;
     for (int v = 0; v < names.count; v++) {
         const char *x = names.at[v];
         const Moments *values = maker->values + v;
-        if (values->low < 0 && values->high > 0) { /* drag, and dry friction */
+        bool velocity = v < eq->state_count && eq->states[v].position != NONE;
+        if (mechanical && v >= eq->state_count) continue;  /* a force enters as it is */
+        if (velocity) add(maker, 1.5, NONE, "abs(%s)", x); /* friction that differs by direction */
+        if (values->low < 0 && values->high > 0 &&
+            (velocity || !mechanical)) { /* drag, and dry friction */
             add(maker, 2, NONE, "%s*abs(%s)", x, x);
             add(maker, 2, NONE, "tanh(%s/%.1g)", x, FRICTION_WIDTH * scale_of(values));
         }
@@ -67,7 +73,7 @@ static void add_functions(Maker *maker) {
             add(maker, 2.5, NONE, "sqrt(abs(%s))", x);
             add(maker, 3, NONE, "%s*log(abs(%s))", x, x);
         }
-        if (!is_dimensionless(values)) continue;
+        if (velocity || !is_dimensionless(values)) continue;
         add(maker, 1.5, NONE, "sin(%s)", x);
         add(maker, 1.5, NONE, "cos(%s)", x);
         if (names.count <= 4) add(maker, 3, NONE, "sin(2*%s)", x);
@@ -111,23 +117,20 @@ static void add_family(Maker *maker, Family family) {
     plain = library->count;
     if (family == FAMILY_FUNCTIONS) add_functions(maker);
     if (family == FAMILY_SATURATING)
-        add_saturating(maker, unused_stem(maker->arena, "K", library->known));
+        add_saturating(maker, unused_stem(maker->arena, "K", library->ground->known));
     if (family > FAMILY_POLYNOMIAL && library->count == plain) library->count = 0;
     for (int v = 0; family == FAMILY_FUNCTIONS && library->count && v < count; v++)
         add(maker, 2, NONE, "%s^3", maker->variables.at[v]);
 }
 
-bool library_make(Arena *arena, const View *view, Family family, Library *library, Error *err) {
-    const Equations *eq = view->problem->equations;
-    *library = (Library){.view = view, .known = known_part(arena, *eq)};
-    library->stem = unused_stem(arena, "c", library->known);
-    Maker maker = {.arena = arena, .library = library, .variables = variable_names(arena, eq)};
-    for (int i = 0; i < eq->state_count; i++) {
-        maker.values[i] = view->profile->outputs[eq->states[i].output].values;
-        if (eq->states[i].open) library->states[library->state_count++] = i;
-    }
-    for (int i = 0; i < eq->input_count; i++)
-        maker.values[eq->state_count + i] = view->profile->inputs[i].values;
+bool library_make(Arena *arena, const Ground *ground, Family family, Library *library, Error *err) {
+    const View *view = ground->view;
+    const Equations *eq = view->problem->equations, *own = &ground->equations;
+    *library = (Library){ground, view, .stem = unused_stem(arena, "c", ground->known)};
+    Maker maker = {arena, library, variable_names(arena, own), ground->values};
+    for (int i = 0; i < own->state_count; i++)
+        if (ground->order == SECOND_ORDER ? own->states[i].position != NONE : own->states[i].open)
+            library->states[library->state_count++] = i;
     if (monomial_count(maker.variables.count, family == FAMILY_POLYNOMIAL ? 3 : 2) <= MOST_TERMS)
         add_family(&maker, family);
     else if (family == FAMILY_QUADRATIC)
@@ -154,7 +157,7 @@ static void write_shapes(Text *text, const Library *library, const double *coeff
 /* The terms are parsed as injections into the open rates' net, which takes every variable. */
 static bool parse_terms(Arena *arena, const Library *library, Equations *parsed, Error *err) {
     Text text = {.arena = arena};
-    text_add(&text, "%s", library->known);
+    text_add(&text, "%s%s", library->ground->known, library->ground->open);
     write_shapes(&text, library, NULL);
     for (int k = 1; k < library->count; k++)
         text_add(&text, "inject %s\n", library->terms[k].text);
@@ -171,17 +174,11 @@ double *library_evaluate(Arena *arena, Library *library, Error *err) {
     if (!parse_terms(arena, library, &eq, err)) return NULL;
     double *table = NEW(arena, double, rows *width), *nodes = NEW(arena, double, eq.tape.count),
            *out = table;
+    const double *states = library->ground->path;
     if (!arena_ok(arena, err)) return NULL;
     for (const Span *span = spans.at; span != spans.at + spans.count; span++)
-        for (size_t row = span->begin; row < span->end; row++, out += width) {
-            double states[MAX_STATES];
-            for (int i = 0; i < eq.state_count; i++) {
-                size_t cursor = row;
-                states[i] = measured_at(series, row)[eq.states[i].output];
-                if (isnan(states[i]))
-                    states[i] = series_interpolate(series, eq.states[i].output, span->begin,
-                                                   span->end, series->time[row], &cursor);
-            }
+        for (size_t row = span->begin; row < span->end;
+             row++, out += width, states += eq.state_count) {
             equations_evaluate(
                 &eq,
                 (Leaves){series->epoch + series->time[row], states, input_at(series, row), NULL},
@@ -203,8 +200,11 @@ double *library_evaluate(Arena *arena, Library *library, Error *err) {
 
 double library_unit(const Library *library, int state, int term) {
     const View *view = library->view;
-    int output = view->problem->equations->states[library->states[state]].output;
-    return view->profile->outputs[output].rate / library->terms[term].size;
+    int index = library->states[state], output = library->ground->equations.states[index].output;
+    double rate = output != NONE
+                      ? view->profile->outputs[output].rate
+                      : scale_of(library->ground->values + index) / view->profile->time_scale;
+    return rate / library->terms[term].size;
 }
 
 bool library_uses_shape(const Library *library, const double *coefficients, int shape) {
@@ -215,9 +215,9 @@ bool library_uses_shape(const Library *library, const double *coefficients, int 
 
 const char *library_write(Arena *arena, const Library *library, const double *coefficients,
                           Writing writing, uint64_t with_net) {
-    const Equations *eq = library->view->problem->equations;
+    const Equations *eq = &library->ground->equations;
     Text text = {.arena = arena}, rates = {.arena = arena};
-    text_add(&text, "%s", library->known);
+    text_add(&text, "%s", library->ground->known);
     write_shapes(&text, library, writing == WRITE_ALL ? NULL : coefficients);
     for (int s = 0, named = 0; s < library->state_count; s++) {
         const char *joint = "";

@@ -1,7 +1,7 @@
 /* The terms that discovery may choose from, and equations made of them. */
 #pragma once
 
-#include "select/view.h"
+#include "select/ground.h"
 
 typedef enum {
     FAMILY_QUADRATIC,
@@ -24,20 +24,20 @@ typedef struct {
 } Shape;
 
 typedef struct {
+    const Ground *ground;
     const View *view;
     LibraryTerm *terms;
     Shape *shapes;
     int count, shape_count;
     int states[MAX_STATES], state_count; /* those whose rates are open */
-    const char *known;                   /* the equations, without those rates and any `inject` */
     const char *stem;                    /* of the coefficients' names */
 } Library;
 
 /* No terms if the family adds nothing here, or is too large for the data. */
-bool library_make(Arena *arena, const View *view, Family family, Library *library, Error *err);
+bool library_make(Arena *arena, const Ground *ground, Family family, Library *library, Error *err);
 
-/* (searched rows, terms + states): each term at each row, and then the open states. Empty cells are
- * interpolated. Sets the terms' sizes. NULL on failure. */
+/* (searched rows, terms + states): each term at each row, and then the open states. Sets the terms'
+ * sizes. NULL on failure. */
 double *library_evaluate(Arena *arena, Library *library, Error *err);
 
 typedef enum {

@@ -7,12 +7,13 @@ enum { UNSET = -1 };
 
 typedef enum { EFFORT_QUICK, EFFORT_NORMAL, EFFORT_THOROUGH } Effort;
 typedef enum { RECIPE_PGNN, RECIPE_ANODE } Recipe;
+typedef enum { FORM_ANY, FORM_LINEAR } FormWish;
 typedef enum { METHOD_DERIVATIVE, METHOD_TRAJECTORY } Method;
 typedef enum { OPTIMIZER_ADAM, OPTIMIZER_LM } Optimizer;
 
 /* The user's choices, each obeyed. What is UNSET is chosen from the data. */
 typedef struct {
-    int effort, recipe, method, optimizer, activation;
+    int effort, form, recipe, method, optimizer, activation;
     int hidden, members, steps, batch, window, warmup, substeps, seed;
     Widths layers; /* of depth UNSET */
 } Wishes;
@@ -34,10 +35,12 @@ typedef struct {
 typedef struct {
     size_t search_rows, final_rows; /* more rows than these are thinned, and then sampled */
     size_t fold_rows;               /* small data get more folds, up to this many rows in all */
-    int most_folds, tries, members, most_hidden;
+    int most_folds, tries, members;
+    int most_hidden, most_deep_hidden; /* states to add, and to add to networks that need Adam */
     long adam_steps;
     int lm_steps;
-    int width; /* of the networks' two hidden layers */
+    int width,
+        shallow_width; /* of a network's two hidden layers, and of a shallow one's only one */
 } Budget;
 
 const Budget *budget_of(const Problem *problem);

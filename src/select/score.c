@@ -1,7 +1,7 @@
 #include "select/score.h"
 
 /* In scales: a diverged forecast counts as this wrong, so that one does not hide all the rest. */
-static const double WORST_ERROR = 4;
+static const double WORST_ERROR = 4, FAILED_FOLD = 10;
 
 /* `values` is (trials' rows, outputs), or NULL for the mean. */
 static void add_errors(const View *view, Trials trials, const double *values, Tally *tally) {
@@ -26,7 +26,8 @@ static void add_errors(const View *view, Trials trials, const double *values, Ta
 bool tally_member(const View *view, const Model *model, const Member *member, Trials trials,
                   Tally *tally, Error *err) {
     Arena arena = {0};
-    Prediction prediction = {.values = NEW(&arena, double, trials.rows * view->series->outputs)};
+    Prediction prediction = {.values = NEW(&arena, double, trials.rows * view->series->outputs),
+                             .monitor = view->problem->executor.monitor};
     bool ok =
         arena_ok(&arena, err) && predict(model, member, view->series, trials, prediction, err);
     if (ok) add_errors(view, trials, prediction.values, tally);
@@ -34,10 +35,24 @@ bool tally_member(const View *view, const Model *model, const Member *member, Tr
     return ok;
 }
 
-double constant_score(const View *view, Trials trials) {
+double forecast_error(const View *view, Trials trials, const double *values) {
     Tally tally = {0};
-    add_errors(view, trials, NULL, &tally);
+    add_errors(view, trials, values, &tally);
     return tally_score(&tally);
+}
+
+double score_over_folds(const double *scores, int count) {
+    Moments logs = {0};
+    for (int f = 0; f < count; f++)
+        moments_add(&logs, log(isnan(scores[f]) ? 1 : fmin(scores[f], FAILED_FOLD)));
+    return exp(logs.mean);
+}
+
+double constant_score(const View *view) {
+    Moments logs = {0};
+    for (int f = 0; f < view->fold_count; f++)
+        moments_add(&logs, log(forecast_error(view, view->folds[f].trials, NULL)));
+    return logs.count ? exp(logs.mean) : NAN;
 }
 
 double tally_score(const Tally *tally) {
@@ -48,14 +63,20 @@ double tally_score(const Tally *tally) {
     return logs.count ? exp(logs.mean) : NAN;
 }
 
-bool add_misses(Arena *arena, const View *view, const Model *model, const Member *member,
-                Trials trials, Misses *misses, Error *err) {
+bool add_misses(Arena *arena, const View *view, const Fitted *members, int count, Trials trials,
+                Misses *misses, Error *err) {
     const Series *series = view->series;
     size_t cells = trials.rows * series->outputs;
-    Prediction prediction = {.values = NEW(arena, double, cells),
-                             .start_variance = NEW(arena, double, cells)};
-    if (!arena_ok(arena, err) || !predict(model, member, series, trials, prediction, err))
-        return false;
+    double *mean = NEW(arena, double, cells), *start_variance = NEW(arena, double, cells);
+    double *values = NEW(arena, double, cells);
+    for (int m = 0; m < count; m++) {
+        Prediction prediction = {values, .start_variance = m ? NULL : start_variance};
+        if (!arena_ok(arena, err) ||
+            !predict(members[m].model, members[m].member, series, trials, prediction, err))
+            return false;
+        for (size_t at = 0; at < cells; at++)
+            mean[at] += values[at] / count;
+    }
     for (const Trial *trial = trials.at; trial != trials.at + trials.count; trial++)
         for (size_t row = trial->seen; row < trial->span.end; row++)
             for (int j = 0; j < series->outputs; j++) {
@@ -64,8 +85,8 @@ bool add_misses(Arena *arena, const View *view, const Model *model, const Member
                 if (isnan(truth)) continue;
                 (void)PUSH(arena, misses->at, misses->count,
                            (Miss){j, series->time[row] - series->time[trial->seen - 1],
-                                  prediction.values[at] - truth,
-                                  square(member->noise[j]) + prediction.start_variance[at]});
+                                  mean[at] - truth,
+                                  square(members->member->noise[j]) + start_variance[at]});
             }
     return arena_ok(arena, err);
 }

@@ -15,13 +15,17 @@ typedef struct {
 bool tally_member(const View *view, const Model *model, const Member *member, Trials trials,
                   Tally *tally, Error *err);
 
-/* Of always forecasting the training mean. */
-double constant_score(const View *view, Trials trials);
+/* The score of (trials' rows, outputs) `values`; with NULL, of always forecasting the mean. */
+double forecast_error(const View *view, Trials trials, const double *values);
+/* Over all folds, of always forecasting the mean; NaN if they hold no cell. */
+double constant_score(const View *view);
+/* Their geometric mean, so that one hard fold does not decide alone. */
+double score_over_folds(const double *scores, int count);
 
 /* The geometric mean over the horizons of the root mean square error. Short horizons keep a chaotic
  * system's candidates apart, and long ones expose drift. */
 double tally_score(const Tally *tally);
 
-/* Appends the member's misses, to calibrate bands by. */
-bool add_misses(Arena *arena, const View *view, const Model *model, const Member *member,
-                Trials trials, Misses *misses, Error *err);
+/* Appends the misses of the members' mean, to calibrate bands by. */
+bool add_misses(Arena *arena, const View *view, const Fitted *members, int count, Trials trials,
+                Misses *misses, Error *err);

@@ -1,265 +1,193 @@
 #include "select/search.h"
 
-#include "select/discover.h"
+#include "select/forms.h"
+#include "select/score.h"
 #include "select/spelling.h"
+#include "select/variations.h"
 
-/* Residuals this small, over the columns' scales, leave nothing to find. */
-static const double SOLVED = 1e-5;
-static const double CLEARLY_SMOOTH = 0.8;
-/* While the leader is off by this much, one state that does not help does not end the search. */
+/* While the leader is off by this much, one state that does not help does not end the search, and
+ * networks are also trained from scratch. */
 static const double STILL_POOR = 0.25;
+/* In the columns' scales: with more noise than this, no velocity can be estimated. */
+static const double SMOOTH_ENOUGH = 0.2;
 /* Under this, a state could add too little to be worth the warm-up that it needs. */
 static const double GOOD_ENOUGH = 0.01;
+/* A linear model's order stops growing after some states that each fail to take this share off. */
+static const double LINEAR_GAIN = 0.93;
 
-enum { MOST_POLYNOMIAL_WEIGHTS = 300, CELLS_PER_WEIGHT = 3 };
+enum { IDLE_LINEAR_STATES = 2, CELLS_PER_LINEAR_WEIGHT = 4 };
 enum { YARDSTICK_ROWS = 256, YARDSTICK_SPANS = 64 };
 
-static bool wants_network(const Problem *problem) {
-    const Wishes *wishes = &problem->wishes;
-    for (int i = 0; i < problem->equations->term_count; i++)
-        if (problem->equations->terms[i].layer != LAYER_OPEN) return true;
-    return wishes->layers.depth != UNSET || wishes->activation != UNSET;
+typedef struct {
+    Contest *contest;
+    const Problem *problem;
+    bool free_form;
+    int most;                            /* hidden states to add */
+    const Candidate *linear[MAX_STATES]; /* by their hidden states; NULL where there is none */
+    int linear_order;                    /* the hidden states of the best of them */
+} Search;
+
+static int states_added(const Search *search, const Candidate *candidate) {
+    return candidate->model->equations.state_count - search->problem->equations->state_count;
 }
 
-static bool has_open_terms(const Equations *equations) {
-    for (int i = 0; i < equations->term_count; i++)
-        if (equations->terms[i].layer == LAYER_OPEN) return true;
-    return false;
-}
-
-static const char *name_with(Contest *contest, const char *name, int hidden) {
-    if (!hidden) return name;
-    return text_format(contest->arena, "%s, %s", name,
-                       counted((size_t)hidden, "hidden state").text);
-}
-
-static bool is_solved(Contest *contest) {
+static bool is_satisfied(Contest *contest) {
     const Candidate *leader = contest_leader(contest);
-    return leader && leader->fit < SOLVED && leader->score < 100 * SOLVED;
+    return leader &&
+           (leaves_only_noise(contest->view, leader->folds) || leader->score < GOOD_ENOUGH);
 }
 
-/* The linear model is the yardstick. It leaves out the user's terms, and can be chosen only if the
- * user has not asked for a network. */
-static bool enter_linear(Contest *contest, int hidden, Error *err) {
-    const Problem *problem = contest->view->problem;
-    bool plain = problem->equations->formulas.count == problem->equations->open_count;
-    Form form = {name_with(contest, plain ? "linear" : "the equations with linear nets", hidden),
-                 known_part(contest->arena, *problem->equations), hidden, 1,
-                 .open_layer = LAYER_DIRECT};
-    Candidate *candidate = arena_ok(contest->arena, err) ? contest_enter(contest, form, err) : NULL;
-    if (candidate) candidate->yardstick = wants_network(problem);
-    return candidate;
-}
-
-/* Each open state settles to its mean. Where nothing can be forecast, this does no harm. */
-static bool enter_settling(Contest *contest, Error *err) {
-    const Equations *eq = contest->view->problem->equations;
-    const Profile *profile = contest->view->profile;
-    Text text = {.arena = contest->arena};
-    text_add(&text, "%s", known_part(text.arena, *eq));
-    const char *rate = unused_stem(text.arena, "rate", text_string(&text)),
-               *level = unused_stem(text.arena, "level", text_string(&text));
-    for (int i = 0; i < eq->state_count; i++) {
-        if (!eq->states[i].open) continue;
-        const char *x = state_in_equations(text.arena, eq, i);
-        const Moments *values = &profile->outputs[eq->states[i].output].values;
-        text_add(&text, "param %s%d = %.3g > 0 < %.3g\n", rate, i + 1, 0.2 / profile->time_scale,
-                 2 / fmin(profile->step, profile->time_scale));
-        text_add(&text, "const %s%d = %.12g\n%s' = %s%d*(%s%d - %s)\n", level, i + 1, values->mean,
-                 x, rate, i + 1, level, i + 1, x);
-    }
-    return arena_ok(text.arena, err) &&
-           contest_enter(contest,
-                         (Form){.name = "settling to the mean", .text = text_string(&text)}, err);
-}
-
-/* With hidden states no term has a meaning of its own, so these take them all. */
-static bool enter_polynomials(Contest *contest, int hidden, Error *err) {
-    static const char *const NAMES[] = {[2] = "quadratic", [3] = "cubic"};
-    const View *view = contest->view;
-    const Equations *eq = view->problem->equations;
-    int states = eq->state_count + hidden;
-    double cells = (double)spans_rows(view->searched) * eq->output_count;
-    for (int degree = 2; degree <= 3 && eq->open_count; degree++) {
-        double weights = monomial_count(states + eq->input_count, degree) * states;
-        Form form = {name_with(contest, NAMES[degree], hidden), NULL, hidden, degree,
-                     .open_layer = LAYER_DIRECT};
-        if (weights <= fmin(MOST_POLYNOMIAL_WEIGHTS, cells / CELLS_PER_WEIGHT) &&
-            !contest_enter(contest, form, err))
-            return false;
-    }
-    return true;
-}
-
-static bool enter_found_terms(Contest *contest, Discoveries *found, Error *err) {
-    if (!discover(contest->arena, contest->view, found, err)) return false;
-    for (int i = 0; i < found->count; i++)
-        if (!contest_enter(contest,
-                           (Form){.name = found->names[i],
-                                  .text = found->texts[i],
-                                  .found = !found->patchwork[i],
-                                  .patchwork = found->patchwork[i]},
-                           err))
-            return false;
-    return true;
-}
-
-/* Terms that name no layer are tried at each hidden layer, the last of which is the direct path to
- * the output, and at all of them at once. */
-static bool enter_networks(Contest *contest, int hidden, int only_layer, Error *err) {
-    const Problem *problem = contest->view->problem;
-    int depth = problem->wishes.layers.depth == UNSET ? 2 : problem->wishes.layers.depth;
-    Form form = {
-        .name = name_with(contest, "network", hidden), .hidden = hidden, .open_layer = only_layer};
-    if (!has_open_terms(problem->equations) || only_layer != LAYER_OPEN)
-        return contest_enter(contest, form, err);
-    for (int layer = 1; layer <= max_int(depth + (depth > 1), 1); layer++) {
-        form.open_layer = layer < depth              ? layer
-                          : layer == depth || !depth ? LAYER_DIRECT
-                                                     : LAYER_ALL;
-        const char *place = form.open_layer == LAYER_DIRECT ? "on the direct path"
-                            : form.open_layer == LAYER_ALL
-                                ? "at all layers"
-                                : text_format(contest->arena, "at layer %d", layer);
-        form.name =
-            name_with(contest, text_format(contest->arena, "network, terms %s", place), hidden);
-        if (!contest_enter(contest, form, err)) return false;
-    }
-    return true;
-}
-
-static bool knows_no_physics(const Equations *eq) {
-    return eq->open_count == eq->state_count && eq->state_count == eq->output_count &&
-           eq->formulas.count == eq->open_count && !eq->term_count;
-}
-
-/* Positions have velocities. Saying so spares the fit from finding what the hidden states mean. */
-static bool enter_second_order(Contest *contest, int hidden, int degree, Error *err) {
-    const Equations *eq = contest->view->problem->equations;
-    if (hidden != eq->state_count || !knows_no_physics(eq)) return true;
-    Text text = {.arena = contest->arena};
-    Names variables = variable_names(text.arena, eq);
-    text_add(&text, "%s", known_part(text.arena, *eq));
-    for (int i = 0; i < hidden && !text.arena->failed; i++)
-        names_add(text.arena, &variables, text_format(text.arena, "%s'", variables.at[i]));
-    for (int i = 0; i < hidden && !text.arena->failed; i++)
-        text_add(&text, "%s'' = net(%s)\n", variables.at[i], names_join(text.arena, variables));
-    Form form = {degree ? "linear, second order" : "network, second order", text_string(&text),
-                 .degree = degree, .hides = true};
-    return arena_ok(text.arena, err) && contest_enter(contest, form, err);
-}
-
-/* A sensor may bend or fold what it reads. Here every state is hidden, and a net gives the columns.
- */
-static bool enter_output_map(Contest *contest, int hidden, Error *err) {
-    const Equations *eq = contest->view->problem->equations;
-    Text text = {.arena = contest->arena};
-    if (!hidden || !eq->input_count || !knows_no_physics(eq)) return true;
-    Names states = hidden_names(text.arena, eq->state_count + hidden, known_part(text.arena, *eq));
-    text_add(&text, "hidden %s\n", names_join(text.arena, states));
-    for (int i = 0; i < eq->input_count; i++) {
-        names_add(text.arena, &states, name_in_equations(text.arena, eq->inputs[i].name));
-        text_add(&text, "input %s %s\n", name_in_equations(text.arena, eq->inputs[i].name),
-                 word_at(INTERPOLATION_NAMES, (int)eq->inputs[i].interpolation).text);
-    }
-    for (int j = 0; j < eq->output_count; j++)
-        text_add(&text, "observe %s = %.6g + net(%s)\n",
-                 name_in_equations(text.arena, eq->outputs[j].name),
-                 contest->view->profile->outputs[j].values.mean, names_join(text.arena, states));
-    Form form = {name_with(contest, "network with an output map", hidden), text_string(&text),
-                 .hides = true};
-    return arena_ok(text.arena, err) && contest_enter(contest, form, err);
-}
-
-/* An input that changes at every row may be a sample of a smooth signal. The leader tries that. */
-static bool try_smooth_inputs(Contest *contest, Error *err) {
-    const Equations *eq = contest->view->problem->equations;
+/* Not even the nearest rows can be forecast, so more effort would only fit the noise. */
+static bool is_hopeless(Contest *contest) {
     const Candidate *leader = contest_leader(contest);
-    if (!leader || contest->smooth || contest->view->stride > 1 || leader == contest->tried_smooth)
-        return true;
-    Form form = leader->form;
-    for (int i = contest->view->problem->written_inputs; i < eq->input_count; i++)
-        form.smooth |= (uint64_t)!contest->view->profile->inputs[i].stepwise << i;
-    if (form.smooth == leader->form.smooth) return true;
-    form.name = text_format(contest->arena, "%s, smooth inputs", form.name);
-    contest->tried_smooth = leader;
-    const Candidate *rival = contest_enter(contest, form, err);
-    if (!rival || !contest_judge(contest, "Trying smooth inputs", err)) return false;
-    if (rival->score < CLEARLY_SMOOTH * leader->score) contest->smooth = form.smooth;
-    return true;
+    return leader && (leader->form.resigned ||
+                      leader->score > NO_BETTER_THAN_THE_MEAN * constant_score(contest->view));
 }
 
-/* Residuals that run together carry less information than they seem to. The leader tries two
- * remedies: longer windows, over which they average out, and a stronger prior on the weights. */
-static bool try_remedies(Contest *contest, Error *err) {
+static bool is_poor(Contest *contest) {
     const Candidate *leader = contest_leader(contest);
-    if (!leader || !leader->schedule.trajectory.lm_steps || is_solved(contest) ||
-        leader->folds->facts->correlation < WHITE_RESIDUALS)
-        return true;
-    Form longer = leader->form, firmer = leader->form;
-    longer.name = text_format(contest->arena, "%s, long windows", longer.name);
-    longer.long_windows = true;
-    firmer.name = text_format(contest->arena, "%s, strong penalty", firmer.name);
-    firmer.strong_penalty = true;
-    bool can_lengthen = contest->view->problem->wishes.window == UNSET &&
-                        2 * leader->schedule.last_window < contest->view->horizon;
-    return (!can_lengthen || contest_enter(contest, longer, err)) &&
-           (!leader->model->params_at || contest_enter(contest, firmer, err)) &&
-           (contest->judged == contest->count ||
-            contest_judge(contest, "Trying variations of the leader", err));
+    return !leader || (leader->score > STILL_POOR && !is_hopeless(contest));
 }
 
-static int best_layer(const Contest *contest) {
-    const Candidate *best = NULL;
-    for (const Candidate *c = contest->candidates; c != contest->candidates + contest->judged; c++)
-        if (!c->form.degree && !c->form.text && (!best || c->score < best->score)) best = c;
-    return best ? best->form.open_layer : LAYER_OPEN;
+static const Candidate *as_parent(const Candidate *linear) {
+    return linear && linear->finished && isfinite(linear->score) && takes_a_sketch(linear->model)
+               ? linear
+               : NULL;
 }
 
-static bool search_forms(Contest *contest, int hidden, Error *err) {
-    const Problem *problem = contest->view->problem;
-    bool free_form = !wants_network(problem),
-         discovers = !hidden && free_form && can_discover(contest->view);
-    Discoveries found = {0};
-    if (!enter_linear(contest, hidden, err) ||
-        (discovers && !(enter_settling(contest, err) && enter_found_terms(contest, &found, err))) ||
-        (!discovers && free_form &&
-         !(enter_polynomials(contest, hidden, err) &&
-           enter_second_order(contest, hidden, 1, err))) ||
+static bool add_linear(Search *search, int hidden, Error *err) {
+    if (search->linear[hidden]) return true;
+    const Candidate *parent = hidden ? as_parent(search->linear[hidden - 1]) : NULL;
+    search->linear[hidden] = enter_linear(search->contest, hidden, parent, err);
+    return search->linear[hidden] &&
+           contest_judge(search->contest,
+                         name_with(search->contest, "Trying a linear model", hidden), err);
+}
+
+/* Linear models are cheap, so they go further than the others, and show how many states to try. */
+static bool climb_linear_orders(Search *search, Error *err) {
+    const Equations *eq = search->problem->equations;
+    size_t cells = spans_rows(search->contest->view->searched) * (size_t)eq->output_count;
+    for (int hidden = 1; hidden <= search->most; hidden++) {
+        size_t states = (size_t)eq->state_count + hidden;
+        if (hidden > search->linear_order + IDLE_LINEAR_STATES + (eq->input_count > 0) ||
+            states * (states + eq->input_count + 1) * CELLS_PER_LINEAR_WEIGHT > cells)
+            break;
+        if (!add_linear(search, hidden, err)) return false;
+        const Candidate *best = search->linear[search->linear_order];
+        if (!best->finished || !(search->linear[hidden]->score >= LINEAR_GAIN * best->score))
+            search->linear_order = hidden;
+        if (is_satisfied(search->contest)) break;
+    }
+    if (!search->free_form) return true;
+    Form mapped = {"linear", .degree = 1,
+                   .parent = as_parent(search->linear[search->linear_order])};
+    return (!mapped.parent ||
+            enter_output_map(search->contest, search->linear_order, mapped, err)) &&
+           contest_judge(search->contest, "Trying feed-through", err) &&
+           try_traits(search->contest, err);
+}
+
+/* Forms that need no Adam: they set out from the linear model, or from rest. */
+static bool try_light_forms(Search *search, int hidden, bool polynomials, Error *err) {
+    Contest *contest = search->contest;
+    const Candidate *parent = as_parent(search->linear[hidden]);
+    Form shallow = {"shallow network", .shallow = true}, mapped = shallow;
+    Discoveries found;
+    mapped.parent = shallow.parent = parent;
+    if (!search->free_form) return true;
+    bool second = may_be_second_order(search->problem, hidden);
+    if (second && contest->view->noise < SMOOTH_ENOUGH &&
+        !enter_found_terms(contest, SECOND_ORDER, &found, err))
+        return false;
+    if ((polynomials && !enter_polynomials(contest, hidden, parent, err)) ||
         !contest_judge(contest, name_with(contest, "Trying plain equations", hidden), err))
         return false;
-    if (!try_smooth_inputs(contest, err)) return false;
-    if (is_solved(contest)) return true;
+    if (contest_is_solved(contest)) return true;
+    return (!second || enter_second_order(contest, shallow, err)) &&
+           enter_shallow_network(contest, hidden, parent, err) &&
+           (!parent || !polynomials || enter_output_map(contest, hidden, mapped, err)) &&
+           contest_judge(contest, name_with(contest, "Trying shallow networks", hidden), err) &&
+           try_traits(contest, err);
+}
+
+static bool try_deep_networks(Search *search, int hidden, const Discoveries *found, Error *err) {
+    Contest *contest = search->contest;
     Form mixed = {.name = "leading terms and a network",
-                  .text = found.with_net,
-                  .net_size = found.net_size,
+                  .text = found->with_net,
+                  .net_size = found->net_size,
                   .found = true};
+    bool maps = search->free_form && (hidden || search->problem->wishes.hidden > 0);
     return (!mixed.text || contest_enter(contest, mixed, err)) &&
-           enter_networks(contest, hidden, best_layer(contest), err) &&
-           (!free_form || (enter_output_map(contest, hidden, err) &&
-                           enter_second_order(contest, hidden, 0, err))) &&
+           enter_deep_networks(contest, hidden, err) &&
+           (!maps || enter_output_map(contest, hidden, (Form){.name = "network"}, err)) &&
            contest_judge(contest, name_with(contest, "Trying networks", hidden), err);
+}
+
+static bool search_given_states(Search *search, Error *err) {
+    Contest *contest = search->contest;
+    bool discovers = search->free_form && can_discover(contest->view);
+    Discoveries found = {0};
+    search->linear[0] = enter_linear(contest, 0, NULL, err);
+    if (!search->linear[0] || (discovers && !enter_settling(contest, err)) ||
+        !contest_judge(contest, "Trying a linear model", err) ||
+        (discovers && !enter_found_terms(contest, FIRST_ORDER, &found, err)) ||
+        !contest_judge(contest, "Trying the found terms", err) || !try_traits(contest, err))
+        return false;
+    if (contest_is_solved(contest)) return true;
+    if (!try_light_forms(search, 0, !discovers, err)) return false;
+    if (contest_is_solved(contest)) return true;
+    if (!is_satisfied(contest) && !climb_linear_orders(search, err)) return false;
+    const Candidate *leader = contest_leader(contest);
+    if (search->free_form && leader && (states_added(search, leader) || is_hopeless(contest)))
+        return true;
+    return try_deep_networks(search, 0, &found, err);
+}
+
+/* After a state that did not help, the search goes on only at the best linear model's order. */
+static int next_order(const Search *search, int hidden) {
+    const Candidate *leader = contest_leader(search->contest);
+    int idle = leader ? hidden - states_added(search, leader) : 0;
+    if (is_satisfied(search->contest) && idle >= 0) return NONE;
+    if (!hidden || !idle || (idle == 1 && is_poor(search->contest))) return hidden + 1;
+    return search->linear_order > hidden && !is_hopeless(search->contest) ? search->linear_order
+                                                                          : NONE;
+}
+
+static bool search_hidden_states(Search *search, Error *err) {
+    Contest *contest = search->contest;
+    bool thorough = search->problem->wishes.effort == EFFORT_THOROUGH;
+    for (int hidden = next_order(search, 0); hidden != NONE && hidden <= search->most;
+         hidden = next_order(search, hidden)) {
+        bool deep_leads = contest_leader(contest) &&
+                          contest_leader(contest)->model->architecture.layers.depth > 1;
+        if (!add_linear(search, hidden, err) || !try_light_forms(search, hidden, true, err))
+            return false;
+        bool deep = !search->free_form ||
+                    (!contest_is_solved(contest) && (thorough || deep_leads || is_poor(contest)));
+        if (deep && hidden <= budget_of(search->problem)->most_deep_hidden &&
+            !try_deep_networks(search, hidden, &(Discoveries){0}, err))
+            return false;
+    }
+    return true;
 }
 
 bool search(Contest *contest, Error *err) {
     const Problem *problem = contest->view->problem;
     const Equations *eq = problem->equations;
+    Search search = {contest, problem, .free_form = !wants_network(problem)};
     if (!eq->net_count)
         return contest_enter(contest, (Form){.name = "the given equations"}, err) &&
-               contest_judge(contest, "Fitting the constants", err) &&
-               try_smooth_inputs(contest, err);
-    bool may_add = problem->wishes.hidden == UNSET && problem->wishes.method != METHOD_DERIVATIVE &&
-                   eq->open_count && contest->view->held_out;
-    int most = may_add ? min_int(budget_of(problem)->most_hidden, MAX_STATES - eq->state_count) : 0;
-    for (int hidden = 0; hidden <= most; hidden++) {
-        if (!search_forms(contest, hidden, err)) return false;
-        const Candidate *leader = contest_leader(contest);
-        int idle = leader ? eq->state_count + hidden - leader->model->equations.state_count : 0;
-        if (leader && (leaves_only_noise(contest->view, leader->folds) ||
-                       leader->score < GOOD_ENOUGH || idle > (leader->score > STILL_POOR)))
-            break;
-    }
-    return try_remedies(contest, err);
+               contest_judge(contest, "Fitting the constants", err) && try_traits(contest, err) &&
+               try_remedies(contest, err);
+    if (problem->wishes.hidden == UNSET && problem->wishes.method != METHOD_DERIVATIVE &&
+        eq->open_count && contest->view->held_out)
+        search.most = min_int(budget_of(problem)->most_hidden, MAX_STATES - eq->state_count);
+    if (problem->wishes.form == FORM_LINEAR)
+        return add_linear(&search, 0, err) && try_traits(contest, err) &&
+               climb_linear_orders(&search, err) && try_remedies(contest, err);
+    return search_given_states(&search, err) && search_hidden_states(&search, err) &&
+           try_remedies(contest, err);
 }
 
 static const char *plain_columns(Arena *arena, const Equations *eq) {
@@ -287,7 +215,7 @@ bool linear_yardstick(const Problem *given, int hidden, double *score, Error *er
         if (!view.held_out)
             view.folds->train = spans_sample(
                 &arena, spans_tile(&arena, view.searched, YARDSTICK_ROWS), YARDSTICK_SPANS);
-        ok = enter_linear(contest, hidden, err) &&
+        ok = enter_linear(contest, hidden, NULL, err) &&
              contest_judge(contest, "Fitting a linear model", err);
         *score = contest->candidates->score;
         contest_end(contest, NULL);

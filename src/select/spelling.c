@@ -70,3 +70,20 @@ const char *known_part(Arena *arena, Equations equations) {
     equations_write(&text, &equations, NULL, LAYER_OPEN);
     return text_string(&text);
 }
+
+const char *columns_part(Arena *arena, Equations equations) {
+    equations.state_count = equations.output_count;
+    return known_part(arena, equations);
+}
+
+const char *second_order_rates(Arena *arena, const Equations *equations) {
+    Equations columns = *equations;
+    Text text = {.arena = arena};
+    columns.state_count = columns.output_count;
+    Names variables = variable_names(arena, &columns);
+    for (int i = 0; i < columns.state_count && !arena->failed; i++)
+        names_add(arena, &variables, text_format(arena, "%s'", variables.at[i]));
+    for (int i = 0; i < columns.state_count && !arena->failed; i++)
+        text_add(&text, "%s'' = net(%s)\n", variables.at[i], names_join(arena, variables));
+    return text_string(&text);
+}

@@ -20,3 +20,7 @@ double monomial_count(int variables, int degree);
 
 /* The equations without any `inject`, and without the rates of the open states. */
 const char *known_part(Arena *arena, Equations equations);
+/* The same, without the hidden states either. */
+const char *columns_part(Arena *arena, Equations equations);
+/* For each column x, x'' = a net of the columns, their rates and the inputs. */
+const char *second_order_rates(Arena *arena, const Equations *equations);

@@ -5,6 +5,10 @@
 enum { ROWS_PER_TIME_SCALE = 8, BLOCK_ROWS = 256, MOST_TRIALS = 48, PARTS = 4 };
 enum { USUAL_WARMUP = 10, LONGEST_WHOLE_RUN = 100, FEWEST_ROWS_TO_SPLIT = 12 };
 
+enum { SHORTEST_PERIOD = 400, LONGEST_PERIOD = 50000, COMPARED_ROWS = 512 };
+
+/* In scales: how far inputs may differ from one period to the next; outputs, a quarter of that. */
+static const double REPEAT_TOLERANCE = 0.2;
 /* In typical steps: no window crosses a longer gap. */
 static const double LONGEST_GAP = 2000;
 /* Noise over a column's scale; a derivative's noise over its size; a step over the time scale. */
@@ -92,6 +96,43 @@ static Spans representative(Arena *arena, const View *view, Spans spans, size_t 
             (void)PUSH(arena, sample.at, sample.count, blocks.at[b]);
     }
     return sample;
+}
+
+static bool repeats_after(const View *view, Span span, size_t lag) {
+    const Series *series = view->series;
+    size_t count = span_rows(span) - lag, stride = ceil_div(count, COMPARED_ROWS);
+    double allowed = square(REPEAT_TOLERANCE) * (double)ceil_div(count, stride);
+    double inputs = 0, outputs = 0;
+    for (size_t row = span.begin; row + lag < span.end; row += stride) {
+        for (int i = 0; i < series->inputs; i++)
+            inputs += square((input_at(series, row + lag)[i] - input_at(series, row)[i]) /
+                             view->profile->inputs[i].scale);
+        for (int j = 0; j < series->outputs; j++) {
+            double change = measured_at(series, row + lag)[j] - measured_at(series, row)[j];
+            if (!isnan(change)) outputs += square(change / view->profile->outputs[j].scale);
+        }
+        if (inputs > allowed * series->inputs || outputs > allowed * series->outputs / 16)
+            return false;
+    }
+    return true;
+}
+
+/* Where a drive and its response repeat, held-out rows would be copies of training rows, and a
+ * model that has only learned the motion would win. So the search sees one period. */
+static Spans without_repeats(Arena *arena, const View *view, Spans spans) {
+    bool driven = false;
+    for (int i = 0; i < view->series->inputs; i++)
+        driven |= !view->profile->inputs[i].covariate;
+    spans.at = CLONE(arena, Span, spans.at, spans.count);
+    for (Span *span = spans.at; driven && span && span != spans.at + spans.count; span++) {
+        size_t lag = 1, longest = min_size(span_rows(*span) / 2, LONGEST_PERIOD);
+        while (lag <= longest && repeats_after(view, *span, lag))
+            lag++;
+        while (lag <= longest && !repeats_after(view, *span, lag))
+            lag++;
+        if (lag <= longest && lag >= SHORTEST_PERIOD) span->end = span->begin + lag;
+    }
+    return spans;
 }
 
 static const char *judge_derivatives(const View *view) {
@@ -210,7 +251,9 @@ bool view_make(Arena *arena, const Problem *problem, View *view, Error *err) {
     if (!given && !counts_rows && !thin(arena, view, err)) return false;
     Spans spans = unbroken_spans(arena, view);
     if (!arena_ok(arena, err)) return false;
-    view->searched = given ? spans : representative(arena, view, spans, budget->search_rows);
+    Spans distinct = given ? spans : without_repeats(arena, view, spans);
+    if (!arena_ok(arena, err)) return false;
+    view->searched = given ? spans : representative(arena, view, distinct, budget->search_rows);
     view->final = given ? spans : representative(arena, view, spans, budget->final_rows);
     if (!arena_ok(arena, err)) return false;
     set_lengths(view);

@@ -93,6 +93,7 @@ static bool choose(Weak *weak, int state, double share, bool *chosen, double *co
 static bool fit_state(Weak *weak, int state, int bags, Random *random, WeakFit *fit, Arena *arena,
                       Error *err) {
     size_t terms = (size_t)weak->library->count;
+    Monitor *monitor = weak->library->view->problem->executor.monitor;
     double *coefficients = fit->coefficients + state * terms, *votes = NEW(arena, double, terms);
     bool *chosen = NEW(arena, bool, terms);
     Outcome leading, rich, outcome;
@@ -102,10 +103,10 @@ static bool fit_state(Weak *weak, int state, int bags, Random *random, WeakFit *
         !choose(weak, state, QUADRATURE_FLOOR, chosen, coefficients, &rich, err))
         return false;
     if (leading.left > 1.5 * rich.left + 10 * QUADRATURE_FLOOR * rich.total)
-        fit->unexplained |= UINT64_C(1) << state;
+        fit->facts.unexplained |= UINT64_C(1) << state;
 
-    fit->leftover[state] = leading.left / fmax(leading.total, 1e-300);
-    fit->leading_cost += log(fit->leftover[state] + QUADRATURE_FLOOR) + leading.prices;
+    fit->facts.leftover[state] = leading.left / fmax(leading.total, 1e-300);
+    fit->facts.leading_cost += log(fit->facts.leftover[state] + QUADRATURE_FLOOR) + leading.prices;
 
     /* The extended Bayesian criterion, with the noise that the richest choice leaves. */
     double independent = fmax(weak->bumps / OVERLAP, 2),
@@ -113,6 +114,7 @@ static bool fit_state(Weak *weak, int state, int bags, Random *random, WeakFit *
     double share =
         fmax(QUADRATURE_FLOOR, per_term * rich.left / fmax(rich.total, 1e-300) / independent);
     for (int bag = 0; bag < bags; bag++) {
+        if (!monitor_check(monitor, err)) return false;
         sum_blocks(weak, random);
         memset(chosen, 0, terms);
         if (!choose(weak, state, share, chosen, coefficients, &outcome, err)) return false;
@@ -123,8 +125,9 @@ static bool fit_state(Weak *weak, int state, int bags, Random *random, WeakFit *
         chosen[k] = 2 * votes[k] > bags;
     sum_blocks(weak, NULL);
     if (!choose(weak, state, share, chosen, coefficients, &outcome, err)) return false;
-    fit->cost += independent * log(outcome.left + QUADRATURE_FLOOR / 10 * outcome.total + 1e-300) +
-                 per_term * outcome.prices;
+    fit->facts.cost +=
+        independent * log(outcome.left + QUADRATURE_FLOOR / 10 * outcome.total + 1e-300) +
+        per_term * outcome.prices;
     return true;
 }
 

@@ -9,12 +9,17 @@
 #include "select/library.h"
 
 typedef struct {
-    double *coefficients;        /* (open states, terms) */
-    double *leading;             /* the same, for only the terms that carry much of a rate */
-    uint64_t unexplained;        /* the states for which those leave more than noise, a bit each */
+    uint64_t
+        unexplained; /* the states for which the leading terms leave more than noise, a bit each */
     double leftover[MAX_STATES]; /* the share of each rate's sum of squares that they leave */
     double leading_cost;         /* lower where few terms leave little */
     double cost;                 /* what was minimised, summed over the states; lower is better */
+} WeakFacts;
+
+typedef struct {
+    double *coefficients; /* (open states, terms) */
+    double *leading;      /* the same, for only the terms that carry much of a rate */
+    WeakFacts facts;
 } WeakFit;
 
 /* `table` is from library_evaluate. The caller provides the fit's arrays. With `bags` 0, there is

@@ -22,10 +22,14 @@ static void differentiate(Sensitivity *sensitivity, const Program *program, cons
     walk->kernels->fill(walk->adjoint + program->output + output, 1);
     walk_pull_back(walk, program, frame, (Pullback){.jacobian = sensitivity->size ? total : NULL},
                    program == walk->start ? total + sensitivity->size : sensitivity->by_state);
-    for (int i = 0; i < states && program != walk->start; i++)
-        if (!is_zero(walk, sensitivity->by_state + i))
-            walk->kernels->add_product(total, sensitivity->by_state + i,
-                                       sensitivity->now + i * width, width, walk->lanes);
+    if (program == walk->start) return;
+    int first = 0, end = states;
+    while (first < end && is_zero(walk, sensitivity->by_state + first))
+        first++;
+    while (first < end && is_zero(walk, sensitivity->by_state + end - 1))
+        end--;
+    walk->kernels->add_products(total, sensitivity->by_state + first,
+                                sensitivity->now + first * width, end - first, width, walk->lanes);
 }
 
 void sensitivity_follow(void *follower, const Program *program, const Row *frame) {

@@ -1,6 +1,7 @@
 #include "solve/simulate.h"
 
 #include "solve/start.h"
+#include "solve/stiff.h"
 
 #include <float.h>
 #include <string.h>
@@ -11,6 +12,10 @@ static const double SAFETY = 0.9, LEAST_GROWTH = 0.2, MOST_GROWTH = 6;
 static const double SMALLEST_SHARE = 1e-4;
 /* An explicit method that needs more steps than this, beyond its stops, has met stiffness. */
 static const double MOST_STEPS = 2e7;
+/* The step times the field's steepest slope is about this where stability, and not accuracy, holds
+ * the step back. That is worth escaping if it lasts, and many steps remain. */
+static const double STABILITY_LIMIT = 2.5, MANY_STEPS = 2e4;
+enum { STIFF_STEPS_TO_SWITCH = 40, STEPS_PER_CHECK = 256, MOST_STIFF_CALLS = 400 };
 
 enum { LANES = ROW_BYTES / sizeof(double) };
 
@@ -18,7 +23,7 @@ typedef struct {
     const Model *model;
     const Simulation *simulation;
     const Tableau *tableau;
-    Program start, step, observation;
+    Program step, observation;
     Row *step_frame, *frame;
     int states;
     double x[MAX_STATES], largest[MAX_STATES];
@@ -26,6 +31,7 @@ typedef struct {
     double time; /* since the start */
     double *table;
     size_t written;
+    int stiff_steps; /* lately */
 } Course;
 
 static double *lane0(Row *row) {
@@ -104,19 +110,23 @@ static double bound_error(const Course *course, int i, double h) {
     return fabs(stepped(course, i) - clamp(straight, bounds.low, bounds.high)) + fmin(rise, fall);
 }
 
+static double error_floor(const Course *course, int state) {
+    double size = course->largest[state];
+    for (int i = 0; i < course->states && course->largest[state] == 0; i++)
+        size = fmax(size, course->largest[i]);
+    return SMALLEST_SHARE * size;
+}
+
 /* The last step's error over what is allowed; infinite if it left the finite numbers. */
 static double error_ratio(const Course *course, double h) {
-    double worst = 0, size = 0;
-    for (int i = 0; i < course->states; i++)
-        size = fmax(size, course->largest[i]);
+    double worst = 0;
     for (int i = 0; i < course->states; i++) {
         double next = stepped(course, i);
         if (!isfinite(next)) return INFINITY;
         if (!course->tableau->adaptive) continue;
         double error =
             fabs(h * weighted_rates(course, course->tableau->error, i)) + bound_error(course, i, h);
-        double scale = fmax(fmax(fabs(course->x[i]), fabs(next)),
-                            SMALLEST_SHARE * (course->largest[i] > 0 ? course->largest[i] : size));
+        double scale = fmax(fmax(fabs(course->x[i]), fabs(next)), error_floor(course, i));
         if (isnan(error)) return INFINITY;
         worst = fmax(worst, error / fmax(course->simulation->tolerance * scale, DBL_MIN));
     }
@@ -157,11 +167,59 @@ static bool fail_course(const Course *course, const char *what, const char *advi
                 inputs->epoch + inputs->time[0] + course->time, advice);
 }
 
+/* The last two stages are both at the step's end, so their difference shows the field's slope. */
+static bool has_turned_stiff(Course *course, double h) {
+    const Tableau *tableau = course->tableau;
+    int last = tableau->stages - 1, n = course->states;
+    double rates = 0, states = 0;
+    double remaining = (double)course->simulation->rows * course->simulation->step - course->time;
+    if (!STIFF_SOLVER || remaining < MANY_STEPS * h) return false;
+    for (int i = 0; i < n; i++) {
+        rates += square(stepped(course, (last + 1) * n + i) - stepped(course, last * n + i));
+        states += square(weighted_rates(course, tableau->a[last], i) -
+                         weighted_rates(course, tableau->a[last - 1], i));
+    }
+    course->stiff_steps =
+        max_int(course->stiff_steps + (rates > square(STABILITY_LIMIT) * states ? 1 : -1), 0);
+    return course->stiff_steps >= STIFF_STEPS_TO_SWITCH;
+}
+
+static bool follow_stiffly(Course *course, Stiff *stiff, Error *err) {
+    const Simulation *simulation = course->simulation;
+    double stop = course->time;
+    for (int calls = 0; course->written < simulation->rows;) {
+        double output = (double)course->written * simulation->step;
+        if (course->time >= stop) {
+            stop = next_stop(course);
+            STIFF_SOLVER->restart(stiff, course->row, course->time, stop, course->x);
+        }
+        if (!STIFF_SOLVER->advance(stiff, fmin(output, stop), &course->time, course->x))
+            return fail_course(course, "the solution blows up, chatters or stops being a number",
+                               "", err);
+        calls = course->time < fmin(output, stop) ? calls + 1 : 0;
+        if (calls > MOST_STIFF_CALLS)
+            return fail_course(course, "the solver stalls", ": the equations chatter", err);
+        if (course->time >= output) write_row(course, course->x, output);
+        if (!monitor_check(simulation->monitor, err)) return false;
+    }
+    return true;
+}
+
+static bool integrate_stiffly(Course *course, Error *err) {
+    double floors[MAX_STATES];
+    for (int i = 0; i < course->states; i++)
+        floors[i] = fmax(error_floor(course, i), 1e-200);
+    Stiff *stiff = STIFF_SOLVER->create(course->model, course->simulation, floors);
+    bool ok = stiff ? follow_stiffly(course, stiff, err) : fail_memory(err);
+    STIFF_SOLVER->destroy(stiff);
+    return ok;
+}
+
 static bool integrate(Course *course, Error *err) {
     const Simulation *simulation = course->simulation;
     bool adaptive = course->tableau->adaptive;
     double wanted = simulation->step / (adaptive ? 100 : simulation->substeps), steps = 0;
-    while (course->written < simulation->rows) {
+    for (size_t turn = 1; course->written < simulation->rows; turn++) {
         double stop = next_stop(course), h = wanted;
         bool stops = course->time + h * (1 + 1e-6) >= stop;
         if (stops) h = stop - course->time;
@@ -171,31 +229,39 @@ static bool integrate(Course *course, Error *err) {
         evaluate(course, &course->step, course->step_frame, course->x);
         double ratio = error_ratio(course, h);
         if (ratio <= 1) accept_step(course, h, stops ? stop : course->time + h);
+        if (adaptive && ratio <= 1 && !stops && has_turned_stiff(course, h))
+            return integrate_stiffly(course, err);
         if (adaptive && !(stops && ratio <= 1))
             wanted = h * clamp(SAFETY * pow(ratio, -1. / course->tableau->order), LEAST_GROWTH,
                                MOST_GROWTH);
         if (adaptive ? wanted < fmax(4 * DBL_EPSILON * course->time, 1e-200) : ratio > 1)
             return fail_course(course, "the solution blows up or stops being a number", "", err);
         if (adaptive && !stops && ++steps > MOST_STEPS + 100 * (double)course->written)
-            return fail_course(course, "the solver stalls", ": the equations are stiff or chatter",
-                               err);
+            return fail_course(
+                course, "the solver stalls",
+                STIFF_SOLVER ? ": the equations chatter, or are very fast"
+                             : ": the equations are stiff or chatter, and this build has no stiff "
+                               "solver; install SUNDIALS (libsundials-dev) and build odefit again",
+                err);
+        if (turn % STEPS_PER_CHECK == 0 && !monitor_check(simulation->monitor, err)) return false;
     }
     return true;
 }
 
 /* A `start` line applies only where the caller left the state open. */
-static void find_start(Course *course) {
+static bool find_start(Course *course, Error *err) {
     const Simulation *simulation = course->simulation;
+    const Series *inputs = simulation->inputs;
     for (int i = 0; i < course->states; i++)
         course->x[i] = isnan(simulation->start[i]) ? 0 : simulation->start[i];
-    start_inputs(course->model, simulation->inputs, (Span){.end = 1}, course->x, NULL,
-                 lane0(course->frame), LANES);
-    evaluate(course, &course->start, course->frame, course->x);
+    if (!start_apply_lines(course->model, simulation->theta, inputs->epoch + inputs->time[0],
+                           inputs->input, course->x, err))
+        return false;
     for (int i = 0; i < course->states; i++) {
-        if (isnan(simulation->start[i]))
-            course->x[i] = *lane0(course->frame + course->start.output + i);
+        if (!isnan(simulation->start[i])) course->x[i] = simulation->start[i];
         course->largest[i] = fabs(course->x[i]);
     }
+    return true;
 }
 
 int simulation_width(const Model *model) {
@@ -209,17 +275,15 @@ bool simulate(const Model *model, const Simulation *simulation, double *table, s
     Course course = {.model = model,
                      .simulation = simulation,
                      .tableau = tableau,
-                     .start = compile_start(&arena, model, false),
+
                      .step = compile_step(&arena, model, tableau),
                      .observation = compile_observation(&arena, model),
                      .states = model->equations.state_count,
                      .table = table};
     course.step_frame = NEW(&arena, Row, course.step.rows);
-    course.frame =
-        NEW(&arena, Row, course.step.inputs + course.start.rows + course.observation.rows);
-    bool ok = arena_ok(&arena, err);
+    course.frame = NEW(&arena, Row, course.step.inputs + course.observation.rows);
+    bool ok = arena_ok(&arena, err) && find_start(&course, err);
     if (ok) {
-        find_start(&course);
         write_row(&course, course.x, 0);
         ok = integrate(&course, err);
     }

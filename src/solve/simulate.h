@@ -12,6 +12,7 @@ typedef struct {
     const Series *inputs; /* one run, whose first row is the start; the solver stops at each row */
     double step;
     size_t rows;
+    Monitor *monitor; /* which may cancel; or NULL */
 } Simulation;
 
 /* What a row of the result holds: [t | states | inputs | outputs]. */

@@ -61,3 +61,22 @@ void start_inputs(const Model *model, const Series *series, Span window, const d
     write_gates_and_bases(model, series, window, usual, inputs, stride);
     write_features(model, series, window, inputs + (first + 1 + states) * stride, stride);
 }
+
+bool start_apply_lines(const Model *model, const double *theta, double time, const double *inputs,
+                       double *states, Error *err) {
+    Arena arena = {0};
+    int n = model->equations.state_count, first = point_rows(model);
+    Program program = compile_start(&arena, model, false);
+    Row *frame = NEW(&arena, Row, program.rows);
+    bool ok = arena_ok(&arena, err);
+    for (int i = 0; ok && i <= first; i++)
+        model->kernels.f64->fill(frame + i, i < n       ? states[i]
+                                            : i == n    ? time
+                                            : i < first ? inputs[i - n - 1]
+                                                        : 1);
+    if (ok) model->kernels.f64->forward(&program, theta, frame, 1);
+    for (int i = 0; ok && i < n; i++)
+        states[i] = lane_value(frame + program.output + i, 0);
+    arena_free(&arena);
+    return ok;
+}

@@ -12,3 +12,7 @@ void start_inputs(const Model *model, const Series *series, Span window, const d
 
 /* `to`, unless the move from `from` would reach a bound: then most of the way to that bound. */
 double within_bounds(Bounds bounds, double from, double to);
+
+/* Changes `states` as the `start` lines do at a run's first row. */
+bool start_apply_lines(const Model *model, const double *theta, double time, const double *inputs,
+                       double *states, Error *err);

@@ -17,5 +17,5 @@ void step_inputs(const Model *model, const Series *series, size_t row, double of
 
 /* How many equal steps cross `interval`, if none may be much longer than `longest`. */
 static inline double steps_across(double interval, double longest) {
-    return interval > 0 ? fmax(1, ceil(interval / longest - 0.25)) : 0;
+    return interval > 1.25 * longest ? ceil(interval / longest - 0.25) : interval > 0;
 }

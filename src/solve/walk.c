@@ -5,6 +5,8 @@
 #include <string.h>
 
 static const double MOST_SUBSTEPS = 1e9;
+/* In rows of frames: how often a walk asks whether it is cancelled. */
+static const double WORK_PER_CHECK = 5000;
 
 bool walk_init(Walk *walk, Arena *arena, const Model *model, const Series *series,
                const Kernels *kernels, Error *err) {
@@ -96,7 +98,10 @@ void walk_begin(Walk *walk, const void *theta, const Span *windows, int lanes,
 
 static bool make_room(Walk *walk, int substeps) {
     size_t rows = (size_t)substeps * walk->step.rows + walk->observation.rows;
-    walk->frames = arena_reserve(walk->arena, walk->frames, walk->used + rows, sizeof(Row));
+    size_t expected =
+        walk->row ? rows
+                  : rows + (walk->rows - 2) * (size_t)(walk->step.rows + walk->observation.rows);
+    walk->frames = arena_reserve(walk->arena, walk->frames, walk->used + expected, sizeof(Row));
     walk->substeps = arena_reserve(walk->arena, walk->substeps, walk->rows, sizeof(int));
     if (walk->arena->failed) return false;
     walk->substeps[walk->row + 1] = substeps;
@@ -116,6 +121,10 @@ bool walk_next(Walk *walk) {
         counts[lane] = (int)clamp(steps_across(interval, walk->longest_step), 0, MOST_SUBSTEPS);
         lengths[lane] = counts[lane] > 1 ? interval / counts[lane] : interval;
         most = max_int(most, counts[lane]);
+    }
+    if ((walk->unchecked_work += (double)most * walk->step.rows) > WORK_PER_CHECK) {
+        if (!monitor_continues(walk->monitor)) return false;
+        walk->unchecked_work = 0;
     }
     if (walk->record && !make_room(walk, most)) return false;
     for (int s = 0; s < most; s++) {

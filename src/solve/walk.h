@@ -17,6 +17,7 @@ typedef struct Walk {
     double longest_step;
     double weights[MAX_STATES]; /* of each output's residual */
     const double *usual;        /* (states): where no column or encoder gives a start; or NULL */
+    Monitor *monitor;           /* once it is cancelled, walks end early; or NULL */
     bool record;                /* keep every frame, for walk_reverse */
     /* Called after the start and each step, with the frame just computed; or NULL. */
     void (*follow)(void *follower, const Program *program, const Row *frame);
@@ -33,6 +34,7 @@ typedef struct Walk {
 
     Row *frames; /* the start's, an observation's, and then steps' and observations' in turn */
     size_t used;
+    double unchecked_work;
     int *substeps; /* recorded: the steps before each row */
     Row *adjoint, *scratch;
     double *staging;
@@ -46,7 +48,8 @@ bool walk_init(Walk *walk, Arena *arena, const Model *model, const Series *serie
 void walk_begin(Walk *walk, const void *theta, const Span *windows, int lanes,
                 const double *starts);
 
-/* Goes on to the next row. False after the last one, or when memory ran out while recording. */
+/* Goes on to the next row. False after the last one, when cancelled, or when memory ran out while
+ * recording. */
 bool walk_next(Walk *walk);
 
 static inline const Row *walk_residuals(const Walk *walk) {

@@ -1,18 +1,19 @@
 #include "study/lab.h"
 
 #include "fit/fit.h"
-#include "jobs/checkpoint.h"
+
+#include "base/embedded.h"
 #include "model/file.h"
 #include "solve/simulate.h"
 
-static const char STAGE[] = "Training the study's networks";
+static const char STAGE[] = "Training the study's networks", CHECKPOINT[] = "checkpoint";
 
 static bool simulate_run(const Lab *lab, const Model *model, const double *start, double step,
                          Run run, double *table, Series *series) {
     Series clock = {.rows = 1, .run_count = 1, .runs = &(Run){0, 1, ""}, .time = &(double){0}};
     Simulation simulation = {
-        SOLVER_DOPRI, lab->options->tolerance, 1, model->members->theta, start, &clock,
-        step,         run.end - run.begin};
+        SOLVER_DOPRI, lab->options->tolerance, 1,   model->members->theta, start, &clock,
+        step,         run.end - run.begin,     NULL};
     size_t reached, width = (size_t)simulation_width(model);
     if (!simulate(model, &simulation, table, &reached, lab->err)) return false;
     for (size_t row = run.begin; row < run.end; row++, table += width) {
@@ -24,10 +25,9 @@ static bool simulate_run(const Lab *lab, const Model *model, const double *start
 
 bool lab_simulate(Lab *lab, const char *name, const double *starts, size_t runs, int given,
                   double step, size_t rows, Series *series, Names *columns) {
-    const Example *example = EXAMPLES;
-    while (strcmp(example->name, name) != 0)
-        example++;
-    Model *model = model_from_equations((Source){name, example->text}, lab->err);
+    const char *file = text_format(&lab->arena, "%s.ode", name);
+    if (!arena_ok(&lab->arena, lab->err)) return false;
+    Model *model = model_from_equations((Source){name, embedded_text(file)}, lab->err);
     if (!model) return false;
     *series =
         (Series){.rows = runs * rows, .run_count = runs, .outputs = model->equations.state_count};
@@ -73,16 +73,17 @@ Model *lab_fit(Lab *lab, const char *name, const char *equations, const Series *
     Problem problem = {
         &source, 1, &parsed, series, &profile, wishes, options_executor(lab->options, &lab->inner),
         0};
-    const char *key = text_format(&arena, "%s-%s-seed%d-steps%d", odefit_version(), name,
-                                  wishes.seed, wishes.steps);
-    problem.executor.checkpoints = lab->checkpoints;
+    problem.executor.journal = &lab->journal;
     lab->current = work;
     if (lab->done == 0) monitor_progress(&lab->outer, STAGE, 0);
     bool ready = arena_ok(&lab->arena, lab->err) && directory_make(lab->directory, lab->err) &&
-                 directory_make(lab->checkpoints, lab->err) &&
                  equations_parse(&arena, &source, 1, &parsed, lab->err) &&
                  profile_make(&arena, series, &profile, lab->err);
-    Model *model = ready ? fit_problem(&problem, key, lab->err) : NULL;
+    Model *model = ready ? fit_problem(problem, lab->err) : NULL;
+    if (lab->inner.cancelled) {
+        model_free(model);
+        model = NULL;
+    }
     lab->done += work;
     arena_free(&arena);
     return model;
@@ -112,11 +113,13 @@ bool lab_publish(Lab *lab, Result *result, Text *page) {
     page_paragraph(page, "Made by odefit %s with seed %d.", odefit_version(),
                    lab->options->wishes.seed);
     result = result_checked(result, lab->err);
+    bool writes = team_leads(lab->options->team);
     bool ok = result && arena_ok(&lab->arena, lab->err) &&
-              result_save(result, ODEFIT_CSV, table, lab->err) && page_save(page, report, lab->err);
+              (!writes || (result_save(result, ODEFIT_CSV, table, lab->err) &&
+                           page_save(page, report, lab->err)));
     result_free(result);
-    if (!ok) return false;
-    checkpoints_remove(lab->checkpoints);
+    if (!ok || !writes) return ok;
+    remove(path_in(lab, CHECKPOINT));
     notice(&lab->outer, "Wrote %s and %s.", table, report);
     return true;
 }
@@ -128,9 +131,10 @@ bool study_run(const char *name, const char *directory, const Options *options, 
                     "there is no study '%s'; choose injection or hidden-state", name);
     Lab lab = {
         .options = options, .directory = directory, .err = err, .outer = options_monitor(options)};
-    lab.inner = (Monitor){relay, &lab, false};
-    lab.checkpoints = path_in(&lab, "checkpoints");
-    bool ok = study ? study_hidden_state(&lab) : study_injection(&lab);
+    lab.inner = (Monitor){.listener = relay, .user = &lab};
+    bool ok = journal_open(&lab.journal, path_in(&lab, CHECKPOINT), true, &lab.outer, err) &&
+              (study ? study_hidden_state(&lab) : study_injection(&lab));
+    journal_close(&lab.journal);
     arena_free(&lab.arena);
     return ok;
 }

@@ -6,17 +6,10 @@
 #include "report/page.h"
 
 typedef struct {
-    const char *name;
-    const char *text;
-} Example;
-
-/* The files in examples/, built in. Ends with a NULL name. */
-extern const Example EXAMPLES[];
-
-typedef struct {
     Arena arena;
     const Options *options;
-    const char *directory, *checkpoints;
+    const char *directory;
+    Journal journal;
     Error *err;
     Monitor outer, inner;        /* the caller's, and the one that each fit reports to */
     double total, done, current; /* work: in all, finished, and in the fit now running */

@@ -10,7 +10,7 @@ static const double CLIP = 2, RAMP_SHARE = 0.02, FINAL_RATE = 0.005;
 static const double RECOVERY = 1.005;
 
 enum { STEPS_PER_SNAPSHOT = 64, STEPS_PER_POINT = 25 };
-enum { REJECTIONS_BEFORE_SHRINKING = 8, STEPS_PER_CHECK = 64 };
+enum { REJECTIONS_BEFORE_SHRINKING = 8, STEPS_PER_CHECK = 64, WORK_PER_CHECK = 1 << 24 };
 
 typedef struct {
     Objective *objective;
@@ -93,6 +93,8 @@ static bool run(Adam *adam, double *theta, Items train, Items validation, Random
     const AdamSettings *settings = &adam->settings;
     long period = settings->epochs ? settings->steps / settings->epochs
                                    : settings->steps / CURVE_POINTS + STEPS_PER_POINT;
+    long between_checks = 1 + (long)(WORK_PER_CHECK / (adam->size * (size_t)settings->batch +
+                                                       WORK_PER_CHECK / STEPS_PER_CHECK));
     Loss recent = {0};
     size_t next = 0;
     for (long step = 0; step < settings->steps; step++) {
@@ -112,9 +114,11 @@ static bool run(Adam *adam, double *theta, Items train, Items validation, Random
             record(adam, recent, validation, tracker);
             recent = (Loss){0};
         }
-        if (step % STEPS_PER_CHECK == 0 &&
-            !tracker_progress(tracker, (double)step / (double)settings->steps))
+        if (step % between_checks == 0 &&
+            !tracker_progress(tracker, (double)step / (double)settings->steps)) {
+            if (recent.cells) tracker_record(tracker, mean_loss(recent), NAN);
             return false;
+        }
     }
     /* No later batch has tried the last step. */
     size_t batch = min_size((size_t)settings->batch, train.count);
@@ -127,6 +131,7 @@ bool adam_train(Objective *objective, double *theta, size_t size, Items train, I
                 AdamSettings settings, Random *random, Tracker *tracker) {
     const Kernels *kernels = objective->kernels;
     size_t rows = rows_for(kernels, size);
+    objective->monitor = tracker->job->monitor;
     if (settings.epochs)
         settings.steps = settings.epochs * (long)ceil_div(train.count, (size_t)settings.batch);
     Row *block = NEW(&tracker->job->arena, Row, 6 * rows);
@@ -146,7 +151,8 @@ bool adam_train(Objective *objective, double *theta, size_t size, Items train, I
     restart_moments(&adam);
     kernels->from_doubles(adam.theta, theta, size);
     memcpy(adam.last_good, adam.theta, adam.bytes);
-    if (!run(&adam, theta, train, validation, random, tracker)) return false;
-    kernels->to_doubles(theta, isfinite(adam.best_loss) ? adam.best : adam.theta, size);
-    return tracker_progress(tracker, 1);
+    bool finished = run(&adam, theta, train, validation, random, tracker);
+    const Row *kept = isfinite(adam.best_loss) ? adam.best : finished ? adam.theta : adam.last_good;
+    kernels->to_doubles(theta, kept, size);
+    return finished && tracker_progress(tracker, 1);
 }

@@ -76,6 +76,8 @@ static bool lm_init(Lm *lm, const LmProblem *problem, Arena *arena, Error *err) 
                           &lm->velocity,  &lm->bend,   &lm->trial,  &lm->other};
     for (int i = 0; i < COUNT_OF(vectors); i++)
         *vectors[i] = NEW(arena, double, lm->count);
+    if (problem->anchors && lm->centre && lm->size)
+        memcpy(lm->centre, problem->anchors, problem->model->params_at * sizeof(double));
     return normal_init(&lm->normal, arena, objective, objective->items, err) &&
            schur_init(&lm->schur, arena, &lm->normal, err);
 }
@@ -103,7 +105,9 @@ static void linearise(Lm *lm, Misfit misfit) {
                         square(problem->prior->scale[row % n]);
     }
     for (size_t i = 0; i < lm->count; i++) {
-        lm->precision[i] *= misfit.variance;
+        bool weight = i < min_size(lm->size, (size_t)problem->model->params_at);
+        lm->precision[i] *=
+            fmax(misfit.variance, weight * problem->least_variance * fmax(problem->overlap, 1));
         lm->gradient[i] += lm->precision[i] * (x[i] - lm->centre[i]);
     }
 }
@@ -199,9 +203,10 @@ static double improve(Lm *lm, double *damping, Misfit *misfit) {
     double before = cost(lm, lm->problem->unknowns, *misfit), growth = 2;
     for (int attempt = 0; attempt < MOST_REJECTIONS; attempt++, *damping *= growth, growth *= 1.5) {
         double predicted = propose(lm, *damping);
-        if (!(predicted > 0)) continue;
+        if (!(predicted > 0) && monitor_continues(lm->objective->monitor)) continue;
         Misfit tried = lm_misfit(lm->problem, lm->trial, lm->trial + lm->size);
         double gain = before - cost(lm, lm->trial, tried);
+        if (!monitor_continues(lm->objective->monitor)) break;
         if (!(gain > 0)) continue;
         /* Nielsen's rule: the better the prediction held, the less damping. */
         *damping = fmax(*damping * fmax(1 - pow(2 * gain / predicted - 1, 3), 0.1), LEAST_DAMPING);
@@ -233,6 +238,7 @@ static bool iterate(Lm *lm, LmProblem *problem, Misfit *misfit, Tracker *tracker
 bool lm_train(LmProblem *problem, Misfit *misfit, Tracker *tracker) {
     Arena arena = {0};
     Lm lm;
+    problem->objective->monitor = tracker->job->monitor;
     *misfit = lm_misfit(problem, problem->unknowns, problem->unknowns + problem->objective->size);
     bool ok = isinf(misfit->loss.squares) || (lm_init(&lm, problem, &arena, tracker->job->err) &&
                                               iterate(&lm, problem, misfit, tracker));

@@ -15,7 +15,9 @@ typedef struct {
     Objective *objective;
     double *unknowns; /* [the field's theta | (items, locals)] */
     const StartPrior *prior;
+    const double *anchors; /* the centres of the weights' prior; NULL for zeros */
     double penalty;
+    double least_variance; /* a floor under v, for the weights' prior */
     int iterations;
     bool exhaustive;  /* use every iteration, even after progress has stopped */
     bool starts_held; /* the locals stay as they are */

@@ -69,7 +69,8 @@ void normal_build(Normal *normal, const double *theta, const double *locals) {
     const Objective *objective = normal->objective;
     uint32_t items[MAX_LANES];
     memset(normal->gram, 0, (size_t)normal->stride * normal->stride * sizeof(double));
-    for (size_t first = 0; first < objective->items; first += (size_t)objective->kernels->lanes)
+    for (size_t first = 0; first < objective->items && monitor_continues(objective->monitor);
+         first += (size_t)objective->kernels->lanes)
         normal_add_group(normal, group_from(objective, first, theta, locals, items), first);
     flush(normal);
 }

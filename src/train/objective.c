@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 
+enum { ITEMS_PER_CHECK = 256 };
+
 Loss objective_loss(Objective *objective, const void *theta, const uint32_t *items, size_t count,
                     size_t following, void *gradient) {
     const Kernels *kernels = objective->kernels;
@@ -19,6 +21,7 @@ Loss objective_loss(Objective *objective, const void *theta, const uint32_t *ite
             objective->expect(objective, items + next,
                               min_size((size_t)group.lanes, count + following - next));
         if (gradient) objective->reverse(objective, NULL, gradient, NULL);
+        if (next % ITEMS_PER_CHECK == 0 && !monitor_continues(objective->monitor)) break;
     }
     return loss;
 }

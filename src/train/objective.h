@@ -4,6 +4,7 @@
  * residuals come in blocks of `width` rows. An item may have `locals` of its own: its start. */
 #pragma once
 
+#include "jobs/monitor.h"
 #include "kernels/kernels.h"
 
 typedef enum {
@@ -22,6 +23,7 @@ typedef struct {
 typedef struct Objective Objective;
 struct Objective {
     const Kernels *kernels;
+    Monitor *monitor; /* once it is cancelled, sums end early; or NULL */
     size_t items;
     int width, locals;
     int size;     /* the leading entries of theta that Jacobians cover */

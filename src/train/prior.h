@@ -14,7 +14,7 @@ typedef struct {
  * its own spread: that is what shrinks it. */
 StartPrior start_prior(const Model *model, const Member *member, double looseness);
 
-/* The precision of each of the field's entries in theta, whose centre is zero. Weights get
+/* The precision of each of the field's entries in theta. Weights get
  * `penalty`. Those of a term that is offered to all layers get a group penalty, which at these
  * weights acts like this precision, and which drives an unhelpful layer's weights to zero. */
 void field_precisions(const Model *model, const double *theta, double penalty, double *precisions);

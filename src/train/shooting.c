@@ -7,7 +7,7 @@
 /* The prior on a start, in spreads: before and after the states' sizes are known. */
 static const double FIRST_LOOSENESS = 30, LOOSENESS = 5;
 /* Halving the step must move the loss by this share. */
-static const double STEP_EFFECT = 0.01;
+static const double STEP_EFFECT = 0.01, POOR_LOSS = 0.03;
 /* No column is weighed more than this many times another, relative to their scales. */
 static const double WIDEST_WEIGHTS = 10;
 static const double LEAST_RUN_SPREAD = 0.01;
@@ -17,7 +17,7 @@ static const double WILD_LOSS = 1000;
 /* A turn must lower the loss by this share, and new starts may raise it by this factor. */
 static const double TURN_GAIN = 0.01, TURN_SETBACK = 100;
 
-enum { SHORTEST_SPLIT = 4, STEPS_PER_TURN = 5 };
+enum { SHORTEST_SPLIT = 4, STEPS_PER_TURN = 5, PROBES = 16, LEAST_DRIFT = 4 };
 
 static void set_step(Shooting *shooting, double step) {
     shooting->whole->walk.longest_step = shooting->starts_only->walk.longest_step = step;
@@ -34,16 +34,21 @@ bool shooting_init(Shooting *shooting, const Lesson *lesson, Member *member, Tra
                    .member = member,
                    .tracker = tracker,
                    .path = NEW(arena, double, lesson->series->rows * model->equations.state_count),
-                   .looseness = lesson->from ? LOOSENESS : FIRST_LOOSENESS};
+                   .looseness = lesson->from || lesson->parent ? LOOSENESS : FIRST_LOOSENESS};
     shooting->whole = trajectory_new(arena, model, &shooting->series, kernels,
                                      lesson_shoots(lesson) ? model->field_size : 0);
     shooting->starts_only = trajectory_new(arena, model, &shooting->series, kernels, 0);
+
     if (!arena_ok(arena, tracker->job->err)) return false;
+
     shooting->whole->walk.usual = member->centre;
+    shooting->whole->walk.monitor = shooting->starts_only->walk.monitor = tracker->job->monitor;
     shooting->problem = (LmProblem){.model = model,
                                     .objective = &shooting->whole->objective,
                                     .prior = &shooting->prior,
+                                    .anchors = member->anchors,
                                     .penalty = lesson->schedule.penalty,
+                                    .least_variance = lesson->schedule.least_variance,
                                     .exhaustive = lesson->schedule.exact,
                                     .starts_held = lesson->schedule.seen_rows > 0};
     set_step(shooting, member->facts->step);
@@ -63,7 +68,7 @@ static double noise_variance(const Shooting *shooting) {
     double sum = 0;
     for (int j = 0; j < walk->series->outputs; j++)
         sum += square(walk->weights[j] * shooting->member->noise[j]);
-    return fmax(sum / walk->series->outputs * shooting->member->facts->correlation, 1e-12);
+    return fmax(sum / walk->series->outputs * shooting->member->facts->start_variance, 1e-12);
 }
 
 static bool refine(Shooting *shooting, bool from_afar, double *factors) {
@@ -140,8 +145,10 @@ bool shooting_halve_step(Shooting *shooting) {
     set_step(shooting, *step / 2);
     measure(shooting);
     double before = mean_loss(coarse.loss), after = mean_loss(shooting->misfit.loss);
-    if (isinf(before) || (isfinite(after) && fabs(after - before) > STEP_EFFECT * before &&
-                          fmax(before, after) > shooting->lesson->schedule.solved_loss)) {
+    bool pointless = shooting->lesson->schedule.hasty && before > POOR_LOSS && after > before / 2;
+    if (isinf(before) ||
+        (isfinite(after) && !pointless && fabs(after - before) > STEP_EFFECT * before &&
+         fmax(before, after) > shooting->lesson->schedule.solved_loss)) {
         *step /= 2;
         return true;
     }
@@ -155,9 +162,9 @@ static bool descend(Shooting *shooting, int iterations) {
     size_t bytes = (size_t)problem->objective->size * sizeof(double);
     problem->iterations = iterations;
     memcpy(problem->unknowns, shooting->member->theta, bytes);
-    if (!lm_train(problem, &shooting->misfit, shooting->tracker)) return false;
+    bool ok = lm_train(problem, &shooting->misfit, shooting->tracker);
     memcpy(shooting->member->theta, problem->unknowns, bytes);
-    return true;
+    return ok;
 }
 
 /* Held starts are estimated afresh every few steps, for as long as that helps. */
@@ -228,16 +235,44 @@ static void record_noise(Shooting *shooting) {
             shooting->member->noise[j] =
                 fmax(shooting->member->noise[j], shooting->lesson->profile->outputs[j].noise);
     }
-    shooting->member->facts->correlation = misfit->correlation;
+    shooting->member->facts->correlation = shooting->member->facts->start_variance =
+        misfit->correlation;
 }
 
-void shooting_trace(Shooting *shooting) {
+/* Over the few rows that a start is estimated from, residuals are far smaller than a long window's
+ * drift. Weighing those rows by the drift would throw away what they say of the hidden states. */
+static bool weigh_start_rows(Shooting *shooting) {
+    const Model *model = shooting->lesson->model;
+    MemberFacts *facts = shooting->member->facts;
+    size_t n = (size_t)model->equations.state_count, rows = (size_t)model->starting.rows;
+    if (facts->correlation < LEAST_DRIFT || rows < 2 * n + 2) return true;
+    Arena arena = {0};
+    Spans probes = spans_sample(&arena, spans_tile(&arena, shooting->whole->windows, rows), PROBES);
+    double *starts = NEW(&arena, double, probes.count *n);
+    LmProblem problem = {.objective = &shooting->starts_only->objective};
+    bool ok = arena_ok(&arena, shooting->tracker->job->err);
+    for (size_t w = 0; ok && w < probes.count; w++)
+        memcpy(starts + w * n, shooting->path + probes.at[w].begin * n, n * sizeof *starts);
+    trajectory_set_windows(shooting->starts_only, probes);
+    for (int pass = 0; ok && pass < 2; pass++) {
+        Refinement refinement = {shooting->member->theta, &shooting->prior,
+                                 .variance = noise_variance(shooting)};
+        ok = refine_starts(shooting->starts_only, &refinement, starts, shooting->tracker->job->err);
+        facts->start_variance *=
+            fmin(lm_misfit(&problem, refinement.theta, starts).variance / refinement.variance, 1);
+    }
+    trajectory_set_windows(shooting->starts_only, shooting->whole->windows);
+    arena_free(&arena);
+    return ok;
+}
+
+bool shooting_trace(Shooting *shooting) {
     const Objective *objective = &shooting->whole->objective;
     const Equations *eq = &shooting->lesson->model->equations;
     Member *member = shooting->member;
     Moments states[MAX_STATES] = {{0}};
     uint32_t items[MAX_LANES];
-    if (isinf(shooting->misfit.loss.squares)) return;
+    if (isinf(shooting->misfit.loss.squares)) return true;
     for (size_t first = 0; first < objective->items; first += (size_t)objective->kernels->lanes)
         trace_group(shooting,
                     group_from(objective, first, member->theta, starts_of(shooting), items),
@@ -250,6 +285,7 @@ void shooting_trace(Shooting *shooting) {
     record_noise(shooting);
     shooting->has_path = true;
     shooting->looseness = LOOSENESS;
+    return weigh_start_rows(shooting);
 }
 
 /* Expectation-maximisation: spread^2 = the mean of (a run's estimate)^2 + its variance. */

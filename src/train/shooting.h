@@ -14,6 +14,7 @@ typedef struct {
     LmProblem problem;
     StartPrior prior;
     Misfit misfit;
+
     double *path; /* (series rows, states): the fitted states, within the windows */
     bool has_path;
     double looseness; /* of the prior on the starts */
@@ -32,7 +33,7 @@ bool shooting_fit(Shooting *shooting, int iterations);
 bool shooting_halve_step(Shooting *shooting);
 
 /* Records the path, and what it says of the states and the noise. */
-void shooting_trace(Shooting *shooting);
+bool shooting_trace(Shooting *shooting);
 
 /* Weighs each column by its residuals, and sets how far runs differ. `*moved` is the largest
  * change, as a logarithm. */

@@ -3,7 +3,7 @@
 #include "train/derivatives.h"
 #include "train/findings.h"
 
-enum { MOST_ADAM_WINDOWS = 100000, SUMMARY_WINDOWS = 32, SUMMARY_ROWS = 16 };
+enum { MOST_ADAM_WINDOWS = 100000, SUMMARY_WINDOWS = 32, SUMMARY_ROWS = 16, OVERLAPPING_LANES = 8 };
 enum { WINDOW_GROWTH = 4, MOST_REWEIGHINGS = 8, REWEIGHED_STEPS = 8 };
 
 /* Float32 keeps about four digits of a change when values lie this many scales from zero. */
@@ -70,6 +70,7 @@ static bool fit_derivatives(const Lesson *lesson, Member *member, Random *random
         .objective =
             regression_new(&job->arena, model->kernels.f64, program, samples, model->field_size),
         .unknowns = member->theta,
+        .anchors = member->anchors,
         .penalty = schedule->penalty * (schedule->trajectory.lm_steps ? EARLY_PENALTY : 1),
         .iterations = phase.lm_steps,
         .exhaustive = schedule->exact};
@@ -103,6 +104,7 @@ static bool adam_on_windows(const Lesson *lesson, Member *member, AdamSettings s
     trajectory_set_windows(trajectory, windows);
     trajectory->walk.longest_step = member->facts->step;
     trajectory->walk.usual = member->centre;
+    trajectory->walk.monitor = tracker->job->monitor;
     return adam_train(&trajectory->objective, member->theta, (size_t)lesson->model->theta_size,
                       items, judged, settings, random, tracker);
 }
@@ -126,8 +128,7 @@ static Spans overlapping_windows(Arena *arena, Spans spans, size_t rows, size_t 
 
 static Spans lm_windows(const Lesson *lesson, Arena *arena, size_t rows) {
     if (!lesson->schedule.seen_rows) return spans_tile(arena, lesson->spans, rows);
-    return overlapping_windows(arena, lesson->spans, rows,
-                               (size_t)lesson->model->kernels.f64->lanes);
+    return overlapping_windows(arena, lesson->spans, rows, OVERLAPPING_LANES);
 }
 
 /* Short windows have few false minima, and long ones pin the slow dynamics down. */
@@ -136,8 +137,8 @@ static bool grow_windows(Shooting *shooting, double end) {
     const Schedule *schedule = &lesson->schedule;
     Tracker *tracker = shooting->tracker;
     size_t last = min_size(schedule->last_window, spans_longest(lesson->spans));
-    bool trained =
-        lesson->from || phase_runs(schedule->derivative) || schedule->trajectory.adam.steps;
+    bool trained = lesson->from || schedule->outset != OUTSET_RANDOM ||
+                   phase_runs(schedule->derivative) || schedule->trajectory.adam.steps;
     int steps = schedule->trajectory.lm_steps;
     Spans before = {0};
     for (size_t rows = schedule->first_window;; rows *= WINDOW_GROWTH) {
@@ -152,7 +153,7 @@ static bool grow_windows(Shooting *shooting, double end) {
 
         while (!steps && !lesson->linearised && shooting_halve_step(shooting))
             ;
-        shooting_trace(shooting);
+        if (!shooting_trace(shooting)) return false;
         if (final || isinf(shooting->misfit.loss.squares)) return true;
         before = windows;
     }
@@ -166,7 +167,7 @@ static bool settle_weights(Shooting *shooting) {
         if (moved < SETTLED_WEIGHTS) break;
         int steps = min_int(shooting->lesson->schedule.trajectory.lm_steps, REWEIGHED_STEPS);
         if (steps && !shooting_fit(shooting, steps)) return false;
-        shooting_trace(shooting);
+        if (!shooting_trace(shooting)) return false;
     }
     return true;
 }
@@ -214,7 +215,7 @@ static bool summarise(Shooting *shooting, Random *random) {
                           tracker_until(shooting->tracker, 1)) &&
           shooting_cut(shooting, windows, lesson->model->starting.refine)))
         return false;
-    shooting_trace(shooting);
+    if (!shooting_trace(shooting)) return false;
     double moved;
     for (int round = 0;
          round < MOST_REWEIGHINGS && model_count_states(lesson->model, STATE_PER_RUN); round++)
@@ -231,6 +232,9 @@ bool train_member(const Lesson *lesson, Member *member, Job *job) {
         member_copy(member, lesson->from);
     else
         member_initialise(lesson, member, &random);
+    if (!lesson->from && schedule->outset >= OUTSET_PARENT &&
+        !member_sketch(lesson, member, &random, job))
+        return false;
 
     double first_share = !shoots ? 1 : schedule->derivative.lm_steps ? 0.6 : 0.15;
     if (phase_runs(schedule->derivative) &&

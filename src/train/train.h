@@ -9,7 +9,18 @@ typedef struct {
     int lm_steps;
 } Phase;
 
+/* Where the nets' weights start. All but the first leave the hidden layers silent, at random
+ * anchors that the prior then draws them to; so members differ wherever the data let them. */
+typedef enum {
+    OUTSET_RANDOM,
+    OUTSET_SILENT,
+    OUTSET_PARENT,  /* with a parent's linearisation on the direct path */
+    OUTSET_SUBSPACE /* with a linear model there that comes straight from the data */
+} Outset;
+
 typedef struct {
+    Outset outset;
+
     Phase derivative;
     int order;               /* of the differences */
     double validation_share; /* of the samples, drawn at random */
@@ -23,13 +34,15 @@ typedef struct {
      * is free to suit the whole window can cancel an unstable mode, and so hide it. */
     size_t seen_rows;
 
-    double penalty;     /* the precision of the prior on each weight */
-    double step;        /* the solver's, to begin with */
-    double least_step;  /* it is halved down to this, while halving changes the fit */
-    double solved_loss; /* and while the loss is above this */
-    bool exact;         /* run the steps asked for and nothing else */
-    bool glorot;        /* start from Glorot's weights as they are */
-    double jitter;      /* start the params this far from their given values */
+    double penalty;        /* the precision of the prior on each weight */
+    double least_variance; /* see lm.h */
+    double step;           /* the solver's, to begin with */
+    double least_step;     /* it is halved down to this, while halving changes the fit */
+    double solved_loss;    /* and while the loss is above this */
+    bool hasty;            /* a poor fit is not worth a finer step, unless that mends it */
+    bool exact;            /* run the steps asked for and nothing else */
+    bool glorot;           /* start from Glorot's weights as they are */
+    double jitter;         /* start the params this far from their given values */
 } Schedule;
 
 /* The trained field as a linear regression; see lm_linearise. */
@@ -50,6 +63,8 @@ typedef struct {
     double *shaken;
     Random random;
     Linearised *linearised; /* to fill; or NULL */
+    const Model *parent_model;
+    const Member *parent; /* or NULL */
 } Lesson;
 
 /* A member that never stays finite gets an infinite training loss; that is no error. */
@@ -57,6 +72,9 @@ bool train_member(const Lesson *lesson, Member *member, Job *job);
 
 /* Untrained weights, and what the data say of the states. */
 void member_initialise(const Lesson *lesson, Member *member, Random *random);
+
+/* Puts the linear model that the schedule's outset names on the direct path. */
+bool member_sketch(const Lesson *lesson, Member *member, Random *random, Job *job);
 
 static inline bool phase_runs(Phase phase) {
     return phase.adam.steps || phase.adam.epochs || phase.lm_steps;

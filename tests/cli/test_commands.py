@@ -1,9 +1,12 @@
 import json
 import os
 import pty
+import subprocess
 import unittest
 
 from common import QUICK, CommandTest
+
+COMMANDS = ["fit", "forecast", "score", "simulate", "show", "analyze", "export", "study"]
 
 
 class Commands(CommandTest):
@@ -75,9 +78,29 @@ class Commands(CommandTest):
         self.assertIn("blows up", said)
 
     def test_each_command_has_help_with_an_example(self):
-        for command in ["fit", "forecast", "score", "simulate", "show", "study"]:
+        for command in COMMANDS:
             self.assertIn(command, self.run_ok("--help"))
             self.assertIn(f"Example:\n  odefit {command} ", self.run_ok(f"{command} --help"))
+
+    def test_the_manual_page_and_the_completion_know_the_options(self):
+        self.assertIn("\\fB\\-\\-time\\-unit", self.run_ok("--man"))
+        for line, expected in [
+            ("ana", "analyze"),
+            ("fit --eff", "--effort"),
+            ("export --to f", "fmu"),
+            ("study inj", "injection"),
+        ]:
+            probe = f"COMP_WORDS=(odefit {line}); COMP_CWORD={len(line.split())}; _odefit"
+            script = f"{self.run_ok('--completion')}{probe}; echo ${{COMPREPLY[@]}}"
+            self.assertEqual(
+                subprocess.check_output(["bash", "-c", script]).decode(), expected + "\n"
+            )
+
+    def test_an_analysis_is_text_or_json(self):
+        words = "analyze examples/two-species.ode --at x=3.6,y=1"
+        self.assertIn("marginal\n    at x = 3.6, y = 1.44444\n", self.run_ok(words))
+        found = json.loads(self.run_ok(f"{words} --json"))["linearisation"]["A"]
+        self.assertEqual([[round(a, 9) for a in row] for row in found], [[0.4, -3.24], [0.5, 0]])
 
     def test_progress_is_a_bar_only_on_a_terminal(self):
         words = f"fit data.csv {QUICK} -o model.json"

@@ -1,4 +1,4 @@
-#include "jobs/checkpoint.h"
+#include "jobs/jobs.h"
 
 #include "fixtures.h"
 
@@ -9,6 +9,7 @@ enum { COUNT = 20 };
 static double values[COUNT];
 static Numbers results[COUNT];
 static atomic_int calls;
+static uint64_t work;
 
 /* Fails from the index that the context gives. */
 static bool square_index(Job *job, const void *context) {
@@ -23,8 +24,9 @@ static bool run(Executor executor, size_t failing) {
         results[i] = (Numbers){values + i, 1};
     fill(values, COUNT, 0);
     calls = 0;
-    return jobs_run(
-        &executor, &(JobList){"squaring", COUNT, square_index, &failing, results, "squares"}, &err);
+    executor.work = &(uint64_t){work};
+    return jobs_run(&executor, &(JobList){"squaring", COUNT, square_index, &failing, results},
+                    &err);
 }
 
 TEST(the_first_failure_is_reported_and_the_float_mode_restored) {
@@ -34,15 +36,27 @@ TEST(the_first_failure_is_reported_and_the_float_mode_restored) {
     assert_true(tiny * 0.5 > 0);
 }
 
-TEST(finished_jobs_are_resumed) {
-    char directory[] = "/tmp/odefit-test-XXXXXX";
-    Executor executor = {.threads = 1, .monitor = &silence, .checkpoints = mkdtemp(directory)};
-    assert_false(run(executor, 7));
-    assert_ok(run(executor, COUNT));
-    assert_int_equal(calls, COUNT - 7);
+static bool run_with_journal(const char *path, size_t failing) {
+    Journal journal;
+    assert_ok(journal_open(&journal, path, true, &silence, &err));
+    journal.opened -= 10; /* as if the work were long */
+    bool ok = run((Executor){.threads = 1, .monitor = &silence, .journal = &journal}, failing);
+    journal_close(&journal);
+    return ok;
+}
+
+TEST(finished_jobs_are_resumed_but_not_torn_ones_or_other_work) {
+    const char *path = file_of("");
+    assert_false(run_with_journal(path, 7));
+    assert_int_equal(truncate(path, 7 * 4 * sizeof(double) - 3), 0);
+    assert_ok(run_with_journal(path, COUNT));
+    assert_int_equal(calls, COUNT - 6);
+    assert_ok(run_with_journal(path, COUNT));
+    assert_int_equal(calls, 0);
     assert_close(values[6], 36, 0);
-    checkpoints_remove(directory);
-    assert_int_not_equal(access(directory, F_OK), 0);
+    work++;
+    assert_ok(run_with_journal(path, COUNT));
+    assert_int_equal(calls, COUNT);
 }
 
 static int cancel_halfway(void *user, odefit_event event, const char *text, double fraction) {
@@ -59,4 +73,5 @@ TEST(a_listener_can_cancel) {
 }
 
 RUN_TESTS(CASE(the_first_failure_is_reported_and_the_float_mode_restored),
-          CASE(finished_jobs_are_resumed), CASE(a_listener_can_cancel))
+          CASE(finished_jobs_are_resumed_but_not_torn_ones_or_other_work),
+          CASE(a_listener_can_cancel))

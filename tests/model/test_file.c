@@ -13,17 +13,47 @@ static const char *contents(const char *path) {
     return bytes.at;
 }
 
-TEST(a_version_1_file_opens_whole_and_forecasts_as_it_did) {
-    const Model *model = keep(model_load(VERSION_1, &err));
-    const char *copy = file_of("");
-    assert_ok(model_save(model, copy, &err));
-    assert_string_equal(contents(copy), contents(VERSION_1));
-    const Table *before = tables_of(contents("model/version-1-forecast.csv")).at;
+static void assert_forecasts_as(const Model *model, const char *path) {
+    const Table *before = tables_of(contents(path)).at;
     const Result *now = forecast_of(model, DATA, "");
     for (int column = 2; column < 5; column++)
         for (size_t row = 0; row < now->rows; row++)
             assert_close(now->columns[column].numbers[row], before->columns[column].numbers[row],
                          1e-3);
+}
+
+static bool holds_all_of(json_t *whole, json_t *part) {
+    const char *key;
+    json_t *value;
+    size_t index;
+    bool holds = json_is_object(part) ||
+                 (json_is_array(part) ? json_array_size(whole) == json_array_size(part)
+                                      : json_equal(whole, part));
+    json_object_foreach(part, key, value) holds &= holds_all_of(json_object_get(whole, key), value);
+    json_array_foreach(part, index, value) holds &=
+        holds_all_of(json_array_get(whole, index), value);
+    return holds;
+}
+
+TEST(a_version_2_file_with_allies_opens_whole_and_forecasts_as_it_did) {
+    const Model *model = keep(model_load("model/version-2.json", &err));
+    const char *copy = file_of("");
+    assert_true(model->ally_count > 0);
+    assert_ok(model_save(model, copy, &err));
+    assert_string_equal(contents(copy), contents("model/version-2.json"));
+    assert_forecasts_as(model, "model/version-2-forecast.csv");
+}
+
+TEST(a_version_1_file_opens_whole_and_forecasts_as_it_did) {
+    const Model *model = keep(model_load(VERSION_1, &err));
+    const char *copy = file_of("");
+    assert_ok(model_save(model, copy, &err));
+    json_t *old = json_load_file(VERSION_1, 0, NULL), *new = json_load_file(copy, 0, NULL);
+    json_object_set_new(old, "version", json_integer(FORMAT_VERSION));
+    assert_true(holds_all_of(new, old));
+    json_decref(old);
+    json_decref(new);
+    assert_forecasts_as(model, "model/version-1-forecast.csv");
 }
 
 TEST(a_saved_model_forecasts_exactly_as_before) {
@@ -47,7 +77,7 @@ static void assert_refused(const char *old, const char *edit, const char *messag
 }
 
 TEST(damaged_files_get_a_clear_message) {
-    assert_refused("\"version\": 1", "\"version\": 2", "upgrade odefit");
+    assert_refused("\"version\": 1", "\"version\": 99", "upgrade odefit");
     assert_refused("odefit model", "other", "not an odefit model");
     assert_refused("\"theta\": [", "\"theta\": [1,", "'theta' is missing or wrong");
     assert_refused("\"best_member\": ", "\"best_member\": 9", "'best_member'");
@@ -69,6 +99,7 @@ TEST(changed_digits_never_crash_the_loader) {
     assert_in_range(refused, 30, 290);
 }
 
-RUN_TESTS(CASE(a_version_1_file_opens_whole_and_forecasts_as_it_did),
+RUN_TESTS(CASE(a_version_2_file_with_allies_opens_whole_and_forecasts_as_it_did),
+          CASE(a_version_1_file_opens_whole_and_forecasts_as_it_did),
           CASE(a_saved_model_forecasts_exactly_as_before), CASE(damaged_files_get_a_clear_message),
           CASE(changed_digits_never_crash_the_loader))

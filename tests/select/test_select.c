@@ -32,7 +32,14 @@ TEST(the_subset_search_recovers_a_planted_choice) {
 }
 
 static const char *shown(const Model *model) {
-    return show_text(&arena, model, model->members + model->best, &err);
+    char *text;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    assert_ok(show_text(ensemble_member(model, model->best), stream, &err));
+    fclose(stream);
+    const char *copy = text_copy(&arena, text, size);
+    free(text);
+    return copy;
 }
 
 static const char PENDULUM[] = "x' = y\ny' = -4*sin(x) - 0.25*y";

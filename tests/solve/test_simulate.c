@@ -1,3 +1,5 @@
+#include "solve/stiff.h"
+
 #include "fixtures.h"
 
 static double last_of(const Result *result, const char *name) {
@@ -90,8 +92,30 @@ TEST(starts_and_observations_come_from_the_equations) {
     assert_contains(csv_of(result), "\n1.7,");
 }
 
-RUN_TESTS(CASE(fixed_steps_have_their_order), CASE(dense_output_is_as_good_as_the_steps),
-          CASE(the_output_step_is_not_the_solvers), CASE(no_stage_reads_the_next_held_input),
-          CASE(the_solver_stops_at_every_switch), CASE(linear_and_smooth_inputs_are_interpolated),
-          CASE(a_blow_up_keeps_the_rows_before_it), CASE(bounds_hold_and_release),
-          CASE(starts_and_observations_come_from_the_equations))
+/* The reference is from Hairer and Wanner's test set, at t = 40; and the sum is conserved. */
+TEST(stiff_kinetics_go_to_the_implicit_solver) {
+    if (!STIFF_SOLVER) skip();
+    const Result *result = simulation_of(ROBERTSON, "from a=1,b=0,c=0; until 1e5; step 40");
+    assert_int_equal(err.status, ODEFIT_OK);
+    assert_close(column_of(result, "a")[1], 0.7158270687, 1e-8);
+    assert_close(column_of(result, "b")[1], 9.185534765e-6, 1e-12);
+    assert_close(last_of(result, "a"), 0.0178659, 1e-6);
+    assert_close(last_of(result, "a") + last_of(result, "b") + last_of(result, "c"), 1, 1e-9);
+}
+
+TEST(the_implicit_solver_follows_inputs_and_bounds) {
+    if (!STIFF_SOLVER) skip();
+    const Result *result = driven("input u\nhidden z < 2\nstart z = 0\ny' = 1e7*(u - y)\nz' = y",
+                                  "t,u\n0,1\n1,-3\n1.5,4\n3,0\n", "until 3; step 0.5");
+    assert_int_equal(err.status, ODEFIT_OK);
+    assert_close(column_of(result, "y")[3], -3, 1e-8);
+    assert_close(column_of(result, "z")[3], -0.5, 1e-6);
+    assert_close(last_of(result, "z"), 2, 0);
+}
+
+RUN_TESTS(CASE(stiff_kinetics_go_to_the_implicit_solver),
+          CASE(the_implicit_solver_follows_inputs_and_bounds), CASE(fixed_steps_have_their_order),
+          CASE(dense_output_is_as_good_as_the_steps), CASE(the_output_step_is_not_the_solvers),
+          CASE(no_stage_reads_the_next_held_input), CASE(the_solver_stops_at_every_switch),
+          CASE(linear_and_smooth_inputs_are_interpolated), CASE(a_blow_up_keeps_the_rows_before_it),
+          CASE(bounds_hold_and_release), CASE(starts_and_observations_come_from_the_equations))

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.18)
+project(embed C)
+find_package(odefit REQUIRED)
+add_executable(embed embed.c)
+target_link_libraries(embed PRIVATE odefit::odefit m)

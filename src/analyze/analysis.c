@@ -1,0 +1,200 @@
+#include "analyze/analysis.h"
+
+#include "fit/point.h"
+#include "fit/use.h"
+
+/* In spreads: how far a hidden state is searched. In scales of the outputs: how near another
+ * member's equilibrium must be to count as the same. */
+static const double HIDDEN_REACH = 4, SAME_EQUILIBRIUM = 0.5;
+/* A real part within this share of the largest eigenvalue is zero. */
+static const double MARGINAL = 1e-7;
+
+typedef struct {
+    Portrait *portraits;
+    int count;
+    const Portrait *chosen;
+    const double *given; /* the chosen member's point, with NaN for what the user left out */
+    bool gives_states;
+} Work;
+
+/* Where the chosen member's state is among another's; or NONE if they do not share its meaning. */
+static int counterpart(const Portrait *chosen, const Portrait *other, int state) {
+    const Model *model = chosen->fitted.model;
+    const Equations *eq = &other->fitted.model->equations;
+    const State *own = model->equations.states + state;
+    if (other == chosen ||
+        (other->fitted.model == model && (!model->params_at || own->position != NONE)))
+        return state;
+    return own->output == NONE ? NONE : eq->outputs[own->output].state;
+}
+
+static void set_out(const Work *work, Portrait *portrait) {
+    const Model *model = portrait->fitted.model;
+    const Member *member = portrait->fitted.member;
+    const Equations *eq = &model->equations;
+    const double *given = work->given + work->chosen->fitted.model->equations.state_count;
+    for (int i = 0; i < portrait->states; i++)
+        portrait->usual[i] = model_is_fitted(model)
+                                 ? member->centre[i]
+                                 : clamp(1, eq->states[i].bounds.low, eq->states[i].bounds.high);
+    for (int i = 0; i < work->chosen->states; i++)
+        if (!isnan(work->given[i]) && counterpart(work->chosen, portrait, i) != NONE)
+            portrait->usual[counterpart(work->chosen, portrait, i)] = work->given[i];
+    for (int i = 0; i <= eq->input_count; i++)
+        portrait->usual[eq->state_count + i] = !isnan(given[i]) ? given[i]
+                                               : i              ? model->scaling.inputs[i - 1].shift
+                                                                : 0;
+    for (int i = 0; i < portrait->states; i++) {
+        const State *state = eq->states + i;
+        double centre = model_is_fitted(model) ? member->centre[i] : portrait->usual[i];
+        double reach =
+            HIDDEN_REACH * (model_is_fitted(model) ? member->spread[i] : fmax(fabs(centre), 1));
+        Bounds box = {centre - reach, centre + reach},
+               range = state->output == NONE ? box : model->roles.output_ranges[state->output];
+        if (range.high > range.low) box = range;
+        portrait->box[i] =
+            (Bounds){fmax(box.low, state->bounds.low), fmin(box.high, state->bounds.high)};
+    }
+}
+
+static bool paint(Job *job, const void *context) {
+    const Work *work = context;
+    Portrait *portrait = work->portraits + job->index;
+    Field field;
+    set_out(work, portrait);
+    if (!field_init(&field, &job->arena, portrait->fitted.model, portrait->fitted.member->theta,
+                    job->err) ||
+        !find_exponents(job, &field, portrait))
+        return false;
+    find_equilibria(&portrait->arena, &field, portrait);
+    memcpy(portrait->linearised.point, portrait->usual, sizeof portrait->usual);
+    linearise_at(&portrait->arena, &field, &portrait->linearised);
+    return arena_ok(&portrait->arena, job->err);
+}
+
+static const double *outputs_of(const Portrait *portrait, const Local *local) {
+    return local->values + portrait->fitted.model->equations.state_count;
+}
+
+/* The equilibrium whose outputs are nearest, within `reach` scales; or NULL. */
+static const Local *nearest(const Portrait *portrait, const double *outputs, double reach) {
+    const Model *model = portrait->fitted.model;
+    const Local *best = NULL;
+    for (const Local *local = portrait->equilibria;
+         local != portrait->equilibria + portrait->equilibrium_count; local++) {
+        double distance = 0;
+        for (int j = 0; j < model->equations.output_count; j++)
+            distance = hypot(distance, (outputs_of(portrait, local)[j] - outputs[j]) /
+                                           model->scaling.outputs[j].scale);
+        if (distance < reach) best = local, reach = distance;
+    }
+    return best;
+}
+
+static const char *stability_of(const Local *local, int states) {
+    double largest = 0;
+    for (int i = 0; i < states; i++)
+        largest = fmax(largest, hypot(local->real[i], local->imaginary[i]));
+    double zero = MARGINAL * largest;
+    if (local->real[0] > zero) return local->real[states - 1] < -zero ? "saddle" : "unstable";
+    return local->real[0] < -zero ? "stable" : "marginal";
+}
+
+static Quantity quantity(double value, const Moments *all) {
+    return (Quantity){value, all->count > 1 ? sqrt(all->squares / (double)(all->count - 1)) : NAN};
+}
+
+/* The same numbers as a Place's, over the members. */
+typedef struct {
+    Moments states[MAX_STATES], outputs[MAX_STATES], real[MAX_STATES], imaginary[MAX_STATES],
+        *jacobian;
+} Tallies;
+
+static void add_member(Tallies *tallies, const Portrait *chosen, const Portrait *other,
+                       const Local *local) {
+    const Model *model = chosen->fitted.model;
+    bool comparable = other->fitted.model == model;
+    for (int i = 0; i < chosen->states; i++) {
+        int same = counterpart(chosen, other, i);
+        comparable &= same == i;
+        if (same != NONE) moments_add(tallies->states + i, local->point[same]);
+        if (other->states != chosen->states) continue;
+        moments_add(tallies->real + i, local->real[i]);
+        moments_add(tallies->imaginary + i, local->imaginary[i]);
+    }
+    for (int j = 0; j < model->equations.output_count; j++)
+        moments_add(tallies->outputs + j, outputs_of(other, local)[j]);
+    for (int at = 0; comparable && at < jacobian_size(model); at++)
+        moments_add(tallies->jacobian + at, local->jacobian[at]);
+}
+
+static void describe_place(Arena *arena, const Work *work, const Local *own, Place *place) {
+    const Portrait *chosen = work->chosen;
+    const Model *model = chosen->fitted.model;
+    Tallies tallies = {.jacobian = NEW(arena, Moments, jacobian_size(model))};
+    place->jacobian = NEW(arena, Quantity, jacobian_size(model));
+    if (arena->failed) return;
+    for (const Portrait *other = work->portraits; other != work->portraits + work->count; other++) {
+        const Local *local = other == chosen ? own
+                             : own == &chosen->linearised
+                                 ? &other->linearised
+                                 : nearest(other, outputs_of(chosen, own), SAME_EQUILIBRIUM);
+        if (local) add_member(&tallies, chosen, other, local);
+        place->members += local != NULL;
+    }
+    for (int i = 0; i < point_rows(model); i++)
+        place->point[i] =
+            quantity(own->point[i], i < chosen->states ? tallies.states + i : &(Moments){0});
+    for (int i = 0; i < chosen->states; i++) {
+        place->real[i] = quantity(own->real[i], tallies.real + i);
+        place->imaginary[i] = quantity(own->imaginary[i], tallies.imaginary + i);
+    }
+    for (int j = 0; j < model->equations.output_count; j++)
+        place->outputs[j] = quantity(outputs_of(chosen, own)[j], tallies.outputs + j);
+    for (int at = 0; at < jacobian_size(model); at++)
+        place->jacobian[at] = quantity(own->jacobian[at], tallies.jacobian + at);
+    place->stability = stability_of(own, chosen->states);
+}
+
+static void summarise(Arena *arena, const Work *work, Analysis *analysis) {
+    const Portrait *chosen = analysis->chosen = work->chosen;
+    const Local *rest = nearest(chosen, outputs_of(chosen, &chosen->linearised), INFINITY);
+    analysis->equilibria = NEW(arena, Place, chosen->equilibrium_count);
+    for (int e = 0; analysis->equilibria && e < chosen->equilibrium_count; e++)
+        describe_place(arena, work, chosen->equilibria + e, analysis->equilibria + e);
+    describe_place(arena, work, rest && !work->gives_states ? rest : &chosen->linearised,
+                   &analysis->linearised);
+    for (int i = 0; i < chosen->states; i++) {
+        Moments all = {0};
+        for (const Portrait *other = work->portraits; other != work->portraits + work->count;
+             other++)
+            if (other->states == chosen->states || !i) moments_add(&all, other->exponents[i]);
+        analysis->exponents[i] = quantity(chosen->exponents[i], &all);
+    }
+}
+
+bool analyze(Arena *arena, const Model *model, const Options *options, Analysis *analysis,
+             Error *err) {
+    Monitor monitor = options_monitor(options);
+    Executor executor = options_executor(options, &monitor);
+    Fitted fitted;
+    double given[MAX_POINT_ROWS];
+    Work work = {NEW(arena, Portrait, ensemble_size(model)), ensemble_size(model), .given = given};
+    if (!arena_ok(arena, err) || !choose_member(model, options, &fitted, err) ||
+        !read_point(fitted.model, "at", options->at, given, err))
+        return false;
+    for (int m = 0; m < work.count; m++) {
+        work.portraits[m].fitted = ensemble_member(model, m);
+        work.portraits[m].states = moving_states(work.portraits[m].fitted.model);
+    }
+    work.chosen = work.portraits + fitted.number - 1;
+    for (int i = 0; i < work.chosen->states; i++)
+        work.gives_states |= !isnan(given[i]);
+    *analysis = (Analysis){0};
+    bool ok = jobs_run(
+        &executor, &(JobList){.count = (size_t)work.count, .run = paint, .context = &work}, err);
+    if (ok) summarise(arena, &work, analysis);
+    for (int m = 0; m < work.count; m++)
+        arena_free(&work.portraits[m].arena);
+    return ok && arena_ok(arena, err);
+}

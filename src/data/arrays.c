@@ -1,0 +1,52 @@
+#include "data/arrays.h"
+
+#include "base/text.h"
+#include "data/cell.h"
+#include "data/header.h"
+
+#include <math.h>
+
+/* Times and labels are used as text, and any column may turn out to be one of those. */
+static const char *cell_of(const odefit_column *column, size_t row, Phrase *buffer) {
+    if (!column->numbers) return column->texts[row] ? column->texts[row] : "";
+    if (isnan(column->numbers[row])) return "";
+    write_exact(buffer->text, column->numbers[row]);
+    return buffer->text;
+}
+
+static void write_rows(Arena *arena, const odefit_column *columns, Table *table) {
+    Pool pool = {.arena = arena};
+    Phrase buffer;
+    for (size_t row = 0; row < table->row_count; row++) {
+        size_t room = 0;
+        for (int c = 0; c < table->width; c++)
+            room +=
+                columns[c].numbers ? LONGEST_EXACT : strlen(cell_of(columns + c, row, &buffer)) + 1;
+        char *next = pool_reserve(&pool, room);
+        if (!next) return;
+        table->rows[row] = (Record){next, (uint32_t)row + 1, (uint16_t)table->width, false};
+        for (int c = 0; c < table->width; c++)
+            next = stpcpy(next, cell_of(columns + c, row, &buffer)) + 1;
+        pool_take(&pool, next);
+    }
+}
+
+bool table_from_arrays(Arena *arena, const odefit_column *columns, size_t width, size_t rows,
+                       Table *table, Error *err) {
+    if (!width || !rows || width > MAX_COLUMNS || rows > MAX_ROWS)
+        return fail(err, ODEFIT_BAD_DATA,
+                    "a table has from 1 to %d columns and from 1 to %d rows, not %zu and %zu",
+                    MAX_COLUMNS, MAX_ROWS, width, rows);
+    Text names = {.arena = arena};
+    for (size_t c = 0; c < width; c++) {
+        char *name = CLONE(arena, char, columns[c].name, strlen(columns[c].name) + 1);
+        text_add(&names, "%s%c", name ? text_trim(name) : "", 0);
+    }
+    *table = (Table){
+        "data",           .width = (int)width, .rows = NEW(arena, Record, rows), .row_count = rows,
+        .header_line = 1, .decimal = '.'};
+    if (table->rows) write_rows(arena, columns, table);
+    Record header = {text_string(&names), .count = (uint16_t)width};
+    return arena_ok(arena, err) && name_columns(arena, table, &header, NULL, 0, err) &&
+           table_read_numbers(arena, table, err);
+}

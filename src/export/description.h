@@ -1,0 +1,11 @@
+/* What an FMU says of its variables: modelDescription.xml, and the same facts for its wrapper. */
+#pragma once
+
+#include "export/source.h"
+
+typedef struct {
+    const char *xml;
+    const char *constants; /* C */
+} Description;
+
+bool fmu_describe(Arena *arena, Cast cast, const char *guid, Description *description, Error *err);

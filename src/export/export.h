@@ -1,0 +1,6 @@
+/* The `export` command's work: from options to files. */
+#pragma once
+
+#include "fit/options.h"
+
+bool export_model(const Model *model, const Options *options, const char *path, Error *err);

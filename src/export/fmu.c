@@ -1,0 +1,130 @@
+#include "export/fmu.h"
+
+#include "base/files.h"
+#include "base/random.h"
+#include "export/description.h"
+#include "export/syntax.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <zip.h>
+
+/* One date for every entry, so that the same model gives the same archive. */
+static const time_t ENTRY_TIME = 1000000000;
+
+enum { HEADER, SOURCE, WRAPPER, TYPES, XML, BINARY, LOG, ARCHIVE, PARTS };
+
+/* A file in the scratch directory. */
+typedef struct {
+    const char *name;
+    const char *folder; /* within the archive; NULL if it stays out */
+    const char *text;   /* NULL if something else makes it */
+    const char *path;
+} Part;
+
+static bool describe_parts(Arena *arena, Cast cast, Part parts[PARTS], Error *err) {
+    const char *header = text_format(arena, "%s.h", cast.name);
+    Text wrapper = {.arena = arena}, types = {.arena = arena};
+    Sources sources;
+    Description description;
+    if (!sources_write(arena, cast, header, &sources, err)) return false;
+    const char *guid = text_format(arena, "{%016" PRIx64 "}",
+                                   hash_bytes(0, sources.source, strlen(sources.source)));
+    if (!fmu_describe(arena, cast, guid, &description, err)) return false;
+    c_add_template(&wrapper, "fmu.c.in", cast.name, description.constants);
+    c_add_template(&types, "fmi2Functions.h.in", cast.name, "");
+    parts[HEADER] = (Part){header, "sources/", .text = sources.header};
+    parts[SOURCE] =
+        (Part){text_format(arena, "%s.c", cast.name), "sources/", .text = sources.source};
+    parts[WRAPPER] = (Part){text_format(arena, "%s_fmu.c", cast.name), "sources/",
+                            .text = text_string(&wrapper)};
+    parts[TYPES] = (Part){"fmi2Functions.h", .text = text_string(&types)};
+    parts[XML] = (Part){"modelDescription.xml", "", .text = description.xml};
+    parts[BINARY] = (Part){text_format(arena, "%s.so", cast.name), .folder = "binaries/linux64/"};
+    parts[LOG] = (Part){.name = "compiler.log"};
+    parts[ARCHIVE] = (Part){.name = "archive.zip"};
+    return arena_ok(arena, err);
+}
+
+/* The shell splits CC into words, as make does. The paths are arguments, and are never parsed. */
+static bool compile(Arena *arena, const Part *parts, Error *err) {
+    static const char COMMAND[] =
+        "${CC:-cc} -std=c99 -O3 -shared -fPIC -Wl,-Bsymbolic -DFMI2_OVERRIDE_FUNCTION_PREFIX "
+        "\"$1\" -o \"$2\" -lm >\"$3\" 2>&1";
+    const char *const words[] = {
+        "sh", "-c", COMMAND, "sh", parts[WRAPPER].path, parts[BINARY].path, parts[LOG].path, NULL};
+    pid_t child;
+    int status = -1;
+    if (!posix_spawn(&child, "/bin/sh", NULL, NULL, (char *const *)words, environ))
+        while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+            ;
+    if (status <= 0 && !access(parts[BINARY].path, F_OK)) return true;
+    Bytes said = {.at = ""};
+    file_read(arena, parts[LOG].path, 1 << 20, &said, &(Error){0});
+    return fail(
+        err, ODEFIT_BAD_FILE,
+        "an FMU's binary needs a C compiler: install gcc, or name another in CC. It said: %.600s",
+        said.at ? said.at : "");
+}
+
+static bool archive(Arena *arena, const Part *parts, Error *err) {
+    zip_t *zip = zip_open(parts[ARCHIVE].path, ZIP_CREATE, NULL);
+    bool ok = zip;
+    for (const Part *part = parts; ok && part != parts + PARTS; part++) {
+        if (!part->folder) continue;
+        zip_source_t *source = zip_source_file(zip, part->path, 0, -1);
+        zip_int64_t index =
+            source
+                ? zip_file_add(zip, text_format(arena, "%s%s", part->folder, part->name), source, 0)
+                : -1;
+        if (index < 0) zip_source_free(source);
+        ok = index >= 0 && !zip_file_set_mtime(zip, (zip_uint64_t)index, ENTRY_TIME, 0);
+    }
+    if (ok && !zip_close(zip)) return arena_ok(arena, err);
+    error_set(err, ODEFIT_BAD_FILE, "%s: cannot write: %s", parts[ARCHIVE].path,
+              zip ? zip_strerror(zip) : "the archive did not open");
+    if (zip) zip_discard(zip);
+    return false;
+}
+
+static bool write_bytes(FILE *stream, const void *subject, Error *err) {
+    const Bytes *bytes = subject;
+    (void)err;
+    fwrite(bytes->at, 1, bytes->length, stream);
+    return true;
+}
+
+static bool build_in(Arena *arena, char *directory, Part *parts, Bytes *fmu, Error *err) {
+    if (!mkdtemp(directory))
+        return fail(err, ODEFIT_BAD_FILE, "%s: cannot make this directory: %m", directory);
+    for (int p = 0; p < PARTS; p++)
+        parts[p].path = text_format(arena, "%s/%s", directory, parts[p].name);
+    bool ok = arena_ok(arena, err);
+    for (int p = 0; ok && p < PARTS; p++)
+        ok = !parts[p].text || file_write_text(parts[p].path, parts[p].text, err);
+    ok = ok && compile(arena, parts, err) && archive(arena, parts, err) &&
+         file_read(arena, parts[ARCHIVE].path, SIZE_MAX / 4, fmu, err);
+    for (int p = 0; p < PARTS; p++)
+        unlink(parts[p].path);
+    rmdir(directory);
+    return ok;
+}
+
+bool fmu_save(Cast cast, const char *path, Error *err) {
+    Arena arena = {0};
+    Text directory = {.arena = &arena};
+    Part parts[PARTS];
+    Bytes fmu;
+    const char *temporary = getenv("TMPDIR");
+    text_add(&directory, "%s/odefit-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    bool ok = describe_parts(&arena, cast, parts, err) &&
+              build_in(&arena, directory.bytes, parts, &fmu, err) &&
+              file_write(path, write_bytes, &fmu, err);
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,6 @@
+/* An FMI 2.0 archive: the exported C, a wrapper, and a binary that the host's compiler builds. */
+#pragma once
+
+#include "export/source.h"
+
+bool fmu_save(Cast cast, const char *path, Error *err);

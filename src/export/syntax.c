@@ -1,0 +1,91 @@
+#include "export/syntax.h"
+
+#include "base/embedded.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+enum { LONGEST_IDENTIFIER = 40, NUMBERS_PER_LINE = 4 };
+
+const char *c_identifier(Arena *arena, const char *name) {
+    Text text = {.arena = arena};
+    for (; *name && text.length < LONGEST_IDENTIFIER && !arena->failed; name++)
+        if (isalnum((unsigned char)*name))
+            text_add(&text, "%c", *name);
+        else if (*name == '\'')
+            text_add(&text, "_dot");
+        else if (text.length && text.bytes[text.length - 1] != '_')
+            text_add(&text, "_");
+    return text_string(&text);
+}
+
+const char *c_string(Arena *arena, const char *text) {
+    Text quoted = {.arena = arena};
+    for (; *text; text++) {
+        bool plain = isprint((unsigned char)*text) && !strchr("\"\\?*", *text);
+        text_add(&quoted, plain ? "%c" : "\\%03o", (unsigned char)*text);
+    }
+    return text_format(arena, "\"%s\"", text_string(&quoted));
+}
+
+const char *c_comment(Arena *arena, const char *text) {
+    Text safe = {.arena = arena};
+    for (; *text; text++) {
+        bool pairs = !strncmp(text, "*/", 2) || !strncmp(text, "/*", 2) || !strncmp(text, "??", 2);
+        bool reorders =
+            !strncmp(text, "\xe2\x80", 2) || !strncmp(text, "\xe2\x81", 2); /* bidi marks */
+        if (*text == '\n')
+            text_add(&safe, "%s", text[1] ? "\n *   " : "");
+        else if (reorders && text[2])
+            text_add(&safe, "_"), text += 2;
+        else
+            text_add(&safe, pairs ? "%c " : "%c",
+                     *text == '\\' || iscntrl((unsigned char)*text) ? '_' : *text);
+    }
+    return text_string(&safe);
+}
+
+Phrase c_number(double value) {
+    if (isnan(value)) return (Phrase){"NAN"};
+    if (isinf(value)) return value > 0 ? (Phrase){"INFINITY"} : (Phrase){"-INFINITY"};
+    Phrase number = exact_number(value);
+    if (!strpbrk(number.text, ".e")) memcpy(number.text + strlen(number.text), ".0", 3);
+    return number;
+}
+
+void c_add_numbers(Text *text, const double *values, size_t count) {
+    text_add(text, "{%s", count > NUMBERS_PER_LINE ? "\n    " : count ? "" : "0");
+    for (size_t i = 0; i < count; i++)
+        text_add(text, "%s%s",
+                 !i                     ? ""
+                 : i % NUMBERS_PER_LINE ? ", "
+                                        : ",\n    ",
+                 c_number(values[i]).text);
+    text_add(text, "}");
+}
+
+const char *upper_case(Arena *arena, const char *text) {
+    Text upper = {.arena = arena};
+    for (; *text; text++)
+        text_add(&upper, "%c", toupper((unsigned char)*text));
+    return text_string(&upper);
+}
+
+void c_add_template(Text *text, const char *name, const char *prefix, const char *filling) {
+    const char *upper = upper_case(text->arena, prefix);
+    for (const char *at = embedded_text(name); *at;) {
+        bool lower = !strncmp(at, "model_", 6);
+        int plain = 1 + (int)strcspn(at + 1, "mM@");
+        if (*at == '@') {
+            text_add(text, "%s", filling);
+            at = strchr(at, '\n');
+        } else if (lower || !strncmp(at, "MODEL_", 6)) {
+            text_add(text, "%s_", lower ? prefix : upper);
+            at += 6;
+        } else {
+            text_add(text, "%.*s", plain, at);
+            at += plain;
+        }
+    }
+}

@@ -1,0 +1,22 @@
+/* Users' text and numbers as they may stand in C. */
+#pragma once
+
+#include "base/text.h"
+
+/* Letters, digits and underscores. Different names may give the same one. */
+const char *c_identifier(Arena *arena, const char *name);
+/* In quotes, in ASCII. */
+const char *c_string(Arena *arena, const char *text);
+/* Text that cannot end its comment, begin another, or join two lines. Later lines get " * ". */
+const char *c_comment(Arena *arena, const char *text);
+/* A double that reads back exactly. */
+Phrase c_number(double value);
+
+/* "{1.0, 2.0}", in lines; "{0}" for none. */
+void c_add_numbers(Text *text, const double *values, size_t count);
+
+/* Adds the template of this name. "model_" and "MODEL_" become the prefix, and the line that is
+ * @WORD@, if there is one, becomes `filling`. */
+void c_add_template(Text *text, const char *name, const char *prefix, const char *filling);
+
+const char *upper_case(Arena *arena, const char *text);

@@ -1,0 +1,112 @@
+#include "select/blend.h"
+
+#include "select/forms.h"
+#include "select/score.h"
+
+/* A blend must take this share of the leader's score; of found terms, which carry further beyond
+ * the data than held-out rows can show, the second. */
+static const double CLEARLY = 0.95, BEYOND_TERMS = 0.7;
+/* Times the leader's score: others are not considered. */
+static const double FARTHEST_BEHIND = 3;
+
+enum { MOST_CONSIDERED = 16 };
+
+typedef struct {
+    const View *view;
+    Candidate *candidates[MOST_CONSIDERED];
+    int count;
+    Numbers forecasts[MOST_CONSIDERED * MOST_FOLDS]; /* (count, folds) */
+    double *sums[MOST_FOLDS], *means[MOST_FOLDS];
+} Pile;
+
+static bool may_blend(Contest *contest, const Candidate *leader) {
+    const Problem *problem = contest->view->problem;
+    return contest->view->held_out && knows_no_physics(problem) && !wants_network(problem) &&
+           !contest_is_solved(contest) && leader->folds->facts->correlation >= WHITE_RESIDUALS &&
+           (problem->wishes.members == UNSET || problem->wishes.members >= BLEND_SHARES);
+}
+
+/* The leader, and then the others from the best down. */
+static void consider(Contest *contest, Candidate *leader, Pile *pile) {
+    double last = 0;
+    for (Candidate *next = leader; next && pile->count < MOST_CONSIDERED;) {
+        pile->candidates[pile->count++] = next;
+        next = NULL;
+        for (Candidate *c = contest->candidates; c != contest->candidates + contest->judged; c++)
+            if (c != leader && c->finished && c->score > last &&
+                c->score < (next ? next->score : FARTHEST_BEHIND * leader->score))
+                next = c;
+        if (next) last = next->score;
+    }
+}
+
+static bool forecast_fold(Job *job, const void *context) {
+    const Pile *pile = context;
+    const View *view = pile->view;
+    const Candidate *candidate = pile->candidates[job->index / view->fold_count];
+    size_t fold = job->index % view->fold_count;
+    return predict(
+        candidate->model, candidate->folds + fold, view->series, view->folds[fold].trials,
+        (Prediction){.values = pile->forecasts[job->index].at, .monitor = job->monitor}, job->err);
+}
+
+/* Of the sums so far with one more candidate's forecasts, which makes `shares` in all. */
+static double score_with(const Pile *pile, int candidate, int shares) {
+    const View *view = pile->view;
+    double scores[MOST_FOLDS];
+    for (int f = 0; f < view->fold_count; f++) {
+        Numbers forecast = pile->forecasts[candidate * view->fold_count + f];
+        for (size_t i = 0; i < forecast.count; i++)
+            pile->means[f][i] = (pile->sums[f][i] + forecast.at[i]) / shares;
+        scores[f] = forecast_error(view, view->folds[f].trials, pile->means[f]);
+    }
+    return score_over_folds(scores, view->fold_count);
+}
+
+static Blend hand_out_shares(Pile *pile) {
+    Blend blend = {.count = 0};
+    while (blend.count < BLEND_SHARES) {
+        int best = 0;
+        blend.score = INFINITY;
+        for (int c = 0; c < (blend.count ? pile->count : 1); c++) {
+            double score = score_with(pile, c, blend.count + 1);
+            if (score < blend.score) blend.score = score, best = c;
+        }
+        blend.shares[blend.count++] = pile->candidates[best];
+        for (int f = 0; f < pile->view->fold_count; f++) {
+            Numbers forecast = pile->forecasts[best * pile->view->fold_count + f];
+            for (size_t i = 0; i < forecast.count; i++)
+                pile->sums[f][i] += forecast.at[i];
+        }
+    }
+    return blend;
+}
+
+bool blend_choose(Contest *contest, Blend *blend, Error *err) {
+    const View *view = contest->view;
+    Candidate *leader = blend->shares[0];
+    Pile pile = {.view = view};
+    Arena arena = {0};
+    if (!may_blend(contest, leader)) return true;
+    consider(contest, leader, &pile);
+    for (int f = 0; f < view->fold_count; f++) {
+        size_t cells = view->folds[f].trials.rows * view->series->outputs;
+        pile.sums[f] = NEW(&arena, double, cells);
+        pile.means[f] = NEW(&arena, double, cells);
+        for (int c = 0; c < pile.count; c++)
+            pile.forecasts[c * view->fold_count + f] = (Numbers){NEW(&arena, double, cells), cells};
+    }
+    JobList jobs = {
+        .count = (size_t)pile.count * view->fold_count, .run = forecast_fold, .context = &pile};
+    bool ok = arena_ok(&arena, err) && jobs_run(&view->problem->executor, &jobs, err);
+    Blend mixed = ok ? hand_out_shares(&pile) : *blend;
+    if (mixed.score < (leader->form.found ? BEYOND_TERMS : CLEARLY) * leader->score) *blend = mixed;
+    arena_free(&arena);
+    return ok;
+}
+
+bool blend_introduces(const Blend *blend, int share) {
+    for (int s = 0; s < share; s++)
+        if (blend->shares[s] == blend->shares[share]) return false;
+    return true;
+}

@@ -1,0 +1,25 @@
+/* Where no form explains the data, several forms' errors differ, and their mean forecast does
+ * better than any one of them. */
+#pragma once
+
+#include "select/contest.h"
+
+enum { BLEND_SHARES = 8 };
+
+/* A candidate holds as many shares as it appears. The first is the contest's leader. */
+typedef struct {
+    Candidate *shares[BLEND_SHARES];
+    int count;
+    double score;
+} Blend;
+
+static inline Blend blend_of(Candidate *leader) {
+    return (Blend){{leader}, 1, leader->score};
+}
+
+/* Hands out shares one at a time, each to the candidate that lowers the held-out score the most.
+ * Leaves the leader alone unless the blend is clearly better. */
+bool blend_choose(Contest *contest, Blend *blend, Error *err);
+
+/* Whether a share is its candidate's first. */
+bool blend_introduces(const Blend *blend, int share);

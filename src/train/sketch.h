@@ -1,0 +1,29 @@
+/* A linear model in standardised units, from which a richer model's training sets out.
+ *
+ *     [z' ; y] = matrix [z ; u ; 1]
+ *
+ * The inputs u and the outputs y are standardised by the model's scaling, and the first states are
+ * the outputs wherever those are states. */
+#pragma once
+
+#include "base/random.h"
+#include "model/model.h"
+
+typedef struct {
+    int states, width;
+    double *matrix; /* (states + outputs, width) */
+} Sketch;
+
+/* Of zeros, with the model's shape. Failure shows in the arena. */
+Sketch sketch_new(Arena *arena, const Model *model);
+
+/* Whether one net, with a direct path from all states and inputs, gives every rate. */
+bool takes_a_sketch(const Model *model);
+
+/* Fills the sketch with a member's linearisation about its usual state. The states that the
+ * sketch has beyond the member's get a decay near `rate`, and a random drive that nothing reads. */
+bool sketch_from_member(Sketch *sketch, const Model *model, const Member *member, double rate,
+                        Random *random, Error *err);
+
+/* Sets the net's direct path. */
+void sketch_into_weights(const Sketch *sketch, const Model *model, double *theta);

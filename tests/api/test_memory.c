@@ -1,0 +1,105 @@
+/* Fails each allocation in turn. The build sends the library's calls of the allocator here. */
+#include "fixtures.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <limits.h>
+
+static long made, doomed, held;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+void *__real_calloc(size_t count, size_t size);
+void __real_free(void *block);
+
+void *__wrap_calloc(size_t count, size_t size) {
+    if (++made == doomed) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    held++;
+    return __real_calloc(count, size);
+}
+
+void *__wrap_malloc(size_t size) {
+    return __wrap_calloc(1, size);
+}
+
+void __wrap_free(void *block) {
+    held -= block != NULL;
+    __real_free(block);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+typedef struct {
+    const char *data, *model, *const *settings;
+} Errand;
+
+static odefit_status load_fit_and_save(Errand errand) {
+    odefit_options *options = odefit_options_new();
+    odefit_data *data = NULL;
+    odefit_model *fitted = NULL, *loaded = NULL;
+    odefit_result *result = NULL;
+    odefit_status status =
+        options ? odefit_options_set(options, "threads", "1", &err) : ODEFIT_NO_MEMORY;
+    for (const char *const *pair = errand.settings; *pair && !status; pair += 2)
+        status = odefit_options_set(options, pair[0], pair[1], &err);
+    if (!status) status = odefit_data_read(&errand.data, 1, options, &data, &err);
+    if (!status) status = odefit_fit(data, options, &fitted, &err);
+    if (!status) status = odefit_model_save(fitted, errand.model, &err);
+    if (!status) status = odefit_model_load(errand.model, &loaded, &err);
+    if (!status) status = odefit_forecast(loaded, data, options, &result, &err);
+    odefit_result_free(result);
+    odefit_model_free(loaded);
+    odefit_model_free(fitted);
+    odefit_data_free(data);
+    odefit_options_free(options);
+    return status;
+}
+
+/* Fails every allocation, or `most` that are evenly spread. */
+static void fail_in_turn(const char *csv, const char *const *settings, long most) {
+    Errand errand = {file_of(csv), file_of(""), settings};
+    json_set_alloc_funcs(__wrap_malloc, __wrap_free);
+    made = doomed = 0;
+    assert_ok(load_fit_and_save(errand) == ODEFIT_OK);
+    for (long all = made, next = 1; next <= all; next += all / most + 1) {
+        made = held = 0;
+        doomed = next;
+        odefit_status status = load_fit_and_save(errand);
+        doomed = 0;
+        if (status != ODEFIT_NO_MEMORY || held)
+            stop("allocation %ld of %ld: status %d (%s), %ld leaked\n", next, all, status,
+                 err.message, held);
+    }
+}
+
+static const char CSV[] =
+    "run,t (s),u,x\na,0,1,8\na,1,0,4.5\na,2,1,2\na,3,0,1.6\na,4,1,0.7\na,5,1,0.9\na,6,0,1\n"
+    "b,0,0,6\nb,1,1,3.1\nb,2,1,2\nb,3,0,\nb,4,0,0.8\nb,5,1,0.3\nb,6,0,0.7\n";
+
+TEST(every_failure_in_a_small_fit_is_an_error_and_leaks_nothing) {
+    static const char *const SETTINGS[] = {
+        "input",      "u",         "hidden", "1",     "layers", "2",      "members", "1", "method",
+        "trajectory", "optimizer", "adam",   "steps", "1",      "inject", "x*u",     NULL};
+    fail_in_turn(CSV, SETTINGS, LONG_MAX);
+}
+
+TEST(so_is_every_failure_in_fitting_constants) {
+    static const char *const SETTINGS[] = {"equations-text",
+                                           "input u; param k; x' = u - k*x",
+                                           "members",
+                                           "2",
+                                           "effort",
+                                           "quick",
+                                           NULL};
+    fail_in_turn(CSV, SETTINGS, 600);
+}
+
+TEST(and_in_a_search) {
+    static const char *const SETTINGS[] = {"input", "u",     "effort", "quick", "hidden",
+                                           "0",     "steps", "2",      NULL};
+    fail_in_turn(CSV, SETTINGS, 300);
+}
+
+RUN_TESTS(CASE(every_failure_in_a_small_fit_is_an_error_and_leaks_nothing),
+          CASE(so_is_every_failure_in_fitting_constants), CASE(and_in_a_search))

@@ -1,0 +1,6 @@
+target_compile_options(internals PRIVATE -fsanitize=fuzzer-no-link)
+foreach(name table equations model)
+  add_executable(fuzz_${name} ${name}.c ${KERNEL_OBJECTS})
+  target_link_libraries(fuzz_${name} PRIVATE internals)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endforeach()

@@ -1,0 +1,113 @@
+/* What measured data need: linear starts, saturation, repeats, second-order terms and blends. */
+#include "model/file.h"
+#include "report/show.h"
+#include "select/view.h"
+#include "train/subspace.h"
+
+#include "fixtures.h"
+
+/* A drive that jumps every `hold` rows, and repeats after `period` of them. */
+static const char *driven_table(const char *equations, const char *start, int rows, int hold,
+                                int period, double noise, const char *columns) {
+    Text drive = {.arena = &arena};
+    text_add(&drive, "t,u\n");
+    for (int row = 0; row <= rows; row++) {
+        Random random = random_stream(7, (uint64_t)(row % period / hold));
+        text_add(&drive, "%g,%.6f\n", row / 10., random_normal(&random));
+    }
+    return runs_of(equations, start,
+                   text_format(&arena, "inputs %s; until %g; step 0.1; noise %g",
+                               file_of(text_string(&drive)), rows / 10., noise),
+                   columns);
+}
+
+static const char SPRING[] = "input u\nx'' = 3*u - 0.8*x' - 4*x";
+
+static const Verdict *chosen_of(const Model *model) {
+    const Verdict *verdict = model->findings.candidates;
+    while (!verdict->chosen)
+        verdict++;
+    return verdict;
+}
+
+TEST(the_subspace_sketch_has_the_systems_poles_and_survives_the_weights) {
+    Dataset dataset;
+    assert_ok(try_dataset(driven_table(SPRING, "x=0,x'=0", 600, 3, 9999, 0.002, "u,x"), NULL,
+                          "input u; hidden 1", &dataset));
+    Model *model = keep(model_new(dataset.sources, dataset.source_count,
+                                  (Architecture){.skip = true}, LAYER_DIRECT, &err));
+    Sketch sketch = sketch_new(&arena, model), again = sketch_new(&arena, model);
+    Member member = member_new(&arena, model);
+    assert_ok(model_scale(model, &dataset.series, &dataset.profile, 1, &err));
+    assert_true(takes_a_sketch(model));
+    assert_ok(sketch_from_data(&sketch, model, &dataset.series,
+                               spans_of_runs(&arena, &dataset.series), 0.1, &err));
+    const double *a = sketch.matrix;
+    assert_close(a[0] + a[5], -0.8, 0.03);
+    assert_close(a[0] * a[5] - a[1] * a[4], 4, 0.08);
+
+    member.spread[1] = 1;
+    sketch_into_weights(&sketch, model, member.theta);
+    assert_ok(sketch_from_member(&again, model, &member, 1, &(Random){0}, &err));
+    for (int at = 0; at < 2 * sketch.width; at++)
+        assert_close(again.matrix[at], a[at], 1e-12);
+}
+
+TEST(a_linear_fit_finds_its_order) {
+    const char *csv = driven_table("input u\nhidden z\nz' = 2*(u - z)\nx'' = 3*z - 0.8*x' - 4*x",
+                                   "x=0,x'=0,z=0", 500, 4, 9999, 0.01, "u,x");
+    const Model *model = fit_of(csv, NULL, "input u; form linear; effort quick");
+    assert_string_equal(chosen_of(model)->name, "linear, 2 hidden states");
+    assert_below(score_of(model, csv, "warmup 20").nrmse, 0.015);
+}
+
+TEST(a_column_that_saturates_gets_its_bound) {
+    const char *csv =
+        driven_table("input u\nstate x < 0.5\nx' = u - 0.5*x", "x=0", 400, 15, 9999, 0, "u,x");
+    const Model *model = fit_of(csv, NULL, "input u; form linear; effort quick; hidden 0");
+    assert_close(model->equations.states->bounds.high, 0.5, 1e-9);
+    assert_below(score_of(model, csv, "warmup 1").nrmse, 0.02);
+}
+
+TEST(the_search_sees_one_period_of_a_repeated_motion) {
+    for (int period = 450; period < 10000; period *= 20) {
+        Dataset dataset;
+        View view;
+        assert_ok(try_dataset(driven_table(SPRING, "x=0,x'=0", 2000, 5, period, 0.01, "u,x"), NULL,
+                              "input u", &dataset));
+        Problem problem = {.equations = &dataset.equations,
+                           .series = &dataset.series,
+                           .profile = &dataset.profile,
+                           .wishes = wishes_unset()};
+        dataset.series.runs->begin = 150; /* past the transient */
+        assert_ok(view_make(&arena, &problem, &view, &err));
+        assert_int_equal(spans_rows(view.searched), min_int(period, 1851));
+        assert_int_equal(spans_rows(view.final), 1851);
+    }
+}
+
+TEST(a_position_alone_gives_the_terms_of_its_acceleration) {
+    const char *csv = runs_of("x'' = -0.2*x' - 4*sin(x)", "x=2.5,x'=0", "until 15; step 0.05", "x");
+    const Model *model = fit_of(csv, NULL, "effort quick; hidden 1");
+    assert_contains(show_equations(&arena, model, model->members + model->best, &err),
+                    "x'' = -0.2*x' - 4*sin(x)");
+}
+
+TEST(where_no_form_explains_the_data_several_are_averaged) {
+    const char *csv =
+        driven_table("input u\nhidden z\nz' = u - z\nx' = abs(z) - x + 0.3*sin(0.7*t)", "x=0,z=0",
+                     300, 6, 9999, 0.02, "u,x");
+    const Model *model = fit_of(csv, NULL, "input u; effort quick");
+    const char *path = file_of("");
+    assert_true(model->ally_count > 0);
+    assert_true(model->findings.score < chosen_of(model)->score);
+    assert_ok(model_save(model, path, &err));
+    assert_string_equal(csv_of(forecast_of(keep(model_load(path, &err)), csv, "warmup 10")),
+                        csv_of(forecast_of(model, csv, "warmup 10")));
+}
+
+RUN_TESTS(CASE(the_subspace_sketch_has_the_systems_poles_and_survives_the_weights),
+          CASE(a_linear_fit_finds_its_order), CASE(a_column_that_saturates_gets_its_bound),
+          CASE(the_search_sees_one_period_of_a_repeated_motion),
+          CASE(a_position_alone_gives_the_terms_of_its_acceleration),
+          CASE(where_no_form_explains_the_data_several_are_averaged))
