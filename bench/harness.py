@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 import time
 from collections.abc import Iterable, Sequence
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
-ODEFIT = ROOT / "build" / "odefit"
+ODEFIT = Path(os.environ.get("ODEFIT", ROOT / "build" / "odefit"))
 EXAMPLES = ROOT / "examples"
 
 Array = np.typing.NDArray[np.float64]
