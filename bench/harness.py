@@ -5,7 +5,8 @@ import json
 import os
 import subprocess
 import time
-from collections.abc import Iterable, Sequence
+import timeit
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,11 @@ def timed_fit(*arguments: object) -> float:
     start = time.perf_counter()
     odefit("fit", *arguments)
     return time.perf_counter() - start
+
+
+def fastest(work: Callable[[], object], repeats: int = 3) -> float:
+    """In seconds."""
+    return min(timeit.repeat(work, number=1, repeat=repeats))
 
 
 def shown(model: Path) -> Any:

@@ -56,8 +56,13 @@ static size_t line_at(const char *text, const char *place) {
     return line;
 }
 
-static bool convert(Arena *arena, Bytes raw, const char *encoding, const char *label, Bytes *text,
-                    Error *err) {
+static bool convert(Arena *arena, Bytes raw, const char *encoding, bool detected, const char *label,
+                    Bytes *text, Error *err) {
+    if (!strcmp(encoding, "ASCII") && detected &&
+        strlen(raw.at) == raw.length) { /* it is UTF-8 as it stands */
+        *text = raw;
+        return true;
+    }
     size_t room = 3 * raw.length;
     char *next = text->at = NEW(arena, char, room + 1);
     if (!arena_ok(arena, err)) return false;
@@ -79,12 +84,13 @@ bool bytes_to_text(Arena *arena, Bytes raw, const char *encoding, const char *la
     static const char BYTE_ORDER_MARK[] = "\ufeff";
     if (!raw.length) return fail(err, ODEFIT_BAD_DATA, "%s: the file is empty", label);
     uchardet_t detector = uchardet_new();
-    if (!encoding) {
+    bool detected = !encoding;
+    if (detected) {
         uchardet_handle_data(detector, raw.at, raw.length);
         uchardet_data_end(detector);
         encoding = uchardet_get_charset(detector);
     }
-    bool ok = *encoding ? convert(arena, raw, encoding, label, text, err)
+    bool ok = *encoding ? convert(arena, raw, encoding, detected, label, text, err)
                         : fail(err, ODEFIT_BAD_DATA,
                                "%s: this does not look like text; save it as CSV, or name its "
                                "encoding with --encoding",
@@ -97,11 +103,12 @@ bool bytes_to_text(Arena *arena, Bytes raw, const char *encoding, const char *la
 
 bool file_read_text(Arena *arena, const char *path, const char *encoding, size_t limit, Bytes *text,
                     Error *err) {
-    Bytes raw = {0};
-    bool ok = file_read(arena, path, limit, &raw, err) &&
-              bytes_to_text(arena, raw, encoding, file_label(path), text, err);
-    arena_release(arena, raw.at);
-    return ok;
+    Bytes raw;
+    if (!file_read(arena, path, limit, &raw, err) ||
+        !bytes_to_text(arena, raw, encoding, file_label(path), text, err))
+        return false;
+    if (text->at != raw.at) arena_release(arena, raw.at);
+    return true;
 }
 
 bool stream_finish(FILE *stream, const char *label, Error *err) {

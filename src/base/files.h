@@ -13,7 +13,8 @@ const char *file_label(const char *path);
 
 bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error *err);
 
-/* These give UTF-8 without a byte-order mark. A NULL `encoding` is detected. */
+/* These give UTF-8 without a byte-order mark. A NULL `encoding` is detected. The text may be `raw`
+ * itself. */
 bool bytes_to_text(Arena *arena, Bytes raw, const char *encoding, const char *label, Bytes *text,
                    Error *err);
 bool file_read_text(Arena *arena, const char *path, const char *encoding, size_t limit, Bytes *text,

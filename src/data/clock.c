@@ -8,6 +8,7 @@
 #include <strings.h>
 
 static const double DAY = 86400;
+static const double FAR_FROM_ZERO = 10; /* in spans of the table */
 
 double seconds_in_unit(const char *unit) {
     static const struct {
@@ -77,8 +78,9 @@ Phrase time_as_written(const Table *table, const TimeColumn *time, size_t row, d
     Phrase plain;
     if (time->column < 0) return time_to_text(time, value);
     if (time->form) return stamp_text(table, time, row);
-    cell_plain_number(table_cell(table, row, time->column), table->decimal, plain.text);
-    return plain;
+    return cell_plain_number(table_cell(table, row, time->column), table->decimal, plain.text)
+               ? plain
+               : exact_number(value);
 }
 
 static bool fail_time(const Table *table, const TimeColumn *time, size_t row, Error *err) {
@@ -93,12 +95,15 @@ static bool fail_time(const Table *table, const TimeColumn *time, size_t row, Er
 
 /* Long doubles keep the steps of times such as 1700000000.001 exact enough. */
 static bool read_numbers(const Table *table, TimeColumn *time, Error *err) {
+    const double *numbers = table->columns[time->column].numbers;
+    bool far = fabs(*numbers) > FAR_FROM_ZERO * fabs(numbers[table->row_count - 1] - *numbers);
     char plain[LONGEST_NUMBER];
     for (size_t r = 0; r < table->row_count; r++) {
-        if (isnan(table->columns[time->column].numbers[r]) ||
-            !cell_plain_number(table_cell(table, r, time->column), table->decimal, plain))
-            return fail_time(table, time, r, err);
-        time->raw[r] = strtold(plain, NULL);
+        if (isnan(numbers[r])) return fail_time(table, time, r, err);
+        time->raw[r] =
+            far && cell_plain_number(table_cell(table, r, time->column), table->decimal, plain)
+                ? strtold(plain, NULL)
+                : numbers[r];
     }
     return true;
 }

@@ -169,6 +169,7 @@ static int unnamed_leading_columns(const Record *header, const Record *data, Sha
 }
 
 bool header_read(Arena *arena, Records records, Table *table, Error *err) {
+    if (!records.count) return fail(err, ODEFIT_BAD_DATA, "%s: the file is empty", table->path);
     Shape shape = body_shape(records);
     Record *first = records.at, *end = first + records.count, *data = first;
     while (data != end && !is_data(data, shape))

@@ -6,7 +6,7 @@
 
 #include <csv.h>
 
-enum { SAMPLE_BYTES = 1 << 15 };
+enum { SAMPLE_BYTES = 1 << 15, SAMPLE_RECORDS = 400 };
 
 typedef struct {
     Arena *arena;
@@ -56,22 +56,58 @@ static int never(unsigned char byte) {
     return 0;
 }
 
+/* Most lines have no quote to read and no space to trim: their cells only need their ends marked.
+ */
+static size_t split_plain_line(Splitter *splitter, char *line) {
+    char separator = splitter->records->separator;
+    size_t length = strcspn(line, separator == '\t' ? "\r\n\"# \v\f\xc2" : "\r\n\"# \v\f\xc2\t");
+    size_t ending = line[length] == '\n'                               ? 1
+                    : line[length] == '\r' && line[length + 1] == '\n' ? 2
+                                                                       : 0;
+    if (!ending || splitter->record.line || separator == ' ' || length >= MAX_COLUMNS) return 0;
+    unsigned count = 1;
+    for (size_t i = 0; i < length; i++) {
+        count += line[i] == separator;
+        line[i] = (char)(line[i] == separator ? 0 : line[i]);
+    }
+    line[length] = '\0';
+    splitter->next = line + length + 1;
+    if (length >= count)
+        (void)PUSH(splitter->arena, splitter->records->at, splitter->records->count,
+                   (Record){line, splitter->line, (uint16_t)count, false});
+    return length + ending;
+}
+
+static size_t split_any_line(Splitter *splitter, struct csv_parser *csv, char *line) {
+    size_t length = strcspn(line, "\r\n");
+    length += line[length] == '\r' && line[length + 1] == '\n' ? 2 : line[length] != '\0';
+    for (size_t i = 0; splitter->records->separator == ' ' && i < length; i++)
+        if (line[i] == '\t') line[i] = ' ';
+    if (!splitter->record.line) splitter->record.line = splitter->line;
+    splitter->arena->failed |=
+        csv_parse(csv, line, length, add_cell, end_record, splitter) != length;
+    return length;
+}
+
+static size_t count_lines(Bytes text) {
+    size_t count = 1;
+    for (size_t i = 0; i < text.length; i++)
+        count += text.at[i] == '\n';
+    return count;
+}
+
 static bool split(Arena *arena, Bytes text, const char *path, Records *records, Error *err) {
     Splitter splitter = {.arena = arena, .records = records, .next = text.at, .line = 1};
     struct csv_parser csv;
     csv_init(&csv, CSV_APPEND_NULL | CSV_REPALL_NL);
     csv_set_delim(&csv, (unsigned char)records->separator);
     if (records->separator == ' ' || records->separator == '\t') csv_set_space_func(&csv, never);
+    records->at = NEW(arena, Record, min_size(count_lines(text), MAX_ROWS));
     bool ok = true;
     for (char *line = text.at, *end = line + text.length; ok && line < end; splitter.line++) {
-        size_t length = strcspn(line, "\r\n");
-        length += line[length] == '\r' && line[length + 1] == '\n' ? 2 : line[length] != '\0';
-        for (size_t i = 0; records->separator == ' ' && i < length; i++)
-            if (line[i] == '\t') line[i] = ' ';
-        if (!splitter.record.line) splitter.record.line = splitter.line;
-        ok = (csv_parse(&csv, line, length, add_cell, end_record, &splitter) == length &&
-              !arena->failed) ||
-             fail_memory(err);
+        size_t length = split_plain_line(&splitter, line);
+        if (!length) length = split_any_line(&splitter, &csv, line);
+        ok = arena_ok(arena, err);
         if (splitter.too_wide || records->count > MAX_ROWS)
             ok = fail(err, ODEFIT_BAD_DATA, "%s:%u: past the limit of %d columns and %d rows", path,
                       splitter.line, MAX_COLUMNS, MAX_ROWS);
@@ -88,7 +124,7 @@ static bool split(Arena *arena, Bytes text, const char *path, Records *records, 
 /* The right separator leaves cells that are values, and as many in every record. */
 static double separator_merit(const Records *records) {
     double values = 0, cells = 0, steady = 0, pairs = 0;
-    for (size_t r = 0; r < records->count; r++) {
+    for (size_t r = 0; r < records->count; r += records->count / SAMPLE_RECORDS + 1) {
         const Record *record = records->at + r;
         const char *cell = record->cells;
         if (record->comment) continue;

@@ -50,22 +50,27 @@ static void write_csv_text(FILE *stream, const char *text) {
     bool quoted = formula || strpbrk(text, ",;\"\r\n\t") || *text == '#';
     if (quoted) fputs(formula ? "\"'" : "\"", stream);
     for (; *text; text++) {
-        if (*text == '"') fputc('"', stream);
-        fputc(*text, stream);
+        if (*text == '"') fputc_unlocked('"', stream);
+        fputc_unlocked(*text, stream);
     }
-    if (quoted) fputc('"', stream);
+    if (quoted) fputc_unlocked('"', stream);
 }
 
 static void write_csv(const Result *result, FILE *stream) {
-    for (size_t line = 0; line <= result->rows && !ferror(stream); line++)
+    char digits[LONGEST_EXACT];
+    flockfile(stream);
+    for (size_t line = 0; line <= result->rows && !ferror_unlocked(stream); line++)
         for (size_t c = 0; c < result->column_count; c++) {
             const ResultColumn *column = result->columns + c;
             if (!line || column->texts)
                 write_csv_text(stream, line ? column->texts[line - 1] : column->name);
             else if (!isnan(column->numbers[line - 1]))
-                fputs(exact_number(column->numbers[line - 1]).text, stream);
-            fputc(c + 1 < result->column_count ? ',' : '\n', stream);
+                fwrite_unlocked(digits, 1,
+                                (size_t)(write_exact(digits, column->numbers[line - 1]) - digits),
+                                stream);
+            fputc_unlocked(c + 1 < result->column_count ? ',' : '\n', stream);
         }
+    funlockfile(stream);
 }
 
 const char *result_readable_cell(const ResultColumn *column, size_t line, Phrase *buffer) {

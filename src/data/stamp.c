@@ -7,6 +7,8 @@
 #include <strings.h>
 #include <time.h>
 
+enum { LONGEST_STAMP = 70 };
+
 const DateForm DATE_FORMS[] = {{"%Y-%m-%d", ORDER_UNKNOWN},
                                {"%Y/%m/%d", ORDER_UNKNOWN},
                                {"%Y.%m.%d", ORDER_UNKNOWN},
@@ -78,6 +80,10 @@ bool stamp_read(const char *text, const DateForm *form, Stamp *stamp) {
 }
 
 bool is_stamp(const char *text) {
+    /* Trying every form is slow, and most other cells are a whole line that did not split. */
+    if (strpbrk(text, ";|\t") || strchr(text, ',') != strrchr(text, ',') ||
+        strlen(text) > LONGEST_STAMP)
+        return false;
     Stamp stamp;
     for (const DateForm *form = DATE_FORMS; form->pattern; form++)
         if (stamp_read(text, form, &stamp)) return true;

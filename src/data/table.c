@@ -1,13 +1,18 @@
 #include "data/table.h"
 
+#include "base/digits.h"
+#include "base/numbers.h"
 #include "data/cell.h"
 #include "data/header.h"
+#include "jobs/jobs.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
 static const size_t MAX_TABLE_BYTES = (size_t)4 << 30;
+
+enum { BLOCK_ROWS = 8192 };
 
 /* Most cells settle the matter: 0,5 and 1.25 can be read only one way. */
 static bool choose_decimal(Table *table, char separator, Error *err) {
@@ -34,24 +39,42 @@ static bool choose_decimal(Table *table, char separator, Error *err) {
                 table->path, unsure_row->line, unsure);
 }
 
-bool table_read_numbers(Arena *arena, Table *table, Error *err) {
-    for (int c = 0; c < table->width; c++)
-        table->columns[c].numbers = NEW(arena, double, table->row_count);
-    if (!arena_ok(arena, err)) return false;
-    for (size_t r = 0; r < table->row_count; r++) {
-        const char *next = table->rows[r].cells;
+/* Infinity marks, for now, a cell that is neither a number nor empty. */
+static bool read_block(Job *job, const void *context) {
+    const Table *table = context;
+    size_t first = job->index * BLOCK_ROWS;
+    for (size_t r = first; r < min_size(first + BLOCK_ROWS, table->row_count); r++) {
+        const char *cell = table->rows[r].cells;
         for (int c = 0; c < table->width; c++) {
-            Column *column = table->columns + c;
-            const char *cell = "";
-            if (c < table->rows[r].count) cell = next, next = next_cell(next);
-            if (cell_number(cell, table->decimal, column->numbers + r)) {
-                column->filled++;
-                continue;
-            }
-            column->numbers[r] = NAN;
-            if (!cell_is_missing(cell) && !column->unreadable++) column->first_unreadable = r;
+            double *number = table->columns[c].numbers + r;
+            *number = NAN;
+            if (c >= table->rows[r].count) continue;
+            const char *end = cell + strlen(cell);
+            bool plain =
+                table->decimal == '.' && read_exact(cell, end, number) == end && isfinite(*number);
+            if (!plain && !cell_number(cell, table->decimal, number))
+                *number = cell_is_missing(cell) ? NAN : INFINITY;
+            cell = end + 1;
         }
     }
+    return true;
+}
+
+bool table_read_numbers(Arena *arena, Table *table, int threads, Error *err) {
+    JobList jobs = {
+        .count = ceil_div(table->row_count, BLOCK_ROWS), .run = read_block, .context = table};
+    for (int c = 0; c < table->width; c++)
+        table->columns[c].numbers = NEW(arena, double, table->row_count);
+    if (!arena_ok(arena, err) ||
+        !jobs_run(&(Executor){threads, .monitor = &(Monitor){0}}, &jobs, err))
+        return false;
+    for (Column *column = table->columns; column != table->columns + table->width; column++)
+        for (size_t r = 0; r < table->row_count; r++) {
+            column->filled += isfinite(column->numbers[r]) != 0;
+            if (!isinf(column->numbers[r])) continue;
+            column->numbers[r] = NAN;
+            if (!column->unreadable++) column->first_unreadable = r;
+        }
     return true;
 }
 
@@ -63,7 +86,7 @@ bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settin
     return records_split(arena, text, path, &records, err) &&
            header_read(arena, records, table, err) &&
            (settings.decimal != DECIMAL_DETECT || choose_decimal(table, records.separator, err)) &&
-           table_read_numbers(arena, table, err);
+           table_read_numbers(arena, table, settings.threads, err);
 }
 
 bool table_read(Arena *arena, const char *path, ReadSettings settings, Table *table, Error *err) {

@@ -33,6 +33,7 @@ typedef enum { DECIMAL_DETECT, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
 typedef struct {
     const char *encoding; /* NULL to detect it */
     int decimal;          /* a DecimalMark */
+    int threads;          /* 0 for all cores */
 } ReadSettings;
 
 bool table_read(Arena *arena, const char *path, ReadSettings settings, Table *table, Error *err);
@@ -41,7 +42,7 @@ bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settin
                  Error *err);
 
 /* Fills each column's numbers from its cells. */
-bool table_read_numbers(Arena *arena, Table *table, Error *err);
+bool table_read_numbers(Arena *arena, Table *table, int threads, Error *err);
 
 /* By exact name, then in any letter case if that leaves one, then by number. -1 if there is none.
  */

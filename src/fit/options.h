@@ -23,7 +23,7 @@ typedef struct odefit_options {
     const char *equations, *equations_text;
     Names injections;
     Wishes wishes;
-    int threads;
+
     const char *checkpoint;
     bool resume;
 

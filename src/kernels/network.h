@@ -5,9 +5,52 @@
 #include "kernels/rows.h"
 #include "kernels/transpose.h"
 
+enum { LONE_VECTORS = 8 };
+
+/* `count` vectors of outputs from `first` on, for lane 0. Sums run in the tile's order, so a lane's
+ * result does not depend on how many others there are. */
+INLINE void lone_lane_block(const Layer *layer, Finish finish, const real *w, Row *storage, Row *y,
+                            int first, int count) {
+    vec sums[LONE_VECTORS], slopes = {0};
+    int at[LONE_VECTORS];
+    UNROLLED for (int j = 0; j < count; j++) {
+        at[j] = min_int(first + j * WIDTH, layer->outputs - WIDTH); /* the last may overlap */
+        sums[j] = *(const loose_vec *)(w + layer->inputs * layer->outputs + at[j]);
+    }
+    for (int k = 0; k < layer->inputs; k++, w += layer->outputs) {
+        real x = *(const real *)(storage + layer->x + k);
+        UNROLLED for (int j = 0; j < count; j++) sums[j] += *(const loose_vec *)(w + at[j]) * x;
+    }
+    UNROLLED for (int j = 0; j < count; j++) {
+        bool sloped = finish == FINISH_SWISH || finish == FINISH_TANH;
+        vec values =
+            finish == FINISH_BIAS ? sums[j] : activate((Activation)finish, sums[j], &slopes);
+        UNROLLED for (int i = 0; i < WIDTH; i++) {
+            *vectors(y + at[j] + i) = splat(values[i]);
+            if (sloped) *vectors(storage + layer->slopes + at[j] + i) = splat(slopes[i]);
+        }
+    }
+}
+
+/* With one lane, the vectors run along the outputs instead. */
+static void lone_lane_forward(const Layer *layer, Finish finish, const real *w, Row *storage,
+                              Row *y) {
+    for (int first = 0; first < layer->outputs; first += LONE_VECTORS * WIDTH)
+        if (layer->outputs - first > LONE_VECTORS / 2 * WIDTH)
+            lone_lane_block(layer, finish, w, storage, y, first, LONE_VECTORS);
+        else if (layer->outputs - first > LONE_VECTORS / 4 * WIDTH)
+            lone_lane_block(layer, finish, w, storage, y, first, LONE_VECTORS / 2);
+        else
+            lone_lane_block(layer, finish, w, storage, y, first, LONE_VECTORS / 4);
+}
+
 static void layer_forward(const Layer *layer, Finish finish, const real *theta, Row *storage,
                           Row *y, int lanes) {
     const real *w = theta + layer->weights;
+    if (lanes == 1 && layer->outputs >= WIDTH) {
+        lone_lane_forward(layer, finish, w, storage, y);
+        return;
+    }
     Product p = {.a = w,
                  .a_row = 1,
                  .a_depth = layer->outputs,

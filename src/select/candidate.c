@@ -292,6 +292,7 @@ static void follow_recipe(const View *view, Candidate *candidate) {
     phase.adam.batch = or_else(wishes->batch, phase.adam.batch);
     if (wishes->steps != UNSET) phase.adam.steps = wishes->steps, phase.adam.epochs = 0;
     if (wishes->optimizer == OPTIMIZER_LM) phase = (Phase){.lm_steps = or_else(wishes->steps, 100)};
+    schedule->derivative = schedule->trajectory = (Phase){0};
     *(derivative ? &schedule->derivative : &schedule->trajectory) = phase;
     schedule->order = FORWARD_DIFFERENCE;
     schedule->glorot = true;

@@ -124,6 +124,14 @@ static bool try_deep_networks(Search *search, int hidden, const Discoveries *fou
            contest_judge(contest, name_with(contest, "Trying networks", hidden), err);
 }
 
+/* With the given states, that is. Terms that leave only noise have already beaten a shallow one. */
+static bool needs_no_deep_network(const Search *search, const Candidate *leader) {
+    bool plain = leader->form.found || leader->form.degree == 1;
+    return states_added(search, leader) || is_hopeless(search->contest) ||
+           (plain && leaves_only_noise(search->contest->view, leader->folds) &&
+            search->problem->wishes.effort != EFFORT_THOROUGH);
+}
+
 static bool search_given_states(Search *search, Error *err) {
     Contest *contest = search->contest;
     bool discovers = search->free_form && can_discover(contest->view);
@@ -139,8 +147,7 @@ static bool search_given_states(Search *search, Error *err) {
     if (contest_is_solved(contest)) return true;
     if (!is_satisfied(contest) && !climb_linear_orders(search, err)) return false;
     const Candidate *leader = contest_leader(contest);
-    if (search->free_form && leader && (states_added(search, leader) || is_hopeless(contest)))
-        return true;
+    if (search->free_form && leader && needs_no_deep_network(search, leader)) return true;
     return try_deep_networks(search, 0, &found, err);
 }
 

@@ -15,7 +15,12 @@ static const double MOST_STEPS = 2e7;
 /* The step times the field's steepest slope is about this where stability, and not accuracy, holds
  * the step back. That is worth escaping if it lasts, and many steps remain. */
 static const double STABILITY_LIMIT = 2.5, MANY_STEPS = 2e4;
-enum { STIFF_STEPS_TO_SWITCH = 40, STEPS_PER_CHECK = 256, MOST_STIFF_CALLS = 400 };
+enum {
+    STEPS_PER_STIFFNESS_TEST = 8,
+    STIFF_STEPS_TO_SWITCH = 40,
+    STEPS_PER_CHECK = 256,
+    MOST_STIFF_CALLS = 400
+};
 
 enum { LANES = ROW_BYTES / sizeof(double) };
 
@@ -101,6 +106,7 @@ static double dense_state(const Course *course, int i, double h, double s) {
 static double bound_error(const Course *course, int i, double h) {
     Bounds bounds = course->model->equations.states[i].bounds;
     double x = course->x[i], rise = 0, fall = 0;
+    if (!is_bounded(bounds)) return 0;
     for (int s = 1; s <= course->tableau->stages; s++) {
         rise = fmax(rise, h * stepped(course, s * course->states + i));
         fall = fmax(fall, -h * stepped(course, s * course->states + i));
@@ -229,7 +235,9 @@ static bool integrate(Course *course, Error *err) {
         evaluate(course, &course->step, course->step_frame, course->x);
         double ratio = error_ratio(course, h);
         if (ratio <= 1) accept_step(course, h, stops ? stop : course->time + h);
-        if (adaptive && ratio <= 1 && !stops && has_turned_stiff(course, h))
+        if (adaptive && ratio <= 1 && !stops &&
+            (course->stiff_steps || turn % STEPS_PER_STIFFNESS_TEST == 0) &&
+            has_turned_stiff(course, h))
             return integrate_stiffly(course, err);
         if (adaptive && !(stops && ratio <= 1))
             wanted = h * clamp(SAFETY * pow(ratio, -1. / course->tableau->order), LEAST_GROWTH,

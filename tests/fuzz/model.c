@@ -12,7 +12,7 @@ static void forecast_a_few_rows(Arena *arena, const Model *model) {
     Options options = options_defaults();
     Table table;
     Outlook outlook;
-    options.threads = 1;
+    options.read.threads = 1;
     options.listener = cancel_long_work;
     if (table_parse(arena, bytes_of(arena, (const uint8_t *)CSV, strlen(CSV)), "data", options.read,
                     &table, &err) &&

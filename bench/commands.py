@@ -1,0 +1,38 @@
+"""Times whole features, beside the fastest peer where there is one. Each time is the best of three."""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import ODEFIT, ROOT
+
+
+def main() -> None:
+    os.environ["ODEFIT_LIBRARY"] = str(ODEFIT.with_name("libodefit.so"))
+    sys.path += [str(ROOT / "python"), str(ROOT / "bench" / "peers")]
+    import features
+    import races
+
+    parts = {
+        "steps": races.training_steps,
+        "lm": races.lm_iterations,
+        "forecast": races.forecasts,
+        "simulate": races.simulations,
+        "recipes": races.recipes,
+        "reading": features.reading,
+        "interfaces": features.interfaces,
+        "growth": features.growth,
+        "exported": features.exported,
+        "ranks": features.ranks,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", choices=parts, nargs="+", default=list(parts))
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in parser.parse_args().part:
+            parts[part](Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
