@@ -1,4 +1,4 @@
-"""Times whole features, beside the fastest peer where there is one. Each time is the best of three."""
+"""Times whole features, beside the fastest peer where there is one. Times are the best of a few."""
 
 import argparse
 import os

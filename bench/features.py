@@ -7,6 +7,7 @@ import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import odefit
@@ -66,7 +67,9 @@ def interfaces(folder: Path) -> None:
     to_c, name = _native.Options(_native.EXPORT, {"to": "c"}), os.fsencode(out)
 
     def printed(function: str) -> Callable[[], object]:
-        return partial(_native.written, lambda stream: _native.call(function, handle, plain, stream))
+        return partial(
+            _native.written, lambda stream: _native.call(function, handle, plain, stream)
+        )
 
     # fmt: off
     features: list[tuple[str, str | None, Callable[[], object], Callable[[], object]]] = [
@@ -112,13 +115,13 @@ def exported(folder: Path) -> None:
     print("\nOne derivative in exported C, built with cc -O3:")
     (folder / "driver.c").write_text(EXPORT_DRIVER)
     for states, width in [(3, 7), (3, 50), (32, 256)]:
-        how = {"recipe": "anode", "steps": 1, "layers": [width, width], "quiet": True}
+        how: Any = {"recipe": "anode", "steps": 1, "layers": [width, width], "quiet": True}
         odefit.fit(ring(states, 1, 20), **how).export(folder / "model.c")
         binary = folder / f"driver{width}.so"
         subprocess.run(["cc", "-O3", "-shared", "-fPIC", folder / "driver.c", "-o", binary, "-lm"])
         call = fastest(partial(ctypes.CDLL(str(binary)).run, 5000)) / 5000
-        weights = width * (width + 2 * states)
-        print(f"  {states} states, width {width}: {call * 1e6:.3g} us, {2e-9 * weights / call:.1f} GFLOP/s")
+        rate = 2e-9 * width * (width + 2 * states) / call
+        print(f"  {states} states, width {width}: {call * 1e6:.3g} us, {rate:.1f} GFLOP/s")
 
 
 def ranks(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Work that a peer does too. Both sides have one core; a ratio over 1 means that odefit is faster."""
+"""Work that a peer does too. Both sides have one core; over 1, odefit is the faster."""
 
 import os
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from harness import EXAMPLES, fastest, forecast, median_nrmse, simulate, timed_f
 from workloads import ring
 
 ADAM = {"method": "trajectory", "optimizer": "adam", "substeps": 1}
-ALONE = {"threads": 1, "quiet": True}
+ALONE: dict[str, Any] = {"threads": 1, "quiet": True}
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def lm_iterations(_folder: Path) -> None:
 
 def forecasts(_folder: Path) -> None:
     heading("A forecast by 5 members: width, runs, rows", "JAX")
-    how = {"steps": 200, "members": 5, **ADAM}
+    how: Any = {"steps": 200, "members": 5, **ADAM}
     with one_core() as jax:
         for width in (14, 50):
             model = odefit.fit(ring(3, 8, 100), layers=[width, width], **how, **ALONE)
@@ -97,14 +97,23 @@ def simulations(_folder: Path) -> None:
     heading("simulate, beside solve_ivp's fastest method", "SciPy")
     stiff = odefit.parse("let r = 1e4*y*z - 0.04*x; x' = r; y' = -r - 3e7*y^2; z' = 3e7*y^2")
     for name, model, field, start, until, methods in [
-        ("Lorenz", odefit.load(EXAMPLES / "lorenz.ode"), lorenz, [1, 1, 1], 100, "RK45 DOP853 LSODA"),
+        (
+            "Lorenz",
+            odefit.load(EXAMPLES / "lorenz.ode"),
+            lorenz,
+            [1, 1, 1],
+            100,
+            "RK45 DOP853 LSODA",
+        ),
         ("Robertson's kinetics", stiff, kinetics, [1, 0, 0], 1e5, "BDF LSODA"),
     ]:
         for tolerance in (1e-6, 1e-10):
             given, times = dict(zip("xyz", start, strict=True)), np.linspace(0, until, 2001)
             ours = fastest(partial(model.simulate, given, until, times[1], tolerance=tolerance))
             solve = partial(solve_ivp, field, (0, until), start, t_eval=times, rtol=tolerance)
-            peer = min(fastest(partial(solve, m, atol=tolerance * 1e-4), 1) for m in methods.split())
+            peer = min(
+                fastest(partial(solve, m, atol=tolerance * 1e-4), 1) for m in methods.split()
+            )
             row(f"{name} to {tolerance:g}", ours, peer)
 
 
@@ -119,11 +128,15 @@ def recipes(folder: Path) -> None:
             train, test = run(starts, span, step), run([unseen], horizon, step)
             theirs, peer = jax.first_recipe(train.values, test.values[0], step)
             ours = timed_fit(train.save(folder / "data.csv"), "--effort", "quick", "-o", model)
-            error = np.mean((forecast(model, test, 1)[0] - test.values) ** 2)
+            error = float(np.mean((forecast(model, test, 1)[0] - test.values) ** 2))
             row(f"{name}: RFMSE {error:.1e} against {theirs:.1e}", ours, peer)
         train, test = (
             simulate(
-                EXAMPLES / "cyclic.ode", "xyz", rng.uniform(*CORNERS["cyclic"], (runs, 3)), span, 0.1
+                EXAMPLES / "cyclic.ode",
+                "xyz",
+                rng.uniform(*CORNERS["cyclic"], (runs, 3)),
+                span,
+                0.1,
             ).columns(2)
             for runs, span in [(160, 5), (20, 25)]
         )

@@ -18,7 +18,9 @@ def ring(states: int, runs: int, rows: int, noise: float = 0.01) -> dict[str, An
         rates[1] = rates[1].replace("- x0", "+ x0")
     model = odefit.parse("\n".join(rates))
     paths = [
-        model.simulate(dict(zip(names, start, strict=True)), (rows - 1) * STEP, STEP, tolerance=1e-7)
+        model.simulate(
+            dict(zip(names, start, strict=True)), (rows - 1) * STEP, STEP, tolerance=1e-7
+        )
         for start in rng.uniform(-1.5, 1.5, (min(runs, 200), states))
     ]
     data = {name: np.resize([p[name] for p in paths], runs * rows) for name in ["t", *names]}

@@ -165,5 +165,7 @@ def second_recipe(train: Array, test: Array, h: float, seen: int = 10) -> tuple[
 
     nets = [networks([3, 32, 32, 32, 3], 1), networks([2 * seen, 32, 32, 32, 1], 1)]
     fit = trainer(lambda nets, which: jnp.mean((predict(nets, runs[which]) - runs[which]) ** 2))
-    nets = jax.jit(fit)(jax.tree.map(lambda a: a[0], nets), rng.integers(len(train), size=(10000, 8)))
+    nets = jax.jit(fit)(
+        jax.tree.map(lambda a: a[0], nets), rng.integers(len(train), size=(10000, 8))
+    )
     return np.asarray(predict(nets, jnp.asarray(test, "f4"))), time.perf_counter() - began

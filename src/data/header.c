@@ -148,7 +148,7 @@ bool name_columns(Arena *arena, Table *table, const Record *header, const Record
         for (char *end; (end = strpbrk(columns[c].header, "\r\n"));)
             *end = ' ';
         split_unit(arena, columns + c);
-        if (units && *record_cell(units, c))
+        if (units && !cell_is_missing(record_cell(units, c)))
             columns[c].unit = without_brackets(arena, record_cell(units, c));
         for (Column *other = columns; other != columns + c; other++) {
             if (!strcmp(other->header, columns[c].header))
@@ -166,6 +166,40 @@ bool name_columns(Arena *arena, Table *table, const Record *header, const Record
 static int unnamed_leading_columns(const Record *header, const Record *data, Shape shape) {
     return header && header->count == shape.width - 1 && last_filled(data) == shape.width &&
            !strcmp(data->cells, "1");
+}
+
+/* A spreadsheet's "Total" or "Mean" below the data. A run of that name would have the row above
+ * too. */
+static bool is_summary(const Record *record) {
+    const char *cell = record->cells;
+    for (int c = 0; c < record->count && !cell_is_value(cell); c++, cell = next_cell(cell))
+        if (word_index("total|totals|grand total|sum|mean|average|avg|median|sd|std|stdev", cell) >=
+            0)
+            return strcmp(cell, record_cell(record - 1, c)) != 0;
+    return false;
+}
+
+static bool take_rows(Table *table, Records records, const Record *header, Error *err) {
+    table->rows = records.at;
+    for (const Record *record = records.at; record != records.at + records.count; record++) {
+        if (record->comment) {
+            table->skipped_lines++;
+            continue;
+        }
+        int width = record->count > table->width ? last_filled(record) : record->count;
+        if (header && width > table->width && width <= header->count) table->width = width;
+        if (width > table->width)
+            return fail(err, ODEFIT_BAD_DATA, "%s:%u: this row has %d cells, but the %s has %d",
+                        table->path, record->line, width, header ? "header" : "table",
+                        table->width);
+        if (records.separator == ' ' && width < table->width)
+            return fail(err, ODEFIT_BAD_DATA,
+                        "%s:%u: this row has %d cells for %d columns; where spaces separate the "
+                        "cells, write NA for an empty one",
+                        table->path, record->line, width, table->width);
+        table->rows[table->row_count++] = *record;
+    }
+    return true;
 }
 
 bool header_read(Arena *arena, Records records, Table *table, Error *err) {
@@ -190,24 +224,9 @@ bool header_read(Arena *arena, Records records, Table *table, Error *err) {
     table->header_line = header ? header->line : 0;
     table->width = header ? last_filled(header) + shift : shape.width;
     table->skipped_lines = (size_t)(data - first) - (header != NULL) - (units != NULL);
-    table->rows = data;
-    for (const Record *record = data; record != end; record++) {
-        if (record->comment) {
-            table->skipped_lines++;
-            continue;
-        }
-        int width = record->count > table->width ? last_filled(record) : record->count;
-        if (header && width > table->width && width <= header->count) table->width = width;
-        if (width > table->width)
-            return fail(err, ODEFIT_BAD_DATA, "%s:%u: this row has %d cells, but the %s has %d",
-                        table->path, record->line, width, header ? "header" : "table",
-                        table->width);
-        if (records.separator == ' ' && width < table->width)
-            return fail(err, ODEFIT_BAD_DATA,
-                        "%s:%u: this row has %d cells for %d columns; where spaces separate the "
-                        "cells, write NA for an empty one",
-                        table->path, record->line, width, table->width);
-        table->rows[table->row_count++] = *record;
-    }
-    return name_columns(arena, table, header, units, shift, err);
+    for (; end - 1 > data && is_summary(end - 1); end--)
+        table->skipped_lines++;
+    return take_rows(table, (Records){data, (size_t)(end - data), records.separator}, header,
+                     err) &&
+           name_columns(arena, table, header, units, shift, err);
 }

@@ -19,7 +19,7 @@ typedef struct {
     Record *rows;
     size_t row_count;
     uint32_t header_line; /* 0 if there is no header */
-    size_t skipped_lines; /* of titles and comments */
+    size_t skipped_lines; /* of titles, comments and totals */
     char decimal;
 } Table;
 

@@ -145,7 +145,7 @@ static void write_change(Printer *self, int index) {
     const Written *sides[] = {self->nodes + node->a, self->nodes + node->b};
     const char *slopes[] = {FORMULAS[node->op].by_a, FORMULAS[node->op].by_b};
     Text sum = {.arena = self->arena};
-    for (int side = 0; side < op_operands(node->op); side++)
+    for (int side = 0; side < (op_operands(node->op) > 1 ? 2 : 1); side++)
         if (sides[side]->change)
             text_add(&sum, "%s%s * %s", sum.length ? " + " : "",
                      filled(self, slopes[side], sides[0]->value, sides[1]->value,

@@ -141,7 +141,7 @@ static void describe(Arena *arena, const Dataset *dataset, Monitor *monitor) {
     for (const Table *table = dataset->layout.tables.at;
          table != dataset->layout.tables.at + dataset->layout.tables.count; table++)
         if (table->skipped_lines)
-            notice(monitor, "Skipped %s of titles or comments in %s.",
+            notice(monitor, "Skipped %s of titles, comments or totals in %s.",
                    counted(table->skipped_lines, "line").text, table->path);
 }
 

@@ -3,6 +3,7 @@
 #include "base/linear.h"
 
 #include "fit/ensemble.h"
+#include "fit/finish.h"
 #include "select/forms.h"
 #include "select/search.h"
 

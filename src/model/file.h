@@ -2,13 +2,10 @@
 #pragma once
 
 #include "base/files.h"
-#include "model/codec.h"
+#include "model/format.h"
 #include "model/model.h"
 
 enum { FORMAT_VERSION = 2 };
-
-/* How the model was chosen and trained, as the file holds it. */
-void exchange_evidence(Codec *codec, json_t *json, Findings *findings);
 
 bool model_save(const Model *model, const char *path, Error *err);
 

@@ -57,5 +57,7 @@ bool candidate_given(const View *view, Candidate *candidate, Error *err);
 /* Whether members from different seeds differ in more than their coordinates. */
 bool has_hidden_layers(const Model *model);
 
-/* How many rows a start is estimated from, where it may not see its whole window. */
-size_t rows_for_a_start(const View *view, const Model *model);
+/* Whether a fold's member did about as well as the candidate's others. */
+static inline bool fold_is_sound(const Candidate *candidate, int fold) {
+    return candidate->fold_scores[fold] < 2 * candidate->score;
+}

@@ -20,6 +20,10 @@ typedef struct {
 
 Wishes wishes_unset(void);
 
+static inline int or_else(int wish, int otherwise) {
+    return wish == UNSET ? otherwise : wish;
+}
+
 typedef struct {
     const Source *sources; /* equations in which every column has its role */
     int source_count;

@@ -81,9 +81,11 @@ const char *second_order_rates(Arena *arena, const Equations *equations) {
     Text text = {.arena = arena};
     columns.state_count = columns.output_count;
     Names variables = variable_names(arena, &columns);
-    for (int i = 0; i < columns.state_count && !arena->failed; i++)
-        names_add(arena, &variables, text_format(arena, "%s'", variables.at[i]));
-    for (int i = 0; i < columns.state_count && !arena->failed; i++)
-        text_add(&text, "%s'' = net(%s)\n", variables.at[i], names_join(arena, variables));
+    for (int i = 0; i < columns.state_count; i++)
+        names_add(arena, &variables,
+                  text_format(arena, "%s'", state_in_equations(arena, &columns, i)));
+    for (int i = 0; i < columns.state_count; i++)
+        text_add(&text, "%s'' = net(%s)\n", state_in_equations(arena, &columns, i),
+                 names_join(arena, variables));
     return text_string(&text);
 }

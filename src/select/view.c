@@ -1,14 +1,11 @@
 #include "select/view.h"
 
 #include "data/thin.h"
+#include "select/sample.h"
 
-enum { ROWS_PER_TIME_SCALE = 8, BLOCK_ROWS = 256, MOST_TRIALS = 48, PARTS = 4 };
+enum { ROWS_PER_TIME_SCALE = 8, MOST_TRIALS = 48, PARTS = 4 };
 enum { USUAL_WARMUP = 10, LONGEST_WHOLE_RUN = 100, FEWEST_ROWS_TO_SPLIT = 12 };
 
-enum { SHORTEST_PERIOD = 400, LONGEST_PERIOD = 50000, COMPARED_ROWS = 512 };
-
-/* In scales: how far inputs may differ from one period to the next; outputs, a quarter of that. */
-static const double REPEAT_TOLERANCE = 0.2;
 /* In typical steps: no window crosses a longer gap. */
 static const double LONGEST_GAP = 2000;
 /* Noise over a column's scale; a derivative's noise over its size; a step over the time scale. */
@@ -17,7 +14,8 @@ static const double CLEAN = 1e-3, CLEAN_DERIVATIVE = 0.02, FINE_STEP = 0.5;
 static bool thin(Arena *arena, View *view, Error *err) {
     const Problem *problem = view->problem;
     size_t harmless =
-        (size_t)(problem->profile->time_scale / problem->profile->step / ROWS_PER_TIME_SCALE);
+        (size_t)fmin(problem->profile->time_scale / problem->profile->step / ROWS_PER_TIME_SCALE,
+                     (double)problem->series->rows);
     size_t longest = spans_longest(spans_of_runs(arena, problem->series));
     view->stride = min_size(min_size(harmless, longest / 50),
                             ceil_div(problem->series->rows, budget_of(problem)->search_rows / 2));
@@ -45,93 +43,6 @@ static Spans unbroken_spans(Arena *arena, const View *view) {
                 (void)PUSH(arena, spans.at, spans.count, (Span){r, begin, row});
                 begin = row;
             }
-    return spans;
-}
-
-/* A block's lowest and highest value of each column, standardised. */
-static void describe_block(const View *view, Span block, double *corners) {
-    const Series *series = view->series;
-    for (int c = 0; c < series->outputs + series->inputs; c++) {
-        int i = c - series->outputs;
-        Moments values = {0};
-        for (size_t row = block.begin; row < block.end; row++)
-            moments_add(&values, i < 0 ? measured_at(series, row)[c] : input_at(series, row)[i]);
-        double scale = i < 0 ? view->profile->outputs[c].scale : view->profile->inputs[i].scale;
-        *corners++ = values.low / scale;
-        *corners++ = values.high / scale;
-    }
-}
-
-/* Half of the blocks are evenly spread. Each of the others is the one least like all those taken,
- * which keeps the rare events. */
-static Spans representative(Arena *arena, const View *view, Spans spans, size_t rows) {
-    if (spans_rows(spans) <= rows) return spans;
-    Spans blocks = spans_tile(arena, spans, max_size(BLOCK_ROWS, rows / 32)), sample = {0};
-    size_t width = 2 * (size_t)(view->series->outputs + view->series->inputs);
-    size_t wanted = max_size(rows * blocks.count / spans_rows(spans), 2), even = wanted / 2,
-           next = 0;
-    double *corners = NEW(arena, double, blocks.count *width),
-           *nearest = NEW(arena, double, blocks.count);
-    if (arena->failed) return spans;
-    for (size_t b = 0; b < blocks.count; b++)
-        describe_block(view, blocks.at[b], corners + b * width);
-    fill(nearest, blocks.count, INFINITY);
-    for (size_t count = 0; count < wanted; count++) {
-        size_t taken = count < even ? count * blocks.count / even : next;
-        nearest[next = taken] = -1;
-        for (size_t b = 0; b < blocks.count; b++) {
-            double distance = 0;
-            for (size_t d = 0; d < width; d++)
-                distance += square(corners[b * width + d] - corners[taken * width + d]);
-            nearest[b] = fmin(nearest[b], distance);
-            if (nearest[b] > nearest[next]) next = b;
-        }
-    }
-    for (size_t b = 0; b < blocks.count; b++) {
-        Span *last = sample.count ? sample.at + sample.count - 1 : NULL;
-        if (nearest[b] >= 0) continue;
-        if (last && last->run == blocks.at[b].run && last->end == blocks.at[b].begin)
-            last->end = blocks.at[b].end;
-        else
-            (void)PUSH(arena, sample.at, sample.count, blocks.at[b]);
-    }
-    return sample;
-}
-
-static bool repeats_after(const View *view, Span span, size_t lag) {
-    const Series *series = view->series;
-    size_t count = span_rows(span) - lag, stride = ceil_div(count, COMPARED_ROWS);
-    double allowed = square(REPEAT_TOLERANCE) * (double)ceil_div(count, stride);
-    double inputs = 0, outputs = 0;
-    for (size_t row = span.begin; row + lag < span.end; row += stride) {
-        for (int i = 0; i < series->inputs; i++)
-            inputs += square((input_at(series, row + lag)[i] - input_at(series, row)[i]) /
-                             view->profile->inputs[i].scale);
-        for (int j = 0; j < series->outputs; j++) {
-            double change = measured_at(series, row + lag)[j] - measured_at(series, row)[j];
-            if (!isnan(change)) outputs += square(change / view->profile->outputs[j].scale);
-        }
-        if (inputs > allowed * series->inputs || outputs > allowed * series->outputs / 16)
-            return false;
-    }
-    return true;
-}
-
-/* Where a drive and its response repeat, held-out rows would be copies of training rows, and a
- * model that has only learned the motion would win. So the search sees one period. */
-static Spans without_repeats(Arena *arena, const View *view, Spans spans) {
-    bool driven = false;
-    for (int i = 0; i < view->series->inputs; i++)
-        driven |= !view->profile->inputs[i].covariate;
-    spans.at = CLONE(arena, Span, spans.at, spans.count);
-    for (Span *span = spans.at; driven && span && span != spans.at + spans.count; span++) {
-        size_t lag = 1, longest = min_size(span_rows(*span) / 2, LONGEST_PERIOD);
-        while (lag <= longest && repeats_after(view, *span, lag))
-            lag++;
-        while (lag <= longest && !repeats_after(view, *span, lag))
-            lag++;
-        if (lag <= longest && lag >= SHORTEST_PERIOD) span->end = span->begin + lag;
-    }
     return spans;
 }
 

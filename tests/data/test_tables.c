@@ -28,6 +28,7 @@ TEST(files_as_people_save_them_read_alike) {
         "# t x y\n0 1.5 -2\n0.5 nan 3\n1 1200 4\n",
         "\"t\" \"x\" \"y\"\n\"1\" 0 1.5 -2\n\"2\" 0.5 NA 3\n\"3\" 1 1200 4\n",
         "#\n#,t,x,note,y,rate\n0,0,1.5,ok,-2,4\n1,0.5,,\"a, b\",3,4\n2,1,1200,,4,4\n",
+        "run,t,x,y\na,0,1.5,-2\na,0.5,,3\na,1,1200,4\nTotal,1.5,1201.5,5\nMean,0.5,600,1.7\n",
         "t,x,y\n1,1200,4\n0.5,,3\n0,1.5,-2\n",
         "t,x,y\n0.5,,3\n0,1.5,-2\n1,1200,4\n"};
     const double expected[] = {1.5, -2, NAN, 3, 1200, 4};

@@ -1,0 +1,175 @@
+#include "model/format.h"
+
+#include <limits.h>
+
+enum { MOST_LISTED = 1 << 20, MOST_STARTING_ROWS = 1 << 30 };
+
+static void exchange_widths(Codec *codec, json_t *json, const char *key, Widths *widths) {
+    codec_wholes(codec, json, key, widths->widths, &widths->depth, MAX_DEPTH, MAX_WIDTH);
+}
+
+void exchange_form(Codec *codec, json_t *root, const char **text, Architecture *architecture) {
+    codec_text(codec, root, "equations", text);
+    json_t *json = codec_object(codec, root, "architecture");
+    exchange_widths(codec, json, "layers", &architecture->layers);
+    codec_choice(codec, json, "activation", (int *)&architecture->activation, ACTIVATION_NAMES);
+    codec_flag(codec, json, "skip", &architecture->skip);
+    codec_choice(codec, json, "solver", (int *)&architecture->solver, "rk4|euler");
+    codec_whole(codec, json, "encoder_rows", &architecture->encoder_rows, 0, MAX_ENCODER_ROWS);
+    codec_number(codec, json, "encoder_step", &architecture->encoder_step, POSITIVE);
+    exchange_widths(codec, json, "encoder_layers", &architecture->encoder_layers);
+    codec_flag(codec, json, "encoder_corrects", &architecture->encoder_corrects);
+    codec_bits(codec, json, "given_at_start", &architecture->given_at_start, MAX_STATES);
+}
+
+static void exchange_units(Codec *codec, json_t *json, const char *key, Affine *units, int count) {
+    codec_numbers(codec, json, key, (double *)units, 2 * (size_t)count, FINITE);
+    for (int i = 0; i < count; i++)
+        codec_require(codec, key, units[i].scale > 0);
+}
+
+static void exchange_scaling(Codec *codec, json_t *json, Model *model) {
+    const Equations *eq = &model->equations;
+    exchange_units(codec, json, "states", model->scaling.states, eq->state_count);
+    exchange_units(codec, json, "rates", model->scaling.rates, eq->state_count);
+    exchange_units(codec, json, "inputs", model->scaling.inputs, eq->input_count);
+    exchange_units(codec, json, "outputs", model->scaling.outputs, eq->output_count);
+    exchange_units(codec, json, "nets", model->scaling.nets, model->scaling.net_count);
+}
+
+static void exchange_clock(Codec *codec, json_t *json, Clock *clock) {
+    codec_text(codec, json, "column", &clock->column);
+    codec_number(codec, json, "step", &clock->step, NOT_NEGATIVE);
+    codec_text(codec, json, "unit", &clock->unit);
+    codec_flag(codec, json, "dated", &clock->dated);
+    codec_number(codec, json, "origin", &clock->origin, FINITE);
+    codec_number(codec, json, "unit_seconds", &clock->unit_seconds,
+                 clock->dated ? POSITIVE : FINITE);
+    codec_choice(codec, json, "date_order", &clock->date_order, "unknown|dmy|mdy");
+    if (codec->reading) clock->settled = true;
+}
+
+static void exchange_roles(Codec *codec, json_t *json, Model *model) {
+    const Equations *eq = &model->equations;
+    Roles *roles = &model->roles;
+    int outputs = eq->output_count;
+    exchange_clock(codec, codec_object(codec, json, "time"), &roles->clock);
+    codec_text(codec, json, "run_column", &roles->run_column);
+    codec_number(codec, json, "usual_step", &roles->step, POSITIVE);
+    codec_numbers(codec, json, "input_ranges", (double *)roles->input_ranges,
+                  2 * (size_t)eq->input_count, FINITE);
+    codec_bits(codec, json, "covariates", &roles->covariates, eq->input_count);
+    json_t *list = codec_list(codec, json, "outputs", &outputs, MAX_STATES);
+    codec_require(codec, "outputs", outputs == eq->output_count && outputs);
+    for (int j = 0; j < outputs && codec_ok(codec); j++) {
+        json_t *output = json_array_get(list, (size_t)j);
+        codec_text(codec, output, "unit", roles->units + j);
+        codec_numbers(codec, output, "range", (double *)(roles->output_ranges + j), 2, FINITE);
+    }
+}
+
+static void exchange_forecasting(Codec *codec, json_t *json, Model *model) {
+    Calibration *calibration = &model->calibration;
+    codec_whole(codec, json, "warmup", &model->starting.warmup, 1, MOST_STARTING_ROWS);
+    codec_whole(codec, json, "rows", &model->starting.rows, 1, MOST_STARTING_ROWS);
+    codec_flag(codec, json, "refine", &model->starting.refine);
+    codec_whole(codec, json, "knots", &calibration->knots, 0, BAND_KNOTS);
+    codec_numbers(codec, json, "horizons", calibration->horizons, (size_t)calibration->knots,
+                  POSITIVE);
+    codec_numbers(codec, json, "excess", calibration->excess,
+                  (size_t)model->equations.output_count * BAND_KNOTS, NOT_NEGATIVE);
+}
+
+static void exchange_member(Codec *codec, json_t *json, const Model *model, Member *member) {
+    const Equations *eq = &model->equations;
+    size_t states = (size_t)eq->state_count;
+    int points = (int)member->facts->curve_points;
+    codec_numbers(codec, json, "theta", member->theta, (size_t)model->theta_size, FINITE);
+    codec_number(codec, json, "step", &member->facts->step, POSITIVE);
+    codec_numbers(codec, json, "centre", member->centre, states, FINITE);
+    codec_numbers(codec, json, "spread", member->spread, states, POSITIVE);
+    codec_numbers(codec, json, "noise", member->noise, (size_t)eq->output_count, NOT_NEGATIVE);
+    codec_number(codec, json, "correlation", &member->facts->correlation, POSITIVE);
+    if (codec->version == 1)
+        member->facts->start_variance = member->facts->correlation;
+    else
+        codec_number(codec, json, "start_variance", &member->facts->start_variance, POSITIVE);
+    codec_numbers(codec, json, "param_errors", member->param_error, (size_t)eq->param_count,
+                  ANY_NUMBER);
+    codec_numbers(codec, json, "net_shares", member->net_shares, states, ANY_NUMBER);
+    codec_number(codec, json, "train_loss", &member->facts->train_loss, ANY_NUMBER);
+    codec_number(codec, json, "validation_loss", &member->facts->validation_loss, ANY_NUMBER);
+    codec_whole(codec, json, "curve_points", &points, 0, CURVE_POINTS);
+    codec_numbers(codec, json, "train_curve", member->train_curve, (size_t)points, ANY_NUMBER);
+    codec_numbers(codec, json, "validation_curve", member->validation_curve, (size_t)points,
+                  ANY_NUMBER);
+    if (codec->reading) member->facts->curve_points = points;
+}
+
+/* Members are made one at a time, so a file cannot ask for more memory than its size warrants. */
+static void exchange_members(Codec *codec, json_t *root, Model *model) {
+    int count = model->member_count;
+    json_t *list = codec_list(codec, root, "members", &count, MAX_MEMBERS);
+    for (int m = 0; m < count && codec_ok(codec); m++) {
+        codec->out_of_memory = codec->reading && !model_add_members(model, 1, &(Error){0});
+        if (codec_ok(codec))
+            exchange_member(codec, json_array_get(list, (size_t)m), model, model->members + m);
+    }
+    codec_whole(codec, root, "best_member", &model->best, 0, count - 1);
+}
+
+static void exchange_candidates(Codec *codec, json_t *json, Findings *findings) {
+    json_t *list = codec_list(codec, json, "candidates", &findings->candidate_count, MOST_LISTED);
+    if (codec->reading)
+        findings->candidates = NEW(codec->arena, Verdict, findings->candidate_count);
+    codec->out_of_memory |= codec->reading && codec->arena->failed;
+    for (int i = 0; i < findings->candidate_count && codec_ok(codec); i++) {
+        json_t *item = json_array_get(list, (size_t)i);
+        Verdict *verdict = findings->candidates + i;
+        codec_text(codec, item, "name", &verdict->name);
+        codec_require(codec, "name", verdict->name);
+        codec_whole(codec, item, "size", &verdict->size, 0, INT_MAX);
+        codec_number(codec, item, "score", &verdict->score, ANY_NUMBER);
+        codec_flag(codec, item, "chosen", &verdict->chosen);
+    }
+}
+
+static void exchange_runs(Codec *codec, json_t *json, Findings *findings, size_t states) {
+    json_t *list = codec_list(codec, json, "runs", &findings->runs.count, MOST_LISTED);
+    if (codec->reading) {
+        findings->runs.at = NEW(codec->arena, const char *, findings->runs.count);
+        findings->run_states = NEW(codec->arena, double, findings->runs.count *states);
+        codec->out_of_memory |= codec->arena->failed;
+    }
+    for (int r = 0; r < findings->runs.count && codec_ok(codec); r++) {
+        json_t *item = json_array_get(list, (size_t)r);
+        codec_text(codec, item, "label", findings->runs.at + r);
+        codec_require(codec, "label", findings->runs.at[r]);
+        codec_numbers(codec, item, "start", findings->run_states + r * states, states, FINITE);
+    }
+}
+
+void exchange_evidence(Codec *codec, json_t *json, Findings *findings) {
+    codec_text(codec, json, "method", &findings->method);
+    codec_whole(codec, json, "seed", &findings->seed, 0, INT_MAX);
+    codec_flag(codec, json, "held_out", &findings->held_out);
+    codec_number(codec, json, "horizon", &findings->horizon, ANY_NUMBER);
+    codec_number(codec, json, "score", &findings->score, ANY_NUMBER);
+    codec_number(codec, json, "constant_score", &findings->constant_score, ANY_NUMBER);
+    codec_number(codec, json, "linear_score", &findings->linear_score, ANY_NUMBER);
+    exchange_candidates(codec, json, findings);
+}
+
+void exchange_rest(Codec *codec, json_t *root, Model *model) {
+    exchange_roles(codec, codec_object(codec, root, "data"), model);
+    exchange_scaling(codec, codec_object(codec, root, "scaling"), model);
+    exchange_forecasting(codec, codec_object(codec, root, "forecasting"), model);
+    exchange_evidence(codec, codec_object(codec, root, "evidence"), &model->findings);
+    exchange_runs(codec, root, &model->findings, (size_t)model->equations.state_count);
+    exchange_members(codec, root, model);
+}
+
+void exchange_ally(Codec *codec, json_t *json, Model *ally) {
+    exchange_scaling(codec, codec_object(codec, json, "scaling"), ally);
+    exchange_members(codec, json, ally);
+}

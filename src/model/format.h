@@ -1,0 +1,15 @@
+/* What a model file holds. Each function both writes its part and reads it. */
+#pragma once
+
+#include "model/codec.h"
+#include "model/model.h"
+
+/* The part that the rest of a model is laid out from. */
+void exchange_form(Codec *codec, json_t *root, const char **text, Architecture *architecture);
+/* All else but the allies. */
+void exchange_rest(Codec *codec, json_t *root, Model *model);
+/* What an ally has beside its form. */
+void exchange_ally(Codec *codec, json_t *json, Model *ally);
+
+/* How the model was chosen and trained, as the file holds it. */
+void exchange_evidence(Codec *codec, json_t *json, Findings *findings);
