@@ -46,6 +46,7 @@ if(ODEFIT_FUZZ)
 elseif(NOT ODEFIT_KERNELS_ONLY)
   add_library(odefit SHARED ${KERNEL_OBJECTS})
   target_link_libraries(odefit PRIVATE internals)
+  target_link_options(odefit PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
   target_include_directories(odefit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 

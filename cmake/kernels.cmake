@@ -1,4 +1,5 @@
-# One source, compiled for each instruction set and precision. Sets KERNEL_OBJECTS.
+# One source, compiled for each instruction set and precision. Sets KERNEL_OBJECTS, and
+# CHECKED_KERNEL_OBJECTS for the tests that look closely at them.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(instruction_sets avx512 avx2 baseline)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
@@ -9,15 +10,25 @@ endif()
 set(flags_avx512 -mavx512f -mavx512dq -mfma)
 set(flags_avx2 -mavx2 -mfma)
 
-foreach(set IN LISTS instruction_sets)
-  foreach(bits 32 64)
-    set(target kernels_${set}_${bits})
-    add_library(${target} OBJECT src/kernels/kernels.c)
-    target_compile_definitions(${target} PRIVATE REAL_BITS=${bits})
-    target_include_directories(${target} PRIVATE src include)
-    # -std=c11 would turn fused multiply-add off.
-    target_compile_options(${target} PRIVATE ${flags_${set}} -ffp-contract=fast -fno-math-errno)
-    target_link_libraries(${target} PRIVATE PkgConfig::sleef)
-    list(APPEND KERNEL_OBJECTS $<TARGET_OBJECTS:${target}>)
+function(add_kernels objects prefix)
+  foreach(set IN LISTS instruction_sets)
+    foreach(bits 32 64)
+      set(target ${prefix}_${set}_${bits})
+      add_library(${target} OBJECT src/kernels/kernels.c)
+      target_compile_definitions(${target} PRIVATE REAL_BITS=${bits})
+      target_include_directories(${target} PRIVATE src include)
+      # -std=c11 would turn fused multiply-add off.
+      target_compile_options(${target} PRIVATE ${flags_${set}} -ffp-contract=fast -fno-math-errno ${ARGN})
+      target_link_libraries(${target} PRIVATE PkgConfig::sleef)
+      list(APPEND ${objects} $<TARGET_OBJECTS:${target}>)
+    endforeach()
   endforeach()
-endforeach()
+  set(${objects} ${${objects}} PARENT_SCOPE)
+endfunction()
+
+add_kernels(CHECKED_KERNEL_OBJECTS kernels)
+set(KERNEL_OBJECTS ${CHECKED_KERNEL_OBJECTS})
+if(ODEFIT_SANITIZE) # Sanitized kernels make a whole search 15 times slower.
+  unset(KERNEL_OBJECTS)
+  add_kernels(KERNEL_OBJECTS unchecked -fno-sanitize=all -O2)
+endif()

@@ -43,6 +43,7 @@ typedef struct {
     int most_hidden, most_deep_hidden; /* states to add, and to add to networks that need Adam */
     long adam_steps;
     int lm_steps;
+    double lm_work; /* of one step: cells times the weights squared */
     int width,
         shallow_width; /* of a network's two hidden layers, and of a shallow one's only one */
 } Budget;

@@ -2,10 +2,12 @@
 
 #include "train/derivatives.h"
 
-enum { MOST_LM_WEIGHTS = 1500, DERIVATIVE_SAMPLES = 1200, POLISH_SHARE = 2 };
+enum { MOST_LM_WEIGHTS = 1500, DERIVATIVE_SAMPLES = 1200, POLISH_SHARE = 2, FEWEST_LM_STEPS = 3 };
 enum { ADAM_ALONE_ON_SAMPLES = 10, ADAM_ALONE_ON_WINDOWS = 3 }; /* times as many steps */
 
 static const double SOLVED_IN_SEARCH = 1e-13, RESTART_JITTER = 0.8;
+/* A network that can afford less of its LM steps than this trains by Adam alone. */
+static const double LEAST_LM_SHARE = 0.5;
 /* A flexible model can drive its own residuals down, and its prior with them. A cautious one's v
  * stays above this share of its linear parent's. */
 static const double PARENTS_VARIANCE = 0.015;
@@ -51,13 +53,22 @@ static void choose_windows(const View *view, const Model *model, Schedule *sched
     schedule->first_window = min_size(schedule->first_window, schedule->last_window);
 }
 
+double lm_affordability(const View *view, int weights) {
+    double cells = (double)spans_rows(view->searched) * view->series->outputs;
+    return fmin(budget_of(view->problem)->lm_work / (cells * square(weights)), 1);
+}
+
 /* Adam finds the basin and LM the minimum. Derivatives are cheap where the data allow them, and a
  * few steps on trajectories then remove what bias they have. */
 static void choose_phases(const View *view, Form form, const Model *model, Schedule *schedule) {
     const Wishes *wishes = &view->problem->wishes;
     const Budget *budget = budget_of(view->problem);
     bool derivative = trains_on_derivatives(view, form), exact = training_is_given(wishes);
-    bool lm = or_else(wishes->optimizer, model->field_size <= MOST_LM_WEIGHTS) == OPTIMIZER_LM;
+    double share = wishes->optimizer == UNSET ? lm_affordability(view, model->field_size) : 1;
+    int lm_steps = max_int((int)(share * share * budget->lm_steps), FEWEST_LM_STEPS);
+    bool suits_lm = model->field_size <= MOST_LM_WEIGHTS &&
+                    (share > LEAST_LM_SHARE || !has_hidden_layers(model));
+    bool lm = or_else(wishes->optimizer, suits_lm) == OPTIMIZER_LM;
     Phase *phase = derivative ? &schedule->derivative : &schedule->trajectory;
     double width =
         fmax(model->architecture.layers.depth ? model->architecture.layers.widths[0] : 0, 16);
@@ -68,7 +79,7 @@ static void choose_phases(const View *view, Form form, const Model *model, Sched
     if (!lm && wishes->window == UNSET)
         schedule->adam_window = max_size(schedule->adam_window, schedule->last_window * 2 / 3);
     if (!lm) phase->adam.steps *= derivative ? ADAM_ALONE_ON_SAMPLES : ADAM_ALONE_ON_WINDOWS;
-    if (lm) phase->lm_steps = budget->lm_steps * (derivative ? 3 : 1);
+    if (lm) phase->lm_steps = lm_steps * (derivative ? 3 : 1);
     if (lm && (exact || !model->params_at || (derivative && !model->architecture.layers.depth)))
         phase->adam.steps = 0;
     if (wishes->steps != UNSET && (wishes->optimizer == OPTIMIZER_LM || !phase->adam.steps))
@@ -77,7 +88,7 @@ static void choose_phases(const View *view, Form form, const Model *model, Sched
         phase->adam.steps = wishes->steps;
     if (derivative && lm) schedule->first_window = schedule->last_window;
     if (derivative && lm && wishes->method == UNSET)
-        schedule->trajectory.lm_steps = budget->lm_steps / (model->params_at ? POLISH_SHARE : 1);
+        schedule->trajectory.lm_steps = lm_steps / (model->params_at ? POLISH_SHARE : 1);
     schedule->lm_samples = exact ? 0 : (size_t)max_int(DERIVATIVE_SAMPLES, 2 * model->field_size);
     schedule->validation_share = lm ? 0 : 0.2;
 }

@@ -9,6 +9,9 @@ void schedule_choose(const View *view, Candidate *candidate);
 /* Turns that into a recipe's or the user's exact training. */
 void schedule_as_given(const View *view, Candidate *candidate);
 
+/* The effort's allowance for one LM step, over what it costs with this many weights; at most 1. */
+double lm_affordability(const View *view, int weights);
+
 bool trains_on_derivatives(const View *view, Form form);
 
 /* How many rows a start is estimated from, where it may not see its whole window. */

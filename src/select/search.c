@@ -1,6 +1,7 @@
 #include "select/search.h"
 
 #include "select/forms.h"
+#include "select/schedule.h"
 #include "select/score.h"
 #include "select/spelling.h"
 #include "select/variations.h"
@@ -188,7 +189,8 @@ bool search(Contest *contest, Error *err) {
                contest_judge(contest, "Fitting the constants", err) && try_traits(contest, err) &&
                try_remedies(contest, err);
     if (problem->wishes.hidden == UNSET && problem->wishes.method != METHOD_DERIVATIVE &&
-        eq->open_count && contest->view->held_out)
+        eq->open_count && contest->view->held_out &&
+        lm_affordability(contest->view, eq->state_count * (eq->state_count + eq->input_count)) == 1)
         search.most = min_int(budget_of(problem)->most_hidden, MAX_STATES - eq->state_count);
     if (problem->wishes.form == FORM_LINEAR)
         return add_linear(&search, 0, err) && try_traits(contest, err) &&

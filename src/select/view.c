@@ -4,7 +4,7 @@
 #include "select/sample.h"
 
 enum { ROWS_PER_TIME_SCALE = 8, MOST_TRIALS = 48, PARTS = 4 };
-enum { USUAL_WARMUP = 10, LONGEST_WHOLE_RUN = 100, FEWEST_ROWS_TO_SPLIT = 12 };
+enum { FEW_COLUMNS = 4, USUAL_WARMUP = 10, LONGEST_WHOLE_RUN = 100, FEWEST_ROWS_TO_SPLIT = 12 };
 
 /* In typical steps: no window crosses a longer gap. */
 static const double LONGEST_GAP = 2000;
@@ -136,7 +136,9 @@ static void make_folds(Arena *arena, View *view) {
     const Budget *budget = budget_of(view->problem);
     size_t rows = spans_rows(view->searched);
     /* A few runs show only a few starts, so each of them is worth holding out. */
-    double affordable = (double)budget->fold_rows / (double)rows * (holds_out_runs(view) ? 2.5 : 1);
+    double affordable = (double)budget->fold_rows / (double)rows *
+                        (holds_out_runs(view) ? 2.5 : 1) *
+                        fmin((double)FEW_COLUMNS / view->series->outputs, 1);
     view->held_out = !training_is_given(&view->problem->wishes) && rows >= FEWEST_ROWS_TO_SPLIT;
     view->fold_count = view->held_out ? (int)clamp(affordable, 1, budget->most_folds) : 1;
     for (int f = 0; f < view->fold_count && view->held_out; f++) {

@@ -92,13 +92,13 @@ TEST(so_is_every_failure_in_fitting_constants) {
                                            "effort",
                                            "quick",
                                            NULL};
-    fail_in_turn(CSV, SETTINGS, 600);
+    fail_in_turn(CSV, SETTINGS, 300);
 }
 
 TEST(and_in_a_search) {
     static const char *const SETTINGS[] = {"input", "u",     "effort", "quick", "hidden",
                                            "0",     "steps", "2",      NULL};
-    fail_in_turn(CSV, SETTINGS, 300);
+    fail_in_turn(CSV, SETTINGS, 150);
 }
 
 RUN_TESTS(CASE(every_failure_in_a_small_fit_is_an_error_and_leaks_nothing),
