@@ -7,7 +7,7 @@
  * the data than held-out rows can show, the second. */
 static const double CLEARLY = 0.95, BEYOND_TERMS = 0.7;
 /* Times the leader's score: others are not considered. */
-static const double FARTHEST_BEHIND = 3;
+static const double FARTHEST_BEHIND = 3, HEDGE_WITHIN = 1.3;
 
 enum { MOST_CONSIDERED = 16 };
 
@@ -63,12 +63,25 @@ static double score_with(const Pile *pile, int candidate, int shares) {
     return score_over_folds(scores, view->fold_count);
 }
 
-static Blend hand_out_shares(Pile *pile) {
+/* Where nothing beats settling to the mean, held-out rows cannot say whether the linear model's use
+ * of the inputs is sound, so it gets every other share. Returns its place in the pile, or 0 for no
+ * hedge. */
+static int find_hedge(const Pile *pile) {
+    const Candidate *leader = pile->candidates[0];
+    for (int c = 1; c < pile->count && leader->form.resigned && pile->view->series->inputs; c++)
+        if (pile->candidates[c]->form.degree == 1 &&
+            pile->candidates[c]->score < HEDGE_WITHIN * leader->score)
+            return c;
+    return 0;
+}
+
+static Blend hand_out_shares(Pile *pile, int hedge) {
     Blend blend = {.count = 0};
     while (blend.count < BLEND_SHARES) {
         int best = 0;
         blend.score = INFINITY;
-        for (int c = 0; c < (blend.count ? pile->count : 1); c++) {
+        int first = blend.count % 2 * hedge, end = blend.count && !hedge ? pile->count : first + 1;
+        for (int c = first; c < end; c++) {
             double score = score_with(pile, c, blend.count + 1);
             if (score < blend.score) blend.score = score, best = c;
         }
@@ -99,8 +112,10 @@ bool blend_choose(Contest *contest, Blend *blend, Error *err) {
     JobList jobs = {
         .count = (size_t)pile.count * view->fold_count, .run = forecast_fold, .context = &pile};
     bool ok = arena_ok(&arena, err) && jobs_run(&view->problem->executor, &jobs, err);
-    Blend mixed = ok ? hand_out_shares(&pile) : *blend;
-    if (mixed.score < (leader->form.found ? BEYOND_TERMS : CLEARLY) * leader->score) *blend = mixed;
+    int hedge = find_hedge(&pile);
+    Blend mixed = ok ? hand_out_shares(&pile, hedge) : *blend;
+    if (hedge || mixed.score < (leader->form.found ? BEYOND_TERMS : CLEARLY) * leader->score)
+        *blend = mixed;
     arena_free(&arena);
     return ok;
 }
