@@ -18,12 +18,14 @@ odefit_status bad_usage(Invocation *call, const char *format, ...) {
 static void keep_unfinished(Invocation *call, const odefit_model *model, const char *path) {
     if (model && *path && odefit_model_save(model, path, &call->error)) return;
     call->error.status = ODEFIT_CANCELLED;
-    snprintf(
-        call->error.message, sizeof call->error.message,
-        model && *path
-            ? "stopped; the best model so far is in %.800s. The same command with --resume goes on"
-            : "stopped before there was a model%.0s",
-        path);
+    if (model && *path)
+        snprintf(
+            call->error.message, sizeof call->error.message,
+            "stopped; the best model so far is in %.800s. The same command with --resume goes on",
+            path);
+    else
+        snprintf(call->error.message, sizeof call->error.message, "%s",
+                 model ? "stopped; no model was written" : "stopped before there was a model");
 }
 
 static void keep_finished(Invocation *call, const odefit_model *model, const odefit_data *data,

@@ -9,8 +9,7 @@
 #include "select/library.h"
 
 typedef struct {
-    uint64_t
-        unexplained; /* the states for which the leading terms leave more than noise, a bit each */
+    uint64_t unexplained;        /* a bit per state whose leading terms leave more than noise */
     double leftover[MAX_STATES]; /* the share of each rate's sum of squares that they leave */
     double leading_cost;         /* lower where few terms leave little */
     double cost;                 /* what was minimised, summed over the states; lower is better */
