@@ -26,7 +26,8 @@ function(add_kernels objects prefix)
   set(${objects} ${${objects}} PARENT_SCOPE)
 endfunction()
 
-add_kernels(CHECKED_KERNEL_OBJECTS kernels)
+# Clang takes minutes to optimise sanitized kernels.
+add_kernels(CHECKED_KERNEL_OBJECTS kernels $<$<BOOL:${ODEFIT_FUZZ}>:-O0>)
 set(KERNEL_OBJECTS ${CHECKED_KERNEL_OBJECTS})
 if(ODEFIT_SANITIZE) # Sanitized kernels make a whole search 15 times slower.
   unset(KERNEL_OBJECTS)
