@@ -10,16 +10,21 @@ typedef struct {
 
 enum { TALLY_NUMBERS = sizeof(Tally) / sizeof(double) };
 
+/* The noise runs together as the residuals did: neighbours' correlation is (L - 1) / (L + 1). */
 static bool shake(const Entry *entry, Lesson *lesson, Job *job) {
     const Series *series = lesson->series;
     lesson->shaken = CLONE(&job->arena, double, series->measured, series->rows * series->outputs);
     if (!arena_ok(&job->arena, job->err)) return false;
-    double size = entry->shake * sqrt(entry->from->facts->correlation);
-    for (size_t s = 0; s < entry->spans.count; s++)
-        for (size_t row = entry->spans.at[s].begin; row < entry->spans.at[s].end; row++)
-            for (int j = 0; j < series->outputs; j++)
+    double length = entry->from->facts->correlation, kept = (length - 1) / (length + 1);
+    for (const Span *span = entry->spans.at; span != entry->spans.at + entry->spans.count; span++) {
+        double noise[MAX_STATES] = {0}, fresh = 1;
+        for (size_t row = span->begin; row < span->end; row++, fresh = sqrt(1 - square(kept)))
+            for (int j = 0; j < series->outputs; j++) {
+                noise[j] = kept * noise[j] + fresh * random_normal(&lesson->random);
                 lesson->shaken[row * series->outputs + j] +=
-                    size * entry->from->noise[j] * random_normal(&lesson->random);
+                    entry->shake * entry->from->noise[j] * noise[j];
+            }
+    }
     return true;
 }
 

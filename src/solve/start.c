@@ -3,9 +3,24 @@
 /* A start on a bound could never leave it. In units of the state's scale. */
 static const double BOUND_MARGIN = 1e-6;
 
+int velocity_column(const Model *model, int state) {
+    const State *states = model->equations.states, *own = states + state;
+    bool guessed = own->position != NONE && own->output == NONE && !model_encodes(model, state);
+    return guessed ? states[own->position].output : NONE;
+}
+
 double within_bounds(Bounds bounds, double from, double to) {
     double reached = clamp(to, bounds.low, bounds.high);
     return reached > bounds.low && reached < bounds.high ? to : reached + 0.1 * (from - reached);
+}
+
+/* Of a column, between the window's first row and a later one. NaN if there are not two. */
+static double early_slope(const Series *series, Span window, int output) {
+    size_t last = min_size(window.begin + FIRST_STAGE_ROWS, window.end) - 1, cursor = window.begin;
+    double from = series->time[window.begin], to = series->time[last];
+    double first = series_interpolate(series, output, window.begin, window.end, from, &cursor);
+    return (series_interpolate(series, output, window.begin, window.end, to, &cursor) - first) /
+           (to - from);
 }
 
 static void write_gates_and_bases(const Model *model, const Series *series, Span window,
@@ -21,7 +36,9 @@ static void write_gates_and_bases(const Model *model, const Series *series, Span
             value = series_interpolate(series, state->output, window.begin, window.end,
                                        series->time[window.begin], &cursor);
         gates[i * stride] = isnan(value) || model_encoder_reads(model, state->output);
-        if (isnan(value)) value = usual && !model_encodes(model, i) ? usual[i] : unit.shift;
+        if (velocity_column(model, i) != NONE)
+            value = early_slope(series, window, velocity_column(model, i));
+        if (!isfinite(value)) value = usual && !model_encodes(model, i) ? usual[i] : unit.shift;
         inputs[i * stride] = clamp(value, state->bounds.low + margin, state->bounds.high - margin);
     }
 }

@@ -16,3 +16,10 @@ double within_bounds(Bounds bounds, double from, double to);
 /* Changes `states` as the `start` lines do at a run's first row. */
 bool start_apply_lines(const Model *model, const double *theta, double time, const double *inputs,
                        double *states, Error *err);
+
+/* A start is first fitted to this many rows, which have few false minima. */
+enum { FIRST_STAGE_ROWS = 12 };
+
+/* The column whose slope is the first guess at this state, or NONE. Dry friction would trap a
+ * velocity that set out from rest. */
+int velocity_column(const Model *model, int state);

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { MOST_ITERATIONS = 25, SHORTEST_STAGE = 12, STAGE_GROWTH = 4 };
+enum { MOST_ITERATIONS = 25,  STAGE_GROWTH = 4 };
 
 /* A gain of less than this many variances, or this share of the cost, ends a window's search. */
 static const double NEGLIGIBLE_GAIN = 1e-3, NEGLIGIBLE_SHARE = 1e-5;
@@ -142,7 +142,7 @@ static void refine_group(Search *search, size_t first, double *starts) {
         longest = max_size(longest, span_rows(trajectory->windows.at[first + l]));
     }
     if (refinement->most_rows) longest = min_size(longest, refinement->most_rows);
-    trajectory->most_rows = min_size(refinement->from_afar ? SHORTEST_STAGE : SIZE_MAX, longest);
+    trajectory->most_rows = min_size(refinement->from_afar ? FIRST_STAGE_ROWS : SIZE_MAX, longest);
     for (search_group(search); trajectory->most_rows < longest; search_group(search))
         trajectory->most_rows = min_size(trajectory->most_rows * STAGE_GROWTH, longest);
     trajectory->most_rows = SIZE_MAX;
