@@ -16,16 +16,19 @@ odefit_status bad_usage(Invocation *call, const char *format, ...) {
 }
 
 static void keep_unfinished(Invocation *call, const odefit_model *model, const char *path) {
-    if (model && *path && odefit_model_save(model, path, &call->error)) return;
-    call->error.status = ODEFIT_CANCELLED;
-    if (model && *path)
+    char *message = call->error.message;
+    size_t room = sizeof call->error.message;
+    if (!model || !*path)
+        snprintf(message, room, "%s",
+                 model ? "stopped; no model was written" : "stopped before there was a model");
+    else if (odefit_model_save(model, path, &call->error))
+        return;
+    else
         snprintf(
-            call->error.message, sizeof call->error.message,
+            message, room,
             "stopped; the best model so far is in %.800s. The same command with --resume goes on",
             path);
-    else
-        snprintf(call->error.message, sizeof call->error.message, "%s",
-                 model ? "stopped; no model was written" : "stopped before there was a model");
+    call->error.status = ODEFIT_CANCELLED;
 }
 
 static void keep_finished(Invocation *call, const odefit_model *model, const odefit_data *data,

@@ -1,5 +1,6 @@
 #include "fit/dataset.h"
 
+#include "data/glitches.h"
 #include "fit/columns.h"
 #include "select/spelling.h"
 
@@ -145,6 +146,22 @@ static void describe(Arena *arena, const Dataset *dataset, Monitor *monitor) {
                    counted(table->skipped_lines, "line").text, table->path);
 }
 
+static bool remove_glitches(Arena *arena, Dataset *dataset, Monitor *monitor, Error *err) {
+    bool any = false;
+    for (int j = 0; j < dataset->series.outputs; j++) {
+        Glitches found;
+        if (!glitches_remove(&dataset->series, &dataset->profile, j, &found, err)) return false;
+        if (!found.count) continue;
+        any = true;
+        notice(monitor,
+               "Left out %s of '%s' far off the path of the rows around, from %s on; "
+               "--keep-glitches fits every cell.",
+               counted(found.count, "lone cell").text, dataset->equations.outputs[j].name,
+               layout_place(&dataset->layout, found.first_row).text);
+    }
+    return !any || profile_make(arena, &dataset->series, &dataset->profile, err);
+}
+
 bool dataset_for_training(Arena *arena, Tables tables, const Options *options, Monitor *monitor,
                           Dataset *dataset, Error *err) {
     *dataset = (Dataset){.clock = {.column = options->time,
@@ -166,7 +183,8 @@ bool dataset_for_training(Arena *arena, Tables tables, const Options *options, M
           check_trainable(dataset, err)))
         return false;
     describe(arena, dataset, monitor);
-    return arena_ok(arena, err);
+    bool cleans = !options->keep_glitches && !training_is_given(&options->wishes);
+    return arena_ok(arena, err) && (!cleans || remove_glitches(arena, dataset, monitor, err));
 }
 
 static const char *kept(Model *model, const char *text) {

@@ -62,6 +62,7 @@ static const Option TABLE[] = {
     {{"run", "COL", "Data", "the column that tells runs apart (the one named run)", FIT | FORECAST | SCORE}, KIND_TEXT, AT(run), 0, 0},
     {{"input", "COL,..", "Data", "columns that drive the system", FIT}, KIND_LIST, AT(inputs), 0, 0},
     {{"measured", "COL,..", "Data", "columns to model (all other numeric ones)", FIT}, KIND_LIST, AT(measured), 0, 0},
+    {{"keep-glitches", NULL, "Data", "also fit lone cells that lie far off a smooth path", FIT}, KIND_SWITCH, AT(keep_glitches), 0, 0},
     {{"encoding", "NAME", "Data", "the tables' text encoding, such as windows-1252 (detected)", READERS}, KIND_TEXT, AT(read.encoding), 0, 0},
     {{"decimal", "point|comma", "Data", "the decimal mark (detected)", READERS}, KIND_CHOICE, AT(read.decimal), DECIMAL_POINT, 0},
     {{"date-order", "dmy|mdy", "Data", "how to read 01/02/2024 (detected)", READERS}, KIND_CHOICE, AT(date_order), ORDER_DAY_FIRST, 0},

@@ -19,6 +19,7 @@ typedef struct odefit_options {
     double step;
     int date_order;
     Names inputs, measured;
+    bool keep_glitches;
 
     const char *equations, *equations_text;
     Names injections;

@@ -1,12 +1,16 @@
 #include "jobs/journal.h"
 
 #include "base/files.h"
+#include "base/numbers.h"
 #include "base/random.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const double SHORT_WORK = 1; /* seconds */
+
+static const char SIGNATURE[2 * sizeof(uint64_t)] = "odefit journal\n";
 
 enum { ID, COUNT, NUMBERS, FRAME_WORDS };
 
@@ -28,11 +32,19 @@ static size_t whole_words(const uint64_t *words, size_t count) {
 
 bool journal_open(Journal *journal, const char *path, bool resume, Monitor *monitor, Error *err) {
     *journal = (Journal){.path = path, .monitor = monitor, .opened = seconds_now()};
-    if (!path || !resume || access(path, F_OK)) return true;
+    struct stat status;
+    if (!path || stat(path, &status)) return true;
     Bytes bytes;
-    if (!file_read(&journal->arena, path, SIZE_MAX / 4, &bytes, err)) return false;
-    journal->words = (const uint64_t *)bytes.at;
-    journal->word_count = whole_words(journal->words, bytes.length / sizeof(uint64_t));
+    if (S_ISREG(status.st_mode) && !file_read(&journal->arena, path, SIZE_MAX / 4, &bytes, err))
+        return false;
+    if (!S_ISREG(status.st_mode) ||
+        memcmp(bytes.at, SIGNATURE, min_size(bytes.length, sizeof SIGNATURE)) != 0)
+        return fail(err, ODEFIT_BAD_USAGE,
+                    "%s is no checkpoint, and would be lost; move it, or name another file", path);
+    if (!resume || bytes.length < sizeof SIGNATURE) return true;
+    journal->words = (const uint64_t *)(bytes.at + sizeof SIGNATURE);
+    journal->word_count =
+        whole_words(journal->words, (bytes.length - sizeof SIGNATURE) / sizeof(uint64_t));
     return true;
 }
 
@@ -53,12 +65,18 @@ bool journal_find(Journal *journal, uint64_t id, Numbers result) {
     return false;
 }
 
+/* Keeps the whole records that were read, and nothing after them. */
+static bool begin_writing(Journal *journal) {
+    size_t kept =
+        journal->word_count ? sizeof SIGNATURE + journal->word_count * sizeof(uint64_t) : 0;
+    journal->stream = fopen(journal->path, "abe");
+    return journal->stream && !ftruncate(fileno(journal->stream), (off_t)kept) &&
+           (kept || fwrite(SIGNATURE, sizeof SIGNATURE, 1, journal->stream));
+}
+
 static bool append(Journal *journal, uint64_t id, Numbers result) {
     const uint64_t head[] = {id, result.count}, tail = checksum(id, result.at, result.count);
-    if (!journal->stream &&
-        (!(journal->stream = fopen(journal->path, "abe")) ||
-         ftruncate(fileno(journal->stream), (off_t)(journal->word_count * sizeof(uint64_t)))))
-        return false;
+    if (!journal->stream && !begin_writing(journal)) return false;
     fwrite(head, sizeof head, 1, journal->stream);
     fwrite(result.at, sizeof *result.at, result.count, journal->stream);
     fwrite(&tail, sizeof tail, 1, journal->stream);

@@ -1,7 +1,8 @@
 /* Finished jobs' results, appended to one file so that a later run can skip those jobs.
  *
- * A record is [id | count | numbers | checksum]. An id names one job of one exact piece of work, so
- * records of other work are never found, and one that a crash cut short ends the file. */
+ * After a signature, a record is [id | count | numbers | checksum]. An id names one job of one
+ * exact piece of work, so records of other work are never found, and one that a crash cut short
+ * ends the file. */
 #pragma once
 
 #include "base/arena.h"
@@ -24,7 +25,8 @@ typedef struct {
     FILE *stream;
 } Journal;
 
-/* Without `resume`, the first record that is added replaces any earlier file. */
+/* Without `resume`, the first record that is added replaces any earlier journal. A file of
+ * another kind is refused. */
 bool journal_open(Journal *journal, const char *path, bool resume, Monitor *monitor, Error *err);
 void journal_close(Journal *journal);
 

@@ -58,6 +58,12 @@ class Mishaps(CommandTest):
         self.assertEqual(self.read("broken.json"), self.read("whole.json"))
         self.assertEqual(self.files(), {"broken.json", "whole.json"})
 
+    def test_a_file_that_is_no_checkpoint_is_not_taken_for_one(self):
+        self.write("notes.txt", "precious")
+        status, _, said = self.odefit(f"fit data.csv {QUICK} --checkpoint notes.txt -o model.json")
+        self.assertEqual((status, self.read("notes.txt")), (2, "precious"))
+        self.assertIn("notes.txt is no checkpoint", said)
+
     def test_a_kill_at_any_moment_leaves_the_old_model_or_the_new(self):
         """Most of this fit's time goes to writing its wide network."""
         fit = "fit data.csv --recipe pgnn --layers 200,200 --steps 1 --members 2 -o model.json"

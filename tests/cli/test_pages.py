@@ -67,16 +67,19 @@ class Pages(CommandTest):
         self.assertLess(len(self.read("plot.svg")), 150_000)
 
     def test_an_interrupted_study_resumes(self):
-        study = "study injection --system henon-heiles --members 2 --steps 400 --threads 1 -o"
-        self.run_ok(f"{study} whole")
-        process = self.start(f"{study} broken", stderr=subprocess.DEVNULL)
-        while process.poll() is None and not list(self.folder.glob("broken/checkpoints/*.job")):
-            time.sleep(0.001)
-        process.kill()
-        process.wait()
+        checkpoint, steps = self.folder / "broken" / "checkpoint", 400
+        while not checkpoint.exists():  # until the study lasts long enough to write one
+            steps *= 2
+            study = f"study injection --system henon-heiles --members 2 --steps {steps} -o"
+            process = self.start(f"{study} broken --threads 1", stderr=subprocess.DEVNULL)
+            while process.poll() is None and not checkpoint.exists():
+                time.sleep(0.001)
+            process.kill()
+            process.wait()
         self.run_ok(f"{study} broken")
+        self.run_ok(f"{study} whole")
         self.assertEqual(self.read("broken/results.csv"), self.read("whole/results.csv"))
-        self.assertFalse((self.folder / "broken" / "checkpoints").exists())
+        self.assertFalse(checkpoint.exists())
         rows = self.rows("whole/results.csv")
         self.assertEqual(",".join(rows[0]), "system,term,layer,member,train_loss,val_loss,rfmse")
         self.assertEqual((len(rows), rows[0]["term"], rows[0]["layer"]), (14, "", "0"))

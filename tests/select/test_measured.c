@@ -93,6 +93,28 @@ TEST(a_position_alone_gives_the_terms_of_its_acceleration) {
                     "x'' = -0.2*x' - 4*sin(x)");
 }
 
+TEST(dry_friction_does_not_trap_the_starts_of_short_windows) {
+    static const char TRUTH[] = "input u\nx'' = 0.02*u - 0.1*x' - 0.01*tanh(x'/0.002)";
+    const char *csv = driven_table(TRUTH, "x=0,x'=0", 3000, 150, 9999, 0, "u,x");
+    const Model *model = fit_of(csv,
+                                "input u; param g = 0.03; param b = 0.2; param d = 0.02\n"
+                                "x'' = g*u - b*x' - d*tanh(x'/0.002)",
+                                "effort quick; window 20; members 1");
+    assert_close(param_of(model, "d"), 0.01, 1e-5);
+}
+
+TEST(shaken_members_stay_near_the_best_fit_under_a_slow_drift) {
+    const char *csv = driven_table("input u\nx'' = u - x' + 0.05*sin(0.1*t)", "x=0,x'=0", 2000, 20,
+                                   9999, 0, "u,x");
+    const Model *model = fit_of(csv, "input u; param g = 1; param b = 1; x'' = g*u - b*x'", "");
+    assert_true(model->members->facts->correlation > 50);
+    const Member *best = model->members;
+    for (const Member *member = best + 1; member != best + model->member_count; member++) {
+        assert_true(member->theta[0] != best->theta[0]);
+        assert_close(member->theta[0], best->theta[0], best->param_error[0]);
+    }
+}
+
 TEST(where_no_form_explains_the_data_several_are_averaged) {
     const char *csv =
         driven_table("input u\nhidden z\nz' = u - z\nx' = abs(z) - x + 0.3*sin(0.7*t)", "x=0,z=0",
@@ -110,4 +132,6 @@ RUN_TESTS(CASE(the_subspace_sketch_has_the_systems_poles_and_survives_the_weight
           CASE(a_linear_fit_finds_its_order), CASE(a_column_that_saturates_gets_its_bound),
           CASE(the_search_sees_one_period_of_a_repeated_motion),
           CASE(a_position_alone_gives_the_terms_of_its_acceleration),
+          CASE(dry_friction_does_not_trap_the_starts_of_short_windows),
+          CASE(shaken_members_stay_near_the_best_fit_under_a_slow_drift),
           CASE(where_no_form_explains_the_data_several_are_averaged))
