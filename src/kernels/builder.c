@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 
+#include <string.h>
+
 Builder builder_begin(Arena *arena, int inputs, int states) {
     return (Builder){arena, {.inputs = inputs, .values = inputs}, states};
 }
@@ -89,6 +91,27 @@ Program builder_finish(Builder *builder, const int *outputs, int count) {
         program->scratch = max_int(program->scratch, network_scratch(in->network));
     }
     return *program;
+}
+
+Program program_slice(Arena *arena, Program program, int output) {
+    bool *live = NEW(arena, bool, program.values);
+    Instruction *code = NEW(arena, Instruction, program.length), *first = code + program.length;
+    if (arena->failed) return program;
+    live[program.output + output] = true;
+    for (const Instruction *in = program.code + program.length; in-- != program.code;) {
+        if (!memchr(live + in->out, true, in->network ? in->network->outputs : 1))
+            continue;
+        const int operands[] = {in->a, in->b, in->c};
+        for (int i = 0; i < COUNT_OF(operands) && i < op_operands(in->op); i++)
+            live[operands[i]] = true;
+        if (in->network) memset(live + in->a, true, (size_t)in->network->features);
+        *--first = *in;
+    }
+    program.length -= (int)(first - code);
+    program.code = CLONE(arena, Instruction, first, program.length);
+    arena_release(arena, code);
+    arena_release(arena, live);
+    return program;
 }
 
 Network network_lay_out(Arena *arena, NetworkShape shape, int *theta_size) {

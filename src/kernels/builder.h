@@ -26,6 +26,9 @@ int emit_network(Builder *builder, const Network *network);
 /* The program whose outputs are these rows, in order. */
 Program builder_finish(Builder *builder, const int *outputs, int count);
 
+/* The instructions that a reverse pass from one output reaches. It uses the whole's frames. */
+Program program_slice(Arena *arena, Program program, int output);
+
 /* Which features join which layer: bit l of a mask is layer l, where layer 0 is the first. */
 typedef struct {
     const int *widths; /* of the hidden layers */

@@ -24,6 +24,14 @@ typedef struct {
     Row *jacobian;  /* gains d/dtheta lane by lane, a row for each entry; or NULL */
 } Pullback;
 
+/* A matrix product in each lane: y[m][i] += the sum over k of a[m * a_row + k * a_depth] * x[k][i],
+ * for y of shape (rows, columns) and x of shape (depth, columns). */
+typedef struct {
+    Row *y;
+    const Row *a, *x;
+    ptrdiff_t a_row, a_depth, rows, depth, columns;
+} LaneProduct;
+
 typedef struct {
     const char *name;
     int lanes;
@@ -41,9 +49,8 @@ typedef struct {
     void (*gather)(Row *rows, const void *table, int width, const uint32_t *items, int lanes);
     /* y[i] += factor * x[i], lane by lane. */
     void (*add_product)(Row *y, const Row *factor, const Row *x, int count, int lanes);
-    /* y[i] += the sum over k of factors[k] * x[k][i], for x of shape (terms, count). */
-    void (*add_products)(Row *y, const Row *factors, const Row *x, int terms, int count, int lanes);
-    double (*sum_squares)(const Row *rows, int count, int lanes);
+    void (*add_lane_product)(LaneProduct product, int lanes);
+double (*sum_squares)(const Row *rows, int count, int lanes);
 
     double (*squared_norm)(const void *reals, size_t count);
     /* Also clears the gradient. The arrays are padded to whole rows. */

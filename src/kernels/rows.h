@@ -3,6 +3,8 @@
 
 #include "kernels/vector.h"
 
+enum { LANE_TILE_ROWS = 3, LANE_TILE_COLUMNS = 4 };
+
 static void from_doubles(void *reals, const double *values, size_t count) {
     for (size_t i = 0; i < count; i++)
         ((real *)reals)[i] = (real)values[i];
@@ -31,23 +33,39 @@ INLINE void add_product(Row *y, const Row *factor, const Row *x, int count, int 
     WITH_SPAN(lanes, add_product_over, y, factor, x, count);
 }
 
-static void add_products(Row *y, const Row *factors, const Row *x, int terms, int count,
-                         int lanes) {
-    enum { BLOCK = 8 };
-    int i = 0;
-    for (; i + BLOCK <= count; i += BLOCK)
-        EACH_VECTOR (v, lanes) {
-            vec sums[BLOCK];
-            UNROLLED for (int j = 0; j < BLOCK; j++) sums[j] = vectors(y + i + j)[v];
-            for (int k = 0; k < terms; k++)
-                UNROLLED for (int j = 0; j < BLOCK; j++) {
-                    sums[j] +=
-                        read_vectors(factors + k)[v] * read_vectors(x + k * count + i + j)[v];
-                }
-            UNROLLED for (int j = 0; j < BLOCK; j++) vectors(y + i + j)[v] = sums[j];
+INLINE void lane_tile(const LaneProduct *p, int m, int rows, int i, int columns, int lanes) {
+    EACH_VECTOR (v, lanes) {
+        vec sums[LANE_TILE_ROWS][LANE_TILE_COLUMNS];
+        const Row *a = p->a + m * p->a_row, *x = p->x + i;
+        Row *y = p->y + m * p->columns + i;
+        UNROLLED for (int j = 0; j < rows * columns; j++) {
+            sums[j / columns][j % columns] = vectors(y + j / columns * p->columns + j % columns)[v];
         }
-    for (int k = 0; k < terms; k++)
-        add_product(y + i, factors + k, x + k * count + i, count - i, lanes);
+        for (int k = 0; k < p->depth; k++, a += p->a_depth, x += p->columns)
+            UNROLLED for (int j = 0; j < rows * columns; j++) {
+                sums[j % rows][j / rows] +=
+                    read_vectors(a + j % rows * p->a_row)[v] * read_vectors(x + j / rows)[v];
+            }
+        UNROLLED for (int j = 0; j < rows * columns; j++) {
+            vectors(y + j / columns * p->columns + j % columns)[v] = sums[j / columns][j % columns];
+        }
+    }
+}
+
+INLINE void lane_tiles(const LaneProduct *p, int i, int columns, int lanes) {
+    int m = 0;
+    for (; m + LANE_TILE_ROWS <= p->rows; m += LANE_TILE_ROWS)
+        lane_tile(p, m, LANE_TILE_ROWS, i, columns, lanes);
+    if (p->rows - m == 2) lane_tile(p, m, 2, i, columns, lanes);
+    if (p->rows - m == 1) lane_tile(p, m, 1, i, columns, lanes);
+}
+
+static void add_lane_product(LaneProduct p, int lanes) {
+    int i = 0;
+    for (; i + LANE_TILE_COLUMNS <= p.columns; i += LANE_TILE_COLUMNS)
+        lane_tiles(&p, i, LANE_TILE_COLUMNS, lanes);
+    for (; i < p.columns; i++)
+        lane_tiles(&p, i, 1, lanes);
 }
 
 static double sum_squares(const Row *rows, int count, int lanes) {

@@ -175,7 +175,8 @@ static bool is_simpler(const Candidate *a, const Candidate *b) {
     int guided = (int)(is_bare_network(a) && b->form.net_size > 0) -
                  (is_bare_network(b) && a->form.net_size > 0);
     if (a->form.patchwork != b->form.patchwork) guided = a->form.patchwork - b->form.patchwork;
-    return (states ? states : guided ? guided : size ? size : freedom) < 0;
+    if (!size) size = a->form.family - b->form.family;
+ return (states ? states : guided ? guided : size ? size : freedom) < 0;
 }
 
 static bool beats(const Candidate *challenger, const Candidate *holder) {

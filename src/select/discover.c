@@ -7,6 +7,9 @@
 
 enum { BAGS = 12, MOST_ROUNDS = 5, ROUND_STEPS = 20, MOST_CREDIBLE_TERMS = 5 };
 
+/* In the weak form's cost, for each state: about the price of one term. */
+static const double FAR_BEHIND = 15;
+
 /* In the columns' scales: a term must move the fit by this much. */
 static const double LEAST_EFFECT = 3e-6;
 /* A shape is tried at these multiples of its variable's mean. */
@@ -25,8 +28,7 @@ typedef struct {
     Numbers numbers;
     FindingFacts *facts;
     double *coefficients, *shapes; /* after the rounds on trajectories */
-    double *leading, *leading_shapes;
-} Finding;
+    double *first, *leading, *offered, *first_shapes, *sizes; /* from the weak form */ } Finding;
 
 typedef struct {
     Library *libraries;
@@ -70,8 +72,8 @@ static bool choose_weakly(Library *library, Random *random, WeakFit *fit, Job *j
 
 /* One round's state: a trained choice of terms. */
 typedef struct {
-    Job job;
-    Candidate chosen, whole;
+    Job job; const double *offered; /* not 0 for the coefficients that the next choice may use */
+ Candidate chosen, whole;
     Member member;
     double cost;
 } Round;
@@ -83,9 +85,9 @@ static void round_end(Round *round) {
 }
 
 static bool make_candidate(Job *job, const Library *library, const double *coefficients,
-                           Writing writing, Candidate *candidate) {
+                           const double *offered, Candidate *candidate) {
     Form form = {.name = "found terms",
-                 .text = library_write(&job->arena, library, coefficients, writing, 0),
+                 .text = library_write(&job->arena, library, coefficients, offered, 0),
                  .hides = library->ground->order == SECOND_ORDER,
                  .traits = library->ground->traits};
     return arena_ok(&job->arena, job->err) &&
@@ -104,7 +106,7 @@ static Lesson lesson_for(const View *view, const Candidate *candidate) {
 static bool fit_constants(Round *round, Library *library, double *coefficients) {
     const View *view = library->view;
     Job *job = &round->job;
-    if (!make_candidate(job, library, coefficients, WRITE_CHOSEN, &round->chosen)) return false;
+    if (!make_candidate(job, library, coefficients, NULL, &round->chosen)) return false;
     const Model *model = round->chosen.model;
     Lesson lesson = lesson_for(view, &round->chosen);
     round->member = member_new(&job->arena, model);
@@ -125,7 +127,7 @@ static bool linearise(Round *round, const Library *library, const double *coeffi
                       Linearised *linear) {
     const View *view = library->view;
     Job *job = &round->job;
-    if (!make_candidate(job, library, coefficients, WRITE_ALL, &round->whole)) return false;
+    if (!make_candidate(job, library, coefficients, round->offered, &round->whole)) return false;
     const Model *model = round->whole.model;
     size_t size = (size_t)model->field_size;
     Member from = member_new(&job->arena, model), member = member_new(&job->arena, model);
@@ -144,31 +146,39 @@ static bool linearise(Round *round, const Library *library, const double *coeffi
     return train_member(&lesson, &member, job);
 }
 
+/* Where each offered coefficient is in the library. */
+static int list_offered(const Library *library, const double *offered, int *places) {
+    int count = 0;
+    for (int i = 0; i < (int)coefficient_count(library); i++)
+        if (offered[i] != 0) places[count++] = i;
+    return count;
+}
+
 /* A param's entry of theta counts in units of its initial value, from that value. So with
  * u = theta + sign(initial), the regression for u has the side gram u - gradient. */
 static bool choose_again(Round *round, const Library *library, const Linearised *linear,
                          double *coefficients) {
     Job *job = &round->job;
-    int size = round->whole.model->field_size, count = (int)coefficient_count(library),
-        first = size - count;
+    int size = round->whole.model->field_size, *places = NEW(&job->arena, int, size);
     double *side = NEW(&job->arena, double, size), *prices = NEW(&job->arena, double, size);
     double *u = NEW(&job->arena, double, size), explained;
     bool *chosen = NEW(&job->arena, bool, size);
     if (!arena_ok(&job->arena, job->err)) return false;
+    int count = list_offered(library, round->offered, places), first = size - count;
     for (int i = 0; i < count; i++)
-        u[first + i] = op_value(OP_SIGN, coefficients[i], 0);
+        u[first + i] = op_value(OP_SIGN, coefficients[places[i]], 0);
     for (int i = 0; i < size; i++) {
         side[i] = -linear->gradient[i];
         for (int j = 0; j < size; j++)
             side[i] += linear->gram[max_int(i, j) * size + min_int(i, j)] * u[j];
     }
-    double per_term = log(linear->cells) + 2 * log(count), paid = 0;
+    double per_term = log(linear->cells) + 2 * log((double)coefficient_count(library)), paid = 0;
     double floor =
         fmax(square(LEAST_EFFECT) * linear->cells, 1e-12 * fabs(dot(u, side, (size_t)size)));
     for (int i = 0; i < count; i++) {
-        double factor = price_factor(library->terms + i % library->count);
+        double factor = price_factor(library->terms + places[i] % library->count);
         prices[first + i] = fmax(per_term * linear->variance, floor) * factor;
-        chosen[first + i] = coefficients[i] != 0;
+        chosen[first + i] = coefficients[places[i]] != 0;
         paid += chosen[first + i] * factor;
     }
     round->cost = log(round->member.facts->train_loss + 100 * square(LEAST_EFFECT)) +
@@ -176,11 +186,12 @@ static bool choose_again(Round *round, const Library *library, const Linearised 
     SubsetProblem problem = {size, linear->gram, side, prices,
                              first + MOST_TERMS_PER_RATE * library->state_count};
     if (!choose_subset(&problem, chosen, u, &explained, job->err)) return false;
-    for (int i = 0; i < count; i++)
-        coefficients[i] =
-            u[first + i] * (coefficients[i] != 0
-                                ? fabs(coefficients[i])
-                                : library_unit(library, i / library->count, i % library->count));
+    for (int i = 0; i < count; i++) {
+        double *value = coefficients + places[i];
+        *value = u[first + i] * (*value != 0 ? fabs(*value)
+                                             : library_unit(library, places[i] / library->count,
+                                                            places[i] % library->count));
+    }
     return true;
 }
 
@@ -200,24 +211,48 @@ static void restore_shapes(Library *library, const double *values) {
         library->shapes[s].value = values[s];
 }
 
-static bool discover_family(Job *job, const void *context) {
+static bool choose_first(Job *job, const void *context) {
+    const Work *work = context;
+    Library library = work->libraries[job->index];
+    Finding *finding = work->findings + job->index;
+    if (!library.count) return true;
+    Random random = random_stream((uint64_t)library.view->problem->wishes.seed, job->index);
+    WeakFit weak = {finding->first, finding->leading, finding->offered, .facts.cost = 0};
+    library.shapes = CLONE(&job->arena, Shape, library.shapes, library.shape_count);
+    if (!arena_ok(&job->arena, job->err) || !choose_weakly(&library, &random, &weak, job))
+        return false;
+    finding->facts->weak = weak.facts;
+    keep_shapes(&library, finding->first_shapes);
+    for (int k = 0; k < library.count; k++)
+        finding->sizes[k] = library.terms[k].size;
+    return true;
+}
+
+/* Rounds in many states are dear, so there a family must do nearly the best in the weak form. */
+static bool is_outdone(const Work *work, size_t family) {
+    int states = work->libraries[family].state_count;
+    for (size_t other = 0; other < FAMILIES && is_wide(work->libraries->view); other++)
+        if (work->libraries[other].count && work->findings[other].facts->weak.cost + FAR_BEHIND * states <
+                                                work->findings[family].facts->weak.cost)
+            return true;
+    return false;
+}
+
+static bool settle_family(Job *job, const void *context) {
     const Work *work = context;
     Library library = work->libraries[job->index];
     Finding *best = work->findings + job->index;
-    if (!library.count) return true;
+    if (!library.count || is_outdone(work, job->index)) return true;
     size_t count = coefficient_count(&library);
-    Random random = random_stream((uint64_t)library.view->problem->wishes.seed, job->index);
-
     double *current = NEW(&job->arena, double, count);
-    double *next = NEW(&job->arena, double, count);
+    double *next = CLONE(&job->arena, double, best->first, count);
     library.shapes = CLONE(&job->arena, Shape, library.shapes, library.shape_count);
-    WeakFit weak = {next, best->leading, .facts.cost = 0};
-    if (!arena_ok(&job->arena, job->err) || !choose_weakly(&library, &random, &weak, job))
-        return false;
-    best->facts->weak = weak.facts;
-    keep_shapes(&library, best->leading_shapes);
+    if (!arena_ok(&job->arena, job->err)) return false;
+    restore_shapes(&library, best->first_shapes);
+    for (int k = 0; k < library.count; k++)
+        library.terms[k].size = best->sizes[k];
     for (int pass = 0; pass < MOST_ROUNDS && (!pass || !same_terms(current, next, count)); pass++) {
-        Round round = {.job = {.err = job->err, .monitor = job->monitor}, .cost = INFINITY};
+        Round round = {.job = {.err = job->err, .monitor = job->monitor}, best->offered, .cost = INFINITY};
         Linearised linear = {.squares = INFINITY};
         bool ok = fit_constants(&round, &library, next);
         memcpy(current, next, count * sizeof *next);
@@ -267,11 +302,11 @@ static void collect_leading(Arena *arena, const Work *work, Discoveries *found) 
         if (!library->count || !(weak->leading_cost < least)) continue;
         uint64_t states = weak->unexplained ? weak->unexplained : UINT64_MAX;
         least = weak->leading_cost;
-        restore_shapes(library, finding->leading_shapes);
+        restore_shapes(library, finding->first_shapes);
         found->leading = most_terms(library, finding->leading)
-                             ? library_write(arena, library, finding->leading, WRITE_CHOSEN, 0)
+                             ? library_write(arena, library, finding->leading, NULL, 0)
                              : NULL;
-        found->with_net = library_write(arena, library, finding->leading, WRITE_CHOSEN, states);
+        found->with_net = library_write(arena, library, finding->leading, NULL, states);
         found->net_size = 0;
         for (int s = 0; s < library->state_count; s++)
             if (states >> s & 1) found->net_size = fmax(found->net_size, sqrt(weak->leftover[s]));
@@ -284,30 +319,32 @@ static void collect_sparse(Arena *arena, const Work *work, Discoveries *found) {
         const Finding *finding = work->findings + family;
         if (isinf(finding->facts->cost) || !most_terms(library, finding->coefficients)) continue;
         restore_shapes(library, finding->shapes);
-        const char *text = library_write(arena, library, finding->coefficients, WRITE_CHOSEN, 0);
+        const char *text = library_write(arena, library, finding->coefficients, NULL, 0);
         bool fresh = true;
         for (int i = 0; i < found->count; i++)
-            fresh &= strcmp(rates_in(found->texts[i]), rates_in(text)) != 0;
+            fresh &= strcmp(rates_in(found->at[i].text), rates_in(text)) != 0;
         if (!fresh) continue;
         if (found->leading && !strcmp(rates_in(found->leading), rates_in(text)))
             found->leading = NULL;
-        found->patchwork[found->count] =
-            family != FAMILY_QUADRATIC &&
-            most_terms(library, finding->coefficients) > MOST_CREDIBLE_TERMS;
-        found->names[found->count] = FAMILY_NAMES[family];
-        found->texts[found->count++] = text;
+        bool patchwork = family != FAMILY_QUADRATIC &&
+                         most_terms(library, finding->coefficients) > MOST_CREDIBLE_TERMS;
+        found->at[found->count++] = (Discovery){FAMILY_NAMES[family], text, family, patchwork};
     }
 }
 
 static Finding finding_new(Arena *arena, const Library *library) {
     size_t count = coefficient_count(library), shapes = (size_t)library->shape_count;
-    size_t head = sizeof(FindingFacts) / sizeof(double), size = head + 2 * (count + shapes);
+    size_t head = sizeof(FindingFacts) / sizeof(double);
+    size_t size = head + 4 * count + 2 * shapes + library->count;
     double *at = NEW(arena, double, size);
     if (!at) return (Finding){0};
-    Finding finding = {
-        {at, size}, (FindingFacts *)at, .coefficients = at + head, .leading = at + head + count};
-    finding.shapes = finding.leading + count;
-    finding.leading_shapes = finding.shapes + shapes;
+    Finding finding = {{at, size}, (FindingFacts *)at, .coefficients = at + head};
+    finding.first = finding.coefficients + count;
+    finding.leading = finding.first + count;
+    finding.offered = finding.leading + count;
+    finding.shapes = finding.offered + count;
+    finding.first_shapes = finding.shapes + shapes;
+    finding.sizes = finding.first_shapes + shapes;
     finding.facts->cost = INFINITY;
     return finding;
 }
@@ -326,8 +363,11 @@ bool discover(Arena *arena, const View *view, Order order, Traits traits, Discov
         findings[family] = finding_new(arena, libraries + family);
         results[family] = findings[family].numbers;
     }
-    JobList jobs = {"Looking for terms", FAMILIES, discover_family, &work, results};
-    if (!arena_ok(arena, err) || !jobs_run(&view->problem->executor, &jobs, err)) return false;
+    JobList firsts = {"Looking for terms", FAMILIES, choose_first, &work, results};
+    JobList rounds = {"Weighing the terms on trajectories", FAMILIES, settle_family, &work, results};
+    if (!arena_ok(arena, err) || !jobs_run(&view->problem->executor, &firsts, err) ||
+        !jobs_run(&view->problem->executor, &rounds, err))
+        return false;
     collect_leading(arena, &work, found);
     collect_sparse(arena, &work, found);
     return arena_ok(arena, err);

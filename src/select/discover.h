@@ -1,8 +1,8 @@
 /* Finds sparse equations for the open rates of a fully measured system, or for its accelerations.
  *
  * The weak form gives a first choice. Its constants are fitted on trajectories, where noise enters
- * as it really does. That fit is linearised in every term of the library, which makes the next
- * choice a regression again; and so on, until the choice stands. */
+ * as it really does. That fit is linearised in the library's terms (in a large one, those that the weak form
+ * liked best), which makes the next choice a regression again; and so on, until the choice stands. */
 #pragma once
 
 #include "select/ground.h"
@@ -10,9 +10,13 @@
 enum { MOST_DISCOVERIES = 4 };
 
 typedef struct {
-    const char *texts[MOST_DISCOVERIES]; /* whole equations, all different */
-    const char *names[MOST_DISCOVERIES];
-    bool patchwork[MOST_DISCOVERIES]; /* so many unusual terms that they can only approximate */
+    const char *name, *text; /* whole equations */
+    int family;
+    bool patchwork; /* so many unusual terms that they can only approximate */
+} Discovery;
+
+typedef struct {
+    Discovery at[MOST_DISCOVERIES]; /* all different */
     int count;
     const char
         *leading; /* the terms that carry most of the rates, if they are none of those; or NULL */

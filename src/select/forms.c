@@ -62,22 +62,21 @@ bool enter_settling(Contest *contest, Error *err) {
         (Form){.name = "settling to the mean", .text = text_string(&text), .resigned = true}, err);
 }
 
-static bool enter_terms(Contest *contest, Order order, const char *name, const char *text,
-                        bool patchwork, Error *err) {
+static bool enter_terms(Contest *contest, Order order, Discovery terms, Error *err) {
     bool second = order == SECOND_ORDER;
+    const char *name = text_format(contest->arena, "%s%s", terms.name, second ? ", second order" : "");
     return enter(contest,
-                 (Form){text_format(contest->arena, "%s%s", name, second ? ", second order" : ""),
-                        text, .found = !patchwork, .patchwork = patchwork, .hides = second},
+                 (Form){name, terms.text, .found = !terms.patchwork, .patchwork = terms.patchwork,
+                        .family = terms.family, .hides = second},
                  err);
 }
 
 bool enter_found_terms(Contest *contest, Order order, Discoveries *found, Error *err) {
     bool ok = discover(contest->arena, contest->view, order, contest->traits, found, err);
     for (int i = 0; ok && i < found->count; i++)
-        ok =
-            enter_terms(contest, order, found->names[i], found->texts[i], found->patchwork[i], err);
+        ok = enter_terms(contest, order, found->at[i], err);
     return ok && (!found->leading ||
-                  enter_terms(contest, order, "leading terms", found->leading, false, err));
+                  enter_terms(contest, order, (Discovery){"leading terms", .text = found->leading}, err));
 }
 
 bool enter_polynomials(Contest *contest, int hidden, const Candidate *parent, Error *err) {

@@ -2,7 +2,7 @@
 
 #include "select/spelling.h"
 
-enum { MOST_TERMS = 100, MOST_COEFFICIENTS = 500, CELLS_PER_COEFFICIENT = 2 };
+enum { MOST_TERMS = 900, ROWS_PER_TERM = 2, FEW_VARIABLES = 4 };
 
 /* A variable this many scales from zero is centred, or its powers would all look alike. */
 static const double FAR_FROM_ZERO = 30;
@@ -15,6 +15,7 @@ typedef struct {
     Library *library;
     Names variables;
     const Moments *values;
+ size_t room; /* for terms */
 } Maker;
 
 PRINTF_LIKE(4)
@@ -25,9 +26,10 @@ static void add(Maker *maker, double complexity, int shape, const char *format, 
     const char *text = text_vformat(maker->arena, format, args);
     va_end(args);
     (void)PUSH(maker->arena, library->terms, library->count,
-               (LibraryTerm){text, complexity, shape, 0});
+               (LibraryTerm){text, complexity, shape, .size = 0});
 }
 
+/* From the degree at which all products would not fit, only the powers. */
 static void add_polynomials(Maker *maker, int highest) {
     Names centred = {0};
     for (int v = 0; v < maker->variables.count; v++) {
@@ -42,7 +44,13 @@ static void add_polynomials(Maker *maker, int highest) {
     add(maker, 0.5, NONE, "%s", "");
     for (int degree = 1; degree <= highest; degree++) {
         Names monomials = {0};
-        add_monomials(maker->arena, centred, degree, &monomials);
+        if (degree == 1 || monomial_count(centred.count, degree) <= (double)maker->room)
+            add_monomials(maker->arena, centred, degree, &monomials);
+        else if (centred.count > FEW_VARIABLES)
+            for (int v = 0; v < centred.count; v++)
+                add_monomials(maker->arena, (Names){centred.at + v, 1}, degree, &monomials);
+        else
+            maker->room = 0;
         for (int i = 0; i < monomials.count; i++)
             add(maker, degree - 1, NONE, "%s", monomials.at[i]);
     }
@@ -76,10 +84,10 @@ static void add_functions(Maker *maker) {
         if (velocity || !is_dimensionless(values)) continue;
         add(maker, 1.5, NONE, "sin(%s)", x);
         add(maker, 1.5, NONE, "cos(%s)", x);
-        if (names.count <= 4) add(maker, 3, NONE, "sin(2*%s)", x);
-        if (names.count <= 4 && values->high < 10) add(maker, 3, NONE, "exp(%s)", x);
-        if (names.count <= 4 && values->low > -10) add(maker, 3, NONE, "exp(-%s)", x);
-        for (int w = 0; w < names.count && names.count <= 4; w++) {
+        if (names.count <= FEW_VARIABLES) add(maker, 3, NONE, "sin(2*%s)", x);
+        if (names.count <= FEW_VARIABLES && values->high < 10) add(maker, 3, NONE, "exp(%s)", x);
+        if (names.count <= FEW_VARIABLES && values->low > -10) add(maker, 3, NONE, "exp(-%s)", x);
+        for (int w = 0; w < names.count && names.count <= FEW_VARIABLES; w++) {
             if (w > v && is_dimensionless(maker->values + w))
                 add(maker, 2.5, NONE, "sin(%s - %s)", x, names.at[w]);
             if (w == v || names.count > 3) continue;
@@ -127,22 +135,18 @@ bool library_make(Arena *arena, const Ground *ground, Family family, Library *li
     const View *view = ground->view;
     const Equations *eq = view->problem->equations, *own = &ground->equations;
     *library = (Library){ground, view, .stem = unused_stem(arena, "c", ground->known)};
-    Maker maker = {arena, library, variable_names(arena, own), ground->values};
+    Maker maker = {arena, library, variable_names(arena, own), ground->values, min_size(MOST_TERMS, spans_rows(view->searched) / ROWS_PER_TERM)};
     for (int i = 0; i < own->state_count; i++)
         if (ground->order == SECOND_ORDER ? own->states[i].position != NONE : own->states[i].open)
             library->states[library->state_count++] = i;
-    if (monomial_count(maker.variables.count, family == FAMILY_POLYNOMIAL ? 3 : 2) <= MOST_TERMS)
-        add_family(&maker, family);
-    else if (family == FAMILY_QUADRATIC)
-        add_polynomials(&maker, 1);
-    for (int i = 0; i < eq->term_count && library->count; i++) {
+    add_family(&maker, family);
+for (int i = 0; i < eq->term_count && library->count; i++) {
         const Node *node = eq->tape.nodes + eq->terms[i].value;
         add(&maker, -0.5, NONE, node->op == OP_ADD || node->op == OP_SUB ? "(%s)" : "%s",
             eq->terms[i].text);
     }
-    size_t cells = spans_rows(view->searched) * (size_t)view->series->outputs;
-    size_t coefficients = (size_t)library->count * library->state_count;
-    if (coefficients > min_size(MOST_COEFFICIENTS, cells / CELLS_PER_COEFFICIENT))
+    /* Shapes are searched one by one, each with a whole choice of terms. */
+    if ((size_t)library->count > maker.room || (library->shape_count && library_is_large(library)))
         library->count = 0;
     return arena_ok(arena, err);
 }
@@ -194,6 +198,7 @@ double *library_evaluate(Arena *arena, Library *library, Error *err) {
             if (isfinite(table[row * width + k]))
                 moments_add(&squares, square(table[row * width + k]));
         library->terms[k].size = squares.mean > 0 ? sqrt(squares.mean) : 1;
+ if (k) library->terms[k].uses = eq.tape.nodes[eq.terms[k - 1].value].uses;
     }
     return table;
 }
@@ -214,22 +219,22 @@ bool library_uses_shape(const Library *library, const double *coefficients, int 
 }
 
 const char *library_write(Arena *arena, const Library *library, const double *coefficients,
-                          Writing writing, uint64_t with_net) {
+                          const double *offered, uint64_t with_net) {
     const Equations *eq = &library->ground->equations;
     Text text = {.arena = arena}, rates = {.arena = arena};
     text_add(&text, "%s", library->ground->known);
-    write_shapes(&text, library, writing == WRITE_ALL ? NULL : coefficients);
+    write_shapes(&text, library, offered ? NULL : coefficients);
     for (int s = 0, named = 0; s < library->state_count; s++) {
         const char *joint = "";
         text_add(&rates, "%s' = ", state_in_equations(arena, eq, library->states[s]));
         for (int k = 0; k < library->count; k++) {
-            double unit = writing == WRITE_ALL ? library_unit(library, s, k) : 1;
+            double unit = offered ? library_unit(library, s, k) : 1;
             double value = coefficients[s * library->count + k];
-            if (value == 0 && writing == WRITE_CHOSEN) continue;
+            if ((offered ? offered : coefficients)[s * library->count + k] == 0) continue;
             text_add(&text, "param %s%d = %.17g\n", library->stem, ++named, value / unit);
             text_add(&rates, "%s%s%d", joint, library->stem, named);
             if (unit != 1) text_add(&rates, "*%.17g", unit);
-            if (k) text_add(&rates, writing == WRITE_ALL ? "*(%s)" : "*%s", library->terms[k].text);
+            if (k) text_add(&rates, offered ? "*(%s)" : "*%s", library->terms[k].text);
             joint = " + ";
         }
         if (with_net >> s & 1)

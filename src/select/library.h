@@ -15,7 +15,8 @@ typedef struct {
     const char *text;  /* "" for the constant */
     double complexity; /* raises its price, so that a tie goes to the plainer term */
     int shape;         /* the constant within it, such as K in x/(K + x); or NONE */
-    double size;       /* its root mean square over the data */
+    double size; /* its root mean square over the data */
+ Uses uses;
 } LibraryTerm;
 
 typedef struct {
@@ -40,14 +41,17 @@ bool library_make(Arena *arena, const Ground *ground, Family family, Library *li
  * sizes. NULL on failure. */
 double *library_evaluate(Arena *arena, Library *library, Error *err);
 
-typedef enum {
-    WRITE_CHOSEN, /* a param for each coefficient that is not 0 */
-    WRITE_ALL     /* a param for every term, times library_unit; the shapes come first */
-} Writing;
-
-/* `coefficients` is (open states, terms). The states in `with_net`, a bit each, get a net too. */
+/* A param for each of the (open states, terms) `coefficients` that is not 0. Or, unless `offered` is
+ * NULL, for each that is not 0 there, in units of library_unit and after every shape. The states in
+ * `with_net`, a bit each, get a net too. */
 const char *library_write(Arena *arena, const Library *library, const double *coefficients,
-                          Writing writing, uint64_t with_net);
+                          const double *offered, uint64_t with_net);
+
+/* Whether it has too many coefficients for trajectories to weigh them all. */
+static inline bool library_is_large(const Library *library) {
+    enum { MOST_COEFFICIENTS = 500 };
+    return library->count * library->state_count > MOST_COEFFICIENTS;
+}
 
 /* The coefficient at which a term would be as large as the rate. */
 double library_unit(const Library *library, int state, int term);

@@ -3,6 +3,7 @@
 #include "train/derivatives.h"
 
 enum { MOST_LM_WEIGHTS = 1500, DERIVATIVE_SAMPLES = 1200, POLISH_SHARE = 2, FEWEST_LM_STEPS = 3 };
+enum { FRUGAL_LM_STEPS = 8 };
 enum { ADAM_ALONE_ON_SAMPLES = 10, ADAM_ALONE_ON_WINDOWS = 3 }; /* times as many steps */
 
 static const double SOLVED_IN_SEARCH = 1e-13, RESTART_JITTER = 0.8;
@@ -66,6 +67,8 @@ static void choose_phases(const View *view, Form form, const Model *model, Sched
     bool derivative = trains_on_derivatives(view, form), exact = training_is_given(wishes);
     double share = wishes->optimizer == UNSET ? lm_affordability(view, model->field_size) : 1;
     int lm_steps = max_int((int)(share * share * budget->lm_steps), FEWEST_LM_STEPS);
+    schedule->frugal = share < LEAST_LM_SHARE || (form.degree == 1 && is_wide(view));
+    if (schedule->frugal) lm_steps = min_int(lm_steps, FRUGAL_LM_STEPS);
     bool suits_lm = model->field_size <= MOST_LM_WEIGHTS &&
                     (share > LEAST_LM_SHARE || !has_hidden_layers(model));
     bool lm = or_else(wishes->optimizer, suits_lm) == OPTIMIZER_LM;
@@ -86,7 +89,9 @@ static void choose_phases(const View *view, Form form, const Model *model, Sched
         phase->lm_steps = wishes->steps;
     else if (wishes->steps != UNSET)
         phase->adam.steps = wishes->steps;
-    if (derivative && lm) schedule->first_window = schedule->last_window;
+    
+ if (schedule->frugal) schedule->first_window = max_size(schedule->first_window, schedule->last_window / 3);
+ if (derivative && lm) schedule->first_window = schedule->last_window;
     if (derivative && lm && wishes->method == UNSET)
         schedule->trajectory.lm_steps = lm_steps / (model->params_at ? POLISH_SHARE : 1);
     schedule->lm_samples = exact ? 0 : (size_t)max_int(DERIVATIVE_SAMPLES, 2 * model->field_size);
@@ -101,8 +106,7 @@ size_t rows_for_a_start(const View *view, const Model *model) {
  * and far steadier where it is not. */
 static bool add_cautious_try(const View *view, Candidate *candidate, Schedule schedule) {
     bool may_hide_a_mode = candidate->model->params_at || !model_fully_measured(candidate->model);
-    if (!may_hide_a_mode || view->problem->wishes.window != UNSET || view->whole_runs ||
-        !schedule.trajectory.lm_steps || view->look_back <= view->warmup)
+    if (!may_hide_a_mode || view->problem->wishes.window != UNSET || view->whole_runs || schedule.frugal || !schedule.trajectory.lm_steps || view->look_back <= view->warmup)
         return false;
     schedule.last_window = max_size(view->horizon / 2, schedule.last_window);
     schedule.first_window = 3 * schedule.adam_window;

@@ -133,6 +133,13 @@ static bool needs_no_deep_network(const Search *search, const Candidate *leader)
             search->problem->wishes.effort != EFFORT_THOROUGH);
 }
 
+/* In wide data, no network is worth its training once a plain model leaves only noise. */
+static bool is_beyond_rivals(Contest *contest) {
+    const Candidate *leader = contest_leader(contest);
+    return leader && is_wide(contest->view) && leaves_only_noise(contest->view, leader->folds) &&
+           contest->view->problem->wishes.effort != EFFORT_THOROUGH;
+}
+
 static bool search_given_states(Search *search, Error *err) {
     Contest *contest = search->contest;
     bool discovers = search->free_form && can_discover(contest->view);
@@ -143,7 +150,7 @@ static bool search_given_states(Search *search, Error *err) {
         (discovers && !enter_found_terms(contest, FIRST_ORDER, &found, err)) ||
         !contest_judge(contest, "Trying the found terms", err) || !try_traits(contest, err))
         return false;
-    if (contest_is_solved(contest)) return true;
+    if (contest_is_solved(contest) || (search->free_form && is_beyond_rivals(contest))) return true;
     if (!try_light_forms(search, 0, !discovers, err)) return false;
     if (contest_is_solved(contest)) return true;
     if (!is_satisfied(contest) && !climb_linear_orders(search, err)) return false;

@@ -32,3 +32,8 @@ typedef struct {
 
 /* With a given training, the view is all of the data as they are. */
 bool view_make(Arena *arena, const Problem *problem, View *view, Error *err);
+
+/* With more columns than this, a fit of any dense model takes seconds. */
+static inline bool is_wide(const View *view) {
+    return view->series->outputs > 5;
+}

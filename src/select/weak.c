@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { BLOCKS = 16, OVERLAP = 3 };
+enum { BLOCKS = 16, OVERLAP = 3, MOST_OFFERED = MOST_TERMS_PER_RATE + 4 };
 
 /* As shares of a rate's sum of squares: the trapezoid rule's own error, and a leading term. */
 static const double QUADRATURE_FLOOR = 1e-5, LEADING_SHARE = 0.01;
@@ -15,7 +15,10 @@ typedef struct {
     int width;      /* terms, and then states */
     double *blocks; /* (BLOCKS, width, width): the Gram matrices of neighbouring bumps */
     double bumps;
-    double *gram, *terms_gram, *prices;
+    double *gram, *terms_gram, *prices, *spare;
+ bool *chosen; /* (terms) */
+ double *votes; /* (states, terms) */
+ double shares[MAX_STATES]; /* each state's price of a linear term */
 } Weak;
 
 /* The bump is (1 - s^2)^2 over the window. False if a term is not finite there. */
@@ -62,8 +65,9 @@ static void sum_blocks(Weak *weak, Random *random) {
     for (size_t b = 0; b < BLOCKS; b++) {
         const double *block =
             weak->blocks + (random ? random_below(random, BLOCKS) : b) * width * width;
-        for (size_t i = 0; i < width * width; i++)
-            weak->gram[i] += block[i];
+        for (size_t i = 0; i < width; i++)
+            for (size_t j = 0; j <= i; j++)
+                weak->gram[i * width + j] += block[i * width + j];
     }
     for (size_t i = 0; i < terms; i++)
         memcpy(weak->terms_gram + i * terms, weak->gram + i * width, terms * sizeof(double));
@@ -75,7 +79,7 @@ typedef struct {
 } Outcome;
 
 /* A linear term's price is `share` of the rate's sum of squares. */
-static bool choose(Weak *weak, int state, double share, bool *chosen, double *coefficients,
+static bool choose(Weak *weak, int state, double share, double *coefficients,
                    Outcome *outcome, Error *err) {
     int terms = weak->library->count;
     const double *side = weak->gram + (terms + state) * weak->width;
@@ -83,67 +87,129 @@ static bool choose(Weak *weak, int state, double share, bool *chosen, double *co
     for (int k = 0; k < terms; k++)
         weak->prices[k] = fmax(share * total, 1e-300) * price_factor(weak->library->terms + k);
     SubsetProblem problem = {terms, weak->terms_gram, side, weak->prices, MOST_TERMS_PER_RATE};
-    if (!choose_subset(&problem, chosen, coefficients, &explained, err)) return false;
+    if (!monitor_check(weak->library->view->problem->executor.monitor, err) || !choose_subset(&problem, weak->chosen, coefficients, &explained, err)) return false;
     *outcome = (Outcome){total, fmax(total - explained, 1e-16 * total), 0};
     for (int k = 0; k < terms; k++)
-        outcome->prices += chosen[k] * price_factor(weak->library->terms + k);
+        outcome->prices += weak->chosen[k] * price_factor(weak->library->terms + k);
     return true;
 }
 
-static bool fit_state(Weak *weak, int state, int bags, Random *random, WeakFit *fit, Arena *arena,
-                      Error *err) {
-    size_t terms = (size_t)weak->library->count;
-    Monitor *monitor = weak->library->view->problem->executor.monitor;
-    double *coefficients = fit->coefficients + state * terms, *votes = NEW(arena, double, terms);
-    bool *chosen = NEW(arena, bool, terms);
-    Outcome leading, rich, outcome;
-    sum_blocks(weak, NULL);
-    if (!arena_ok(arena, err) ||
-        !choose(weak, state, LEADING_SHARE, chosen, fit->leading + state * terms, &leading, err) ||
-        !choose(weak, state, QUADRATURE_FLOOR, chosen, coefficients, &rich, err))
+/* Among very many terms, a search that sets out from none can lose its way. Many large systems are
+ * nonlinear in each state's own variable, and coupled linearly; so a second sets out from there. */
+static bool choose_afresh(Weak *weak, int state, double share, double *coefficients, Outcome *outcome,
+                          Error *err) {
+    const Library *library = weak->library;
+    memset(weak->chosen, 0, (size_t)library->count);
+    if (!choose(weak, state, share, coefficients, outcome, err)) return false;
+    if (!library_is_large(library)) return true;
+    Outcome first = *outcome;
+    double *kept = memcpy(weak->spare, coefficients, library->count * sizeof *kept);
+    for (int k = 0; k < library->count; k++)
+        weak->chosen[k] = library->terms[k].complexity < 1 ||
+                          library->terms[k].uses.states == UINT64_C(1) << library->states[state];
+    if (!choose(weak, state, share, coefficients, outcome, err)) return false;
+    if (outcome->left - first.left < share * first.total * (first.prices - outcome->prices))
+        return true;
+    for (int k = 0; k < library->count; k++)
+        weak->chosen[k] = (coefficients[k] = kept[k]) != 0;
+    *outcome = first;
+    return true;
+}
+
+static double independent_bumps(const Weak *weak) {
+    return fmax(weak->bumps / OVERLAP, 2);
+}
+
+/* By the extended Bayesian criterion, in variances. */
+static double price_of_a_term(const Weak *weak) {
+    return log(independent_bumps(weak)) + 2 * log(weak->library->count);
+}
+
+/* Finds the leading terms, and the noise that the richest choice leaves. */
+static bool size_up(Weak *weak, int state, WeakFit *fit, Error *err) {
+    size_t terms = (size_t)weak->library->count, at = state * terms;
+    Outcome leading, rich;
+    if (!choose_afresh(weak, state, LEADING_SHARE, fit->leading + at, &leading, err) ||
+        !(library_is_large(weak->library) ? choose_afresh : choose)(weak, state, QUADRATURE_FLOOR, fit->coefficients + at, &rich, err))
         return false;
     if (leading.left > 1.5 * rich.left + 10 * QUADRATURE_FLOOR * rich.total)
         fit->facts.unexplained |= UINT64_C(1) << state;
-
     fit->facts.leftover[state] = leading.left / fmax(leading.total, 1e-300);
     fit->facts.leading_cost += log(fit->facts.leftover[state] + QUADRATURE_FLOOR) + leading.prices;
+    weak->shares[state] = fmax(QUADRATURE_FLOOR, price_of_a_term(weak) * rich.left /
+                                                     fmax(rich.total, 1e-300) / independent_bumps(weak));
+    for (size_t k = 0; k < terms; k++)
+        fit->offered[at + k] = weak->chosen[k];
+    return true;
+}
 
-    /* The extended Bayesian criterion, with the noise that the richest choice leaves. */
-    double independent = fmax(weak->bumps / OVERLAP, 2),
-           per_term = log(independent) + 2 * log((double)terms);
-    double share =
-        fmax(QUADRATURE_FLOOR, per_term * rich.left / fmax(rich.total, 1e-300) / independent);
-    for (int bag = 0; bag < bags; bag++) {
-        if (!monitor_check(monitor, err)) return false;
-        sum_blocks(weak, random);
-        memset(chosen, 0, terms);
-        if (!choose(weak, state, share, chosen, coefficients, &outcome, err)) return false;
-        for (size_t k = 0; k < terms; k++)
-            votes[k] += chosen[k];
+static bool vote(Weak *weak, int state, WeakFit *fit, Error *err) {
+    size_t terms = (size_t)weak->library->count, at = state * terms;
+    Outcome outcome;
+    if (!choose_afresh(weak, state, weak->shares[state], fit->coefficients + at, &outcome, err))
+        return false;
+    for (size_t k = 0; k < terms; k++)
+        weak->votes[at + k] += weak->chosen[k];
+    return true;
+}
+
+/* `offered` holds the richest choice. Before it come the chosen terms, and those with votes. */
+static void shortlist(const Weak *weak, const double *votes, double *offered) {
+    int terms = weak->library->count;
+    if (!library_is_large(weak->library)) {
+        fill(offered, (size_t)terms, 1);
+        return;
     }
-    for (size_t k = 0; bags && k < terms; k++)
-        chosen[k] = 2 * votes[k] > bags;
-    sum_blocks(weak, NULL);
-    if (!choose(weak, state, share, chosen, coefficients, &outcome, err)) return false;
-    fit->facts.cost +=
-        independent * log(outcome.left + QUADRATURE_FLOOR / 10 * outcome.total + 1e-300) +
-        per_term * outcome.prices;
+    double *merits = weak->prices;
+    for (int k = 0; k < terms; k++)
+        merits[k] = weak->chosen[k] ? INFINITY : votes[k] + offered[k];
+    fill(offered, (size_t)terms, 0);
+    for (int count = 0, best = 0; count < MOST_OFFERED; count++, merits[best] = 0) {
+        for (int k = 0; k < terms; k++)
+            if (merits[k] > merits[best]) best = k;
+        offered[best] += merits[best] > 0;
+    }
+}
+
+static bool decide(Weak *weak, int state, int bags, WeakFit *fit, Error *err) {
+    size_t terms = (size_t)weak->library->count, at = state * terms;
+    Outcome outcome;
+    for (size_t k = 0; k < terms; k++)
+        weak->chosen[k] = bags ? 2 * weak->votes[at + k] > bags : fit->offered[at + k] != 0;
+    if (!choose(weak, state, weak->shares[state], fit->coefficients + at, &outcome, err))
+        return false;
+    fit->facts.cost += independent_bumps(weak) *
+                           log(outcome.left + QUADRATURE_FLOOR / 10 * outcome.total + 1e-300) +
+                       price_of_a_term(weak) * outcome.prices;
+    shortlist(weak, weak->votes + at, fit->offered + at);
     return true;
 }
 
 bool weak_fit(Arena *arena, const Library *library, const double *table, int bags, Random *random,
               WeakFit *fit, Error *err) {
-    size_t terms = (size_t)library->count, width = terms + library->state_count;
+    int states = library->state_count;
+    size_t terms = (size_t)library->count, width = terms + states;
     Weak weak = {.library = library,
                  .width = (int)width,
                  .blocks = NEW(arena, double, BLOCKS *width *width),
                  .gram = NEW(arena, double, width *width),
                  .terms_gram = NEW(arena, double, terms *terms),
-                 .prices = NEW(arena, double, width)};
-    *fit = (WeakFit){.coefficients = fit->coefficients, .leading = fit->leading};
+                 .prices = NEW(arena, double, width),
+                 .spare = NEW(arena, double, terms), .chosen = NEW(arena, bool, terms),
+                 .votes = NEW(arena, double, states *terms)};
+    fit->facts = (WeakFacts){0};
     if (!arena_ok(arena, err)) return false;
     gather_bumps(&weak, table, weak.prices);
-    for (int state = 0; state < library->state_count; state++)
-        if (!fit_state(&weak, state, bags, random, fit, arena, err)) return false;
+    sum_blocks(&weak, NULL);
+    for (int state = 0; state < states; state++)
+        if (!size_up(&weak, state, fit, err)) return false;
+    for (int bag = 0; bag < bags; bag++) {
+        sum_blocks(&weak, random);
+        for (int state = 0; state < states; state++)
+            if (!vote(&weak, state, fit, err)) return false;
+    }
+    if (bags) sum_blocks(&weak, NULL);
+    for (int state = 0; state < states; state++)
+        if (!decide(&weak, state, bags, fit, err)) return false;
     return true;
 }

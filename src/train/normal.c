@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-/* Rows of X that are gathered before one product. */
-enum { DEPTH = 128 };
+/* Gathered before one product: rows of X for `gram`, and residuals of each lane for `local`. */
+enum { DEPTH = 128, LOCAL_DEPTH = 8 };
 
 bool normal_init(Normal *normal, Arena *arena, Objective *objective, size_t items, Error *err) {
     int width = objective->size + objective->locals + 1;
@@ -16,7 +16,7 @@ bool normal_init(Normal *normal, Arena *arena, Objective *objective, size_t item
                        .stride = (int)stride,
                        .gram = NEW(arena, double, stride *stride),
                        .local = NEW(arena, double, items *locals *width),
-                       .x = NEW(arena, Row, width),
+                       .x = NEW(arena, Row, LOCAL_DEPTH * width),
                        .panels = NEW(arena, Row, panels * DEPTH),
                        .local_sums = NEW(arena, Row, locals * width)};
     return arena_ok(arena, err);
@@ -28,29 +28,43 @@ static void flush(Normal *normal) {
     normal->buffered = 0;
 }
 
-static void add_rows(Normal *normal, int lanes) {
-    const Objective *objective = normal->objective;
-    const Kernels *kernels = objective->kernels;
-    for (int l = 0; l < objective->locals; l++)
-        kernels->add_product(normal->local_sums + l * normal->width,
-                             normal->x + objective->size + l, normal->x, normal->width, lanes);
-    if (!objective->size) return;
+static void add_to_gram(Normal *normal, const Row *x, int lanes) {
+    const Kernels *kernels = normal->objective->kernels;
     if (normal->buffered + kernels->lanes > DEPTH) flush(normal);
-    kernels->transpose(normal->panels + normal->buffered, DEPTH, normal->x, normal->width, lanes);
+    kernels->transpose(normal->panels + normal->buffered, DEPTH, x, normal->width, lanes);
     normal->buffered += lanes;
+}
+
+static void add_to_locals(Normal *normal, int residuals, int lanes) {
+    const Objective *objective = normal->objective;
+    LaneProduct product = {.y = normal->local_sums,
+                           .a = normal->x + objective->size,
+                           .x = normal->x,
+                           .a_row = 1,
+                           .a_depth = normal->width,
+                           .rows = objective->locals,
+                           .depth = residuals,
+                           .columns = normal->width};
+    objective->kernels->add_lane_product(product, lanes);
 }
 
 void normal_add_group(Normal *normal, Group group, size_t slot) {
     Objective *objective = normal->objective;
     size_t sums = (size_t)objective->locals * normal->width;
+    int gathered = 0;
     memset(normal->local_sums, 0, sums * sizeof(Row));
     for (const Row *block = objective->first(objective, group, PASS_JACOBIAN); block;
          block = objective->next(objective))
         for (int j = 0; j < objective->width; j++) {
-            objective->jacobian(objective, j, normal->x);
-            normal->x[normal->width - 1] = block[j];
-            add_rows(normal, group.lanes);
+            Row *x = normal->x + gathered * normal->width;
+            objective->jacobian(objective, j, x);
+            x[normal->width - 1] = block[j];
+            if (objective->size) add_to_gram(normal, x, group.lanes);
+            if (!objective->locals || ++gathered < LOCAL_DEPTH) continue;
+            add_to_locals(normal, gathered, group.lanes);
+            gathered = 0;
         }
+    add_to_locals(normal, gathered, group.lanes);
     for (size_t i = 0; i < sums; i++)
         for (int lane = 0; lane < group.lanes; lane++)
             normal->local[(slot + lane) * sums + i] = lane_value(normal->local_sums + i, lane);

@@ -160,12 +160,14 @@ static bool grow_windows(Shooting *shooting, double end) {
 }
 
 static bool settle_weights(Shooting *shooting) {
+    const Schedule *schedule = &shooting->lesson->schedule;
+    int rounds = schedule->frugal ? !schedule->hasty : MOST_REWEIGHINGS;
     tracker_until(shooting->tracker, shooting->tracker->to);
-    for (int round = 0; round < MOST_REWEIGHINGS; round++) {
+    for (int round = 0; round < rounds; round++) {
         double moved;
         if (!shooting_reweigh(shooting, &moved)) return false;
         if (moved < SETTLED_WEIGHTS) break;
-        int steps = min_int(shooting->lesson->schedule.trajectory.lm_steps, REWEIGHED_STEPS);
+        int steps = min_int(schedule->trajectory.lm_steps, REWEIGHED_STEPS);
         if (steps && !shooting_fit(shooting, steps)) return false;
         if (!shooting_trace(shooting)) return false;
     }
@@ -187,7 +189,7 @@ static bool lm_on_windows(Shooting *shooting, Random *random) {
     const Model *model = lesson->model;
     if (!grow_windows(shooting, 0.95)) return false;
     if (isinf(shooting->misfit.loss.squares)) return true;
-    if (!lesson->schedule.exact && !settle_weights(shooting)) return false;
+    if (!lesson->schedule.exact  && !settle_weights(shooting)) return false;
     shooting->member->facts->train_loss = standard_loss(shooting);
     tracker_until(shooting->tracker, 1);
     return (!model->architecture.encoder_rows ||

@@ -263,6 +263,30 @@ TEST(gathered_samples_give_their_gram_matrix) {
     arena_free(&arena);
 }
 
+TEST(each_lane_has_its_own_matrix_product) {
+    enum { DEPTH = 5, COLUMNS = 11 };
+    const Kernels *k;
+    EACH_KERNELS(k) {
+        for (int rows = 1, n = k->lanes; rows <= 8; rows++) {
+            double *a = random_values(rows * DEPTH * n, -1, 1);
+            double *x = random_values(DEPTH * COLUMNS * n, -1, 1);
+            double *y = random_values(rows * COLUMNS * n, -1, 1);
+            Row *sums = packed(k, y, rows * COLUMNS * n, 0);
+            k->add_lane_product((LaneProduct){sums, packed(k, a, rows * DEPTH * n, 0),
+                                              packed(k, x, DEPTH * COLUMNS * n, 0), .a_row = 1,
+                                              .a_depth = rows, rows, DEPTH, COLUMNS},
+                                n);
+            for (int at = 0; at < rows * COLUMNS * n; at++) {
+                int m = at / n / COLUMNS, i = at / n % COLUMNS;
+                for (int d = 0; d < DEPTH; d++)
+                    y[at] += a[(m + d * rows) * n + at % n] * x[(d * COLUMNS + i) * n + at % n];
+                assert_close(entry(k, sums, at), y[at], tolerance(k, 1e-5, 1e-13));
+            }
+        }
+    }
+    arena_free(&arena);
+}
+
 TEST(the_environment_overrides_the_choice) {
     KernelSet wanted, chosen;
     Error err;
@@ -279,4 +303,4 @@ TEST(the_environment_overrides_the_choice) {
 RUN_TESTS(CASE(networks_match_their_twin_and_its_finite_differences),
           CASE(every_operator_matches_its_twin_and_its_finite_differences),
           CASE(activations_saturate_and_pass_nan_on), CASE(adam_matches_its_formula),
-          CASE(gathered_samples_give_their_gram_matrix), CASE(the_environment_overrides_the_choice))
+          CASE(gathered_samples_give_their_gram_matrix), CASE(each_lane_has_its_own_matrix_product), CASE(the_environment_overrides_the_choice))
