@@ -17,8 +17,10 @@ function(add_kernels objects prefix)
       add_library(${target} OBJECT src/kernels/kernels.c)
       target_compile_definitions(${target} PRIVATE REAL_BITS=${bits})
       target_include_directories(${target} PRIVATE src include)
-      # -std=c11 would turn fused multiply-add off.
-      target_compile_options(${target} PRIVATE ${flags_${set}} -ffp-contract=fast -fno-math-errno ${ARGN})
+      # -std=c11 would turn fused multiply-add off. The interpreter's branches predict better than a
+      # jump table.
+      target_compile_options(${target} PRIVATE ${flags_${set}} -ffp-contract=fast -fno-math-errno
+                             -fno-jump-tables ${ARGN})
       target_link_libraries(${target} PRIVATE PkgConfig::sleef)
       list(APPEND ${objects} $<TARGET_OBJECTS:${target}>)
     endforeach()

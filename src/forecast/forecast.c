@@ -126,23 +126,26 @@ static void combine(const Work *work, Run run, const size_t *lost_at, const RunO
                     Forecast *forecast) {
     const Model *model = work->model;
     const Series *series = work->series;
+    double count = work->members - outcome->lost;
     for (size_t row = run.begin; row < run.end; row++)
         for (int j = 0; j < series->outputs; j++) {
             size_t at = row * series->outputs + j;
-            Moments members = {0};
-            for (int m = 0; m < work->members && row < outcome->end; m++)
+            double sum = 0, squares = 0;
+            for (int m = 0; m < work->members; m++)
+                if (lost_at[m] >= outcome->end) sum += member_value(work, m, row, j);
+            double mean = row < outcome->end ? sum / count : NAN;
+            for (int m = 0; m < work->members; m++)
                 if (lost_at[m] >= outcome->end)
-                    moments_add(&members, member_value(work, m, row, j));
-            double count = (double)members.count;
-            double spread = count > 1 ? members.squares / (count - 1) : 0;
+                    squares += square(member_value(work, m, row, j) - mean);
+            double spread = count > 1 ? squares / (count - 1) : 0;
             double excess =
                 bands_excess(model, j, series->time[row] - series->time[outcome->seen - 1]);
-            double start =
-                fmin(work->start_variance[at], bands_ceiling(model, j) + square(members.mean));
-            forecast->mean[at] = count ? members.mean : NAN;
-            forecast->deviation[at] = count ? sqrt(square(model->members[model->best].noise[j]) +
-                                                   start + fmax(spread, excess))
-                                            : NAN;
+            double start = fmin(work->start_variance[at], bands_ceiling(model, j) + square(mean));
+            forecast->mean[at] = mean;
+            forecast->deviation[at] = row < outcome->end
+                                          ? sqrt(square(model->members[model->best].noise[j]) +
+                                                 start + fmax(spread, excess))
+                                          : NAN;
         }
 }
 

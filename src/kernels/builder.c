@@ -93,14 +93,21 @@ Program builder_finish(Builder *builder, const int *outputs, int count) {
     return *program;
 }
 
+Program program_for_values(Arena *arena, Program program) {
+    program.code = CLONE(arena, Instruction, program.code, program.length);
+    for (int i = 0; program.code && i < program.length; i++)
+        if (program.code[i].network) program.code[i].b = program.values;
+    program.values_only = true;
+    return program;
+}
+
 Program program_slice(Arena *arena, Program program, int output) {
     bool *live = NEW(arena, bool, program.values);
     Instruction *code = NEW(arena, Instruction, program.length), *first = code + program.length;
     if (arena->failed) return program;
     live[program.output + output] = true;
     for (const Instruction *in = program.code + program.length; in-- != program.code;) {
-        if (!memchr(live + in->out, true, in->network ? in->network->outputs : 1))
-            continue;
+        if (!memchr(live + in->out, true, in->network ? in->network->outputs : 1)) continue;
         const int operands[] = {in->a, in->b, in->c};
         for (int i = 0; i < COUNT_OF(operands) && i < op_operands(in->op); i++)
             live[operands[i]] = true;

@@ -26,6 +26,10 @@ int emit_network(Builder *builder, const Network *network);
 /* The program whose outputs are these rows, in order. */
 Program builder_finish(Builder *builder, const int *outputs, int count);
 
+/* The same work with no reverse pass to follow: the networks share their storage, which then stays
+ * in the cache. */
+Program program_for_values(Arena *arena, Program program);
+
 /* The instructions that a reverse pass from one output reaches. It uses the whole's frames. */
 Program program_slice(Arena *arena, Program program, int output);
 

@@ -41,7 +41,7 @@ INLINE void forward_over(const Program *program, const void *theta, Row *frame, 
             break;
         case OP_NET:
             network_forward(in->network, theta, frame + in->a, frame + in->b, frame + in->out,
-                            lanes);
+                            program->values_only, lanes);
             break;
         default: EACH_VECTOR (v, lanes) y[v] = function_value(in->op, a[v], b[v]);
         }

@@ -9,59 +9,59 @@ enum { LONE_VECTORS = 8 };
 
 /* `count` vectors of outputs from `first` on, for lane 0. Sums run in the tile's order, so a lane's
  * result does not depend on how many others there are. */
-INLINE void lone_lane_block(const Layer *layer, Finish finish, const real *w, Row *storage, Row *y,
-                            int first, int count) {
+INLINE void lone_lane_block(const Product *p, Finish finish, int first, int count) {
     vec sums[LONE_VECTORS], slopes = {0};
     int at[LONE_VECTORS];
     UNROLLED for (int j = 0; j < count; j++) {
-        at[j] = min_int(first + j * WIDTH, layer->outputs - WIDTH); /* the last may overlap */
-        sums[j] = *(const loose_vec *)(w + layer->inputs * layer->outputs + at[j]);
+        at[j] = first + j * WIDTH;
+        if (j == count - 1) at[j] = min_int(at[j], p->rows - WIDTH); /* it may overlap */
+        sums[j] = *(const loose_vec *)(p->bias + at[j]);
     }
-    for (int k = 0; k < layer->inputs; k++, w += layer->outputs) {
-        real x = *(const real *)(storage + layer->x + k);
+    const real *w = p->a;
+    for (int k = 0; k < p->depth; k++, w += p->a_depth) {
+        real x = *(const real *)(p->b + k);
         UNROLLED for (int j = 0; j < count; j++) sums[j] += *(const loose_vec *)(w + at[j]) * x;
     }
     UNROLLED for (int j = 0; j < count; j++) {
-        bool sloped = finish == FINISH_SWISH || finish == FINISH_TANH;
         vec values =
             finish == FINISH_BIAS ? sums[j] : activate((Activation)finish, sums[j], &slopes);
         UNROLLED for (int i = 0; i < WIDTH; i++) {
-            *vectors(y + at[j] + i) = splat(values[i]);
-            if (sloped) *vectors(storage + layer->slopes + at[j] + i) = splat(slopes[i]);
+            *(vec *)(p->c + (at[j] + i) * LANES) = splat(values[i]);
         }
+        for (int i = 0; p->slopes && i < WIDTH; i++)
+            *vectors(p->slopes + at[j] + i) = splat(slopes[i]);
     }
 }
 
 /* With one lane, the vectors run along the outputs instead. */
-static void lone_lane_forward(const Layer *layer, Finish finish, const real *w, Row *storage,
-                              Row *y) {
-    for (int first = 0; first < layer->outputs; first += LONE_VECTORS * WIDTH)
-        if (layer->outputs - first > LONE_VECTORS / 2 * WIDTH)
-            lone_lane_block(layer, finish, w, storage, y, first, LONE_VECTORS);
-        else if (layer->outputs - first > LONE_VECTORS / 4 * WIDTH)
-            lone_lane_block(layer, finish, w, storage, y, first, LONE_VECTORS / 2);
-        else
-            lone_lane_block(layer, finish, w, storage, y, first, LONE_VECTORS / 4);
+static void lone_lane_forward(const Product *p, Finish finish) {
+    for (int first = 0; first < p->rows; first += LONE_VECTORS * WIDTH) {
+        int wanted = min_int((p->rows - first + WIDTH - 1) / WIDTH, LONE_VECTORS);
+        UNROLLED for (int count = 1; count <= LONE_VECTORS; count++) {
+            if (count == wanted) lone_lane_block(p, finish, first, count);
+        }
+    }
 }
 
-static void layer_forward(const Layer *layer, Finish finish, const real *theta, Row *storage,
-                          Row *y, int lanes) {
+static void layer_forward(const Layer *layer, Finish finish, const real *theta, const Row *x,
+                          Row *y, Row *slopes, int lanes) {
     const real *w = theta + layer->weights;
-    if (lanes == 1 && layer->outputs >= WIDTH) {
-        lone_lane_forward(layer, finish, w, storage, y);
-        return;
-    }
     Product p = {.a = w,
                  .a_row = 1,
                  .a_depth = layer->outputs,
-                 .b = storage + layer->x,
+                 .b = x,
                  .c = (real *)y,
                  .c_row = LANES,
                  .rows = layer->outputs,
                  .columns = lanes,
                  .depth = layer->inputs,
                  .bias = w + layer->inputs * layer->outputs,
-                 .slopes = storage + layer->slopes};
+                 .slopes = slopes};
+    if (lanes == 1 && layer->outputs >= WIDTH) {
+        Product copy = p; /* so that the tiles' own stays in registers */
+        lone_lane_forward(&copy, finish);
+        return;
+    }
     switch (finish) {
     case FINISH_SWISH: product(p, FINISH_SWISH); break;
     case FINISH_TANH: product(p, FINISH_TANH); break;
@@ -71,19 +71,20 @@ static void layer_forward(const Layer *layer, Finish finish, const real *theta, 
 }
 
 static void network_forward(const Network *network, const real *theta, const Row *features,
-                            Row *storage, Row *outputs, int lanes) {
+                            Row *storage, Row *outputs, bool values_only, int lanes) {
     const Layer *last = network->layers + network->layer_count - 1;
+    bool sloped = !values_only && network->activation != ACTIVATION_RELU;
     for (const Layer *layer = network->layers; layer <= last; layer++) {
-        Row *joined = storage + layer->x + layer->inputs - layer->joined_count;
+        Row *x = storage + layer->x, *joined = x + layer->inputs - layer->joined_count;
         for (int i = 0; i < layer->joined_count; i++)
             EACH_VECTOR (v, lanes) {
                 vectors(joined + i)[v] = read_vectors(features + layer->joined[i])[v];
             }
         if (layer == last)
-            layer_forward(layer, FINISH_BIAS, theta, storage, outputs, lanes);
+            layer_forward(layer, FINISH_BIAS, theta, x, outputs, NULL, lanes);
         else
-            layer_forward(layer, (Finish)network->activation, theta, storage, storage + layer[1].x,
-                          lanes);
+            layer_forward(layer, (Finish)network->activation, theta, x, storage + layer[1].x,
+                          sloped ? storage + layer->slopes : NULL, lanes);
     }
 }
 

@@ -29,7 +29,7 @@ typedef struct {
     int rows, columns, depth;
     const real *bias;
     const Row *gate;
-    Row *slopes;
+    Row *slopes;          /* or NULL */
     const uint16_t *live; /*  the `depth` values of k for which b[k] is not all zero */
 } Product;
 
@@ -43,7 +43,8 @@ INLINE void finish_vector(const Product *p, Finish finish, int m, int v, vec sum
     real *c = p->c + m * p->c_row + v * WIDTH;
 
     if (finish <= FINISH_RELU)
-        *(vec *)c = activate((Activation)finish, sum, vectors(p->slopes + m) + v);
+        *(vec *)c =
+            activate((Activation)finish, sum, p->slopes ? vectors(p->slopes + m) + v : NULL);
     else if (finish == FINISH_GATE)
         *(vec *)c = sum * read_vectors(p->gate + m)[v];
     else if (finish == FINISH_POSITIVE)

@@ -61,7 +61,8 @@ typedef struct {
     int output, output_count;
     int values; /* inputs and values: the rows that have adjoints */
     int rows;
-    int scratch; /* rows that the reverse pass needs beside the adjoints */
+    int scratch;      /* rows that the reverse pass needs beside the adjoints */
+    bool values_only; /* its frames keep nothing for a reverse pass */
 } Program;
 
 static inline int network_scratch(const Network *network) {

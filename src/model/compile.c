@@ -13,7 +13,7 @@ Compiler compiler_begin(Arena *arena, const Model *model, int extra) {
                          .extra = point_rows(model),
                          .rows = NEW(arena, int, eq->tape.count),
                          .nets = NEW(arena, int, eq->net_count),
-                         .needed = NEW(arena, bool, eq->tape.count)};
+                         .readers = NEW(arena, int, eq->tape.count)};
     for (int i = 0; i < eq->state_count; i++)
         compiler.given.states[i] = i;
     for (int i = 0; i < eq->input_count; i++)
@@ -51,9 +51,16 @@ static int compile_net(Compiler *compiler, int index, int output) {
     return emit_scaled(&compiler->builder, unit.scale, compiler->nets[index] + output, unit.shift);
 }
 
+static int compile_fused(Compiler *compiler, const Node *product, int addend) {
+    int a = row_of(compiler, product->a), b = row_of(compiler, product->b);
+    return emit_mul_add(&compiler->builder, a, b, row_of(compiler, addend));
+}
+
 static int compile_binary(Compiler *compiler, const Node *node) {
     Builder *builder = &compiler->builder;
     const Node *nodes = compiler->model->equations.tape.nodes;
+    if (!compiler->readers[node->a]) return compile_fused(compiler, nodes + node->a, node->b);
+    if (!compiler->readers[node->b]) return compile_fused(compiler, nodes + node->b, node->a);
     bool left = nodes[node->a].op == OP_NUMBER, right = nodes[node->b].op == OP_NUMBER;
     double number = nodes[left ? node->a : node->b].number;
     int other = compiler->rows[left ? node->b : node->a];
@@ -82,18 +89,36 @@ static int compile_node(Compiler *compiler, const Node *node, const Point *at) {
     }
 }
 
-static void mark_needed(Compiler *compiler, const int *roots, int count) {
+static void count_readers(Compiler *compiler, const int *roots, int count) {
     const Equations *eq = &compiler->model->equations;
-    bool *needed = compiler->needed;
-    memset(needed, 0, (size_t)eq->tape.count * sizeof *needed);
+    int *readers = memset(compiler->readers, 0, (size_t)eq->tape.count * sizeof *readers);
     for (int i = 0; i < count; i++)
-        needed[roots[i]] = true;
+        readers[roots[i]]++;
     for (int i = eq->tape.count - 1; i >= 0; i--) {
         const Node *node = eq->tape.nodes + i;
-        if (!needed[i]) continue;
-        if (op_operands(node->op)) needed[node->a] = needed[node->b] = true;
+        if (!readers[i]) continue;
+        if (op_operands(node->op)) readers[node->a]++, readers[node->b]++;
         for (int f = 0; node->op == OP_NET && f < compiler->model->networks[node->a].features; f++)
-            needed[net_feature(eq, eq->nets + node->a, f)] = true;
+            readers[net_feature(eq, eq->nets + node->a, f)]++;
+    }
+}
+
+static bool is_constant(const Node *node) {
+    return !node->uses.states && !node->uses.inputs && !node->uses.time && !node->uses.nets;
+}
+
+/* A product that only one sum reads gets no row: the sum becomes a multiply-add. */
+static void fuse_products(Compiler *compiler) {
+    const Tape *tape = &compiler->model->equations.tape;
+    for (int i = 0; i < tape->count; i++) {
+        const int operands[] = {tape->nodes[i].b, tape->nodes[i].a};
+        for (int k = 0; k < 2 && compiler->readers[i] && tape->nodes[i].op == OP_ADD; k++) {
+            const Node *node = tape->nodes + operands[k];
+            if (node->op != OP_MUL || compiler->readers[operands[k]] != 1 || is_constant(node))
+                continue;
+            compiler->readers[operands[k]] = 0;
+            break;
+        }
     }
 }
 
@@ -101,13 +126,13 @@ static void mark_needed(Compiler *compiler, const int *roots, int count) {
 static void compile_nodes(Compiler *compiler, const Point *at, int *roots, int count) {
     const Equations *eq = &compiler->model->equations;
     if (compiler->builder.arena->failed) return;
-    mark_needed(compiler, roots, count);
+    count_readers(compiler, roots, count);
+    fuse_products(compiler);
     for (int n = 0; n < eq->net_count; n++)
         compiler->nets[n] = NO_ROW;
     for (int i = 0; i < eq->tape.count; i++) {
-        Uses uses = eq->tape.nodes[i].uses;
-        if (uses.states || uses.inputs || uses.time || uses.nets) compiler->rows[i] = NO_ROW;
-        if (compiler->needed[i] && compiler->rows[i] == NO_ROW)
+        if (!is_constant(eq->tape.nodes + i)) compiler->rows[i] = NO_ROW;
+        if (compiler->readers[i] && compiler->rows[i] == NO_ROW)
             compiler->rows[i] = compile_node(compiler, eq->tape.nodes + i, at);
     }
     for (int i = 0; i < count; i++)

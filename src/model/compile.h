@@ -16,11 +16,11 @@ typedef struct {
 typedef struct {
     const Model *model;
     Builder builder;
-    Point given; /* the program's own first inputs */
-    int extra;   /* the first input after them */
-    int *rows;   /* per node; those that no point changes are kept between calls */
-    int *nets;   /* per net: the row of its first output */
-    bool *needed;
+    Point given;  /* the program's own first inputs */
+    int extra;    /* the first input after them */
+    int *rows;    /* per node; those that no point changes are kept between calls */
+    int *nets;    /* per net: the row of its first output */
+    int *readers; /* per node: how many needed nodes or roots read it */
 } Compiler;
 
 static inline int point_rows(const Model *model) {

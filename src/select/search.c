@@ -174,8 +174,9 @@ static bool search_hidden_states(Search *search, Error *err) {
     bool thorough = search->problem->wishes.effort == EFFORT_THOROUGH;
     for (int hidden = next_order(search, 0); hidden != NONE && hidden <= search->most;
          hidden = next_order(search, hidden)) {
-        bool deep_leads = contest_leader(contest) &&
-                          contest_leader(contest)->model->architecture.layers.depth > 1;
+        const Candidate *leader = contest_leader(contest);
+        bool deep_leads = leader && has_hidden_layers(leader->model) &&
+                          leader->model->architecture.layers.depth > 1;
         if (!add_linear(search, hidden, err) || !try_light_forms(search, hidden, true, err))
             return false;
         bool deep = !search->free_form ||

@@ -13,8 +13,9 @@ static const double SMALLEST_SHARE = 1e-4;
 /* An explicit method that needs more steps than this, beyond its stops, has met stiffness. */
 static const double MOST_STEPS = 2e7;
 /* The step times the field's steepest slope is about this where stability, and not accuracy, holds
- * the step back. That is worth escaping if it lasts, and many steps remain. */
-static const double STABILITY_LIMIT = 2.5, MANY_STEPS = 2e4;
+ * the step back. Under a tight tolerance a dead fast mode does so sooner, at the second constant
+ * times the tolerance's fifth root. That is worth escaping if it lasts, and many steps remain. */
+static const double STABILITY_LIMIT = 2.5, DEAD_MODE_LIMIT = 50, MANY_STEPS = 2e4;
 enum {
     STEPS_PER_STIFFNESS_TEST = 8,
     STIFF_STEPS_TO_SWITCH = 40,
@@ -185,8 +186,9 @@ static bool has_turned_stiff(Course *course, double h) {
         states += square(weighted_rates(course, tableau->a[last], i) -
                          weighted_rates(course, tableau->a[last - 1], i));
     }
+    double limit = fmin(STABILITY_LIMIT, DEAD_MODE_LIMIT * pow(course->simulation->tolerance, 0.2));
     course->stiff_steps =
-        max_int(course->stiff_steps + (rates > square(STABILITY_LIMIT) * states ? 1 : -1), 0);
+        max_int(course->stiff_steps + (rates > square(limit) * states ? 1 : -1), 0);
     return course->stiff_steps >= STIFF_STEPS_TO_SWITCH;
 }
 
@@ -284,7 +286,7 @@ bool simulate(const Model *model, const Simulation *simulation, double *table, s
                      .simulation = simulation,
                      .tableau = tableau,
 
-                     .step = compile_step(&arena, model, tableau),
+                     .step = program_for_values(&arena, compile_step(&arena, model, tableau)),
                      .observation = compile_observation(&arena, model),
                      .states = model->equations.state_count,
                      .table = table};

@@ -1,5 +1,7 @@
 #include "solve/step.h"
 
+#include <string.h>
+
 static int input_degree(const Input *input) {
     return input->interpolation == INPUT_SMOOTH ? 3 : input->interpolation == INPUT_LINEAR;
 }
@@ -51,7 +53,9 @@ Program compile_step(Arena *arena, const Model *model, const Tableau *tableau) {
         compile_rates(&compiler, &at, rates[s]);
     }
     int outputs[(MAX_STAGES + 1) * MAX_STATES];
-    advance(&compiler, tableau->b, tableau->stages, rates, outputs);
+    if (!tableau->adaptive) /* otherwise the last stage is at the step's end */
+        advance(&compiler, tableau->b, tableau->stages, rates, at.states);
+    memcpy(outputs, at.states, sizeof at.states);
     for (int s = 0; tableau->adaptive && s < tableau->stages; s++)
         for (int i = 0; i < eq->state_count; i++)
             outputs[count++] = rates[s][i];

@@ -19,6 +19,7 @@ bool walk_init(Walk *walk, Arena *arena, const Model *model, const Series *serie
                    .step = compile_step(arena, model, tableau_named(model->architecture.solver)),
                    .observation = compile_observation(arena, model),
                    .state = NEW(arena, Row, model->equations.state_count)};
+    walk->light_step = program_for_values(arena, walk->step);
     const Program *programs[] = {&walk->encoded_start, &walk->step, &walk->observation};
     int frames = 0, adjoints = 0, scratch = 0, inputs = 0;
     for (int i = 0; i < COUNT_OF(programs); i++) {
@@ -132,7 +133,8 @@ bool walk_next(Walk *walk) {
             step_inputs(
                 walk->model, walk->series, rows[lane], min_int(s, counts[lane]) * lengths[lane],
                 s < counts[lane] ? lengths[lane] : 0, walk->staging + lane, walk->kernels->lanes);
-        move(walk, &walk->step, walk->model->equations.state_count);
+        move(walk, walk->record || walk->follow ? &walk->step : &walk->light_step,
+             walk->model->equations.state_count);
     }
     walk->row++;
     observe(walk);

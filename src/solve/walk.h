@@ -11,7 +11,7 @@ typedef struct Walk {
     const Series *series;
     const Kernels *kernels;
     Arena *arena;
-    Program encoded_start, plain_start, step, observation;
+    Program encoded_start, plain_start, step, light_step, observation;
 
     /* The caller may change these between walks. */
     double longest_step;
