@@ -4,9 +4,10 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum { ALIGNMENT = 64 };
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
 /* Sits just before the bytes that it describes. */
 typedef struct Block {
@@ -43,6 +44,8 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) {
         return NULL;
     }
     promised += bytes;
+    if (bytes > (size_t)4 * HUGE_PAGE) /* or faults take as long as filling it */
+        madvise(allocation + -(uintptr_t)allocation % HUGE_PAGE, bytes - HUGE_PAGE, MADV_HUGEPAGE);
     char *items = allocation + sizeof(Block);
     items += -(uintptr_t)items % ALIGNMENT;
     Block *block = block_of(items);

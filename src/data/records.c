@@ -3,18 +3,26 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "data/cell.h"
+#include "jobs/jobs.h"
 
 #include <csv.h>
 
-enum { SAMPLE_BYTES = 1 << 15, SAMPLE_RECORDS = 400 };
+enum { SAMPLE_BYTES = 1 << 15, SAMPLE_RECORDS = 400, PIECE_BYTES = 1 << 20 };
+
+/* Whole lines, which can be split without the others. */
+typedef struct {
+    Bytes text;
+    const char *path;
+    size_t lines_before, lines;
+    Records records; /* with room for one in each line */
+} Piece;
 
 typedef struct {
-    Arena *arena;
     Records *records;
     Record record; /* the one being read */
     char *next;    /* never passes the byte being parsed */
     uint32_t line;
-    bool filled, too_wide;
+    bool filled, too_wide, out_of_memory;
 } Splitter;
 
 /* A spreadsheet's error, such as #DIV/0!, is a cell. So is "#" alone, which heads row numbers. */
@@ -44,9 +52,7 @@ static void end_record(int terminator, void *context) {
     Splitter *splitter = context;
     (void)terminator;
     splitter->record.comment |= splitter->record.count == 1 && !strcmp(splitter->record.cells, "#");
-    if (splitter->filled)
-        (void)PUSH(splitter->arena, splitter->records->at, splitter->records->count,
-                   splitter->record);
+    if (splitter->filled) splitter->records->at[splitter->records->count++] = splitter->record;
     splitter->record = (Record){0};
     splitter->filled = false;
 }
@@ -73,8 +79,8 @@ static size_t split_plain_line(Splitter *splitter, char *line) {
     line[length] = '\0';
     splitter->next = line + length + 1;
     if (length >= count)
-        (void)PUSH(splitter->arena, splitter->records->at, splitter->records->count,
-                   (Record){line, splitter->line, (uint16_t)count, false});
+        splitter->records->at[splitter->records->count++] =
+            (Record){line, splitter->line, (uint16_t)count, false};
     return length + ending;
 }
 
@@ -84,41 +90,87 @@ static size_t split_any_line(Splitter *splitter, struct csv_parser *csv, char *l
     for (size_t i = 0; splitter->records->separator == ' ' && i < length; i++)
         if (line[i] == '\t') line[i] = ' ';
     if (!splitter->record.line) splitter->record.line = splitter->line;
-    splitter->arena->failed |=
+    splitter->out_of_memory =
         csv_parse(csv, line, length, add_cell, end_record, splitter) != length;
     return length;
 }
 
-static size_t count_lines(Bytes text) {
-    size_t count = 1;
-    for (size_t i = 0; i < text.length; i++)
-        count += text.at[i] == '\n';
-    return count;
+static bool count_lines(Job *job, const void *pieces) {
+    Piece *piece = (Piece *)pieces + job->index;
+    const char *at = piece->text.at;
+    size_t length = piece->text.length, lines = 1;
+    for (size_t i = 0; i + 1 < length; i++)
+        lines += (at[i] == '\n') | ((at[i] == '\r') & (at[i + 1] != '\n'));
+    piece->lines = lines;
+    return true;
 }
 
-static bool split(Arena *arena, Bytes text, const char *path, Records *records, Error *err) {
-    Splitter splitter = {.arena = arena, .records = records, .next = text.at, .line = 1};
+static bool fail_limit(const char *path, size_t line, Error *err) {
+    return fail(err, ODEFIT_BAD_DATA, "%s:%zu: past the limit of %d columns and %d rows", path,
+                line, MAX_COLUMNS, MAX_ROWS);
+}
+
+static bool split_piece(Job *job, const void *pieces) {
+    Piece *piece = (Piece *)pieces + job->index;
+    Records records = piece->records; /* a copy, so that threads share no cache line */
+    Splitter splitter = {&records, .next = piece->text.at,
+                         .line = (uint32_t)piece->lines_before + 1};
     struct csv_parser csv;
     csv_init(&csv, CSV_APPEND_NULL | CSV_REPALL_NL);
-    csv_set_delim(&csv, (unsigned char)records->separator);
-    if (records->separator == ' ' || records->separator == '\t') csv_set_space_func(&csv, never);
-    records->at = NEW(arena, Record, min_size(count_lines(text), MAX_ROWS));
+    csv_set_delim(&csv, (unsigned char)records.separator);
+    if (records.separator == ' ' || records.separator == '\t') csv_set_space_func(&csv, never);
     bool ok = true;
-    for (char *line = text.at, *end = line + text.length; ok && line < end; splitter.line++) {
+    for (char *line = piece->text.at, *end = line + piece->text.length; ok && line < end;
+         splitter.line++) {
         size_t length = split_plain_line(&splitter, line);
-        if (!length) length = split_any_line(&splitter, &csv, line);
-        ok = arena_ok(arena, err);
-        if (splitter.too_wide || records->count > MAX_ROWS)
-            ok = fail(err, ODEFIT_BAD_DATA, "%s:%u: past the limit of %d columns and %d rows", path,
-                      splitter.line, MAX_COLUMNS, MAX_ROWS);
-        line += length;
+        line += length ? length : split_any_line(&splitter, &csv, line);
+        if (splitter.out_of_memory) ok = fail_memory(job->err);
+        if (splitter.too_wide) ok = fail_limit(piece->path, splitter.line, job->err);
     }
     csv_set_opts(&csv, CSV_APPEND_NULL | CSV_STRICT | CSV_STRICT_FINI);
     if (ok && csv_fini(&csv, add_cell, end_record, &splitter))
-        ok = fail(err, ODEFIT_BAD_DATA, "%s:%u: this quote is never closed", path,
+        ok = fail(job->err, ODEFIT_BAD_DATA, "%s:%u: this quote is never closed", piece->path,
                   splitter.record.line);
     csv_free(&csv);
-    return ok && arena_ok(arena, err);
+    piece->records = records;
+    return ok;
+}
+
+/* A quoted cell may hold line ends, so the first piece takes every quote. */
+static size_t cut_pieces(Bytes text, const char *path, Piece *pieces) {
+    size_t count = 0;
+    char *end = text.at + text.length, *quote = memrchr(text.at, '"', text.length);
+    for (char *begin = text.at, *cut = quote ? quote : begin; begin != end; begin = cut) {
+        cut += min_size(PIECE_BYTES, (size_t)(end - cut));
+        cut = memchr(cut, '\n', (size_t)(end - cut));
+        cut = cut ? cut + 1 : end;
+        pieces[count++] = (Piece){{begin, (size_t)(cut - begin)}, path, .lines = 0};
+    }
+    return count;
+}
+
+/* Where a piece fails, `records` keeps those before the place. */
+static bool split(Arena *arena, Bytes text, const char *path, int threads, Records *records,
+                  Error *err) {
+    Executor executor = {threads, .monitor = &(Monitor){0}};
+    Piece *pieces = NEW(arena, Piece, text.length / PIECE_BYTES + 1);
+    if (!arena_ok(arena, err)) return false;
+    JobList jobs = {.count = cut_pieces(text, path, pieces), .run = count_lines, .context = pieces};
+    if (!jobs_run(&executor, &jobs, err)) return false;
+    size_t lines = 0;
+    for (size_t i = 0; i < jobs.count; lines += pieces[i++].lines)
+        pieces[i].lines_before = lines;
+    if (lines > (size_t)2 * MAX_ROWS) return fail_limit(path, lines, err);
+    records->at = NEW(arena, Record, lines);
+    if (!arena_ok(arena, err)) return false;
+    for (size_t i = 0; i < jobs.count; i++)
+        pieces[i].records = (Records){records->at + pieces[i].lines_before, 0, records->separator};
+    jobs.run = split_piece;
+    bool ok = jobs_run(&executor, &jobs, err);
+    for (size_t i = 0; i < jobs.count; records->count += pieces[i++].records.count)
+        memmove(records->at + records->count, pieces[i].records.at,
+                pieces[i].records.count * sizeof(Record));
+    return ok && (records->count <= MAX_ROWS || fail_limit(path, records->at[MAX_ROWS].line, err));
 }
 
 /* The right separator leaves cells that are values, and as many in every record. */
@@ -146,23 +198,25 @@ static bool choose_separator(Bytes text, char *chosen, Error *err) {
         Bytes sample = {.length = min_size(text.length, SAMPLE_BYTES)};
         sample.at = NEW(&arena, char, sample.length + 1);
         Records records = {.separator = *separator};
+        Error failure = {0}; /* the sample may end in a quote */
         if (sample.at) {
             memcpy(sample.at, text.at, sample.length);
-            split(&arena, sample, "", &records, &(Error){0}); /* the sample may end in a quote */
+            split(&arena, sample, "", 1, &records, &failure);
         }
         double merit = separator_merit(&records);
         if (merit > best) best = merit, *chosen = *separator;
-        bool ok = arena_ok(&arena, err);
+        bool ok = failure.status == ODEFIT_NO_MEMORY ? fail_memory(err) : arena_ok(&arena, err);
         arena_free(&arena);
         if (!ok) return false;
     }
     return true;
 }
 
-bool records_split(Arena *arena, Bytes text, const char *path, Records *records, Error *err) {
+bool records_split(Arena *arena, Bytes text, const char *path, int threads, Records *records,
+                   Error *err) {
     *records = (Records){0};
     return choose_separator(text, &records->separator, err) &&
-           split(arena, text, path, records, err);
+           split(arena, text, path, threads, records, err);
 }
 
 const char *record_cell(const Record *record, int column) {

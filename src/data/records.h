@@ -23,7 +23,8 @@ typedef struct {
 } Records;
 
 /* Writes the cells over `text`. Blank lines give no record. */
-bool records_split(Arena *arena, Bytes text, const char *path, Records *records, Error *err);
+bool records_split(Arena *arena, Bytes text, const char *path, int threads, Records *records,
+                   Error *err);
 
 static inline const char *next_cell(const char *cell) {
     return cell + strlen(cell) + 1;

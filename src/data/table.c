@@ -39,11 +39,26 @@ static bool choose_decimal(Table *table, char separator, Error *err) {
                 table->path, unsure_row->line, unsure);
 }
 
-/* Infinity marks, for now, a cell that is neither a number nor empty. */
+static double read_cell(const Table *table, const char *cell, Column *column, size_t row) {
+    double number;
+    if (cell_number(cell, table->decimal, &number)) return number;
+    if (!cell_is_missing(cell) && !column->unreadable++) column->first_unreadable = row;
+    return NAN;
+}
+
+static void add_counts(Column *whole, const Column *part) {
+    if (part->unreadable &&
+        (!whole->unreadable || part->first_unreadable < whole->first_unreadable))
+        whole->first_unreadable = part->first_unreadable;
+    whole->unreadable += part->unreadable;
+    whole->filled += part->filled;
+}
+
 static bool read_block(Job *job, const void *context) {
     const Table *table = context;
+    Column *counts = NEW(&job->arena, Column, table->width);
     size_t first = job->index * BLOCK_ROWS;
-    for (size_t r = first; r < min_size(first + BLOCK_ROWS, table->row_count); r++) {
+    for (size_t r = first; counts && r < min_size(first + BLOCK_ROWS, table->row_count); r++) {
         const char *cell = table->rows[r].cells;
         for (int c = 0; c < table->width; c++) {
             double *number = table->columns[c].numbers + r;
@@ -52,11 +67,14 @@ static bool read_block(Job *job, const void *context) {
             const char *end = cell + strlen(cell);
             bool plain =
                 table->decimal == '.' && read_exact(cell, end, number) == end && isfinite(*number);
-            if (!plain && !cell_number(cell, table->decimal, number))
-                *number = cell_is_missing(cell) ? NAN : INFINITY;
+            if (!plain) *number = read_cell(table, cell, counts + c, r);
+            counts[c].filled += !isnan(*number);
             cell = end + 1;
         }
     }
+#pragma omp critical(column_counts)
+    for (int c = 0; counts && c < table->width; c++)
+        add_counts(table->columns + c, counts + c);
     return true;
 }
 
@@ -65,17 +83,8 @@ bool table_read_numbers(Arena *arena, Table *table, int threads, Error *err) {
         .count = ceil_div(table->row_count, BLOCK_ROWS), .run = read_block, .context = table};
     for (int c = 0; c < table->width; c++)
         table->columns[c].numbers = NEW(arena, double, table->row_count);
-    if (!arena_ok(arena, err) ||
-        !jobs_run(&(Executor){threads, .monitor = &(Monitor){0}}, &jobs, err))
-        return false;
-    for (Column *column = table->columns; column != table->columns + table->width; column++)
-        for (size_t r = 0; r < table->row_count; r++) {
-            column->filled += isfinite(column->numbers[r]) != 0;
-            if (!isinf(column->numbers[r])) continue;
-            column->numbers[r] = NAN;
-            if (!column->unreadable++) column->first_unreadable = r;
-        }
-    return true;
+    return arena_ok(arena, err) &&
+           jobs_run(&(Executor){threads, .monitor = &(Monitor){0}}, &jobs, err);
 }
 
 bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settings, Table *table,
@@ -83,7 +92,7 @@ bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settin
     Records records;
     *table = (Table){.path = text_format(arena, "%s", path),
                      .decimal = settings.decimal == DECIMAL_COMMA ? ',' : '.'};
-    return records_split(arena, text, path, &records, err) &&
+    return records_split(arena, text, path, settings.threads, &records, err) &&
            header_read(arena, records, table, err) &&
            (settings.decimal != DECIMAL_DETECT || choose_decimal(table, records.separator, err)) &&
            table_read_numbers(arena, table, settings.threads, err);

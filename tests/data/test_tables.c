@@ -114,6 +114,23 @@ TEST(the_profile_finds_the_noise_and_the_time_scale) {
     assert_close(dataset.profile.time_scale, 0.5, 0.05);
 }
 
+TEST(a_long_file_is_split_in_pieces_with_its_lines_counted) {
+    enum { ROWS = 200000 };
+    Text csv = {.arena = &arena};
+    text_add(&csv, "\"t\",\"x\ny\"\r\n");
+    for (int row = 0; row < ROWS; row++)
+        text_add(&csv, row % 1000 == 999 ? "%d,word\r\n\r\n" : "%d,0.123456789\r\n", row);
+    const Table *table = try_table(text_string(&csv), "");
+    assert_non_null(table);
+    assert_int_equal(table->row_count, ROWS);
+    for (int row = 0; row < ROWS; row++) {
+        assert_close(table->columns->numbers[row], row, 0);
+        assert_int_equal(table->rows[row].line, 3 + row + row / 1000);
+    }
+    assert_int_equal(table->columns[1].unreadable, ROWS / 1000);
+    assert_int_equal(table->columns[1].first_unreadable, 999);
+}
+
 TEST(text_stays_text_in_a_spreadsheet) {
     Result *result = result_new(2);
     const char **texts = result_add_texts(result, "=cmd()");
@@ -128,4 +145,5 @@ RUN_TESTS(CASE(files_as_people_save_them_read_alike),
           CASE(bad_or_ambiguous_files_are_refused_with_their_line),
           CASE(times_of_every_form_give_their_steps), CASE(columns_get_their_roles),
           CASE(the_profile_finds_the_noise_and_the_time_scale),
+          CASE(a_long_file_is_split_in_pieces_with_its_lines_counted),
           CASE(text_stays_text_in_a_spreadsheet))
