@@ -1,6 +1,7 @@
 #include "fit/ensemble.h"
 
 #include "select/schedule.h"
+#include "fit/steady.h"
 
 #include <string.h>
 
@@ -148,7 +149,7 @@ bool ensemble_train(Arena *arena, const View *view, const Blend *blend, double *
         entries[i] = own_entry(view, blend->shares[i % blend->count], earlier);
     }
     const char *stage = text_format(arena, "Training %s", counted((size_t)own, "member").text);
-    if (!train_entries(arena, view, stage, entries, own, err)) return false;
+    if (!train_entries(arena, view, stage, entries, own, err) || !entries_steady(arena, view, entries, (size_t)own, err)) return false;
     if (!isfinite(entries->member.facts->train_loss)) count = own;
     for (int i = own; i < count; i++)
         entries[i] = shaken_entry(entries, i);

@@ -74,11 +74,9 @@ static bool repeats_after(const View *view, Span span, size_t lag) {
 }
 
 Spans without_repeats(Arena *arena, const View *view, Spans spans) {
-    bool driven = false;
-    for (int i = 0; i < view->series->inputs; i++)
-        driven |= !view->profile->inputs[i].covariate;
-    spans.at = CLONE(arena, Span, spans.at, spans.count);
-    for (Span *span = spans.at; driven && span && span != spans.at + spans.count; span++) {
+    if (!is_driven(view)) return spans;
+spans.at = CLONE(arena, Span, spans.at, spans.count);
+    for (Span *span = spans.at; span && span != spans.at + spans.count; span++) {
         size_t lag = 1, longest = min_size(span_rows(*span) / 2, LONGEST_PERIOD);
         while (lag <= longest && repeats_after(view, *span, lag))
             lag++;

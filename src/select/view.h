@@ -37,3 +37,10 @@ bool view_make(Arena *arena, const Problem *problem, View *view, Error *err);
 static inline bool is_wide(const View *view) {
     return view->series->outputs > 5;
 }
+
+/* Whether some input changes within a run. */
+static inline bool is_driven(const View *view) {
+    for (int i = 0; i < view->series->inputs; i++)
+        if (!view->profile->inputs[i].covariate) return true;
+    return false;
+}

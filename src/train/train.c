@@ -4,7 +4,7 @@
 #include "train/findings.h"
 
 enum { MOST_ADAM_WINDOWS = 100000, SUMMARY_WINDOWS = 32, SUMMARY_ROWS = 16, OVERLAPPING_LANES = 8 };
-enum { WINDOW_GROWTH = 4, MOST_REWEIGHINGS = 8, REWEIGHED_STEPS = 8 };
+enum { MOST_JUDGED_WINDOWS = 256, WINDOW_GROWTH = 4, MOST_REWEIGHINGS = 8, REWEIGHED_STEPS = 8 };
 
 /* Float32 keeps about four digits of a change when values lie this many scales from zero. */
 static const double FARTHEST_IN_FLOAT32 = 300, WIDEST_IN_FLOAT32 = 1e9;
@@ -99,8 +99,11 @@ static bool adam_on_windows(const Lesson *lesson, Member *member, AdamSettings s
         trajectory_new(arena, lesson->model, lesson->series, adam_kernels(lesson), 0);
     Spans windows = sliding_windows(arena, lesson->spans, lesson->schedule.adam_window);
     Items items = {all_items(arena, windows.count), windows.count};
-    Items judged = {all_items(arena, windows.count), settings.keep_best ? windows.count : 0};
+    Items judged = {all_items(arena, MOST_JUDGED_WINDOWS),
+                    settings.keep_best ? min_size(windows.count, MOST_JUDGED_WINDOWS) : 0};
     if (!arena_ok(arena, tracker->job->err)) return false;
+    for (size_t i = 0; i < judged.count; i++)
+        judged.at[i] = (uint32_t)(i * windows.count / judged.count);
     trajectory_set_windows(trajectory, windows);
     trajectory->walk.longest_step = member->facts->step;
     trajectory->walk.usual = member->centre;
