@@ -43,7 +43,8 @@ def growth(folder: Path) -> None:
     print(f"\n{'States, runs, rows of each':28}{'fit, s':>9}{'MB':>7}{'forecast, s':>13}{'MB':>7}")
     model = folder / "model.json"
     long = [(3, 1, rows) for rows in (20, 1000, 20_000, 100_000, 1_000_000, 10_000_000)]
-    for size in [*long, (3, 10_000, 20), (3, 100_000, 20), (1, 10, 100)]:
+    wide = [(states, 4, 250) for states in (1, 8, 12, 32)]
+    for size in [*long, (3, 10_000, 20), (3, 100_000, 20), *wide]:
         data = saved(ring(*size), folder / "data.csv")
         fit = peak_cost(folder, "fit", data, "-o", model)
         cast = peak_cost(folder, "forecast", model, data, "--warmup", 10, "-o", folder / "out.csv")

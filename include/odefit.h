@@ -83,8 +83,8 @@ typedef struct {
     int rank, size;
     /* Counts up from 0 across all the processes: each number goes to one of them. */
     size_t (*claim)(void *user);
-    /* Called by all together. Leaves each with the bitwise or of their words, and the count at 0.
-     */
+    /* Called by all together. Leaves each with the bitwise or of their words, and the count
+     * at 0. */
     void (*merge)(void *user, uint64_t *words, size_t count);
 } odefit_team;
 /* The team must outlive the options. */

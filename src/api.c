@@ -1,5 +1,5 @@
-/* The public functions. Each works in the C locale, and turns the library's `bool` into a status.
- */
+/* The public functions. Each works in the C locale, and turns the library's `bool` into
+ * a status. */
 #include "odefit.h"
 
 #include "analyze/analysis.h"

@@ -20,7 +20,7 @@ odefit_status odefit_field_new(const odefit_model *model, const odefit_options *
     odefit_field *self = calloc(1, sizeof *self);
     if (!self) return (void)fail_memory(error), error->status;
     self->moving = moving_states(fitted.model);
-    self->jacobian = NEW(&self->arena, double, self->moving *point_rows(fitted.model));
+    self->jacobian = NEW(&self->arena, double, (self->moving * point_rows(fitted.model)));
     if (field_init(&self->field, &self->arena, fitted.model, fitted.member->theta, error))
         *field = self;
     else

@@ -1,5 +1,5 @@
-/* Learns how a cup of tea cools from arrays of readings, prints the model, and forecasts with it.
- */
+/* Learns how a cup of tea cools from arrays of readings, prints the model, and forecasts
+ * with it. */
 #include <odefit.h>
 
 #include <math.h>

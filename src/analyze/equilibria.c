@@ -13,8 +13,8 @@ enum { SEARCHES = 200, MOST_STEPS = 60 };
 bool linearise_at(Arena *arena, const Field *field, Local *local) {
     const Model *model = field->model;
     int n = moving_states(model), rows = field->program.output_count, width = point_rows(model);
-    double *a = NEW(arena, double, n *n);
-    local->jacobian = NEW(arena, double, rows *width);
+    double *a = NEW(arena, double, (n * n));
+    local->jacobian = NEW(arena, double, (rows * width));
     if (arena->failed) return false;
     field_evaluate(field, local->point, local->values, rows);
     field_jacobian(field, local->jacobian, rows);
@@ -43,8 +43,8 @@ static double misfit_at(const Newton *self, const double *point, double *rates) 
     return dot(rates, rates, (size_t)n);
 }
 
-/* (J'J + damping diag(J'J)) step = -J' rates. Returns the trace of J'J, or 0 if there is no step.
- */
+/* (J'J + damping diag(J'J)) step = -J' rates. Returns the trace of J'J, or 0 if there is
+ * no step. */
 static double damped_step(const Newton *self, const double *rates, double damping, double *step) {
     int n = self->portrait->states, width = self->field->program.inputs;
     double trace = 0;
@@ -118,7 +118,7 @@ static int by_first_state(const void *a, const void *b) {
 void find_equilibria(Arena *arena, const Field *field, Portrait *portrait) {
     int n = portrait->states;
     Newton self = {field, portrait, .jacobian = NEW(arena, double, n * field->program.inputs),
-                   .gram = NEW(arena, double, n *n)};
+                   .gram = NEW(arena, double, (n * n))};
     Random random = {0};
     for (int i = 0; i < n; i++)
         self.widths[i] = fmax(portrait->box[i].high - portrait->box[i].low, 1e-300);

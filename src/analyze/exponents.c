@@ -40,10 +40,10 @@ static bool runs_init(Runs *self, Job *job, const Model *model, Portrait *portra
                     .inputs = model->equations.input_count, .epoch = portrait->usual[all]},
                    .n = n,
                    .all = all,
-                   .states = NEW(arena, double, LANES *all),
-                   .frames = NEW(arena, double, LANES *n *n),
-                   .logs = NEW(arena, double, LANES *n),
-                   .moved = NEW(arena, double, n *n)};
+                   .states = NEW(arena, double, (LANES * all)),
+                   .frames = NEW(arena, double, (LANES * n * n)),
+                   .logs = NEW(arena, double, (LANES * n)),
+                   .moved = NEW(arena, double, (n * n))};
     if (!series_allocate(arena, &self->series, job->err) ||
         !walk_init(&self->walk, arena, model, &self->series, model->kernels.f64, job->err) ||
         !sensitivity_init(&self->sensitivity, &self->walk, 0, job->err))

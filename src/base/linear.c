@@ -59,8 +59,9 @@ void add_outer_products(double *a, int n, double weight, const double *b, int co
 double *least_squares(Arena *arena, const double *table, size_t count, int known, int wanted,
                       double ridge) {
     int width = known + wanted;
-    double *gram = NEW(arena, double, width *width), *factor = NEW(arena, double, known *known);
-    double *coefficients = NEW(arena, double, wanted *known);
+    double *gram = NEW(arena, double, (width * width)),
+           *factor = NEW(arena, double, (known * known));
+    double *coefficients = NEW(arena, double, (wanted * known));
     if (arena->failed) return NULL;
     add_outer_products(gram, width, 1, table, (int)count);
     for (int i = 0; i < width; i++)

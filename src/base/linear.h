@@ -28,8 +28,8 @@ double *least_squares(Arena *arena, const double *table, size_t count, int known
 /* Overwrites a symmetric A with its eigenvectors as rows, from the least eigenvalue up. */
 bool symmetric_eigenvectors(Arena *arena, double *a, int n);
 
-/* Of any A, which it overwrites: from the largest real part down, with each pair's upper one first.
- */
+/* Of any A, which it overwrites: from the largest real part down, with each pair's upper
+ * one first. */
 bool eigenvalues(Arena *arena, double *a, int n, double *real, double *imaginary);
 
 /* OpenBLAS keeps to one thread while any hold lasts: ours already fill the cores, and its results

@@ -22,8 +22,8 @@ static double value_at(const Track *track, size_t i) {
     return measured_at(track->series, track->rows[i])[track->output];
 }
 
-/* How far a row's cell lies from the cubic through two cells up to `before` and two from `after`.
- */
+/* How far a row's cell lies from the cubic through two cells up to `before` and two
+ * from `after`. */
 static double departure(const Track *track, size_t row, size_t before, size_t after) {
     const size_t knots[2 * REACH] = {before - 1, before, after, after + 1};
     const double *time = track->series->time;

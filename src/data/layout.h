@@ -23,8 +23,8 @@ typedef struct {
     size_t run_count;
 } Layout;
 
-/* `run_column` is NULL for a column named "run", if there is one. It must exist if `run_required`.
- */
+/* `run_column` is NULL for a column named "run", if there is one. It must exist
+ * if `run_required`. */
 bool layout_make(Arena *arena, Tables tables, Clock *clock, const char *run_column,
                  bool run_required, Monitor *monitor, Layout *layout, Error *err);
 

@@ -62,8 +62,8 @@ static int never(unsigned char byte) {
     return 0;
 }
 
-/* Most lines have no quote to read and no space to trim: their cells only need their ends marked.
- */
+/* Most lines have no quote to read and no space to trim: their cells only need their
+ * ends marked. */
 static size_t split_plain_line(Splitter *splitter, char *line) {
     char separator = splitter->records->separator;
     size_t length = strcspn(line, separator == '\t' ? "\r\n\"# \v\f\xc2" : "\r\n\"# \v\f\xc2\t");

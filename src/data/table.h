@@ -44,8 +44,8 @@ bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settin
 /* Fills each column's numbers from its cells. */
 bool table_read_numbers(Arena *arena, Table *table, int threads, Error *err);
 
-/* By exact name, then in any letter case if that leaves one, then by number. -1 if there is none.
- */
+/* By exact name, then in any letter case if that leaves one, then by number. -1 if there
+ * is none. */
 int table_find(const Table *table, const char *name);
 /* As table_find, but a missing column is an error that says what it was wanted for. */
 bool table_require(const Table *table, const char *name, const char *purpose, int *column,

@@ -126,6 +126,41 @@ static void write_role(const Casting *casting, Role role, const char *word, Text
     if (names.count) text_add(text, "%s %s\n", word, names_join(casting->arena, names));
 }
 
+/* The time, the runs, and what the equations and the options name. */
+static bool take_named(Casting *casting, const Options *options, Error *err) {
+    const Layout *layout = casting->layout;
+    const Declared *declared = &casting->declared;
+    const int taken[] = {layout->times->column, layout->times->clock_column,
+                         layout->run_columns[0]};
+    for (int i = 0; i < COUNT_OF(taken); i++)
+        if (taken[i] >= 0) casting->roles[taken[i]] = ROLE_TAKEN;
+    return take_declared(casting, declared->outputs, declared->output_places, err) &&
+           take_declared(casting, declared->inputs, declared->input_places, err) &&
+           take_listed(casting, options->inputs, ROLE_INPUT, err) &&
+           take_listed(casting, options->measured, ROLE_MEASURED, err);
+}
+
+static bool cast_the_rest(Casting *casting, const Options *options, Error *err) {
+    const Table *table = casting->table;
+    int measured = casting->declared.outputs.count;
+    for (int c = 0; c < table->width; c++) {
+        bool is_time = options->step > 0 && time_name_rank(table->columns[c].name) > 3;
+        if (casting->roles[c] == ROLE_NONE && is_time)
+            notice(casting->monitor, "Left out the column '%s': --step gives the times.",
+                   table->columns[c].name);
+        else if (casting->roles[c] == ROLE_NONE &&
+                 !cast_column(casting, c, !options->measured.count, err))
+            return false;
+        measured += casting->roles[c] == ROLE_MEASURED;
+    }
+    notice_extra_columns(casting);
+    return (measured && measured <= MAX_STATES) ||
+           fail(err, ODEFIT_BAD_DATA, "%s:%u: %s", table->path,
+                table->header_line ? table->header_line : table->rows->line,
+                measured ? "more than 64 measured columns; choose some with --measured"
+                         : "no column holds measurements that change, so there is nothing to fit");
+}
+
 const char *declare_columns(Arena *arena, const Layout *layout, const Options *options,
                             Declared declared, Monitor *monitor, Error *err) {
     const Table *table = layout->tables.at;
@@ -136,38 +171,10 @@ const char *declare_columns(Arena *arena, const Layout *layout, const Options *o
                        declared,
                        .roles = NEW(arena, Role, table->width),
                        .values = NEW(arena, double, layout->rows)};
-    if (!arena_ok(arena, err)) return NULL;
-    const int taken[] = {layout->times->column, layout->times->clock_column,
-                         layout->run_columns[0]};
-    for (int i = 0; i < COUNT_OF(taken); i++)
-        if (taken[i] >= 0) casting.roles[taken[i]] = ROLE_TAKEN;
-    if (!take_declared(&casting, casting.declared.outputs, casting.declared.output_places, err) ||
-        !take_declared(&casting, casting.declared.inputs, casting.declared.input_places, err) ||
-        !take_listed(&casting, options->inputs, ROLE_INPUT, err) ||
-        !take_listed(&casting, options->measured, ROLE_MEASURED, err))
+    if (!arena_ok(arena, err) || !take_named(&casting, options, err) ||
+        !cast_the_rest(&casting, options, err))
         return NULL;
-    int measured = casting.declared.outputs.count;
-    for (int c = 0; c < table->width; c++) {
-        bool is_time = options->step > 0 && time_name_rank(table->columns[c].name) > 3;
-        if (casting.roles[c] == ROLE_NONE && is_time)
-            notice(monitor, "Left out the column '%s': --step gives the times.",
-                   table->columns[c].name);
-        else if (casting.roles[c] == ROLE_NONE &&
-                 !cast_column(&casting, c, !options->measured.count, err))
-            return NULL;
-        measured += casting.roles[c] == ROLE_MEASURED;
-    }
-    notice_extra_columns(&casting);
     arena_release(arena, casting.values);
-    if (!measured || measured > MAX_STATES) {
-        error_set(
-            err, ODEFIT_BAD_DATA,
-            measured
-                ? "%s:%u: more than 64 measured columns; choose some with --measured"
-                : "%s:%u: no column holds measurements that change, so there is nothing to fit",
-            table->path, table->header_line ? table->header_line : table->rows->line);
-        return NULL;
-    }
     Text text = {.arena = arena};
     write_role(&casting, ROLE_MEASURED, "state", &text);
     write_role(&casting, ROLE_INPUT, "input", &text);

@@ -1,7 +1,7 @@
 #include "fit/ensemble.h"
 
-#include "select/schedule.h"
 #include "fit/steady.h"
+#include "select/schedule.h"
 
 #include <string.h>
 
@@ -63,8 +63,8 @@ static Entry own_entry(const View *view, Candidate *candidate, int index) {
     return entry;
 }
 
-/* Other models have one best fit. Refitting it to shaken data shows how well the data pin it down.
- */
+/* Other models have one best fit. Refitting it to shaken data shows how well the data pin
+ * it down. */
 static Entry shaken_entry(const Entry *best, int index) {
     Entry entry = *best;
     entry.schedule = schedule_onward(best->schedule);
@@ -149,7 +149,9 @@ bool ensemble_train(Arena *arena, const View *view, const Blend *blend, double *
         entries[i] = own_entry(view, blend->shares[i % blend->count], earlier);
     }
     const char *stage = text_format(arena, "Training %s", counted((size_t)own, "member").text);
-    if (!train_entries(arena, view, stage, entries, own, err) || !entries_steady(arena, view, entries, (size_t)own, err)) return false;
+    if (!train_entries(arena, view, stage, entries, own, err) ||
+        !entries_steady(arena, view, entries, (size_t)own, err))
+        return false;
     if (!isfinite(entries->member.facts->train_loss)) count = own;
     for (int i = own; i < count; i++)
         entries[i] = shaken_entry(entries, i);

@@ -108,7 +108,7 @@ static Result *tabulate(const Model *model, const Options *options, double *tabl
          row++)
         table[row * width] = round(table[row * width] * grain) / grain;
     add_column(result, "t", table, width, 0, &random);
-    for (int i = 0; i < eq->state_count && eq->states[i].kind != STATE_PER_RUN; i++)
+    for (int i = 0; i < moving_states(model); i++)
         add_column(result, eq->states[i].name, table + 1 + i, width,
                    eq->states[i].kind == STATE_MEASURED ? options->noise : 0, &random);
     for (int j = model_count_states(model, STATE_MEASURED); j < eq->output_count; j++)
@@ -144,7 +144,7 @@ Result *simulation_result(const Model *model, Tables inputs, const Options *opti
         read_inputs(&arena, model, inputs, options, start[model->equations.state_count], &dataset,
                     err) &&
         count_rows(model, &dataset, options, &simulation.rows, err)) {
-        double *cells = NEW(&arena, double, simulation.rows *simulation_width(model));
+        double *cells = NEW(&arena, double, (simulation.rows * simulation_width(model)));
         size_t reached = 0;
         simulation.theta = member->theta;
         if (arena_ok(&arena, err) &&

@@ -191,7 +191,7 @@ bool forecast_series(Arena *arena, const Model *model, const Series *series, siz
                  .series = series,
                  .members = (int)members,
                  .trials = forecast_trials(&scratch, model, series, warmup),
-                 .values = NEW(&scratch, double, members *cells),
+                 .values = NEW(&scratch, double, (members * cells)),
                  .start_variance = NEW(&scratch, double, cells)};
     work.shares = ceil_div(work.trials.count, TRIALS_PER_JOB);
     size_t *lost_at = NEW(&scratch, size_t, members);

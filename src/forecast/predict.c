@@ -51,10 +51,10 @@ static bool predictor_init(Predictor *self, Arena *arena, const Model *model, co
                         .trajectory = trajectory_new(arena, model, series, model->kernels.f64, 0),
                         .prior = start_prior(model, member, HIDDEN_LOOSENESS),
                         .n = n,
-                        .starts = NEW(arena, double, LANES *n),
-                        .centres = NEW(arena, double, LANES *n),
-                        .guesses = NEW(arena, double, LANES *n),
-                        .factors = NEW(arena, double, LANES *n *n)};
+                        .starts = NEW(arena, double, (LANES * n)),
+                        .centres = NEW(arena, double, (LANES * n)),
+                        .guesses = NEW(arena, double, (LANES * n)),
+                        .factors = NEW(arena, double, (LANES * n * n))};
     if (!arena_ok(arena, err)) return false;
     Walk *walk = &self->trajectory->walk;
     walk->longest_step = member->facts->step;

@@ -25,7 +25,7 @@ typedef struct Progress {
     uint64_t *fates; /* with a team: one for each job, and then the results */
 } Progress;
 
-int executor_threads(const Executor *executor) {
+static int executor_threads(const Executor *executor) {
     return executor->threads ? executor->threads : omp_get_num_procs();
 }
 
@@ -51,8 +51,8 @@ static Fate run_one(Progress *progress, size_t index, Error *err) {
     locale_t locale = c_locale_enter();
     FloatMode mode = denormals_flush();
     bool resumed = journal && journal_find(journal, progress->id + index, list->results[index]);
-    /* A job that was cancelled may have cut its work short, so the last check comes before saving.
-     */
+    /* A job that was cancelled may have cut its work short, so the last check comes
+     * before saving. */
     bool ok = job_progress(&job, 0) && (resumed || list->run(&job, list->context)) &&
               arena_ok(&job.arena, err) && job_progress(&job, 1);
     if (ok && journal && !resumed && team_leads(progress->team))

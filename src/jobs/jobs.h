@@ -33,8 +33,6 @@ typedef struct {
 /* Of several failures, reports the first in the list. */
 bool jobs_run(const Executor *executor, const JobList *list, Error *err);
 
-int executor_threads(const Executor *executor);
-
 /* Whether this process is the one that writes files. */
 static inline bool team_leads(const odefit_team *team) {
     return !team || team->rank == 0;

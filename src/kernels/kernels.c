@@ -53,7 +53,6 @@ static void forward(const Program *program, const void *theta, Row *frame, int l
 }
 
 static void param_reverse(int entry, const vec *dy, const Pullback *pullback, int lanes) {
-
     vec sum = {0};
     EACH_VECTOR (v, lanes) {
         sum += in_use(dy[v], v, lanes);

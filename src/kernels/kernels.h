@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* m = decay1 m + g;  v = decay2 v + g^2;  theta -= rate m / (sqrt(v) + epsilon),
- * where g is `scale` times the gradient.  */
+ * where g is `scale` times the gradient. */
 typedef struct {
     double scale, decay1, decay2, rate, epsilon;
 } AdamStep;
@@ -50,7 +50,7 @@ typedef struct {
     /* y[i] += factor * x[i], lane by lane. */
     void (*add_product)(Row *y, const Row *factor, const Row *x, int count, int lanes);
     void (*add_lane_product)(LaneProduct product, int lanes);
-double (*sum_squares)(const Row *rows, int count, int lanes);
+    double (*sum_squares)(const Row *rows, int count, int lanes);
 
     double (*squared_norm)(const void *reals, size_t count);
     /* Also clears the gradient. The arrays are padded to whole rows. */

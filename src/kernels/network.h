@@ -180,7 +180,6 @@ static void pull_through(const Layer *layer, Finish finish, const real *theta, c
 static void network_reverse(const Network *network, const real *theta, const Row *storage,
                             const Row *delta, Row *d_features, const Pullback *pullback,
                             int lanes) {
-
     bool relu = network->activation == ACTIVATION_RELU;
     for (int l = network->layer_count - 1; l >= 0; l--) {
         const Layer *layer = network->layers + l;

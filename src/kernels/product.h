@@ -30,7 +30,7 @@ typedef struct {
     const real *bias;
     const Row *gate;
     Row *slopes;          /* or NULL */
-    const uint16_t *live; /*  the `depth` values of k for which b[k] is not all zero */
+    const uint16_t *live; /* the `depth` values of k for which b[k] is not all zero */
 } Product;
 
 /* Many ReLU units are off for a whole batch, so their deltas are zero. Going forward there are too

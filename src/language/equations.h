@@ -34,7 +34,6 @@ typedef enum { INPUT_HELD, INPUT_LINEAR, INPUT_SMOOTH } Interpolation;
 typedef struct {
     const char *name;
     Interpolation interpolation;
-
 } Input;
 
 /* The trained number starts at 0 and is free; `value` maps it into the bounds. */

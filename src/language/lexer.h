@@ -28,7 +28,7 @@ typedef struct {
 /* Appends the tokens of `source`, with TOKEN_END after each statement. */
 bool tokenize(Arena *arena, const Source *source, Tokens *tokens, Error *err);
 
-/* Reports "file:line:column: message", then the line with the token underlined.  */
+/* Reports "file:line:column: message", then the line with the token underlined. */
 PRINTF_LIKE(3) void error_at(Error *err, const Token *token, const char *format, ...);
 #define fail_at(...) (error_at(__VA_ARGS__), false)
 

@@ -126,8 +126,8 @@ typedef struct {
     bool starved;
 } Feed;
 
-/* When an allocation fails, Jansson drops a byte and goes on. Only errno tells, and only at once.
- */
+/* When an allocation fails, Jansson drops a byte and goes on. Only errno tells, and only
+ * at once. */
 static size_t feed_byte(void *buffer, __attribute__((unused)) size_t room, void *context) {
     Feed *feed = context;
     feed->starved |= errno == ENOMEM;

@@ -138,7 +138,7 @@ static void exchange_runs(Codec *codec, json_t *json, Findings *findings, size_t
     json_t *list = codec_list(codec, json, "runs", &findings->runs.count, MOST_LISTED);
     if (codec->reading) {
         findings->runs.at = NEW(codec->arena, const char *, findings->runs.count);
-        findings->run_states = NEW(codec->arena, double, findings->runs.count *states);
+        findings->run_states = NEW(codec->arena, double, (findings->runs.count * states));
         codec->out_of_memory |= codec->arena->failed;
     }
     for (int r = 0; r < findings->runs.count && codec_ok(codec); r++) {

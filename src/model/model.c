@@ -111,7 +111,7 @@ static bool allocate_facts(Model *model, Error *err) {
     model->roles = (Roles){.output_ranges = NEW(arena, Bounds, eq->output_count),
                            .input_ranges = NEW(arena, Bounds, eq->input_count),
                            .units = NEW(arena, const char *, eq->output_count)};
-    model->calibration.excess = NEW(arena, double, eq->output_count *BAND_KNOTS);
+    model->calibration.excess = NEW(arena, double, (eq->output_count * BAND_KNOTS));
     model->findings = (Findings){
         .method = "", .score = NAN, .constant_score = NAN, .linear_score = NAN, .horizon = NAN};
     if (!arena_ok(arena, err)) return false;

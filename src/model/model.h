@@ -58,7 +58,6 @@ typedef struct {
     double correlation;    /* how many residuals count as one independent one */
     double start_variance; /* of the rows that a start is estimated from, in noise variances */
     double curve_points;
-
 } MemberFacts;
 
 /* One trained set of weights. All of it lies in `numbers`, which is a job's result. */
@@ -149,8 +148,8 @@ Model *model_new(const Source *sources, int count, Architecture architecture, in
                  Error *err);
 void model_free(Model *model);
 
-/* Sets the scaling from the data. A net's output of 1 then moves a rate by `net_size` of its own.
- */
+/* Sets the scaling from the data. A net's output of 1 then moves a rate by `net_size` of
+ * its own. */
 bool model_scale(Model *model, const Series *series, const Profile *profile, double net_size,
                  Error *err);
 

@@ -1,5 +1,5 @@
-/* The figures that show a forecast beside its data. Each draws only the first few runs and columns.
- */
+/* The figures that show a forecast beside its data. Each draws only the first few runs
+ * and columns. */
 #pragma once
 
 #include "forecast/forecast.h"

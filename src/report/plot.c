@@ -233,11 +233,10 @@ void figure_write(Text *svg, const Figure *figure) {
     int columns = figure->columns, width = FIGURE_WIDTH / columns;
     int height = LEGEND_HEIGHT + PLOT_HEIGHT * ((figure->count + columns - 1) / columns);
     text_add(svg,
-             "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"figure\" role=\"img\" viewBox=\"0 "
-             "0 %d %d\" width=\"%d\" "
-             "height=\"%d\" font-family=\"sans-serif\" font-size=\"12\" stroke-linecap=\"round\" "
-             "stroke-linejoin=\"round\" "
-             "fill=\"#222\">\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+             "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"figure\" role=\"img\" "
+             "viewBox=\"0 0 %d %d\" width=\"%d\" height=\"%d\" font-family=\"sans-serif\" "
+             "font-size=\"12\" stroke-linecap=\"round\" stroke-linejoin=\"round\" fill=\"#222\">\n"
+             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
              FIGURE_WIDTH, height, FIGURE_WIDTH, height);
     draw_legend(svg, figure);
     for (int i = 0; i < figure->count; i++)

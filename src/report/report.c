@@ -76,8 +76,7 @@ static void write_verdict(Text *page, const Model *model, double linear_score) {
                    compared(page->arena, score, linear_score, "The best linear model"));
     if (!findings->held_out)
         page_paragraph(page, "No rows were held out, because the options fixed the training or the "
-                             "data are few. Check the "
-                             "model on other data with 'odefit score'.");
+                             "data are few. Check the model on other data with 'odefit score'.");
 }
 
 static void write_candidates(Text *page, const Findings *findings) {

@@ -142,7 +142,7 @@ static void write_nets(Text *text, const Model *model, const Member *member) {
         text_add(text, "%s %d", l ? "," : "", architecture->layers.widths[l]);
     text_add(text, " %s units; %d weights.\n# Share of each rate left to the network:",
              word_at(ACTIVATION_NAMES, (int)architecture->activation).text, model->params_at);
-    for (int i = 0; i < eq->state_count && eq->states[i].kind != STATE_PER_RUN; i++)
+    for (int i = 0; i < moving_states(model); i++)
         text_add(text, "%s %s' %.3g%%", i ? "," : "", state_in_equations(text->arena, eq, i),
                  100 * member->net_shares[i]);
     text_add(text, "\n");
@@ -254,7 +254,7 @@ static void json_variables(Codec *codec, json_t *root, const Model *model, const
     json_t *states = codec_object(codec, root, "states"),
            *inputs = codec_object(codec, root, "inputs");
     json_t *outputs = codec_object(codec, root, "outputs");
-    for (int i = 0; i < eq->state_count && eq->states[i].kind != STATE_PER_RUN; i++) {
+    for (int i = 0; i < moving_states(model); i++) {
         json_t *state = codec_object(codec, states, eq->states[i].name);
         codec_flag(codec, state, "hidden", &(bool){eq->states[i].output == NONE});
         codec_number(codec, state, "net_share", member->net_shares + i, ANY_NUMBER);

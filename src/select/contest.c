@@ -53,8 +53,7 @@ bool leaves_only_noise(const View *view, const Member *member) {
 }
 
 /* Free starts that leave more than noise, or forecast far worse than they fit, may have got by on
- * luck, which other folds will not share.
- */
+ * luck, which other folds will not share. */
 static double try_merit(const View *view, const Entry *entry) {
     bool exact = leaves_only_noise(view, &entry->member) &&
                  entry_score(entry) <
@@ -119,8 +118,7 @@ static bool is_hopeful(const Contest *contest, const Candidate *candidate) {
 }
 
 /* The first fold goes on from the heat. It has seen the others' held-out rows, so they start
- * afresh, unless there is no net that could remember them.
- */
+ * afresh, unless there is no net that could remember them. */
 static bool run_final(Contest *contest, const char *stage, const int *best_tries, Error *err) {
     int folds = contest->view->fold_count;
     Entry *entries = NULL;
@@ -176,7 +174,7 @@ static bool is_simpler(const Candidate *a, const Candidate *b) {
                  (is_bare_network(b) && a->form.net_size > 0);
     if (a->form.patchwork != b->form.patchwork) guided = a->form.patchwork - b->form.patchwork;
     if (!size) size = a->form.family - b->form.family;
- return (states ? states : guided ? guided : size ? size : freedom) < 0;
+    return (states ? states : guided ? guided : size ? size : freedom) < 0;
 }
 
 static bool beats(const Candidate *challenger, const Candidate *holder) {

@@ -27,8 +27,9 @@ typedef struct {
 typedef struct {
     Numbers numbers;
     FindingFacts *facts;
-    double *coefficients, *shapes; /* after the rounds on trajectories */
-    double *first, *leading, *offered, *first_shapes, *sizes; /* from the weak form */ } Finding;
+    double *coefficients, *shapes;                            /* after the rounds on trajectories */
+    double *first, *leading, *offered, *first_shapes, *sizes; /* from the weak form */
+} Finding;
 
 typedef struct {
     Library *libraries;
@@ -72,8 +73,9 @@ static bool choose_weakly(Library *library, Random *random, WeakFit *fit, Job *j
 
 /* One round's state: a trained choice of terms. */
 typedef struct {
-    Job job; const double *offered; /* not 0 for the coefficients that the next choice may use */
- Candidate chosen, whole;
+    Job job;
+    const double *offered; /* not 0 for the coefficients that the next choice may use */
+    Candidate chosen, whole;
     Member member;
     double cost;
 } Round;
@@ -131,7 +133,7 @@ static bool linearise(Round *round, const Library *library, const double *coeffi
     const Model *model = round->whole.model;
     size_t size = (size_t)model->field_size;
     Member from = member_new(&job->arena, model), member = member_new(&job->arena, model);
-    *linear = (Linearised){NEW(&job->arena, double, size *size), NEW(&job->arena, double, size),
+    *linear = (Linearised){NEW(&job->arena, double, (size * size)), NEW(&job->arena, double, size),
                            INFINITY, 0, 0};
     if (!arena_ok(&job->arena, job->err)) return false;
     Lesson lesson = lesson_for(view, &round->whole);
@@ -232,8 +234,9 @@ static bool choose_first(Job *job, const void *context) {
 static bool is_outdone(const Work *work, size_t family) {
     int states = work->libraries[family].state_count;
     for (size_t other = 0; other < FAMILIES && is_wide(work->libraries->view); other++)
-        if (work->libraries[other].count && work->findings[other].facts->weak.cost + FAR_BEHIND * states <
-                                                work->findings[family].facts->weak.cost)
+        if (work->libraries[other].count &&
+            work->findings[other].facts->weak.cost + FAR_BEHIND * states <
+                work->findings[family].facts->weak.cost)
             return true;
     return false;
 }
@@ -252,7 +255,8 @@ static bool settle_family(Job *job, const void *context) {
     for (int k = 0; k < library.count; k++)
         library.terms[k].size = best->sizes[k];
     for (int pass = 0; pass < MOST_ROUNDS && (!pass || !same_terms(current, next, count)); pass++) {
-        Round round = {.job = {.err = job->err, .monitor = job->monitor}, best->offered, .cost = INFINITY};
+        Round round = {
+            .job = {.err = job->err, .monitor = job->monitor}, best->offered, .cost = INFINITY};
         Linearised linear = {.squares = INFINITY};
         bool ok = fit_constants(&round, &library, next);
         memcpy(current, next, count * sizeof *next);
@@ -291,8 +295,8 @@ static int most_terms(const Library *library, const double *coefficients) {
     return most;
 }
 
-/* Where the leading terms seem to leave only noise, a net may still find something in every rate.
- */
+/* Where the leading terms seem to leave only noise, a net may still find something in
+ * every rate. */
 static void collect_leading(Arena *arena, const Work *work, Discoveries *found) {
     double least = INFINITY;
     for (int family = 0; family < FAMILIES; family++) {
@@ -364,7 +368,8 @@ bool discover(Arena *arena, const View *view, Order order, Traits traits, Discov
         results[family] = findings[family].numbers;
     }
     JobList firsts = {"Looking for terms", FAMILIES, choose_first, &work, results};
-    JobList rounds = {"Weighing the terms on trajectories", FAMILIES, settle_family, &work, results};
+    JobList rounds = {"Weighing the terms on trajectories", FAMILIES, settle_family, &work,
+                      results};
     if (!arena_ok(arena, err) || !jobs_run(&view->problem->executor, &firsts, err) ||
         !jobs_run(&view->problem->executor, &rounds, err))
         return false;

@@ -21,7 +21,7 @@ typedef struct {
 } Entry;
 
 /* The members live in `arena`. On failure, a candidate that has no member yet gets the one that had
- * come furthest.  */
+ * come furthest. */
 bool entries_train(Arena *arena, const View *view, const char *stage, Entry *entries, size_t count,
                    Error *err);
 

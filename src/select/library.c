@@ -6,8 +6,8 @@ enum { MOST_TERMS = 900, ROWS_PER_TERM = 2, FEW_VARIABLES = 4 };
 
 /* A variable this many scales from zero is centred, or its powers would all look alike. */
 static const double FAR_FROM_ZERO = 30;
-/* Dry friction's jump is spread over this share of the variable's scale, which a solver can follow.
- */
+/* Dry friction's jump is spread over this share of the variable's scale, which a solver
+ * can follow. */
 static const double FRICTION_WIDTH = 0.03;
 
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
     Library *library;
     Names variables;
     const Moments *values;
- size_t room; /* for terms */
+    size_t room; /* for terms */
 } Maker;
 
 PRINTF_LIKE(4)
@@ -29,7 +29,7 @@ static void add(Maker *maker, double complexity, int shape, const char *format, 
                (LibraryTerm){text, complexity, shape, .size = 0});
 }
 
-/* From the degree at which all products would not fit, only the powers. */
+/* Of many variables, only the powers from the degree at which all products would not fit. */
 static void add_polynomials(Maker *maker, int highest) {
     Names centred = {0};
     for (int v = 0; v < maker->variables.count; v++) {
@@ -44,13 +44,11 @@ static void add_polynomials(Maker *maker, int highest) {
     add(maker, 0.5, NONE, "%s", "");
     for (int degree = 1; degree <= highest; degree++) {
         Names monomials = {0};
-        if (degree == 1 || monomial_count(centred.count, degree) <= (double)maker->room)
-            add_monomials(maker->arena, centred, degree, &monomials);
-        else if (centred.count > FEW_VARIABLES)
-            for (int v = 0; v < centred.count; v++)
-                add_monomials(maker->arena, (Names){centred.at + v, 1}, degree, &monomials);
-        else
-            maker->room = 0;
+        bool products = centred.count <= FEW_VARIABLES ||
+                        monomial_count(centred.count, degree) <= (double)maker->room;
+        if (products) add_monomials(maker->arena, centred, degree, &monomials);
+        for (int v = 0; !products && v < centred.count; v++)
+            add_monomials(maker->arena, (Names){centred.at + v, 1}, degree, &monomials);
         for (int i = 0; i < monomials.count; i++)
             add(maker, degree - 1, NONE, "%s", monomials.at[i]);
     }
@@ -135,12 +133,13 @@ bool library_make(Arena *arena, const Ground *ground, Family family, Library *li
     const View *view = ground->view;
     const Equations *eq = view->problem->equations, *own = &ground->equations;
     *library = (Library){ground, view, .stem = unused_stem(arena, "c", ground->known)};
-    Maker maker = {arena, library, variable_names(arena, own), ground->values, min_size(MOST_TERMS, spans_rows(view->searched) / ROWS_PER_TERM)};
+    Maker maker = {arena, library, variable_names(arena, own), ground->values,
+                   min_size(MOST_TERMS, spans_rows(view->searched) / ROWS_PER_TERM)};
     for (int i = 0; i < own->state_count; i++)
         if (ground->order == SECOND_ORDER ? own->states[i].position != NONE : own->states[i].open)
             library->states[library->state_count++] = i;
     add_family(&maker, family);
-for (int i = 0; i < eq->term_count && library->count; i++) {
+    for (int i = 0; i < eq->term_count && library->count; i++) {
         const Node *node = eq->tape.nodes + eq->terms[i].value;
         add(&maker, -0.5, NONE, node->op == OP_ADD || node->op == OP_SUB ? "(%s)" : "%s",
             eq->terms[i].text);
@@ -176,7 +175,7 @@ double *library_evaluate(Arena *arena, Library *library, Error *err) {
     size_t width = (size_t)library->count + library->state_count, rows = spans_rows(spans);
     Equations eq;
     if (!parse_terms(arena, library, &eq, err)) return NULL;
-    double *table = NEW(arena, double, rows *width), *nodes = NEW(arena, double, eq.tape.count),
+    double *table = NEW(arena, double, (rows * width)), *nodes = NEW(arena, double, eq.tape.count),
            *out = table;
     const double *states = library->ground->path;
     if (!arena_ok(arena, err)) return NULL;
@@ -198,7 +197,7 @@ double *library_evaluate(Arena *arena, Library *library, Error *err) {
             if (isfinite(table[row * width + k]))
                 moments_add(&squares, square(table[row * width + k]));
         library->terms[k].size = squares.mean > 0 ? sqrt(squares.mean) : 1;
- if (k) library->terms[k].uses = eq.tape.nodes[eq.terms[k - 1].value].uses;
+        if (k) library->terms[k].uses = eq.tape.nodes[eq.terms[k - 1].value].uses;
     }
     return table;
 }

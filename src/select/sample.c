@@ -26,7 +26,7 @@ Spans representative(Arena *arena, const View *view, Spans spans, size_t rows) {
     size_t width = 2 * (size_t)(view->series->outputs + view->series->inputs);
     size_t wanted = max_size(rows * blocks.count / spans_rows(spans), 2), even = wanted / 2,
            next = 0;
-    double *corners = NEW(arena, double, blocks.count *width),
+    double *corners = NEW(arena, double, (blocks.count * width)),
            *nearest = NEW(arena, double, blocks.count);
     if (arena->failed) return spans;
     for (size_t b = 0; b < blocks.count; b++)
@@ -75,7 +75,7 @@ static bool repeats_after(const View *view, Span span, size_t lag) {
 
 Spans without_repeats(Arena *arena, const View *view, Spans spans) {
     if (!is_driven(view)) return spans;
-spans.at = CLONE(arena, Span, spans.at, spans.count);
+    spans.at = CLONE(arena, Span, spans.at, spans.count);
     for (Span *span = spans.at; span && span != spans.at + spans.count; span++) {
         size_t lag = 1, longest = min_size(span_rows(*span) / 2, LONGEST_PERIOD);
         while (lag <= longest && repeats_after(view, *span, lag))

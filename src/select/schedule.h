@@ -1,5 +1,5 @@
-/* How a candidate is to be trained: the solver's step, the windows, the optimisers and the tries.
- */
+/* How a candidate is to be trained: the solver's step, the windows, the optimisers and
+ * the tries. */
 #pragma once
 
 #include "select/candidate.h"

@@ -7,7 +7,7 @@
 enum { HORIZONS = 3 };
 
 /* Squared errors over the columns' scales, within the first ninth, the first third, and all of the
- * horizon.  */
+ * horizon. */
 typedef struct {
     double squares[HORIZONS], cells[HORIZONS];
 } Tally;

@@ -16,14 +16,15 @@ typedef struct {
 } Subset;
 
 typedef struct {
- double value, variance;
+    double value, variance;
 } Held;
 
-typedef struct { const SubsetProblem *problem;
+typedef struct {
+    const SubsetProblem *problem;
     double *unit;             /* scales each column to length 1 */
     double *inverse, *values; /* of the subset last solved */
     double explained;
-/* Of the subset last surveyed: */
+    /* Of the subset last surveyed: */
     Held *held;             /* (its columns) */
     double *reach;          /* (its columns, all columns): the regression of each column on it */
     double *novelty, *pull; /* (all columns): its residual's square, and product with y */
@@ -133,7 +134,8 @@ static void try_adding(Search *search, const Subset *subset, int column, Subset 
 static void climb(Search *search, Subset *subset) {
     Subset *trial = &search->trial, *best = &search->best_trial;
     prune(search, subset);
-    for (int move = 0; move < MOST_PASSES + 2 * search->problem->most && survey(search, subset); move++) {
+    for (int move = 0; move < MOST_PASSES + 2 * search->problem->most && survey(search, subset);
+         move++) {
         copy_subset(best, subset);
         for (int column = 0; column < search->problem->size; column++) {
             if (search->unit[column] == 0 || holds(subset, column)) continue;
@@ -156,9 +158,11 @@ bool choose_subset(const SubsetProblem *problem, bool *chosen, double *coefficie
     Subset subset = {.columns = NEW(&arena, int, size)};
     Search search = {.problem = problem,
                      .unit = NEW(&arena, double, size),
-                     .inverse = NEW(&arena, double, longest *longest),
-.held = NEW(&arena, Held, longest), .reach = NEW(&arena, double, longest * size),
-.novelty = NEW(&arena, double, size), .pull = NEW(&arena, double, size),
+                     .inverse = NEW(&arena, double, (longest * longest)),
+                     .held = NEW(&arena, Held, longest),
+                     .reach = NEW(&arena, double, longest *size),
+                     .novelty = NEW(&arena, double, size),
+                     .pull = NEW(&arena, double, size),
                      .values = NEW(&arena, double, size),
                      .trial.columns = NEW(&arena, int, size),
                      .best_trial.columns = NEW(&arena, int, size)};

@@ -91,7 +91,6 @@ static void set_lengths(View *view) {
 /* Forecasts start along the span. They may see the rows before it, back to `first`. */
 static void add_trials(Arena *arena, const View *view, Span span, size_t first, size_t spacing,
                        Trials *trials) {
-
     size_t begin = max_size(span.begin, first + min_size(view->warmup, span.end - first - 1));
     for (size_t seen = begin; seen < span.end; seen += spacing) {
         if (seen > begin && (view->whole_runs || 3 * (span.end - seen) < span_rows(span))) break;

@@ -16,9 +16,9 @@ typedef struct {
     double *blocks; /* (BLOCKS, width, width): the Gram matrices of neighbouring bumps */
     double bumps;
     double *gram, *terms_gram, *prices, *spare;
- bool *chosen; /* (terms) */
- double *votes; /* (states, terms) */
- double shares[MAX_STATES]; /* each state's price of a linear term */
+    bool *chosen;              /* (terms) */
+    double *votes;             /* (states, terms) */
+    double shares[MAX_STATES]; /* each state's price of a linear term */
 } Weak;
 
 /* The bump is (1 - s^2)^2 over the window. False if a term is not finite there. */
@@ -79,15 +79,17 @@ typedef struct {
 } Outcome;
 
 /* A linear term's price is `share` of the rate's sum of squares. */
-static bool choose(Weak *weak, int state, double share, double *coefficients,
-                   Outcome *outcome, Error *err) {
+static bool choose(Weak *weak, int state, double share, double *coefficients, Outcome *outcome,
+                   Error *err) {
     int terms = weak->library->count;
     const double *side = weak->gram + (terms + state) * weak->width;
     double total = side[terms + state], explained;
     for (int k = 0; k < terms; k++)
         weak->prices[k] = fmax(share * total, 1e-300) * price_factor(weak->library->terms + k);
     SubsetProblem problem = {terms, weak->terms_gram, side, weak->prices, MOST_TERMS_PER_RATE};
-    if (!monitor_check(weak->library->view->problem->executor.monitor, err) || !choose_subset(&problem, weak->chosen, coefficients, &explained, err)) return false;
+    if (!monitor_check(weak->library->view->problem->executor.monitor, err) ||
+        !choose_subset(&problem, weak->chosen, coefficients, &explained, err))
+        return false;
     *outcome = (Outcome){total, fmax(total - explained, 1e-16 * total), 0};
     for (int k = 0; k < terms; k++)
         outcome->prices += weak->chosen[k] * price_factor(weak->library->terms + k);
@@ -96,8 +98,8 @@ static bool choose(Weak *weak, int state, double share, double *coefficients,
 
 /* Among very many terms, a search that sets out from none can lose its way. Many large systems are
  * nonlinear in each state's own variable, and coupled linearly; so a second sets out from there. */
-static bool choose_afresh(Weak *weak, int state, double share, double *coefficients, Outcome *outcome,
-                          Error *err) {
+static bool choose_afresh(Weak *weak, int state, double share, double *coefficients,
+                          Outcome *outcome, Error *err) {
     const Library *library = weak->library;
     memset(weak->chosen, 0, (size_t)library->count);
     if (!choose(weak, state, share, coefficients, outcome, err)) return false;
@@ -130,14 +132,16 @@ static bool size_up(Weak *weak, int state, WeakFit *fit, Error *err) {
     size_t terms = (size_t)weak->library->count, at = state * terms;
     Outcome leading, rich;
     if (!choose_afresh(weak, state, LEADING_SHARE, fit->leading + at, &leading, err) ||
-        !(library_is_large(weak->library) ? choose_afresh : choose)(weak, state, QUADRATURE_FLOOR, fit->coefficients + at, &rich, err))
+        !(library_is_large(weak->library) ? choose_afresh : choose)(
+            weak, state, QUADRATURE_FLOOR, fit->coefficients + at, &rich, err))
         return false;
     if (leading.left > 1.5 * rich.left + 10 * QUADRATURE_FLOOR * rich.total)
         fit->facts.unexplained |= UINT64_C(1) << state;
     fit->facts.leftover[state] = leading.left / fmax(leading.total, 1e-300);
     fit->facts.leading_cost += log(fit->facts.leftover[state] + QUADRATURE_FLOOR) + leading.prices;
-    weak->shares[state] = fmax(QUADRATURE_FLOOR, price_of_a_term(weak) * rich.left /
-                                                     fmax(rich.total, 1e-300) / independent_bumps(weak));
+    weak->shares[state] =
+        fmax(QUADRATURE_FLOOR, price_of_a_term(weak) * rich.left / fmax(rich.total, 1e-300) /
+                                   independent_bumps(weak));
     for (size_t k = 0; k < terms; k++)
         fit->offered[at + k] = weak->chosen[k];
     return true;
@@ -191,12 +195,13 @@ bool weak_fit(Arena *arena, const Library *library, const double *table, int bag
     size_t terms = (size_t)library->count, width = terms + states;
     Weak weak = {.library = library,
                  .width = (int)width,
-                 .blocks = NEW(arena, double, BLOCKS *width *width),
-                 .gram = NEW(arena, double, width *width),
-                 .terms_gram = NEW(arena, double, terms *terms),
+                 .blocks = NEW(arena, double, (BLOCKS * width * width)),
+                 .gram = NEW(arena, double, (width * width)),
+                 .terms_gram = NEW(arena, double, (terms * terms)),
                  .prices = NEW(arena, double, width),
-                 .spare = NEW(arena, double, terms), .chosen = NEW(arena, bool, terms),
-                 .votes = NEW(arena, double, states *terms)};
+                 .spare = NEW(arena, double, terms),
+                 .chosen = NEW(arena, bool, terms),
+                 .votes = NEW(arena, double, (states * terms))};
     fit->facts = (WeakFacts){0};
     if (!arena_ok(arena, err)) return false;
     gather_bumps(&weak, table, weak.prices);

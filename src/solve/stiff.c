@@ -98,7 +98,7 @@ static Stiff *create(const Model *model, const Simulation *simulation, const dou
     int n = model->equations.state_count;
     if (!self) return NULL;
     self->inputs = simulation->inputs;
-    self->jacobian = NEW(&self->arena, double, n *point_rows(model));
+    self->jacobian = NEW(&self->arena, double, (n * point_rows(model)));
     if (field_init(&self->field, &self->arena, model, simulation->theta, &(Error){0}) &&
         set_up(self, n, fmax(simulation->tolerance, 1e-13), floors))
         return self;

@@ -35,7 +35,7 @@ bool lab_simulate(Lab *lab, const char *name, const double *starts, size_t runs,
     for (int i = 0; i < series->outputs; i++)
         names_add(&lab->arena, columns,
                   text_format(&lab->arena, "%s", model->equations.states[i].name));
-    double *table = NEW(&lab->arena, double, rows *simulation_width(model)), start[MAX_STATES];
+    double *table = NEW(&lab->arena, double, (rows * simulation_width(model))), start[MAX_STATES];
     bool ok = series_allocate(&lab->arena, series, lab->err);
     for (size_t r = 0; ok && r < runs; r++) {
         fill(start, MAX_STATES, NAN);
@@ -50,7 +50,7 @@ bool lab_simulate(Lab *lab, const char *name, const double *starts, size_t runs,
 Series lab_columns(Lab *lab, const Series *series, int outputs) {
     Series fewer = *series;
     fewer.outputs = outputs;
-    fewer.measured = NEW(&lab->arena, double, series->rows *outputs);
+    fewer.measured = NEW(&lab->arena, double, (series->rows * outputs));
     for (size_t row = 0; fewer.measured && row < series->rows; row++)
         memcpy(measured_at(&fewer, row), measured_at(series, row), outputs * sizeof(double));
     return fewer;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* The derivative at time[at] of the polynomial through `count` points is sum of weights * values.
- */
+/* The derivative at time[at] of the polynomial through `count` points is sum of weights
+ * * values. */
 static void slope_weights(const double *time, int count, int at, double *weights) {
     weights[at] = 0;
     for (int i = 0; i < count; i++) {
@@ -87,8 +87,8 @@ Samples spread_samples(Arena *arena, const Model *model, Samples samples, size_t
     size_t stride = ceil_div(samples.count, MOST_COMPARED), pool = samples.count / stride;
     size_t width = (size_t)samples.width, taken = 0;
     int dimensions = point_rows(model) - 1;
-    Samples spread = {NEW(arena, double, count *width), 0, samples.width};
-    double *points = NEW(arena, double, pool *dimensions);
+    Samples spread = {NEW(arena, double, (count * width)), 0, samples.width};
+    double *points = NEW(arena, double, (pool * dimensions));
     double *nearest = NEW(arena, double, pool), *distance = NEW(arena, double, pool);
     if (arena->failed) return spread;
     for (size_t i = 0; i < pool; i++)

@@ -58,7 +58,7 @@ bool find_param_errors(Shooting *shooting) {
     Linearised *wanted = shooting->lesson->linearised;
     Job *job = shooting->tracker->job;
     size_t size = (size_t)model->field_size;
-    double *gram = wanted ? wanted->gram : NEW(&job->arena, double, size *size);
+    double *gram = wanted ? wanted->gram : NEW(&job->arena, double, (size * size));
     double *gradient = wanted ? wanted->gradient : NEW(&job->arena, double, size);
     if (!arena_ok(&job->arena, job->err)) return false;
     memcpy(shooting->problem.unknowns, shooting->member->theta, size * sizeof(double));

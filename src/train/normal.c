@@ -14,8 +14,8 @@ bool normal_init(Normal *normal, Arena *arena, Objective *objective, size_t item
     *normal = (Normal){.objective = objective,
                        .width = width,
                        .stride = (int)stride,
-                       .gram = NEW(arena, double, stride *stride),
-                       .local = NEW(arena, double, items *locals *width),
+                       .gram = NEW(arena, double, (stride * stride)),
+                       .local = NEW(arena, double, (items * locals * width)),
                        .x = NEW(arena, Row, LOCAL_DEPTH * width),
                        .panels = NEW(arena, Row, panels * DEPTH),
                        .local_sums = NEW(arena, Row, locals * width)};

@@ -8,8 +8,9 @@
 bool schur_init(Schur *schur, Arena *arena, const Normal *normal, Error *err) {
     const Objective *objective = normal->objective;
     size_t size = (size_t)objective->size, rows = objective->items * objective->locals;
-    *schur = (Schur){normal, NEW(arena, double, size *size),
-                     NEW(arena, double, rows * objective->locals), NEW(arena, double, rows *size)};
+    *schur =
+        (Schur){normal, NEW(arena, double, (size * size)),
+                NEW(arena, double, rows * objective->locals), NEW(arena, double, (rows * size))};
     return arena_ok(arena, err);
 }
 

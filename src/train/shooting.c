@@ -248,7 +248,7 @@ static bool weigh_start_rows(Shooting *shooting) {
     if (facts->correlation < LEAST_DRIFT || rows < 2 * n + 2) return true;
     Arena arena = {0};
     Spans probes = spans_sample(&arena, spans_tile(&arena, shooting->whole->windows, rows), PROBES);
-    double *starts = NEW(&arena, double, probes.count *n);
+    double *starts = NEW(&arena, double, (probes.count * n));
     LmProblem problem = {.objective = &shooting->starts_only->objective};
     bool ok = arena_ok(&arena, shooting->tracker->job->err);
     for (size_t w = 0; ok && w < probes.count; w++)
@@ -293,7 +293,7 @@ static bool update_run_spreads(Shooting *shooting, double *moved) {
     const Equations *eq = &shooting->lesson->model->equations;
     Job *job = shooting->tracker->job;
     size_t n = (size_t)eq->state_count, windows = shooting->whole->windows.count;
-    double *factors = NEW(&job->arena, double, windows *n *n), sums[MAX_STATES] = {0};
+    double *factors = NEW(&job->arena, double, (windows * n * n)), sums[MAX_STATES] = {0};
     if (!arena_ok(&job->arena, job->err) || !refine(shooting, false, factors)) return false;
     for (size_t w = 0; w < windows; w++) {
         invert_factored(factors + w * n * n, (int)n);

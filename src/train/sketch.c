@@ -66,7 +66,7 @@ bool sketch_from_member(Sketch *sketch, const Model *model, const Member *member
         point[n + 1 + i] = model->scaling.inputs[i].shift;
     Arena arena = {0};
     Field field;
-    double *jacobian = NEW(&arena, double, rows *point_rows(model));
+    double *jacobian = NEW(&arena, double, (rows * point_rows(model)));
     bool ok = field_init(&field, &arena, model, member->theta, err);
     if (ok) {
         field_evaluate(&field, point, values, rows);

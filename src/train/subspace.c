@@ -22,7 +22,7 @@ typedef struct {
 /* (times, outputs + inputs), standardised. An input is its mean until the next time. */
 static double *resample(Arena *arena, const Model *model, const Series *series, Span span,
                         double spacing, size_t times) {
-    double *grid = NEW(arena, double, times *(series->outputs + series->inputs)), *cell = grid;
+    double *grid = NEW(arena, double, (times * (series->outputs + series->inputs))), *cell = grid;
     size_t row = span.begin;
     for (size_t k = 0; grid && k < times; k++) {
         double time = series->time[span.begin] + ((double)k + 1e-6) * spacing;
@@ -79,10 +79,10 @@ static int choose_lags(const Lagged *self, const Series *series, Spans spans, do
  * states are along its leading singular vectors. */
 static double *find_states(const Lagged *self) {
     int width = self->width, pasts = self->future - self->past, n = self->states;
-    double *gram = NEW(self->arena, double, width *width);
-    double *factor = NEW(self->arena, double, pasts *pasts);
-    double *vectors = NEW(self->arena, double, pasts *pasts);
-    double *map = NEW(self->arena, double, pasts *n);
+    double *gram = NEW(self->arena, double, (width * width));
+    double *factor = NEW(self->arena, double, (pasts * pasts));
+    double *vectors = NEW(self->arena, double, (pasts * pasts));
+    double *map = NEW(self->arena, double, (pasts * n));
     if (self->arena->failed) return NULL;
     add_outer_products(gram, width, 1 / (double)self->count, self->lagged, (int)self->count);
     for (int i = 0; i < width; i++)
@@ -106,7 +106,7 @@ static double *find_states(const Lagged *self) {
 static bool turn_to_outputs(const Lagged *self, double *table) {
     int n = self->states, p = self->outputs, width = n + 1 + p;
     double *readout = least_squares(self->arena, table, self->count, n + 1, p, RIDGE);
-    double *axes = NEW(self->arena, double, n *n), z[MAX_STATES];
+    double *axes = NEW(self->arena, double, (n * n)), z[MAX_STATES];
     if (!readout || !axes) return false;
     for (int j = 0; j < p; j++)
         add_outer_products(axes, n, 1, readout + j * (n + 1), 1);
@@ -123,7 +123,7 @@ static bool turn_to_outputs(const Lagged *self, double *table) {
 static double *trace_states(const Lagged *self) {
     int n = self->states, width = n + 1 + self->outputs;
     const double *map = find_states(self);
-    double *table = NEW(self->arena, double, self->count *width);
+    double *table = NEW(self->arena, double, (self->count * width));
     Moments moments[MAX_STATES] = {{0}};
     if (!map || !table) return NULL;
     for (size_t k = 0; k < self->count; k++) {
@@ -146,7 +146,7 @@ static double *trace_states(const Lagged *self) {
 /* First next = F [z; u; 1]. Then the rate (F [z; u; 1] - z) / spacing is put at the midpoint. */
 static void fit_field(const Lagged *self, const double *states, double spacing, Sketch *sketch) {
     int n = self->states, known = sketch->width, stride = n + 1 + self->outputs;
-    double *table = NEW(self->arena, double, self->count *(known + n)), *row = table;
+    double *table = NEW(self->arena, double, (self->count * (known + n))), *row = table;
     size_t count = 0;
     for (size_t k = 0; table && k + 1 < self->count; k++) {
         if (!self->follows[k + 1]) continue;
@@ -176,7 +176,7 @@ bool sketch_from_data(Sketch *sketch, const Model *model, const Series *series, 
     self.past = 1 + self.lags * self.inputs;
     self.future = self.past + self.lags * (self.outputs + self.inputs);
     self.width = self.future + self.lags * self.outputs;
-    self.lagged = NEW(&arena, double, MOST_SAMPLES *self.width);
+    self.lagged = NEW(&arena, double, (MOST_SAMPLES * self.width));
     self.follows = NEW(&arena, bool, MOST_SAMPLES);
     for (size_t s = 0; s < spans.count && self.count < MOST_SAMPLES && !arena.failed; s++) {
         size_t times = times_in(series, spans.at[s], spacing);

@@ -192,7 +192,7 @@ static bool lm_on_windows(Shooting *shooting, Random *random) {
     const Model *model = lesson->model;
     if (!grow_windows(shooting, 0.95)) return false;
     if (isinf(shooting->misfit.loss.squares)) return true;
-    if (!lesson->schedule.exact  && !settle_weights(shooting)) return false;
+    if (!lesson->schedule.exact && !settle_weights(shooting)) return false;
     shooting->member->facts->train_loss = standard_loss(shooting);
     tracker_until(shooting->tracker, 1);
     return (!model->architecture.encoder_rows ||
@@ -200,8 +200,8 @@ static bool lm_on_windows(Shooting *shooting, Random *random) {
            (!model->equations.param_count || find_param_errors(shooting));
 }
 
-/* Without LM on windows, a sample of them shows the states, the noise and the step that is needed.
- */
+/* Without LM on windows, a sample of them shows the states, the noise and the step that
+ * is needed. */
 static bool summarise(Shooting *shooting, Random *random) {
     const Lesson *lesson = shooting->lesson;
     const Schedule *schedule = &lesson->schedule;

@@ -40,8 +40,8 @@ typedef struct {
     double least_step;     /* it is halved down to this, while halving changes the fit */
     double solved_loss;    /* and while the loss is above this */
     bool hasty;            /* a poor fit is not worth a finer step, unless that mends it */
-    bool frugal; /* each LM step is dear: leave out what only refines the fit */
- bool exact;            /* run the steps asked for and nothing else */
+    bool frugal;           /* each LM step is dear: leave out what only refines the fit */
+    bool exact;            /* run the steps asked for and nothing else */
     bool glorot;           /* start from Glorot's weights as they are */
     double jitter;         /* start the params this far from their given values */
 } Schedule;
@@ -59,8 +59,8 @@ typedef struct {
     Spans spans; /* the rows to learn from */
     Schedule schedule;
     const Member *from; /* to go on from; or NULL */
-    /* Measurements to fit in place of the series' own, once those have given the starts; or NULL.
-     */
+    /* Measurements to fit in place of the series' own, once those have given the starts;
+     * or NULL. */
     double *shaken;
     Random random;
     Linearised *linearised; /* to fill; or NULL */

@@ -2,8 +2,8 @@
 
 #include "fixtures.h"
 
-/* A saved model with a net, an encoder, an input and per-run params. It must open in every release.
- */
+/* A saved model with a net, an encoder, an input and per-run params. It must open in
+ * every release. */
 static const char VERSION_1[] = "model/version-1.json";
 static const char DATA[] = "run,t,u,x\na,0,1,0.1\na,0.5,1,0.5\na,1,0,0.9\na,1.5,0,\na,2,0,\n";
 

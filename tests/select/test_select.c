@@ -75,6 +75,29 @@ TEST(units_change_neither_the_terms_nor_the_error) {
                  1e-4);
 }
 
+/* Nine states have 220 terms each up to the third degree, which the weak form must screen. */
+TEST(the_terms_of_many_states_are_found) {
+    enum { STATES = 9 };
+    Text ring = {.arena = &arena}, starts = {.arena = &arena}, columns = {.arena = &arena};
+    Random random = {1};
+    for (int i = 0; i < STATES; i++) {
+        text_add(&ring, "x%d' = 0.3*x%d - x%d^3 - x%d\n", i, i, i, (i + 1) % STATES);
+        text_add(&columns, "%sx%d", i ? "," : "", i);
+    }
+    for (int at = 0; at < 6 * STATES; at++)
+        text_add(&starts, "%sx%d=%.3f",
+                 !at           ? ""
+                 : at % STATES ? ","
+                               : ";",
+                 at % STATES, random_between(&random, -1.5, 1.5));
+    const Model *model = fit_of(runs_of(text_string(&ring), text_string(&starts),
+                                        "until 8; step 0.1; noise 0.005", text_string(&columns)),
+                                NULL, "effort quick");
+    assert_int_equal(model->theta_size, 3 * STATES);
+    assert_contains(shown(model), "x8' = c25*x0 + c26*x8 + c27*x8^3");
+    assert_close(param_of(model, "c27"), -1, 0.02);
+}
+
 TEST(a_sine_needs_one_hidden_state) {
     const Model *model =
         fit_of(runs_of("x'' = -x", "x=0,x'=1", "until 188; step 0.3; noise 0.02", "x"), NULL,
@@ -162,7 +185,8 @@ TEST(thinning_averages_the_noise_away) {
 RUN_TESTS(CASE(the_subset_search_recovers_a_planted_choice),
           CASE(clean_data_give_the_true_terms_and_no_network),
           CASE(noisy_data_give_the_true_terms_and_bands_that_cover),
-          CASE(units_change_neither_the_terms_nor_the_error), CASE(a_sine_needs_one_hidden_state),
+          CASE(units_change_neither_the_terms_nor_the_error),
+          CASE(the_terms_of_many_states_are_found), CASE(a_sine_needs_one_hidden_state),
           CASE(noise_is_called_no_better_than_the_mean), CASE(an_open_term_is_tried_at_every_layer),
           CASE(no_fold_trains_on_the_rows_that_it_scores),
           CASE(a_sample_of_long_data_keeps_the_rare_event), CASE(thinning_averages_the_noise_away))

@@ -150,7 +150,7 @@ TEST(eliminating_the_starts_solves_the_whole_system) {
     Normal normal = normal_of(s, some_starts(s));
     size_t size = (size_t)s->model->field_size, n = (size_t)s->model->equations.state_count,
            all = size + s->count * n;
-    double *whole = NEW(&arena, double, all *all), *diagonal = NEW(&arena, double, all),
+    double *whole = NEW(&arena, double, (all * all)), *diagonal = NEW(&arena, double, all),
            *side = NEW(&arena, double, all);
     for (size_t i = 0; i < all; i++) {
         const double *row =
