@@ -60,8 +60,8 @@ int emit_binary(Builder *builder, Op op, int a, int b) {
     return emit(builder, (Instruction){.op = op, .a = a, .b = b});
 }
 
-int emit_mul_add(Builder *builder, int a, int b, int c) {
-    return emit(builder, (Instruction){.op = OP_MUL_ADD, .a = a, .b = b, .c = c});
+int emit_mul_add(Builder *builder, double scale, int a, int b, int c) {
+    return emit(builder, (Instruction){.op = OP_MUL_ADD, .a = a, .b = b, .c = c, .scale = scale});
 }
 
 int emit_network(Builder *builder, const Network *network) {

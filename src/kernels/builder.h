@@ -19,7 +19,8 @@ int emit_affine(Builder *builder, double scale, int a, double shift);
 int emit_scaled(Builder *builder, double scale, int a, double shift);
 int emit_unary(Builder *builder, Op op, int a);
 int emit_binary(Builder *builder, Op op, int a, int b);
-int emit_mul_add(Builder *builder, int a, int b, int c);
+/* scale * a * b + c */
+int emit_mul_add(Builder *builder, double scale, int a, int b, int c);
 /* Reads its features from the rows emitted last, and returns the first of its outputs. */
 int emit_network(Builder *builder, const Network *network);
 

@@ -37,7 +37,7 @@ INLINE void forward_over(const Program *program, const void *theta, Row *frame, 
             break;
         case OP_MUL_ADD:
             EACH_VECTOR (v, span)
-                y[v] = a[v] * b[v] + c[v];
+                y[v] = scale * a[v] * b[v] + c[v];
             break;
         case OP_NET:
             network_forward(in->network, theta, frame + in->a, frame + in->b, frame + in->out,
@@ -87,8 +87,8 @@ INLINE void arithmetic_reverse(Op op, const Instruction *in, const Row *frame, R
         if (op == OP_AFFINE) da[v] += scale * dy;
         if (op == OP_ADD) da[v] += dy, db[v] += dy;
         if (op == OP_SUB) da[v] += dy, db[v] -= dy;
+        if (op == OP_MUL_ADD) dc[v] += dy, dy *= scale;
         if (op == OP_MUL || op == OP_MUL_ADD) da[v] += dy * b[v], db[v] += dy * a[v];
-        if (op == OP_MUL_ADD) dc[v] += dy;
     }
 }
 

@@ -43,7 +43,7 @@ typedef enum {
     /* Only in compiled programs. */
     OP_CONFINE, /* a move from a > 0 to b, bent so that it stays above 0 */
     OP_AFFINE,  /* scale * a + shift */
-    OP_MUL_ADD  /* a * b + c */
+    OP_MUL_ADD  /* scale * a * b + c */
 } Op;
 
 static inline int op_operands(Op op) {

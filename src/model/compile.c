@@ -51,16 +51,17 @@ static int compile_net(Compiler *compiler, int index, int output) {
     return emit_scaled(&compiler->builder, unit.scale, compiler->nets[index] + output, unit.shift);
 }
 
-static int compile_fused(Compiler *compiler, const Node *product, int addend) {
+static int compile_fused(Compiler *compiler, double sign, const Node *product, int addend) {
     int a = row_of(compiler, product->a), b = row_of(compiler, product->b);
-    return emit_mul_add(&compiler->builder, a, b, row_of(compiler, addend));
+    return emit_mul_add(&compiler->builder, sign, a, b, row_of(compiler, addend));
 }
 
 static int compile_binary(Compiler *compiler, const Node *node) {
     Builder *builder = &compiler->builder;
     const Node *nodes = compiler->model->equations.tape.nodes;
-    if (!compiler->readers[node->a]) return compile_fused(compiler, nodes + node->a, node->b);
-    if (!compiler->readers[node->b]) return compile_fused(compiler, nodes + node->b, node->a);
+    if (!compiler->readers[node->a]) return compile_fused(compiler, 1, nodes + node->a, node->b);
+    if (!compiler->readers[node->b])
+        return compile_fused(compiler, node->op == OP_SUB ? -1 : 1, nodes + node->b, node->a);
     bool left = nodes[node->a].op == OP_NUMBER, right = nodes[node->b].op == OP_NUMBER;
     double number = nodes[left ? node->a : node->b].number;
     int other = compiler->rows[left ? node->b : node->a];
@@ -107,12 +108,13 @@ static bool is_constant(const Node *node) {
     return !node->uses.states && !node->uses.inputs && !node->uses.time && !node->uses.nets;
 }
 
-/* A product that only one sum reads gets no row: the sum becomes a multiply-add. */
+/* A product that is only added or subtracted, once, gets no row: that becomes a multiply-add. */
 static void fuse_products(Compiler *compiler) {
     const Tape *tape = &compiler->model->equations.tape;
     for (int i = 0; i < tape->count; i++) {
         const int operands[] = {tape->nodes[i].b, tape->nodes[i].a};
-        for (int k = 0; k < 2 && compiler->readers[i] && tape->nodes[i].op == OP_ADD; k++) {
+        int fusable = tape->nodes[i].op == OP_ADD ? 2 : tape->nodes[i].op == OP_SUB;
+        for (int k = 0; k < fusable && compiler->readers[i]; k++) {
             const Node *node = tape->nodes + operands[k];
             if (node->op != OP_MUL || compiler->readers[operands[k]] != 1 || is_constant(node))
                 continue;
@@ -225,7 +227,7 @@ static void compile_encoder(Compiler *compiler, Point *at) {
         if (!model_encodes(model, i)) continue;
         int change = emit_affine(builder, model->scaling.states[i].scale, output++, 0);
         at->states[i] =
-            compile_confined(compiler, i, i, emit_mul_add(builder, gates + i, change, i));
+            compile_confined(compiler, i, i, emit_mul_add(builder, 1, gates + i, change, i));
     }
 }
 
@@ -243,7 +245,7 @@ static void compile_start_lines(Compiler *compiler, Point *at) {
         if (isfinite(bounds.high))
             value = emit_binary(builder, OP_MIN, value, emit_number(builder, bounds.high));
         int kept = emit_binary(builder, OP_MUL, emit_affine(builder, -1, first, 1), at->states[i]);
-        at->states[i] = emit_mul_add(builder, first, value, kept);
+        at->states[i] = emit_mul_add(builder, 1, first, value, kept);
     }
 }
 

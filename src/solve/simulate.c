@@ -30,6 +30,7 @@ typedef struct {
     const Simulation *simulation;
     const Tableau *tableau;
     Program step, observation;
+    StageRows rates;
     Row *step_frame, *frame;
     int states;
     double x[MAX_STATES], largest[MAX_STATES];
@@ -51,15 +52,19 @@ static void evaluate(const Course *course, const Program *program, Row *frame,
     course->model->kernels.f64->forward(program, course->simulation->theta, frame, 1);
 }
 
-/* Output `i` of the last step: the next states, and then each stage's rates. */
+/* A state after the last step. */
 static double stepped(const Course *course, int i) {
     return *lane0(course->step_frame + course->step.output + i);
+}
+
+static double stage_rate(const Course *course, int stage, int i) {
+    return *lane0(course->step_frame + course->rates[stage][i]);
 }
 
 static double weighted_rates(const Course *course, const double *weights, int i) {
     double sum = 0;
     for (int s = 0; s < course->tableau->stages; s++)
-        sum += weights[s] * stepped(course, (s + 1) * course->states + i);
+        sum += weights[s] * stage_rate(course, s, i);
     return sum;
 }
 
@@ -93,9 +98,8 @@ static double dense_state(const Course *course, int i, double h, double s) {
     if (!course->tableau->adaptive) return stepped(course, i);
     double bend = change - h * weighted_rates(course, course->tableau->b, i);
     if (fabs(bend) > fabs(change)) return course->x[i] + s * change; /* it rests on a bound */
-    double first = h * stepped(course, course->states + i) - change;
-    double second =
-        change - h * stepped(course, course->tableau->stages * course->states + i) - first;
+    double first = h * stage_rate(course, 0, i) - change;
+    double second = change - h * stage_rate(course, course->tableau->stages - 1, i) - first;
     double third = h * weighted_rates(course, course->tableau->dense, i);
     Bounds bounds = course->model->equations.states[i].bounds;
     return clamp(course->x[i] + s * (change + (1 - s) * (first + s * (second + (1 - s) * third))),
@@ -108,9 +112,9 @@ static double bound_error(const Course *course, int i, double h) {
     Bounds bounds = course->model->equations.states[i].bounds;
     double x = course->x[i], rise = 0, fall = 0;
     if (!is_bounded(bounds)) return 0;
-    for (int s = 1; s <= course->tableau->stages; s++) {
-        rise = fmax(rise, h * stepped(course, s * course->states + i));
-        fall = fmax(fall, -h * stepped(course, s * course->states + i));
+    for (int s = 0; s < course->tableau->stages; s++) {
+        rise = fmax(rise, h * stage_rate(course, s, i));
+        fall = fmax(fall, -h * stage_rate(course, s, i));
     }
     if (x + 2 * rise < bounds.high && x - 2 * fall > bounds.low) return 0;
     double straight = x + h * weighted_rates(course, course->tableau->b, i);
@@ -182,7 +186,7 @@ static bool has_turned_stiff(Course *course, double h) {
     double remaining = (double)course->simulation->rows * course->simulation->step - course->time;
     if (!STIFF_SOLVER || remaining < MANY_STEPS * h) return false;
     for (int i = 0; i < n; i++) {
-        rates += square(stepped(course, (last + 1) * n + i) - stepped(course, last * n + i));
+        rates += square(stage_rate(course, last, i) - stage_rate(course, last - 1, i));
         states += square(weighted_rates(course, tableau->a[last], i) -
                          weighted_rates(course, tableau->a[last - 1], i));
     }
@@ -286,10 +290,10 @@ bool simulate(const Model *model, const Simulation *simulation, double *table, s
                      .simulation = simulation,
                      .tableau = tableau,
 
-                     .step = program_for_values(&arena, compile_step(&arena, model, tableau)),
                      .observation = compile_observation(&arena, model),
                      .states = model->equations.state_count,
                      .table = table};
+    course.step = program_for_values(&arena, compile_step(&arena, model, tableau, course.rates));
     course.step_frame = NEW(&arena, Row, course.step.rows);
     course.frame = NEW(&arena, Row, course.step.inputs + course.observation.rows);
     bool ok = arena_ok(&arena, err) && find_start(&course, err);

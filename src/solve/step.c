@@ -1,25 +1,21 @@
 #include "solve/step.h"
 
-#include <string.h>
-
 static int input_degree(const Input *input) {
     return input->interpolation == INPUT_SMOOTH ? 3 : input->interpolation == INPUT_LINEAR;
 }
 
 /* x + h * sum of weights[s] * rates[s], within the bounds. */
-static void advance(Compiler *compiler, const double *weights, int stages, int rates[][MAX_STATES],
+static void advance(Compiler *compiler, const double *weights, int stages, StageRows rates,
                     int *states) {
     const Equations *eq = &compiler->model->equations;
     Builder *builder = &compiler->builder;
     for (int i = 0; i < eq->state_count; i++)
         states[i] = i;
-    for (int s = 0; s < stages; s++) {
-        if (weights[s] == 0) continue;
-        int length = emit_affine(builder, weights[s], compiler->extra, 0);
-        for (int i = 0; i < eq->state_count; i++)
+    for (int s = 0; s < stages; s++)
+        for (int i = 0; i < eq->state_count && weights[s] != 0; i++)
             if (eq->states[i].kind != STATE_PER_RUN)
-                states[i] = emit_mul_add(builder, length, rates[s][i], states[i]);
-    }
+                states[i] =
+                    emit_mul_add(builder, weights[s], compiler->extra, rates[s][i], states[i]);
     for (int i = 0; stages && i < eq->state_count; i++)
         states[i] = compile_confined(compiler, i, i, states[i]);
 }
@@ -32,17 +28,18 @@ static void move_clock(Compiler *compiler, double fraction, Point *at) {
         int degree = input_degree(eq->inputs + i), value = coefficient + degree - 1;
         if (degree && s == NONE) s = emit_number(builder, fraction);
         for (int d = degree - 1; d > 0; d--)
-            value = emit_mul_add(builder, value, s, coefficient + d - 1);
-        if (degree) at->inputs[i] = emit_mul_add(builder, value, s, compiler->given.inputs[i]);
+            value = emit_mul_add(builder, 1, value, s, coefficient + d - 1);
+        if (degree) at->inputs[i] = emit_mul_add(builder, 1, value, s, compiler->given.inputs[i]);
         coefficient += degree;
     }
     if (equations_use_time(eq))
-        at->time = emit_mul_add(builder, emit_number(builder, fraction), h, compiler->given.time);
+        at->time =
+            emit_mul_add(builder, 1, emit_number(builder, fraction), h, compiler->given.time);
 }
 
-Program compile_step(Arena *arena, const Model *model, const Tableau *tableau) {
+Program compile_step(Arena *arena, const Model *model, const Tableau *tableau, StageRows rates) {
     const Equations *eq = &model->equations;
-    int extra = 1, count = eq->state_count, rates[MAX_STAGES][MAX_STATES] = {{0}};
+    int extra = 1;
     for (int i = 0; i < eq->input_count; i++)
         extra += input_degree(eq->inputs + i);
     Compiler compiler = compiler_begin(arena, model, extra);
@@ -52,14 +49,10 @@ Program compile_step(Arena *arena, const Model *model, const Tableau *tableau) {
         advance(&compiler, tableau->a[s], s, rates, at.states);
         compile_rates(&compiler, &at, rates[s]);
     }
-    int outputs[(MAX_STAGES + 1) * MAX_STATES];
+
     if (!tableau->adaptive) /* otherwise the last stage is at the step's end */
         advance(&compiler, tableau->b, tableau->stages, rates, at.states);
-    memcpy(outputs, at.states, sizeof at.states);
-    for (int s = 0; tableau->adaptive && s < tableau->stages; s++)
-        for (int i = 0; i < eq->state_count; i++)
-            outputs[count++] = rates[s][i];
-    return builder_finish(&compiler.builder, outputs, count);
+    return builder_finish(&compiler.builder, at.states, eq->state_count);
 }
 
 /* The cubic in the time since `row`, through both ends with the spline's slopes. */

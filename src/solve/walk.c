@@ -16,7 +16,8 @@ bool walk_init(Walk *walk, Arena *arena, const Model *model, const Series *serie
                    .arena = arena,
                    .encoded_start = compile_start(arena, model, true),
                    .plain_start = compile_start(arena, model, false),
-                   .step = compile_step(arena, model, tableau_named(model->architecture.solver)),
+                   .step = compile_step(arena, model, tableau_named(model->architecture.solver),
+                                        (StageRows){{0}}),
                    .observation = compile_observation(arena, model),
                    .state = NEW(arena, Row, model->equations.state_count)};
     walk->light_step = program_for_values(arena, walk->step);

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* An error in the text that the model wrote for itself would name that text. */
     require(model || !strncmp(err.message, "text", 4));
     if (model) {
-        compile_step(&arena, model, tableau_named(SOLVER_RK4));
+        compile_step(&arena, model, tableau_named(SOLVER_RK4), (StageRows){{0}});
         compile_start(&arena, model, true);
         Model *again = model_new(&(Source){"again", model->text}, 1, SMALL, LAYER_DIRECT, &err);
         require(again && again->theta_size == model->theta_size);

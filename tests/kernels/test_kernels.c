@@ -153,13 +153,13 @@ TEST(networks_match_their_twin_and_its_finite_differences) {
 }
 
 static double plain_op(Op op, double a, double b) {
-    return op == OP_AFFINE ? 3 * a - 1 : op == OP_MUL_ADD ? a * b + a : op_value(op, a, b);
+    return op == OP_AFFINE ? 3 * a - 1 : op == OP_MUL_ADD ? 2 * a * b + a : op_value(op, a, b);
 }
 
 static void check_operator(const Kernels *k, Op op) {
     Builder builder = builder_begin(&arena, 2, 2);
     int out = op == OP_AFFINE        ? emit_affine(&builder, 3, 0, -1)
-              : op == OP_MUL_ADD     ? emit_mul_add(&builder, 0, 1, 0)
+              : op == OP_MUL_ADD     ? emit_mul_add(&builder, 2, 0, 1, 0)
               : op_operands(op) == 1 ? emit_unary(&builder, op, 0)
                                      : emit_binary(&builder, op, 0, 1);
     Program program = builder_finish(&builder, &out, 1);
@@ -303,4 +303,5 @@ TEST(the_environment_overrides_the_choice) {
 RUN_TESTS(CASE(networks_match_their_twin_and_its_finite_differences),
           CASE(every_operator_matches_its_twin_and_its_finite_differences),
           CASE(activations_saturate_and_pass_nan_on), CASE(adam_matches_its_formula),
-          CASE(gathered_samples_give_their_gram_matrix), CASE(each_lane_has_its_own_matrix_product), CASE(the_environment_overrides_the_choice))
+          CASE(gathered_samples_give_their_gram_matrix), CASE(each_lane_has_its_own_matrix_product),
+          CASE(the_environment_overrides_the_choice))
