@@ -20,11 +20,12 @@ class Benchmark:
     physics: str | None
     # For each test run, the published linear, neural state-space and best errors.
     published: dict[str, tuple[float, float, float]]
+    thorough_too: bool = False
 
 
 # From Champneys and others, 2024 (arXiv 2405.10779), and nonlinearbenchmark.org.
 BENCHMARKS = [
-    Benchmark("cascaded_tanks", 50, "V", 1, "cascaded-tanks", {"": (0.588, 0.306, 0.221)}),
+    Benchmark("cascaded_tanks", 50, "V", 1, "cascaded-tanks", {"": (0.588, 0.306, 0.221)}, True),
     Benchmark(
         "silverbox",
         50,
@@ -33,7 +34,7 @@ BENCHMARKS = [
         "silverbox",
         {"multisine": (6.96, 0.36, 0.23), "arrow_full": (14.4, 1.4, 0.334)},
     ),
-    Benchmark("emps", 20, "mm", 1000, "emps", {"": (5.53, 4.61, 2.64)}),
+    Benchmark("emps", 20, "mm", 1000, "emps", {"": (5.53, 4.61, 2.64)}, True),
     Benchmark(
         "ced", 10, "", 1, None, {"low": (0.224, 0.115, 0.096), "high": (0.384, 0.074, 0.074)}
     ),
@@ -64,10 +65,9 @@ def coverage(rows: list[Any]) -> float:
 
 
 def run_benchmark(
-    benchmark: Benchmark, physics: bool, model: Path, options: argparse.Namespace
+    benchmark: Benchmark, fit: str, flags: list[object], model: Path, options: argparse.Namespace
 ) -> list[Any]:
     folder = options.data / benchmark.folder
-    flags = ["--equations", EXAMPLES / f"{benchmark.physics}.ode"] if physics else []
     seconds, rows = [], []
     for seed in range(options.seeds):
         seconds.append(
@@ -80,7 +80,7 @@ def run_benchmark(
         errors = [row["rmse"] * benchmark.per_unit for row in own]
         name = f"{benchmark.folder} {run} {benchmark.unit}".replace("  ", " ")
         print(
-            f"{name:26}{'physics' if physics else 'black box':10}{median(errors):8.3g}"
+            f"{name:26}{fit:10}{median(errors):8.3g}"
             f"{f'{min(errors):.3g} to {max(errors):.3g}':>18}{median(seconds):8.1f}"
             f"{coverage(own):9.1%}" + "".join(f"{figure:8.3g}" for figure in published),
             flush=True,
@@ -95,9 +95,12 @@ def benchmarks(model: Path, options: argparse.Namespace) -> None:
     )
     pooled = []
     for benchmark in (b for b in BENCHMARKS if options.only in b.folder):
-        pooled += run_benchmark(benchmark, False, model, options)
+        pooled += run_benchmark(benchmark, "black box", [], model, options)
+        if benchmark.thorough_too:
+            run_benchmark(benchmark, "thorough", ["--effort", "thorough"], model, options)
         if benchmark.physics:
-            run_benchmark(benchmark, True, model, options)
+            equations = EXAMPLES / f"{benchmark.physics}.ode"
+            run_benchmark(benchmark, "physics", ["--equations", equations], model, options)
     if pooled:
         print(f"The black boxes' 95% bands cover {coverage(pooled):.1%} of all test samples.")
 
