@@ -177,7 +177,8 @@ void write_form(Text *text, const Model *model, const char *name) {
     text_add(text, "static const State %s_about[] = {\n", name);
     for (const State *state = eq->states; state != eq->states + eq->state_count; state++)
         text_add(text, "    {%s, %s, %d, %d, %g},\n", c_number(state->bounds.low).text,
-                 c_number(state->bounds.high).text, state->output, velocity_column(model, (int)(state - eq->states)), start_looseness(state));
+                 c_number(state->bounds.high).text, state->output,
+                 velocity_column(model, (int)(state - eq->states)), start_looseness(state));
     text_add(text,
              "};\nstatic const Form %s = {%d, %s_about, %s_field, %s_tangent, %s_begin, %s%s};\n\n",
              name, eq->state_count, name, name, name, name, encodes ? name : "NULL",

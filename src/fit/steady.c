@@ -21,8 +21,9 @@ static bool run_record(Job *job, const void *context) {
     size_t rows = span_rows(record.span);
     Prediction prediction = {NEW(&job->arena, double, rows * series->outputs),
                              .monitor = job->monitor};
-    if (!arena_ok(&job->arena, job->err) || !predict(entry->candidate->model, &entry->member, series,
-                                                     (Trials){&record, 1, rows}, prediction, job->err))
+    if (!arena_ok(&job->arena, job->err) ||
+        !predict(entry->candidate->model, &entry->member, series, (Trials){&record, 1, rows},
+                 prediction, job->err))
         return false;
     Moments squares = {0};
     for (size_t row = rows - rows / 4; row < rows; row++)
@@ -57,8 +58,8 @@ bool entries_steady(Arena *arena, const View *view, Entry *entries, size_t count
     if (!is_driven(view) || !view->held_out || view->problem->wishes.window != UNSET ||
         span_rows(longest) < 2 * view->horizon + view->look_back)
         return true;
-    Marathon before = {view, {longest, longest.begin + view->look_back, 0}, entries,
-                       NEW(arena, bool, count)};
+    Marathon before = {
+        view, {longest, longest.begin + view->look_back, 0}, entries, NEW(arena, bool, count)};
     Entry *again = NEW(arena, Entry, count), **owners = NEW(arena, Entry *, count);
     Marathon after = {view, before.record, again, NEW(arena, bool, count)};
     size_t runaways = 0;
@@ -74,7 +75,10 @@ bool entries_steady(Arena *arena, const View *view, Entry *entries, size_t count
     size_t wild = 0;
     for (size_t i = 0; i < runaways; i++) {
         again[i].member.facts->validation_loss = square(tally_score(&again[i].tally));
-        if (after.runs_away[i]) wild++; else *owners[i] = again[i];
+        if (after.runs_away[i])
+            wild++;
+        else
+            *owners[i] = again[i];
     }
     if (wild)
         notice(view->problem->executor.monitor,

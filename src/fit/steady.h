@@ -1,5 +1,6 @@
-/* Held-out forecasts are short beside a long record, so they can miss a slowly growing mode. A driven
- * member that runs away over the whole record is trained on, with windows as long as that. */
+/* Held-out forecasts are short beside a long record, so they can miss a slowly growing mode. A
+ * driven member that runs away over the whole record is trained on, with windows as long as that.
+ */
 #pragma once
 
 #include "select/entries.h"

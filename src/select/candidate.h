@@ -24,8 +24,8 @@ typedef struct {
     bool shallow;     /* the networks have one hidden layer, and need no Adam */
     bool found;       /* discovery chose its terms, and they may be the true ones */
     bool patchwork;   /* discovery chose them, and they can only approximate */
-    int family; /* of those terms: the higher, the more unusual */
- bool resigned;    /* it only settles to the mean */
+    int family;       /* of those terms: the higher, the more unusual */
+    bool resigned;    /* it only settles to the mean */
     bool long_windows;
     int firmness;    /* the prior on the weights is this power of ten stronger */
     bool hides;      /* the text has hidden states of its own */

@@ -1,8 +1,9 @@
 /* Finds sparse equations for the open rates of a fully measured system, or for its accelerations.
  *
  * The weak form gives a first choice. Its constants are fitted on trajectories, where noise enters
- * as it really does. That fit is linearised in the library's terms (in a large one, those that the weak form
- * liked best), which makes the next choice a regression again; and so on, until the choice stands. */
+ * as it really does. That fit is linearised in the library's terms (in a large one, those that the
+ * weak form liked best), which makes the next choice a regression again; and so on, until the
+ * choice stands. */
 #pragma once
 
 #include "select/ground.h"

@@ -64,7 +64,8 @@ bool enter_settling(Contest *contest, Error *err) {
 
 static bool enter_terms(Contest *contest, Order order, Discovery terms, Error *err) {
     bool second = order == SECOND_ORDER;
-    const char *name = text_format(contest->arena, "%s%s", terms.name, second ? ", second order" : "");
+    const char *name =
+        text_format(contest->arena, "%s%s", terms.name, second ? ", second order" : "");
     return enter(contest,
                  (Form){name, terms.text, .found = !terms.patchwork, .patchwork = terms.patchwork,
                         .family = terms.family, .hides = second},
@@ -75,8 +76,9 @@ bool enter_found_terms(Contest *contest, Order order, Discoveries *found, Error 
     bool ok = discover(contest->arena, contest->view, order, contest->traits, found, err);
     for (int i = 0; ok && i < found->count; i++)
         ok = enter_terms(contest, order, found->at[i], err);
-    return ok && (!found->leading ||
-                  enter_terms(contest, order, (Discovery){"leading terms", .text = found->leading}, err));
+    return ok &&
+           (!found->leading ||
+            enter_terms(contest, order, (Discovery){"leading terms", .text = found->leading}, err));
 }
 
 bool enter_polynomials(Contest *contest, int hidden, const Candidate *parent, Error *err) {

@@ -15,8 +15,8 @@ typedef struct {
     const char *text;  /* "" for the constant */
     double complexity; /* raises its price, so that a tie goes to the plainer term */
     int shape;         /* the constant within it, such as K in x/(K + x); or NONE */
-    double size; /* its root mean square over the data */
- Uses uses;
+    double size;       /* its root mean square over the data */
+    Uses uses;
 } LibraryTerm;
 
 typedef struct {
@@ -41,9 +41,9 @@ bool library_make(Arena *arena, const Ground *ground, Family family, Library *li
  * sizes. NULL on failure. */
 double *library_evaluate(Arena *arena, Library *library, Error *err);
 
-/* A param for each of the (open states, terms) `coefficients` that is not 0. Or, unless `offered` is
- * NULL, for each that is not 0 there, in units of library_unit and after every shape. The states in
- * `with_net`, a bit each, get a net too. */
+/* A param for each of the (open states, terms) `coefficients` that is not 0. Or, unless `offered`
+ * is NULL, for each that is not 0 there, in units of library_unit and after every shape. The states
+ * in `with_net`, a bit each, get a net too. */
 const char *library_write(Arena *arena, const Library *library, const double *coefficients,
                           const double *offered, uint64_t with_net);
 

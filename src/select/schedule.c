@@ -89,9 +89,10 @@ static void choose_phases(const View *view, Form form, const Model *model, Sched
         phase->lm_steps = wishes->steps;
     else if (wishes->steps != UNSET)
         phase->adam.steps = wishes->steps;
-    
- if (schedule->frugal) schedule->first_window = max_size(schedule->first_window, schedule->last_window / 3);
- if (derivative && lm) schedule->first_window = schedule->last_window;
+
+    if (schedule->frugal)
+        schedule->first_window = max_size(schedule->first_window, schedule->last_window / 3);
+    if (derivative && lm) schedule->first_window = schedule->last_window;
     if (derivative && lm && wishes->method == UNSET)
         schedule->trajectory.lm_steps = lm_steps / (model->params_at ? POLISH_SHARE : 1);
     schedule->lm_samples = exact ? 0 : (size_t)max_int(DERIVATIVE_SAMPLES, 2 * model->field_size);
@@ -106,7 +107,8 @@ size_t rows_for_a_start(const View *view, const Model *model) {
  * and far steadier where it is not. */
 static bool add_cautious_try(const View *view, Candidate *candidate, Schedule schedule) {
     bool may_hide_a_mode = candidate->model->params_at || !model_fully_measured(candidate->model);
-    if (!may_hide_a_mode || view->problem->wishes.window != UNSET || view->whole_runs || schedule.frugal || !schedule.trajectory.lm_steps || view->look_back <= view->warmup)
+    if (!may_hide_a_mode || view->problem->wishes.window != UNSET || view->whole_runs ||
+        schedule.frugal || !schedule.trajectory.lm_steps || view->look_back <= view->warmup)
         return false;
     schedule.last_window = max_size(view->horizon / 2, schedule.last_window);
     schedule.first_window = 3 * schedule.adam_window;

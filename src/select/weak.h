@@ -18,8 +18,9 @@ typedef struct {
 typedef struct {
     double *coefficients; /* (open states, terms) */
     double *leading;      /* the same, for only the terms that carry much of a rate */
-    double *offered; /* the same: not 0 for the terms that are worth a second look */
- WeakFacts facts; } WeakFit;
+    double *offered;      /* the same: not 0 for the terms that are worth a second look */
+    WeakFacts facts;
+} WeakFit;
 
 /* `table` is from library_evaluate. The caller provides the fit's arrays. With `bags` 0, there is
  * no resampling. */

@@ -12,14 +12,15 @@ static Program *slices(Arena *arena, Program program, int count) {
 bool sensitivity_init(Sensitivity *sensitivity, Walk *walk, int size, Error *err) {
     Arena *arena = walk->arena;
     int states = walk->model->equations.state_count, width = size + states;
-    *sensitivity = (Sensitivity){.walk = walk,
-                                 .size = size,
-                                 .width = width,
-                                 .now = NEW(arena, Row, (size_t)states * width),
-                                 .next = NEW(arena, Row, (size_t)states * width),
-                                 .by_state = NEW(arena, Row, states * states),
-                                 .steps = slices(arena, walk->step, states),
-                                 .residuals = slices(arena, walk->observation, walk->series->outputs)};
+    *sensitivity =
+        (Sensitivity){.walk = walk,
+                      .size = size,
+                      .width = width,
+                      .now = NEW(arena, Row, (size_t)states * width),
+                      .next = NEW(arena, Row, (size_t)states * width),
+                      .by_state = NEW(arena, Row, states * states),
+                      .steps = slices(arena, walk->step, states),
+                      .residuals = slices(arena, walk->observation, walk->series->outputs)};
     return arena_ok(arena, err);
 }
 

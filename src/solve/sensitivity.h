@@ -8,11 +8,11 @@
 
 typedef struct {
     Walk *walk;
-    int size; /* the leading entries of theta that are followed: all of the field's, or none */
+    int size;  /* the leading entries of theta that are followed: all of the field's, or none */
     int width; /* size + states */
-Row *now, *next; /* (states, width) */
-    Row *by_state;   /* (states, states): A */
-Program *steps, *residuals; /* slices: for each state, and each output */
+    Row *now, *next;            /* (states, width) */
+    Row *by_state;              /* (states, states): A */
+    Program *steps, *residuals; /* slices: for each state, and each output */
 } Sensitivity;
 
 bool sensitivity_init(Sensitivity *sensitivity, Walk *walk, int size, Error *err);

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { MOST_ITERATIONS = 25,  STAGE_GROWTH = 4 };
+enum { MOST_ITERATIONS = 25, STAGE_GROWTH = 4 };
 
 /* A gain of less than this many variances, or this share of the cost, ends a window's search. */
 static const double NEGLIGIBLE_GAIN = 1e-3, NEGLIGIBLE_SHARE = 1e-5;

@@ -4,8 +4,8 @@
 #include "select/view.h"
 #include "train/subspace.h"
 
-#include "fixtures.h"
 #include "fit/steady.h"
+#include "fixtures.h"
 
 /* A drive that jumps every `hold` rows, and repeats after `period` of them. */
 static const char *driven_table(const char *equations, const char *start, int rows, int hold,
@@ -120,10 +120,16 @@ TEST(a_member_that_runs_away_is_trained_on_the_whole_record) {
     Dataset dataset;
     View view;
     Candidate candidate;
-    assert_ok(try_dataset(driven_table("input u\nx'' = 3*u - 0.4*x' - 4*x", "x=0,x'=0", 2000, 5, 9999, 0.01, "u,x"),
-                          "input u; param b = -0.03; x'' = 3*u - b*x' - 4*x", "", &dataset));
-    Problem problem = {dataset.sources, dataset.source_count, &dataset.equations, &dataset.series,
-                       &dataset.profile, wishes_unset(), .executor.monitor = &(Monitor){0}};
+    assert_ok(try_dataset(
+        driven_table("input u\nx'' = 3*u - 0.4*x' - 4*x", "x=0,x'=0", 2000, 5, 9999, 0.01, "u,x"),
+        "input u; param b = -0.03; x'' = 3*u - b*x' - 4*x", "", &dataset));
+    Problem problem = {dataset.sources,
+                       dataset.source_count,
+                       &dataset.equations,
+                       &dataset.series,
+                       &dataset.profile,
+                       wishes_unset(),
+                       .executor.monitor = &(Monitor){0}};
     assert_ok(view_make(&arena, &problem, &view, &err));
     assert_ok(candidate_make(&view, (Form){.name = "unstable"}, &candidate, &err));
     Model *model = keep(candidate.model);
@@ -155,4 +161,5 @@ RUN_TESTS(CASE(the_subspace_sketch_has_the_systems_poles_and_survives_the_weight
           CASE(a_position_alone_gives_the_terms_of_its_acceleration),
           CASE(dry_friction_does_not_trap_the_starts_of_short_windows),
           CASE(shaken_members_stay_near_the_best_fit_under_a_slow_drift),
-          CASE(a_member_that_runs_away_is_trained_on_the_whole_record), CASE(where_no_form_explains_the_data_several_are_averaged))
+          CASE(a_member_that_runs_away_is_trained_on_the_whole_record),
+          CASE(where_no_form_explains_the_data_several_are_averaged))
