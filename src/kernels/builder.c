@@ -106,7 +106,8 @@ Program program_slice(Arena *arena, Program program, int output) {
     Instruction *code = NEW(arena, Instruction, program.length), *first = code + program.length;
     if (arena->failed) return program;
     live[program.output + output] = true;
-    for (const Instruction *in = program.code + program.length; in-- != program.code;) {
+    for (int at = program.length - 1; at >= 0; at--) {
+        const Instruction *in = program.code + at;
         if (!memchr(live + in->out, true, in->network ? in->network->outputs : 1)) continue;
         const int operands[] = {in->a, in->b, in->c};
         for (int i = 0; i < COUNT_OF(operands) && i < op_operands(in->op); i++)

@@ -131,9 +131,11 @@ static double price_of_a_term(const Weak *weak) {
 static bool size_up(Weak *weak, int state, WeakFit *fit, Error *err) {
     size_t terms = (size_t)weak->library->count, at = state * terms;
     Outcome leading, rich;
+    double *richest = fit->coefficients + at;
     if (!choose_afresh(weak, state, LEADING_SHARE, fit->leading + at, &leading, err) ||
-        !(library_is_large(weak->library) ? choose_afresh : choose)(
-            weak, state, QUADRATURE_FLOOR, fit->coefficients + at, &rich, err))
+        !(library_is_large(weak->library)
+              ? choose_afresh(weak, state, QUADRATURE_FLOOR, richest, &rich, err)
+              : choose(weak, state, QUADRATURE_FLOOR, richest, &rich, err)))
         return false;
     if (leading.left > 1.5 * rich.left + 10 * QUADRATURE_FLOOR * rich.total)
         fit->facts.unexplained |= UINT64_C(1) << state;

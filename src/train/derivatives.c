@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* The derivative at time[at] of the polynomial through `count` points is sum of weights
- * * values. */
+/* The derivative at time[at] of the polynomial through `count` points is the sum of
+ * weights times values. */
 static void slope_weights(const double *time, int count, int at, double *weights) {
     weights[at] = 0;
     for (int i = 0; i < count; i++) {

@@ -178,8 +178,8 @@ static bool find_bend(Lm *lm) {
     return turn <= square(MOST_BEND) * speed;
 }
 
-/* Puts a damped step in `trial`, and returns the gain that the linear model predicts; 0
- * for none. */
+/* Puts a damped step in `trial`, and returns the gain that the linear model predicts;
+ * 0 for none. */
 static double propose(Lm *lm, double damping) {
     for (size_t i = 0; i < lm->count; i++) {
         lm->diagonal[i] = lm->precision[i] + damping * lm->metric[i];
