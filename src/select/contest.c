@@ -185,7 +185,8 @@ static bool beats(const Candidate *challenger, const Candidate *holder) {
                                                                : CLEARLY;
     /* A variation is a second draw of the leader, which luck alone can put ahead. And where errors
      * are not noise, a network alone does worse outside the data than held-out rows can show. */
-    bool redrawn = challenger->form.long_windows && !holder->form.long_windows;
+    bool redrawn = (challenger->form.long_windows && !holder->form.long_windows) ||
+                   (challenger->form.firmness < 0 && holder->form.firmness >= 0);
     bool displaces_terms = is_bare_network(challenger) && !adds_state && holder->form.found &&
                            holder->folds->facts->correlation >= WHITE_RESIDUALS;
     if (redrawn || displaces_terms) margin *= BEYOND_LUCK;
