@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(odefit VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Learns the differential equations of a system from its time series")
 
@@ -12,9 +12,10 @@ option(ODEFIT_KERNELS_ONLY "Build only the kernels and their tests, for a cross-
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD 23)
 set(CMAKE_C_EXTENSIONS OFF)
-set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -31,11 +32,10 @@ include(cmake/dependencies.cmake)
 include(cmake/kernels.cmake)
 
 if(NOT ODEFIT_KERNELS_ONLY)
-  include(cmake/embed.cmake)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
   list(FILTER sources EXCLUDE REGEX "src/kernels/kernels\\.c$")
   # Tests link these objects, to reach the functions that the library hides.
-  add_library(internals OBJECT ${sources} ${EMBEDDED_SOURCE})
+  add_library(internals OBJECT ${sources})
   target_include_directories(internals PUBLIC include src)
   target_compile_definitions(internals PRIVATE ODEFIT_VERSION="${PROJECT_VERSION}")
   target_link_libraries(internals PUBLIC dependencies)

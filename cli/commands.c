@@ -45,8 +45,8 @@ static void keep_finished(Invocation *call, const odefit_model *model, const ode
 static odefit_status run_fit(Invocation *call) {
     const char *output = path_of(call, "output");
     char unfinished[PATH_MAX] = "";
-    odefit_data *data = NULL;
-    odefit_model *model = NULL;
+    odefit_data *data = nullptr;
+    odefit_model *model = nullptr;
     if (!output) return bad_usage(call, "fit needs -o MODEL, the file to write");
     if (name_side_files(call, output, unfinished) || check_outputs(call) ||
         odefit_data_read(call->arguments, call->count, call->options, &data, &call->error))
@@ -75,9 +75,9 @@ typedef odefit_status (*Use)(const odefit_model *, const odefit_data *, const od
                              odefit_result **, odefit_error *);
 
 static odefit_status run_on_data(Invocation *call, Use use, odefit_format format) {
-    odefit_model *model = NULL;
-    odefit_data *data = NULL;
-    odefit_result *result = NULL;
+    odefit_model *model = nullptr;
+    odefit_data *data = nullptr;
+    odefit_result *result = nullptr;
     if (!check_outputs(call) && !odefit_model_load(call->arguments[0], &model, &call->error) &&
         !odefit_data_read(call->arguments + 1, call->count - 1, call->options, &data, &call->error))
         use(model, data, call->options, &result, &call->error);
@@ -96,8 +96,8 @@ static odefit_status run_score(Invocation *call) {
 }
 
 static odefit_status run_simulate(Invocation *call) {
-    odefit_model *model = NULL;
-    odefit_result *result = NULL;
+    odefit_model *model = nullptr;
+    odefit_result *result = nullptr;
     if (!check_outputs(call) && !odefit_model_load(call->arguments[0], &model, &call->error))
         odefit_simulate(model, call->options, &result, &call->error);
     odefit_model_free(model);
@@ -108,7 +108,7 @@ typedef odefit_status (*Print)(const odefit_model *, const odefit_options *, FIL
                                odefit_error *);
 
 static odefit_status run_on_model(Invocation *call, Print print) {
-    odefit_model *model = NULL;
+    odefit_model *model = nullptr;
     if (!odefit_model_load(call->arguments[0], &model, &call->error))
         print(model, call->options, stdout, &call->error);
     odefit_model_free(model);
@@ -125,7 +125,7 @@ static odefit_status run_analyze(Invocation *call) {
 
 static odefit_status run_export(Invocation *call) {
     const char *output = path_of(call, "output");
-    odefit_model *model = NULL;
+    odefit_model *model = nullptr;
     if (!output) return bad_usage(call, "export needs -o PATH, the file to write");
     if ((is_directory(output) || !check_outputs(call)) &&
         !odefit_model_load(call->arguments[0], &model, &call->error))

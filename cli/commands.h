@@ -21,7 +21,7 @@ typedef struct {
     odefit_status (*run)(Invocation *call);
 } Command;
 
-/* Ends with a NULL name. */
+/* Ends with a nullptr name. */
 extern const Command COMMANDS[];
 
 __attribute__((format(printf, 2, 3))) odefit_status bad_usage(Invocation *call, const char *format,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { HELP_COLUMN = 30 };
+constexpr int HELP_COLUMN = 30;
 
 void print_overview(FILE *stream) {
     fputs("odefit learns the differential equations of a system from its time series.\n\n"

@@ -8,7 +8,10 @@
 #include <getopt.h>
 #include <string.h>
 
-enum { EXIT_JOB_FAILED = 1, EXIT_BAD_INPUT = 2, MOST_OPTIONS = 64, LONG_OPTION = 256 };
+constexpr int EXIT_JOB_FAILED = 1;
+constexpr int EXIT_BAD_INPUT = 2;
+constexpr int MOST_OPTIONS = 64;
+constexpr int LONG_OPTION = 256;
 
 static odefit_status refuse_option(Invocation *call, const Command *command, const char *word) {
     char name[64];
@@ -27,13 +30,13 @@ static odefit_status refuse_option(Invocation *call, const Command *command, con
 /* Sets `*wants_help` instead of going on, if the line asks for it. */
 static odefit_status read_line(Invocation *call, const Command *command, int argc, char **argv,
                                bool *wants_help) {
-    struct option known[MOST_OPTIONS] = {{"help", no_argument, NULL, 'h'}};
+    struct option known[MOST_OPTIONS] = {{"help", no_argument, nullptr, 'h'}};
     const odefit_option *option;
     for (size_t i = 0, count = 1; (option = odefit_option_at(i)); i++)
         if (option->commands & command->id)
-            known[count++] =
-                (struct option){option->name, option->value != NULL, NULL, LONG_OPTION + (int)i};
-    for (int found; (found = getopt_long(argc, argv, ":ho:", known, NULL)) != -1;) {
+            known[count++] = (struct option){option->name, option->value != nullptr, nullptr,
+                                             LONG_OPTION + (int)i};
+    for (int found; (found = getopt_long(argc, argv, ":ho:", known, nullptr)) != -1;) {
         if (found == 'h') return *wants_help = true, ODEFIT_OK;
         if (found == ':') return bad_usage(call, "%s needs a value", argv[optind - 1]);
         if (found == '?')
@@ -91,7 +94,7 @@ static int print_version(bool measure) {
     const char *instruction_set;
     double gigaflops = 0;
     odefit_error error;
-    if (odefit_processor(&instruction_set, measure ? &gigaflops : NULL, &error)) {
+    if (odefit_processor(&instruction_set, measure ? &gigaflops : nullptr, &error)) {
         fprintf(stderr, "odefit: %s\n", error.message);
         return EXIT_BAD_INPUT;
     }

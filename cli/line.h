@@ -3,5 +3,5 @@
 
 #include <odefit.h>
 
-/* `team` is NULL for a process that works alone. Only its first process prints `error`. */
+/* `team` is nullptr for a process that works alone. Only its first process prints `error`. */
 int run_line(int argc, char **argv, const odefit_team *team, odefit_error *error);

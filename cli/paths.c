@@ -7,7 +7,7 @@
 
 const char *path_of(const Invocation *call, const char *option) {
     const char *path = odefit_options_get(call->options, option);
-    return path && strcmp(path, "-") != 0 ? path : NULL;
+    return path && strcmp(path, "-") != 0 ? path : nullptr;
 }
 
 static bool same_name(const char *a, const char *b) {

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-/* The file that an option names; NULL if it is not set, or is "-" for standard output. */
+/* The file that an option names; nullptr if it is not set, or is "-" for standard output. */
 const char *path_of(const Invocation *call, const char *option);
 
 /* No output may be one of the inputs or another output. */

@@ -8,10 +8,13 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BAR_WIDTH = 20, USUAL_COLUMNS = 80 };
+constexpr int BAR_WIDTH = 20;
+constexpr int USUAL_COLUMNS = 80;
 
 /* In seconds. */
-static const double BETWEEN_FRAMES = 0.1, BETWEEN_LINES = 10, BEFORE_ESTIMATING = 0.3;
+constexpr double BETWEEN_FRAMES = 0.1;
+constexpr double BETWEEN_LINES = 10;
+constexpr double BEFORE_ESTIMATING = 0.3;
 
 static double now(void) {
     struct timespec time;

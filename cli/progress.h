@@ -3,8 +3,6 @@
 
 #include "odefit.h"
 
-#include <stdbool.h>
-
 typedef struct {
     bool terminal, bar_showing;
     bool silent;

@@ -17,8 +17,8 @@ static void receive(int number) {
 
 void signals_defer(void) {
     const struct sigaction action = {.sa_handler = receive, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, nullptr);
+    sigaction(SIGTERM, &action, nullptr);
 }
 
 bool signals_ask_to_stop(void) {

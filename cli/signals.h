@@ -1,8 +1,6 @@
 /* Ctrl-C and SIGTERM end the program at once, until a fit has something to save. */
 #pragma once
 
-#include <stdbool.h>
-
 void signals_begin(void);
 
 /* From here on, those two only ask the job to stop. */

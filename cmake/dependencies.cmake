@@ -23,6 +23,8 @@ if(NOT ODEFIT_KERNELS_ONLY)
   need_module(jansson libjansson-dev)
   need_module(uchardet libuchardet-dev)
   need_module(libzip libzip-dev)
+  find_path(LAPACK_HEADER lapack.h) # Only its prototypes: OpenBLAS has the code.
+  need(LAPACK_HEADER liblapacke-dev)
   find_library(CSV_LIBRARY csv)
   need(CSV_LIBRARY libcsv-dev)
   include(CheckLanguage)

@@ -17,7 +17,7 @@ function(add_kernels objects prefix)
       add_library(${target} OBJECT src/kernels/kernels.c)
       target_compile_definitions(${target} PRIVATE REAL_BITS=${bits})
       target_include_directories(${target} PRIVATE src include)
-      # -std=c11 would turn fused multiply-add off. The interpreter's branches predict better than a
+      # -std=c23 would turn fused multiply-add off. The interpreter's branches predict better than a
       # jump table.
       target_compile_options(${target} PRIVATE ${flags_${set}} -ffp-contract=fast -fno-math-errno
                              -fno-jump-tables ${ARGN})

@@ -31,10 +31,10 @@ static Call enter(odefit_error *error) {
     return (Call){.locale = c_locale_enter(), .err = error};
 }
 
-static odefit_status leave(Call *call) {
+static odefit_status leave(Call *call, bool ok) {
     arena_free(&call->arena);
     c_locale_leave(call->locale);
-    return call->err->status;
+    return ok ? ODEFIT_OK : call->err->status;
 }
 
 const char *odefit_version(void) {
@@ -55,8 +55,7 @@ void odefit_options_free(odefit_options *options) {
 odefit_status odefit_options_set(odefit_options *options, const char *name, const char *value,
                                  odefit_error *error) {
     Call call = enter(error);
-    options_set(options, name, value, error);
-    return leave(&call);
+    return leave(&call, options_set(options, name, value, error));
 }
 
 const char *odefit_options_get(const odefit_options *options, const char *name) {
@@ -72,25 +71,25 @@ void odefit_options_share(odefit_options *options, const odefit_team *team) {
     options->team = team;
 }
 
-static odefit_data *data_new(size_t tables, Error *err) {
+[[nodiscard]] static odefit_data *data_new(size_t tables, Error *err) {
     odefit_data *data = calloc(1, sizeof *data);
     if (data) data->tables = (Tables){NEW(&data->arena, Table, tables), tables};
     if (data && data->tables.at) return data;
     odefit_data_free(data);
     (void)fail_memory(err);
-    return NULL;
+    return nullptr;
 }
 
 static Tables tables_in(const odefit_data *data) {
-    return data ? data->tables : (Tables){0};
+    return data ? data->tables : (Tables){};
 }
 
-static odefit_status leave_with_data(Call *call, odefit_data **data) {
-    if (call->err->status != ODEFIT_OK) {
+static odefit_status leave_with_data(Call *call, bool ok, odefit_data **data) {
+    if (!ok) {
         odefit_data_free(*data);
-        *data = NULL;
+        *data = nullptr;
     }
-    return leave(call);
+    return leave(call, ok);
 }
 
 odefit_status odefit_data_read(const char *const *paths, size_t count,
@@ -98,18 +97,18 @@ odefit_status odefit_data_read(const char *const *paths, size_t count,
                                odefit_error *error) {
     Call call = enter(error);
     if (!count) error_set(error, ODEFIT_BAD_USAGE, "there is no data file");
-    bool ok = (*data = count ? data_new(count, error) : NULL);
+    bool ok = (*data = count ? data_new(count, error) : nullptr);
     for (size_t i = 0; ok && i < count; i++)
         ok = table_read(&(*data)->arena, paths[i], options->read, (*data)->tables.at + i, error);
-    return leave_with_data(&call, data);
+    return leave_with_data(&call, ok, data);
 }
 
 odefit_status odefit_data_make(const odefit_column *columns, size_t count, size_t rows,
                                odefit_data **data, odefit_error *error) {
     Call call = enter(error);
-    if ((*data = data_new(1, error)))
-        table_from_arrays(&(*data)->arena, columns, count, rows, (*data)->tables.at, error);
-    return leave_with_data(&call, data);
+    bool ok = (*data = data_new(1, error)) &&
+              table_from_arrays(&(*data)->arena, columns, count, rows, (*data)->tables.at, error);
+    return leave_with_data(&call, ok, data);
 }
 
 void odefit_data_free(odefit_data *data) {
@@ -121,42 +120,40 @@ odefit_status odefit_fit(const odefit_data *data, const odefit_options *options,
                          odefit_model **model, odefit_error *error) {
     Call call = enter(error);
     *model = fit_tables(data->tables, options, error);
-    return leave(&call);
+    return leave(&call, error->status == ODEFIT_OK);
 }
 
 odefit_status odefit_model_load(const char *path, odefit_model **model, odefit_error *error) {
     Call call = enter(error);
     *model = model_load(path, error);
-    return leave(&call);
+    return leave(&call, *model);
 }
 
 odefit_status odefit_model_save(const odefit_model *model, const char *path, odefit_error *error) {
     Call call = enter(error);
-    model_save(model, path, error);
-    return leave(&call);
+    return leave(&call, model_save(model, path, error));
 }
 
 odefit_status odefit_model_parse(const char *text, odefit_model **model, odefit_error *error) {
     Call call = enter(error);
     Bytes bytes = {CLONE(&call.arena, char, text, strlen(text) + 1), strlen(text)};
-    *model = arena_ok(&call.arena, error) ? model_parse("the model", bytes, error) : NULL;
-    return leave(&call);
+    *model = arena_ok(&call.arena, error) ? model_parse("the model", bytes, error) : nullptr;
+    return leave(&call, *model);
 }
 
 odefit_status odefit_model_write(const odefit_model *model, FILE *stream, odefit_error *error) {
     Call call = enter(error);
-    if (model_write(model, stream, error)) stream_finish(stream, "the output", error);
-    return leave(&call);
+    return leave(&call,
+                 model_write(model, stream, error) && stream_finish(stream, "the output", error));
 }
 
 odefit_status odefit_model_show(const odefit_model *model, const odefit_options *options,
                                 FILE *stream, odefit_error *error) {
     Call call = enter(error);
     Fitted fitted;
-    if (choose_member(model, options, &fitted, error) &&
-        (options->json ? show_json : show_text)(fitted, stream, error))
-        stream_finish(stream, "the output", error);
-    return leave(&call);
+    return leave(&call, choose_member(model, options, &fitted, error) &&
+                            (options->json ? show_json : show_text)(fitted, stream, error) &&
+                            stream_finish(stream, "the output", error));
 }
 
 odefit_status odefit_analyze(const odefit_model *model, const odefit_options *options, FILE *stream,
@@ -165,38 +162,33 @@ odefit_status odefit_analyze(const odefit_model *model, const odefit_options *op
     Analysis analysis;
     bool ok = analyze(&call.arena, model, options, &analysis, error);
     if (ok && !options->json) analysis_print(&analysis, stream);
-    if (ok && (!options->json || analysis_print_json(&analysis, stream, error)))
-        stream_finish(stream, "the output", error);
-    return leave(&call);
+    return leave(&call, ok && (!options->json || analysis_print_json(&analysis, stream, error)) &&
+                            stream_finish(stream, "the output", error));
 }
 
 odefit_status odefit_export(const odefit_model *model, const odefit_options *options,
                             const char *path, odefit_error *error) {
     Call call = enter(error);
-    export_model(model, options, path, error);
-    return leave(&call);
+    return leave(&call, export_model(model, options, path, error));
 }
 
 odefit_status odefit_plot(const odefit_model *model, const odefit_data *data,
                           const odefit_options *options, FILE *stream, odefit_error *error) {
     Call call = enter(error);
-    if (model_plot(model, tables_in(data), options, stream, error))
-        stream_finish(stream, "the output", error);
-    return leave(&call);
+    return leave(&call, model_plot(model, tables_in(data), options, stream, error) &&
+                            stream_finish(stream, "the output", error));
 }
 
 odefit_status odefit_report(const odefit_model *model, const odefit_data *data,
                             const odefit_options *options, const char *path, odefit_error *error) {
     Call call = enter(error);
-    report_save(model, data->tables, options, path, error);
-    return leave(&call);
+    return leave(&call, report_save(model, data->tables, options, path, error));
 }
 
 odefit_status odefit_study(const char *name, const char *directory, const odefit_options *options,
                            odefit_error *error) {
     Call call = enter(error);
-    study_run(name, directory, options, error);
-    return leave(&call);
+    return leave(&call, study_run(name, directory, options, error));
 }
 
 void odefit_model_free(odefit_model *model) {
@@ -212,9 +204,8 @@ odefit_status odefit_forecast(const odefit_model *model, const odefit_data *data
         options->wishes.warmup == UNSET ? SEE_EVERYTHING : (size_t)options->wishes.warmup;
     bool ok = outlook_make(&call.arena, model, data->tables, options, warmup, &outlook, error);
     ok = ok && (!options->plot || forecast_plot_save(model, &outlook, options, error));
-    *result = ok ? forecast_result(model, &outlook, error) : NULL;
-    if (*result) outlook_check(&outlook, error);
-    return leave(&call);
+    *result = ok ? forecast_result(model, &outlook, error) : nullptr;
+    return leave(&call, *result && outlook_check(&outlook, error));
 }
 
 odefit_status odefit_score(const odefit_model *model, const odefit_data *data,
@@ -225,14 +216,13 @@ odefit_status odefit_score(const odefit_model *model, const odefit_data *data,
 
     bool ok = outlook_make(&call.arena, model, data->tables, options,
                            scoring_warmup(model, options), &outlook, error);
-    *result = ok ? score_result(model, &outlook, error) : NULL;
-    if (*result) outlook_check(&outlook, error);
-    return leave(&call);
+    *result = ok ? score_result(model, &outlook, error) : nullptr;
+    return leave(&call, *result && outlook_check(&outlook, error));
 }
 
 odefit_status odefit_simulate(const odefit_model *model, const odefit_options *options,
                               odefit_result **result, odefit_error *error) {
-    return odefit_simulate_driven(model, NULL, options, result, error);
+    return odefit_simulate_driven(model, nullptr, options, result, error);
 }
 
 odefit_status odefit_simulate_driven(const odefit_model *model, const odefit_data *inputs,
@@ -240,7 +230,7 @@ odefit_status odefit_simulate_driven(const odefit_model *model, const odefit_dat
                                      odefit_error *error) {
     Call call = enter(error);
     *result = simulation_result(model, tables_in(inputs), options, error);
-    return leave(&call);
+    return leave(&call, error->status == ODEFIT_OK);
 }
 
 size_t odefit_result_rows(const odefit_result *result) {
@@ -266,15 +256,14 @@ const char *const *odefit_result_texts(const odefit_result *result, size_t colum
 odefit_status odefit_result_write(const odefit_result *result, odefit_format format, FILE *stream,
                                   odefit_error *error) {
     Call call = enter(error);
-    if (result_write(result, format, stream, error)) stream_finish(stream, "the output", error);
-    return leave(&call);
+    return leave(&call, result_write(result, format, stream, error) &&
+                            stream_finish(stream, "the output", error));
 }
 
 odefit_status odefit_result_save(const odefit_result *result, odefit_format format,
                                  const char *path, odefit_error *error) {
     Call call = enter(error);
-    result_save(result, format, path, error);
-    return leave(&call);
+    return leave(&call, result_save(result, format, path, error));
 }
 
 void odefit_result_free(odefit_result *result) {
@@ -284,17 +273,17 @@ void odefit_result_free(odefit_result *result) {
 odefit_status odefit_check_output(const char *path, const char *const *inputs, size_t count,
                                   odefit_error *error) {
     Call call = enter(error);
-    file_check_output(path, inputs, count, error);
-    return leave(&call);
+    return leave(&call, file_check_output(path, inputs, count, error));
 }
 
 odefit_status odefit_processor(const char **instruction_set, double *gigaflops,
                                odefit_error *error) {
     Call call = enter(error);
     KernelSet set;
-    if (kernels_choose(&set, error)) {
+    bool ok = kernels_choose(&set, error);
+    if (ok) {
         *instruction_set = set.f32->name;
         if (gigaflops) *gigaflops = kernels_peak_gigaflops(set.f32);
     }
-    return leave(&call);
+    return leave(&call, ok);
 }

@@ -14,8 +14,8 @@ struct odefit_field {
 odefit_status odefit_field_new(const odefit_model *model, const odefit_options *options,
                                odefit_field **field, odefit_error *error) {
     Fitted fitted;
-    *field = NULL;
-    *error = (Error){0};
+    *field = nullptr;
+    *error = (Error){};
     if (!choose_member(model, options, &fitted, error)) return error->status;
     odefit_field *self = calloc(1, sizeof *self);
     if (!self) return (void)fail_memory(error), error->status;
@@ -34,12 +34,13 @@ void odefit_field_free(odefit_field *field) {
 }
 
 const char *odefit_field_state(const odefit_field *field, size_t index) {
-    return index < (size_t)field->moving ? field->field.model->equations.states[index].name : NULL;
+    return index < (size_t)field->moving ? field->field.model->equations.states[index].name
+                                         : nullptr;
 }
 
 const char *odefit_field_input(const odefit_field *field, size_t index) {
     const Equations *eq = &field->field.model->equations;
-    return index < (size_t)eq->input_count ? eq->inputs[index].name : NULL;
+    return index < (size_t)eq->input_count ? eq->inputs[index].name : nullptr;
 }
 
 static uint64_t evaluate(odefit_field *field, double t, const double *states, const double *inputs,

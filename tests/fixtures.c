@@ -52,7 +52,7 @@ Table *try_table(const char *csv, const char *settings) {
     Table *table = NEW(&arena, Table, 1);
     Bytes text = {writable(csv), strlen(csv)};
     return table_parse(&arena, text, "data.csv", options_of(settings).read, table, &err) ? table
-                                                                                         : NULL;
+                                                                                         : nullptr;
 }
 
 Tables tables_of(const char *csv) {
@@ -109,7 +109,7 @@ const Result *simulation_of(const char *equations, const char *settings) {
     err.status = ODEFIT_OK;
     return keep_result(
         simulation_result(keep(model_from_equations((Source){"test.ode", equations}, &err)),
-                          (Tables){0}, &options, &err));
+                          (Tables){}, &options, &err));
 }
 
 static Outlook outlook_of(const Model *model, const char *csv, const char *settings) {
@@ -163,7 +163,7 @@ const char *runs_of(const char *equations, const char *starts, const char *setti
 Score score_of(const Model *model, const char *csv, const char *settings) {
     Outlook outlook = outlook_of(model, csv, settings);
     const Result *scores = keep_result(score_result(model, &outlook, &err));
-    Score all = {0};
+    Score all = {};
     for (size_t row = 0; row < scores->rows; row++) {
         all.nrmse = fmax(all.nrmse, column_of(scores, "nrmse")[row]);
         all.coverage += column_of(scores, "coverage")[row] / (double)scores->rows;
@@ -173,8 +173,8 @@ Score score_of(const Model *model, const char *csv, const char *settings) {
 
 double param_of(const Model *model, const char *name) {
     double *values = NEW(&arena, double, model->equations.param_count);
-    assert_ok(model_param_values(model, model->members[model->best].theta + model->params_at, NULL,
-                                 values, &err));
+    assert_ok(model_param_values(model, model->members[model->best].theta + model->params_at,
+                                 nullptr, values, &err));
     for (int i = 0; i < model->equations.param_count; i++)
         if (!strcmp(model->equations.params[i].name, name)) return values[i];
     stop("no param '%s'\n", name);

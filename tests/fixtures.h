@@ -17,11 +17,11 @@ extern Text notices; /* everything that fits and forecasts have said */
 /* "name value" pairs, separated by ';'. */
 Options options_of(const char *settings);
 
-/* NULL if the text is refused. */
+/* nullptr if the text is refused. */
 Table *try_table(const char *csv, const char *settings);
 Tables tables_of(const char *csv);
 
-/* False if the data or the equations are refused. `equations` may be NULL. */
+/* False if the data or the equations are refused. `equations` may be nullptr. */
 bool try_dataset(const char *csv, const char *equations, const char *settings, Dataset *dataset);
 
 Model *keep(Model *model);

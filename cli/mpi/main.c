@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* How long a rank that has failed waits for the others to fail too. */
-static const double PATIENCE = 5; /* seconds */
+constexpr double PATIENCE = 5; /* seconds */
 
 /* The count of claimed jobs lives in rank 0's memory. */
 typedef struct {

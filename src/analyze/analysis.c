@@ -5,9 +5,10 @@
 
 /* In spreads: how far a hidden state is searched. In scales of the outputs: how near another
  * member's equilibrium must be to count as the same. */
-static const double HIDDEN_REACH = 4, SAME_EQUILIBRIUM = 0.5;
+constexpr double HIDDEN_REACH = 4;
+constexpr double SAME_EQUILIBRIUM = 0.5;
 /* A real part within this share of the largest eigenvalue is zero. */
-static const double MARGINAL = 1e-7;
+constexpr double MARGINAL = 1e-7;
 
 typedef struct {
     Portrait *portraits;
@@ -57,7 +58,7 @@ static void set_out(const Work *work, Portrait *portrait) {
     }
 }
 
-static bool paint(Job *job, const void *context) {
+[[nodiscard]] static bool paint(Job *job, const void *context) {
     const Work *work = context;
     Portrait *portrait = work->portraits + job->index;
     Field field;
@@ -76,10 +77,10 @@ static const double *outputs_of(const Portrait *portrait, const Local *local) {
     return local->values + portrait->fitted.model->equations.state_count;
 }
 
-/* The equilibrium whose outputs are nearest, within `reach` scales; or NULL. */
+/* The equilibrium whose outputs are nearest, within `reach` scales; or nullptr. */
 static const Local *nearest(const Portrait *portrait, const double *outputs, double reach) {
     const Model *model = portrait->fitted.model;
-    const Local *best = NULL;
+    const Local *best = nullptr;
     for (const Local *local = portrait->equilibria;
          local != portrait->equilibria + portrait->equilibrium_count; local++) {
         double distance = 0;
@@ -140,11 +141,11 @@ static void describe_place(Arena *arena, const Work *work, const Local *own, Pla
                                  ? &other->linearised
                                  : nearest(other, outputs_of(chosen, own), SAME_EQUILIBRIUM);
         if (local) add_member(&tallies, chosen, other, local);
-        place->members += local != NULL;
+        place->members += local != nullptr;
     }
     for (int i = 0; i < point_rows(model); i++)
         place->point[i] =
-            quantity(own->point[i], i < chosen->states ? tallies.states + i : &(Moments){0});
+            quantity(own->point[i], i < chosen->states ? tallies.states + i : &(Moments){});
     for (int i = 0; i < chosen->states; i++) {
         place->real[i] = quantity(own->real[i], tallies.real + i);
         place->imaginary[i] = quantity(own->imaginary[i], tallies.imaginary + i);
@@ -165,7 +166,7 @@ static void summarise(Arena *arena, const Work *work, Analysis *analysis) {
     describe_place(arena, work, rest && !work->gives_states ? rest : &chosen->linearised,
                    &analysis->linearised);
     for (int i = 0; i < chosen->states; i++) {
-        Moments all = {0};
+        Moments all = {};
         for (const Portrait *other = work->portraits; other != work->portraits + work->count;
              other++)
             if (other->states == chosen->states || !i) moments_add(&all, other->exponents[i]);
@@ -190,7 +191,7 @@ bool analyze(Arena *arena, const Model *model, const Options *options, Analysis 
     work.chosen = work.portraits + fitted.number - 1;
     for (int i = 0; i < work.chosen->states; i++)
         work.gives_states |= !isnan(given[i]);
-    *analysis = (Analysis){0};
+    *analysis = (Analysis){};
     bool ok = jobs_run(
         &executor, &(JobList){.count = (size_t)work.count, .run = paint, .context = &work}, err);
     if (ok) summarise(arena, &work, analysis);

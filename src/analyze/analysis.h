@@ -24,8 +24,8 @@ typedef struct {
     Quantity exponents[MAX_STATES];
 } Analysis;
 
-bool analyze(Arena *arena, const Model *model, const Options *options, Analysis *analysis,
-             Error *err);
+[[nodiscard]] bool analyze(Arena *arena, const Model *model, const Options *options,
+                           Analysis *analysis, Error *err);
 
 void analysis_print(const Analysis *analysis, FILE *stream);
-bool analysis_print_json(const Analysis *analysis, FILE *stream, Error *err);
+[[nodiscard]] bool analysis_print_json(const Analysis *analysis, FILE *stream, Error *err);

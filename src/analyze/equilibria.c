@@ -6,9 +6,12 @@
 
 /* In widths of the box: a step that has converged, equilibria that are the same, and the margin
  * that one may lie outside by. */
-static const double CONVERGED = 1e-11, SAME = 1e-4, MARGIN = 0.05;
+constexpr double CONVERGED = 1e-11;
+constexpr double SAME = 1e-4;
+constexpr double MARGIN = 0.05;
 
-enum { SEARCHES = 200, MOST_STEPS = 60 };
+constexpr int SEARCHES = 200;
+constexpr int MOST_STEPS = 60;
 
 bool linearise_at(Arena *arena, const Field *field, Local *local) {
     const Model *model = field->model;
@@ -119,7 +122,7 @@ void find_equilibria(Arena *arena, const Field *field, Portrait *portrait) {
     int n = portrait->states;
     Newton self = {field, portrait, .jacobian = NEW(arena, double, n * field->program.inputs),
                    .gram = NEW(arena, double, (n * n))};
-    Random random = {0};
+    Random random = {};
     for (int i = 0; i < n; i++)
         self.widths[i] = fmax(portrait->box[i].high - portrait->box[i].low, 1e-300);
     for (int s = 0; s < SEARCHES && portrait->equilibrium_count < MOST_EQUILIBRIA && !arena->failed;

@@ -4,19 +4,19 @@
 #include "solve/start.h"
 
 /* The step times the field's fastest eigenvalue. */
-static const double STEP_SIZE = 0.3;
+constexpr double STEP_SIZE = 0.3;
 /* In widths of the box: how far apart the runs start, and how far one may stray. */
-static const double SCATTER = 0.05, STRAY = 1000;
+constexpr double SCATTER = 0.05;
+constexpr double STRAY = 1000;
 /* In rows of frames, for each member: larger models get shorter runs. */
-static const double MOST_WORK = 1e8;
+constexpr double MOST_WORK = 1e8;
 
-enum {
-    LANES = ROW_BYTES / sizeof(double),
-    STEPS_PER_LEG = 10,
-    MOST_LEGS = 2000,
-    FEWEST_LEGS = 100
-};
-enum { SETTLING_ROUNDS = 2, SETTLING_SHARE = 10 };
+constexpr int LANES = ROW_BYTES / sizeof(double);
+constexpr int STEPS_PER_LEG = 10;
+constexpr int MOST_LEGS = 2000;
+constexpr int FEWEST_LEGS = 100;
+constexpr int SETTLING_ROUNDS = 2;
+constexpr int SETTLING_SHARE = 10;
 
 typedef struct {
     Portrait *portrait;
@@ -31,10 +31,10 @@ typedef struct {
     bool lost[LANES];
 } Runs;
 
-static bool runs_init(Runs *self, Job *job, const Model *model, Portrait *portrait) {
+[[nodiscard]] static bool runs_init(Runs *self, Job *job, const Model *model, Portrait *portrait) {
     Arena *arena = &job->arena;
     int n = portrait->states, all = model->equations.state_count;
-    Random random = {0};
+    Random random = {};
     *self = (Runs){portrait,
                    {3, 1, .outputs = model->equations.output_count,
                     .inputs = model->equations.input_count, .epoch = portrait->usual[all]},

@@ -3,7 +3,7 @@
 
 #include "solve/field.h"
 
-enum { MOST_EQUILIBRIA = 12 };
+constexpr int MOST_EQUILIBRIA = 12;
 
 /* The field near a point. Eigenvalues go from the largest real part down. */
 typedef struct {
@@ -37,4 +37,4 @@ void find_equilibria(Arena *arena, const Field *field, Portrait *portrait);
 
 /* Follows small changes along runs from near the usual point, and keeps them at right angles to
  * each other (Benettin's method). With no data to go by, the box grows to hold the runs. */
-bool find_exponents(Job *job, const Field *field, Portrait *portrait);
+[[nodiscard]] bool find_exponents(Job *job, const Field *field, Portrait *portrait);

@@ -56,7 +56,7 @@ static void print_blocks(const Portrait *portrait, const Place *place, FILE *str
             for (int c = 0; c < block.columns; c++) {
                 Phrase cell = shown(block_row(portrait, place, block, row)[c]);
                 fprintf(stream, " %*s",
-                        (portrait->fitted.of > 1 ? 24 : 12) + (strchr(cell.text, '(') != NULL),
+                        (portrait->fitted.of > 1 ? 24 : 12) + (strchr(cell.text, '(') != nullptr),
                         cell.text);
             }
             fputc('\n', stream);
@@ -102,7 +102,8 @@ void analysis_print(const Analysis *analysis, FILE *stream) {
     fputc('\n', stream);
 }
 
-/* ---- JSON. A failure to allocate gives NULL, which makes whatever holds it NULL too. ---- */
+/* ---- JSON. A failure to allocate gives nullptr, which makes whatever holds it nullptr too. ----
+ */
 
 static json_t *number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
@@ -111,13 +112,13 @@ static json_t *number(double value) {
 static json_t *with_item(json_t *array, json_t *item) {
     if (!json_array_append_new(array, item)) return array;
     json_decref(array);
-    return NULL;
+    return nullptr;
 }
 
 static json_t *with_key(json_t *object, const char *key, json_t *value) {
     if (!json_object_set_new(object, key, value)) return object;
     json_decref(object);
-    return NULL;
+    return nullptr;
 }
 
 static json_t *part(Quantity quantity, bool spread) {

@@ -1,13 +1,15 @@
 #include "base/arena.h"
 
 #include <stdatomic.h>
+#include <stdckdint.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+constexpr int ALIGNMENT = 64;
+constexpr int HUGE_PAGE = 2 << 20;
 
 /* Sits just before the bytes that it describes. */
 typedef struct Block {
@@ -36,12 +38,12 @@ static Block *block_of(void *items) {
 
 void *arena_alloc(Arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
-    bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes < machine_memory() &&
+    bool fits = !ckd_mul(&bytes, count, size) && bytes < machine_memory() &&
                 promised + bytes < machine_memory();
-    char *allocation = fits ? calloc(1, sizeof(Block) + ALIGNMENT + bytes) : NULL;
+    char *allocation = fits ? calloc(1, sizeof(Block) + ALIGNMENT + bytes) : nullptr;
     if (!allocation) {
         arena->failed = true;
-        return NULL;
+        return nullptr;
     }
     promised += bytes;
     if (bytes > (size_t)4 * HUGE_PAGE) /* or faults take as long as filling it */
@@ -87,5 +89,5 @@ void arena_free(Arena *arena) {
         older = block->older;
         free_block(block);
     }
-    *arena = (Arena){0};
+    *arena = (Arena){};
 }

@@ -9,7 +9,7 @@ typedef struct {
     bool failed;
 } Arena;
 
-/* Zeroed and aligned for any vector; NULL on failure. */
+/* Zeroed and aligned for any vector; nullptr on failure. */
 void *arena_alloc(Arena *arena, size_t count, size_t size);
 void *arena_copy(Arena *arena, const void *source, size_t count, size_t size);
 
@@ -21,7 +21,7 @@ void *arena_reserve(Arena *arena, void *items, size_t needed, size_t size);
 void arena_release(Arena *arena, void *items);
 void arena_free(Arena *arena);
 
-static inline bool arena_ok(const Arena *arena, Error *err) {
+[[nodiscard]] static inline bool arena_ok(const Arena *arena, Error *err) {
     return !arena->failed || fail_memory(err);
 }
 

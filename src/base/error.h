@@ -1,13 +1,11 @@
-/* Inside the library, a function that can fail returns false (or NULL) and fills an Error. */
+/* Inside the library, a function that can fail returns false (or nullptr) and fills an Error. */
 #pragma once
 
 #include "odefit.h"
 
-#include <stdbool.h>
-
 typedef odefit_error Error;
 
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define PRINTF_LIKE(format_at) [[gnu::format(printf, format_at, (format_at) + 1)]]
 
 PRINTF_LIKE(3) void error_set(Error *err, odefit_status status, const char *format, ...);
 

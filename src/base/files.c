@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdatomic.h>
@@ -10,12 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <uchardet/uchardet.h>
 #include <unistd.h>
 
-enum { READ_BLOCK = 1 << 16 };
+constexpr int READ_BLOCK = 1 << 16;
 
-static bool fail_system(Error *err, const char *action, const char *path) {
+[[nodiscard]] static bool fail_system(Error *err, const char *action, const char *path) {
     if (errno == ENOMEM) return fail_memory(err);
     return fail(err, ODEFIT_BAD_FILE, "%s: cannot %s: %s", path, action, strerror(errno));
 }
@@ -24,11 +22,11 @@ const char *file_label(const char *path) {
     return strcmp(path, "-") ? path : "standard input";
 }
 
-static bool read_stream(Arena *arena, FILE *stream, const char *label, size_t limit, Bytes *bytes,
-                        Error *err) {
+[[nodiscard]] static bool read_stream(Arena *arena, FILE *stream, const char *label, size_t limit,
+                                      Bytes *bytes, Error *err) {
     struct stat status;
     size_t expected = fstat(fileno(stream), &status) ? 0 : (size_t)status.st_size;
-    *bytes = (Bytes){0};
+    *bytes = (Bytes){};
     for (size_t wanted = expected + 1; expected <= limit && bytes->length <= limit;
          wanted = READ_BLOCK) {
         bytes->at = arena_reserve(arena, bytes->at, bytes->length + wanted + 1, 1);
@@ -49,80 +47,18 @@ bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error
     return ok;
 }
 
-static size_t line_at(const char *text, const char *place) {
-    size_t line = 1;
-    for (; text < place; text++)
-        line += *text == '\n';
-    return line;
-}
-
-static bool convert(Arena *arena, Bytes raw, const char *encoding, bool detected, const char *label,
-                    Bytes *text, Error *err) {
-    if (!strcmp(encoding, "ASCII") && detected &&
-        strlen(raw.at) == raw.length) { /* it is UTF-8 as it stands */
-        *text = raw;
-        return true;
-    }
-    size_t room = 3 * raw.length;
-    char *next = text->at = NEW(arena, char, room + 1);
-    if (!arena_ok(arena, err)) return false;
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return fail(err, ODEFIT_BAD_DATA, "%s: unknown encoding '%s'; name it with --encoding",
-                    label, encoding);
-    iconv(converter, &raw.at, &raw.length, &next, &room);
-    iconv_close(converter);
-    text->length = strlen(text->at);
-    if (!raw.length && text->at + text->length == next) return true;
-    return fail(err, ODEFIT_BAD_DATA,
-                "%s:%zu: this is not %s text; save it as CSV, or name its encoding with --encoding",
-                label, line_at(text->at, text->at + text->length), encoding);
-}
-
-bool bytes_to_text(Arena *arena, Bytes raw, const char *encoding, const char *label, Bytes *text,
-                   Error *err) {
-    static const char BYTE_ORDER_MARK[] = "\ufeff";
-    if (!raw.length) return fail(err, ODEFIT_BAD_DATA, "%s: the file is empty", label);
-    uchardet_t detector = uchardet_new();
-    bool detected = !encoding;
-    if (detected) {
-        uchardet_handle_data(detector, raw.at, raw.length);
-        uchardet_data_end(detector);
-        encoding = uchardet_get_charset(detector);
-    }
-    bool ok = *encoding ? convert(arena, raw, encoding, detected, label, text, err)
-                        : fail(err, ODEFIT_BAD_DATA,
-                               "%s: this does not look like text; save it as CSV, or name its "
-                               "encoding with --encoding",
-                               label);
-    uchardet_delete(detector);
-    if (ok && !strncmp(text->at, BYTE_ORDER_MARK, 3))
-        memmove(text->at, text->at + 3, (text->length -= 3) + 1);
-    return ok;
-}
-
-bool file_read_text(Arena *arena, const char *path, const char *encoding, size_t limit, Bytes *text,
-                    Error *err) {
-    Bytes raw;
-    if (!file_read(arena, path, limit, &raw, err) ||
-        !bytes_to_text(arena, raw, encoding, file_label(path), text, err))
-        return false;
-    if (text->at != raw.at) arena_release(arena, raw.at);
-    return true;
-}
-
 bool stream_finish(FILE *stream, const char *label, Error *err) {
     return (!fflush(stream) && !ferror(stream)) || fail_system(err, "write", label);
 }
 
-static bool write_whole(FILE *stream, const char *path, Writer write, const void *subject,
-                        Error *err) {
+[[nodiscard]] static bool write_whole(FILE *stream, const char *path, Writer write,
+                                      const void *subject, Error *err) {
     if (!stream) return fail_system(err, "write", path);
     return write(stream, subject, err) && stream_finish(stream, path, err) &&
            (!fsync(fileno(stream)) || errno == EINVAL || fail_system(err, "write", path));
 }
 
-static bool close_after(bool ok, FILE *stream, const char *path, Error *err) {
+[[nodiscard]] static bool close_after(bool ok, FILE *stream, const char *path, Error *err) {
     return (!stream || !fclose(stream) || (ok && fail_system(err, "write", path))) && ok;
 }
 
@@ -156,7 +92,7 @@ bool file_write(const char *path, Writer write, const void *subject, Error *err)
     return ok;
 }
 
-static bool write_text(FILE *stream, const void *text, Error *err) {
+[[nodiscard]] static bool write_text(FILE *stream, const void *text, Error *err) {
     (void)err;
     fputs(text, stream);
     return true;

@@ -11,23 +11,18 @@ typedef struct {
 /* What messages call the file: "-" is standard input. */
 const char *file_label(const char *path);
 
-bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error *err);
-
-/* These give UTF-8 without a byte-order mark. A NULL `encoding` is detected. The text may be `raw`
- * itself. */
-bool bytes_to_text(Arena *arena, Bytes raw, const char *encoding, const char *label, Bytes *text,
-                   Error *err);
-bool file_read_text(Arena *arena, const char *path, const char *encoding, size_t limit, Bytes *text,
-                    Error *err);
+[[nodiscard]] bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes,
+                             Error *err);
 
 typedef bool (*Writer)(FILE *stream, const void *subject, Error *err);
 
 /* Writes beside `path`, then renames: `path` holds the old file or the whole new one. */
-bool file_write(const char *path, Writer write, const void *subject, Error *err);
-bool file_write_text(const char *path, const char *text, Error *err);
+[[nodiscard]] bool file_write(const char *path, Writer write, const void *subject, Error *err);
+[[nodiscard]] bool file_write_text(const char *path, const char *text, Error *err);
 
-bool file_check_output(const char *path, const char *const *inputs, size_t count, Error *err);
-bool directory_make(const char *path, Error *err);
+[[nodiscard]] bool file_check_output(const char *path, const char *const *inputs, size_t count,
+                                     Error *err);
+[[nodiscard]] bool directory_make(const char *path, Error *err);
 
 /* Flushes, and reports any write that failed. */
-bool stream_finish(FILE *stream, const char *label, Error *err);
+[[nodiscard]] bool stream_finish(FILE *stream, const char *label, Error *err);

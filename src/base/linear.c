@@ -1,24 +1,15 @@
 #include "base/linear.h"
 
 #include <cblas.h>
+#include <lapack.h>
 #include <stddef.h>
 #include <string.h>
 
 /* LAPACK is column-major: its upper triangle is our lower one. */
-void dpotrf_(const char *triangle, const int *n, double *a, const int *stride, int *info, size_t);
-void dpotri_(const char *triangle, const int *n, double *a, const int *stride, int *info, size_t);
-
-void dsyev_(const char *job, const char *triangle, const int *n, double *a, const int *stride,
-            double *values, double *work, const int *work_size, int *info, size_t, size_t);
-
-void dgeev_(const char *left, const char *right, const int *n, double *a, const int *stride,
-            double *real, double *imaginary, double *left_vectors, const int *left_stride,
-            double *right_vectors, const int *right_stride, double *work, const int *work_size,
-            int *info, size_t, size_t);
 
 bool cholesky(double *a, int n) {
     int info = 0;
-    if (n) dpotrf_("U", &n, a, &n, &info, 1);
+    if (n) LAPACK_dpotrf("U", &n, a, &n, &info);
     for (int i = 0; i < n && !info; i++)
         info = !(a[(size_t)i * n + i] > 0); /* OpenBLAS lets NaN through */
     return !info;
@@ -45,7 +36,7 @@ void solve_factored(const double *l, int n, double *b, int columns) {
 
 void invert_factored(double *l, int n) {
     int info = 0;
-    if (n) dpotri_("U", &n, l, &n, &info, 1);
+    if (n) LAPACK_dpotri("U", &n, l, &n, &info);
     for (size_t i = 0; i < (size_t)n; i++)
         for (size_t j = 0; j < i; j++)
             l[j * n + i] = l[i * n + j];
@@ -62,14 +53,14 @@ double *least_squares(Arena *arena, const double *table, size_t count, int known
     double *gram = NEW(arena, double, (width * width)),
            *factor = NEW(arena, double, (known * known));
     double *coefficients = NEW(arena, double, (wanted * known));
-    if (arena->failed) return NULL;
+    if (arena->failed) return nullptr;
     add_outer_products(gram, width, 1, table, (int)count);
     for (int i = 0; i < width; i++)
         memcpy(i < known ? factor + i * known : coefficients + (i - known) * known,
                gram + i * width, known * sizeof *gram);
     for (int i = 0; i < known; i++)
         factor[i * known + i] += ridge * (double)count;
-    if (!cholesky(factor, known)) return NULL;
+    if (!cholesky(factor, known)) return nullptr;
     for (int j = 0; j < wanted; j++)
         solve_factored(factor, known, coefficients + j * known, 1);
     return coefficients;
@@ -78,7 +69,7 @@ double *least_squares(Arena *arena, const double *table, size_t count, int known
 bool symmetric_eigenvectors(Arena *arena, double *a, int n) {
     int info = -1, work_size = 64 * n;
     double *work = NEW(arena, double, n + work_size);
-    if (work) dsyev_("V", "U", &n, a, &n, work, work + n, &work_size, &info, 1, 1);
+    if (work) LAPACK_dsyev("V", "U", &n, a, &n, work, work + n, &work_size, &info);
     arena_release(arena, work);
     return !info;
 }
@@ -87,8 +78,8 @@ bool eigenvalues(Arena *arena, double *a, int n, double *real, double *imaginary
     int info = -1, work_size = 64 * n, one = 1;
     double *work = NEW(arena, double, work_size);
     if (work && n)
-        dgeev_("N", "N", &n, a, &n, real, imaginary, NULL, &one, NULL, &one, work, &work_size,
-               &info, 1, 1);
+        LAPACK_dgeev("N", "N", &n, a, &n, real, imaginary, nullptr, &one, nullptr, &one, work,
+                     &work_size, &info);
     arena_release(arena, work);
     for (int i = 1; i < n && !info; i++) {
         double re = real[i], im = imaginary[i];

@@ -4,8 +4,6 @@
 
 #include "base/arena.h"
 
-#include <stdbool.h>
-
 /* Overwrites A with L, where A = L L'. False if A is not positive definite. */
 bool cholesky(double *a, int n);
 
@@ -21,7 +19,7 @@ void invert_factored(double *l, int n);
 void add_outer_products(double *a, int n, double weight, const double *b, int count);
 
 /* `table` is (count, known + wanted). Gives the (wanted, known) coefficients that best predict its
- * last columns from its first, with a ridge for each row. NULL if there are none. */
+ * last columns from its first, with a ridge for each row. nullptr if there are none. */
 double *least_squares(Arena *arena, const double *table, size_t count, int known, int wanted,
                       double ridge);
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stddef.h>
 
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof(typeof(*(array)))))
 
 static inline double square(double x) {
     return x * x;
@@ -29,7 +29,7 @@ static inline size_t ceil_div(size_t a, size_t b) {
     return b ? (a + b - 1) / b : 0;
 }
 
-/* A running mean and spread, by Welford's update. Start from {0}. */
+/* A running mean and spread, by Welford's update. Start from {}. */
 typedef struct {
     size_t count;
     double mean, squares, low, high;

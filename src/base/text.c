@@ -14,7 +14,7 @@ const char *text_copy(Arena *arena, const char *text, size_t length) {
 static void add_arguments(Text *text, const char *format, va_list args) {
     va_list again;
     va_copy(again, args);
-    size_t added = (size_t)vsnprintf(NULL, 0, format, again);
+    size_t added = (size_t)vsnprintf(nullptr, 0, format, again);
     va_end(again);
     text->bytes = arena_reserve(text->arena, text->bytes, text->length + added + 1, 1);
     if (text->arena->failed) return;
@@ -48,7 +48,7 @@ const char *text_string(const Text *text) {
 }
 
 char *pool_reserve(Pool *pool, size_t size) {
-    enum { BLOCK = 1 << 16 };
+    constexpr int BLOCK = 1 << 16;
     if (size > pool->room) pool->next = NEW(pool->arena, char, pool->room = size + BLOCK);
     return pool->next;
 }
@@ -118,12 +118,12 @@ int word_index(const char *words, const char *word) {
     }
 }
 
-enum { COMPARED_BYTES = 48 };
+constexpr int COMPARED_BYTES = 48;
 
 /* Insertions, deletions, changes and swaps of neighbours, ignoring letter case. */
 static int edit_distance(const char *a, const char *b) {
     int rows = (int)strnlen(a, COMPARED_BYTES), columns = (int)strnlen(b, COMPARED_BYTES);
-    int d[COMPARED_BYTES + 1][COMPARED_BYTES + 1] = {{0}};
+    int d[COMPARED_BYTES + 1][COMPARED_BYTES + 1] = {};
     for (int i = 0; i <= rows; i++)
         for (int j = 0; j <= columns; j++) {
             int best = i + j;

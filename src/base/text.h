@@ -30,7 +30,7 @@ typedef struct {
 } Pool;
 
 const char *pool_copy(Pool *pool, const char *text);
-/* Room to write in, or NULL; pool_take then keeps what lies before `end`. */
+/* Room to write in, or nullptr; pool_take then keeps what lies before `end`. */
 char *pool_reserve(Pool *pool, size_t size);
 void pool_take(Pool *pool, char *end);
 

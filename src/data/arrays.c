@@ -47,6 +47,6 @@ bool table_from_arrays(Arena *arena, const odefit_column *columns, size_t width,
         .header_line = 1, .decimal = '.'};
     if (table->rows) write_rows(arena, columns, table);
     Record header = {text_string(&names), .count = (uint16_t)width};
-    return arena_ok(arena, err) && name_columns(arena, table, &header, NULL, 0, err) &&
+    return arena_ok(arena, err) && name_columns(arena, table, &header, nullptr, 0, err) &&
            table_read_numbers(arena, table, 1, err);
 }

@@ -3,5 +3,5 @@
 
 #include "data/table.h"
 
-bool table_from_arrays(Arena *arena, const odefit_column *columns, size_t width, size_t rows,
-                       Table *table, Error *err);
+[[nodiscard]] bool table_from_arrays(Arena *arena, const odefit_column *columns, size_t width,
+                                     size_t rows, Table *table, Error *err);

@@ -14,7 +14,7 @@ bool cell_is_missing(const char *cell) {
 
 /* The length of a thousands mark at `at`, or 0. */
 static size_t group_mark(const char *at, char decimal) {
-    static const char *const MARKS[] = {",", ".", " ", "'", "\u00a0", "\u202f", "\u2019", NULL};
+    static const char *const MARKS[] = {",", ".", " ", "'", "\u00a0", "\u202f", "\u2019", nullptr};
     for (const char *const *mark = MARKS; *mark; mark++) {
         size_t length = strlen(*mark);
         if (*at != decimal && !strncmp(at, *mark, length) && strspn(at + length, "0123456789") == 3)

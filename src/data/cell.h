@@ -1,9 +1,7 @@
 /* What the text of one cell means. */
 #pragma once
 
-#include <stdbool.h>
-
-enum { LONGEST_NUMBER = 80 };
+constexpr int LONGEST_NUMBER = 80;
 
 /* Blank, NA, NaN, #N/A and their kin. */
 bool cell_is_missing(const char *cell);

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-static const double DAY = 86400;
-static const double FAR_FROM_ZERO = 10; /* in spans of the table */
+constexpr double DAY = 86400;
+constexpr double FAR_FROM_ZERO = 10; /* in spans of the table */
 
 double seconds_in_unit(const char *unit) {
     static const struct {
@@ -39,7 +39,7 @@ static int clock_beside(const Table *table, int column) {
     return -1;
 }
 
-static bool find_column(const Table *table, int *found, Error *err) {
+[[nodiscard]] static bool find_column(const Table *table, int *found, Error *err) {
     int best = 0, rival = -1;
     for (int c = 0; c < table->width; c++) {
         int rank = time_name_rank(table->columns[c].name);
@@ -83,7 +83,8 @@ Phrase time_as_written(const Table *table, const TimeColumn *time, size_t row, d
                : exact_number(value);
 }
 
-static bool fail_time(const Table *table, const TimeColumn *time, size_t row, Error *err) {
+[[nodiscard]] static bool fail_time(const Table *table, const TimeColumn *time, size_t row,
+                                    Error *err) {
     Phrase text = stamp_text(table, time, row);
     if (cell_is_missing(text.text))
         return fail(err, ODEFIT_BAD_DATA, "%s:%u: this row has no time", table->path,
@@ -94,7 +95,7 @@ static bool fail_time(const Table *table, const TimeColumn *time, size_t row, Er
 }
 
 /* Long doubles keep the steps of times such as 1700000000.001 exact enough. */
-static bool read_numbers(const Table *table, TimeColumn *time, Error *err) {
+[[nodiscard]] static bool read_numbers(const Table *table, TimeColumn *time, Error *err) {
     const double *numbers = table->columns[time->column].numbers;
     bool far = fabs(*numbers) > FAR_FROM_ZERO * fabs(numbers[table->row_count - 1] - *numbers);
     char plain[LONGEST_NUMBER];
@@ -102,7 +103,7 @@ static bool read_numbers(const Table *table, TimeColumn *time, Error *err) {
         if (isnan(numbers[r])) return fail_time(table, time, r, err);
         time->raw[r] =
             far && cell_plain_number(table_cell(table, r, time->column), table->decimal, plain)
-                ? strtold(plain, NULL)
+                ? strtold(plain, nullptr)
                 : numbers[r];
     }
     return true;
@@ -125,8 +126,8 @@ static size_t read_stamps(const Table *table, TimeColumn *time, const DateForm *
     return table->row_count;
 }
 
-static bool choose_order(const Table *table, Clock *clock, TimeColumn *time, const DateForm *form,
-                         Error *err) {
+[[nodiscard]] static bool choose_order(const Table *table, Clock *clock, TimeColumn *time,
+                                       const DateForm *form, Error *err) {
     if (read_stamps(table, time, form + 1) < table->row_count ||
         clock->date_order == ORDER_DAY_FIRST)
         return read_stamps(table, time, form) > 0;
@@ -137,7 +138,8 @@ static bool choose_order(const Table *table, Clock *clock, TimeColumn *time, con
                 table->path, table->rows->line, stamp_text(table, time, 0).text);
 }
 
-static bool read_dates(const Table *table, Clock *clock, TimeColumn *time, Error *err) {
+[[nodiscard]] static bool read_dates(const Table *table, Clock *clock, TimeColumn *time,
+                                     Error *err) {
     size_t furthest = 0;
     for (const DateForm *form = DATE_FORMS; form->pattern; form++) {
         size_t read = read_stamps(table, time, form);
@@ -159,7 +161,7 @@ static bool read_dates(const Table *table, Clock *clock, TimeColumn *time, Error
 static void settle(Clock *clock, const Table *table, const TimeColumn *time) {
     const Column *column = table->columns + time->column;
     clock->settled = true;
-    clock->dated = time->form != NULL;
+    clock->dated = time->form != nullptr;
     if (clock->dated) {
         if (!clock->unit) clock->unit = time->style.before_clock ? "seconds" : "days";
         clock->unit_seconds = seconds_in_unit(clock->unit);
@@ -195,7 +197,7 @@ bool time_column_read(Arena *arena, const Table *table, Clock *clock, TimeColumn
         clock->column = column->name;
         settle(clock, table, time);
     }
-    return clock->dated == (time->form != NULL) ||
+    return clock->dated == (time->form != nullptr) ||
            fail(err, ODEFIT_BAD_DATA,
                 "%s:%u: the times here are %s, but the training data's are %s", table->path,
                 table->rows->line, time->form ? "dates" : "numbers",
@@ -214,7 +216,7 @@ bool time_from_text(const TimeColumn *time, const char *text, long double *raw) 
     Stamp stamp;
     double number;
     if (!time->form) {
-        *raw = strtold(text, NULL);
+        *raw = strtold(text, nullptr);
         return parse_number(text, &number);
     }
     bool ok = stamp_read(text, time->form, &stamp) ||

@@ -6,7 +6,7 @@
 
 /* How a model tells the time. It is settled by the training data, and then remembered. */
 typedef struct {
-    const char *column; /* NULL if the rows are `step` apart */
+    const char *column; /* nullptr if the rows are `step` apart */
     double step;
     bool settled, dated;
     double origin;       /* dated: the first training stamp, in seconds since 1970 */
@@ -18,15 +18,16 @@ typedef struct {
 /* One table's time column. */
 typedef struct {
     int column, clock_column; /* -1 for none; the second holds clock times beside dates */
-    const DateForm *form;     /* NULL for numbers */
+    const DateForm *form;     /* nullptr for numbers */
     Stamp style;
-    long double *raw; /* per row: the number, or seconds since 1970; NULL with a step */
+    long double *raw; /* per row: the number, or seconds since 1970; nullptr with a step */
 } TimeColumn;
 
 /* "seconds", "min", "d" and the like; 0 if it is none of them. */
 double seconds_in_unit(const char *unit);
 
-bool time_column_read(Arena *arena, const Table *table, Clock *clock, TimeColumn *time, Error *err);
+[[nodiscard]] bool time_column_read(Arena *arena, const Table *table, Clock *clock,
+                                    TimeColumn *time, Error *err);
 
 /* Between raw times and the model's. */
 long double clock_to_model(const Clock *clock, long double raw);

@@ -1,14 +1,15 @@
 #include "data/glitches.h"
 
 /* A glitch is off by this many times what other cells are, both nearby and in the whole column, */
-static const double STANDS_OUT = 10;
+constexpr double STANDS_OUT = 10;
 /* and by this share of the column's central 90%. */
-static const double LEAST_SHARE = 0.05;
-static const double MOST_GLITCHES = 0.05; /* of the cells */
+constexpr double LEAST_SHARE = 0.05;
+constexpr double MOST_GLITCHES = 0.05; /* of the cells */
 
 /* In cells to each side: a cubic's knots, and the neighbours that must be smooth. */
-enum { REACH = 2, NEARBY = 4 };
-enum { SAMPLED_CELLS = 4000 };
+constexpr int REACH = 2;
+constexpr int NEARBY = 4;
+constexpr int SAMPLED_CELLS = 4000;
 
 /* The rows of some of a column's cells, in order. */
 typedef struct {
@@ -110,7 +111,7 @@ static void search_run(Run run, const Profile *profile, double least, Track *all
 
 bool glitches_remove(Series *series, const Profile *profile, int output, Glitches *glitches,
                      Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     size_t cells = profile->outputs[output].values.count;
     Track all = {series, output, NEW(&arena, uint32_t, cells), 0};
     Track sound = {series, output, NEW(&arena, uint32_t, cells), 0};

@@ -9,5 +9,5 @@ typedef struct {
 } Glitches;
 
 /* Empties those cells of one measured column, unless they are too many to be accidents. */
-bool glitches_remove(Series *series, const Profile *profile, int output, Glitches *glitches,
-                     Error *err);
+[[nodiscard]] bool glitches_remove(Series *series, const Profile *profile, int output,
+                                   Glitches *glitches, Error *err);

@@ -5,7 +5,7 @@
 
 #include <ctype.h>
 
-enum { SAMPLED_RECORDS = 200 };
+constexpr int SAMPLED_RECORDS = 200;
 
 int time_name_rank(const char *name) {
     static const char GENERAL[] = "t|time|date|datetime|timestamp|date_time|date time|date/time|"
@@ -49,8 +49,8 @@ typedef struct {
 } Shape;
 
 static Shape body_shape(Records records) {
-    int votes[MAX_COLUMNS] = {0}, widths[MAX_COLUMNS + 1] = {0};
-    Shape shape = {0};
+    int votes[MAX_COLUMNS] = {}, widths[MAX_COLUMNS + 1] = {};
+    Shape shape = {};
     size_t stride = ceil_div(records.count, SAMPLED_RECORDS);
     for (size_t r = 0; r < records.count; r += stride) {
         const Record *record = records.at + records.count - 1 - r;
@@ -70,7 +70,7 @@ typedef struct {
 } Census;
 
 static Census census(const Record *record) {
-    Census counts = {0};
+    Census counts = {};
     const char *cell = record->cells;
     for (int c = 0; c < record->count; c++, cell = next_cell(cell))
         if (cell_is_value(cell))
@@ -106,7 +106,7 @@ static bool names_a_time(Arena *arena, const Record *record) {
  * among those that follow each other, or else the highest that holds no number. */
 static const Record *find_header(Arena *arena, const Record *first, const Record *data,
                                  Shape shape) {
-    const Record *named = NULL, *wordy = NULL, *nearest = NULL;
+    const Record *named = nullptr, *wordy = nullptr, *nearest = nullptr;
     int seen = 0;
     for (const Record *record = data; record != first && seen < 3;) {
         if ((--record)->comment || (!seen && !is_full(record, shape))) continue;
@@ -127,7 +127,7 @@ static const Record *commented_header(Record *record, Shape shape) {
     if (!*bare.cells && bare.count > 1) bare.cells++, bare.count--;
     if (!record->comment || bare.count < shape.width || last_filled(&bare) > shape.width + 1 ||
         census(&bare).values)
-        return NULL;
+        return nullptr;
     *record = bare;
     return record;
 }
@@ -179,7 +179,8 @@ static bool is_summary(const Record *record) {
     return false;
 }
 
-static bool take_rows(Table *table, Records records, const Record *header, Error *err) {
+[[nodiscard]] static bool take_rows(Table *table, Records records, const Record *header,
+                                    Error *err) {
     table->rows = records.at;
     for (const Record *record = records.at; record != records.at + records.count; record++) {
         if (record->comment) {
@@ -211,7 +212,7 @@ bool header_read(Arena *arena, Records records, Table *table, Error *err) {
     if (data == end)
         return fail(err, ODEFIT_BAD_DATA, "%s: there are no rows of numbers", table->path);
 
-    const Record *header = find_header(arena, first, data, shape), *units = NULL;
+    const Record *header = find_header(arena, first, data, shape), *units = nullptr;
     if (!header && data != first) header = commented_header(data - 1, shape);
     /* Below the header come at most a row of units, and then data, readable or not. */
     for (Record *record = data; header && --record != header;)
@@ -223,7 +224,7 @@ bool header_read(Arena *arena, Records records, Table *table, Error *err) {
     int shift = unnamed_leading_columns(header, data, shape);
     table->header_line = header ? header->line : 0;
     table->width = header ? last_filled(header) + shift : shape.width;
-    table->skipped_lines = (size_t)(data - first) - (header != NULL) - (units != NULL);
+    table->skipped_lines = (size_t)(data - first) - (header != nullptr) - (units != nullptr);
     for (; end - 1 > data && is_summary(end - 1); end--)
         table->skipped_lines++;
     return take_rows(table, (Records){data, (size_t)(end - data), records.separator}, header,

@@ -4,11 +4,11 @@
 #include "data/table.h"
 
 /* Fills the table's columns and rows from the records. */
-bool header_read(Arena *arena, Records records, Table *table, Error *err);
+[[nodiscard]] bool header_read(Arena *arena, Records records, Table *table, Error *err);
 
-/* The header's cells begin at column `shift`. It and the row of units may be NULL. */
-bool name_columns(Arena *arena, Table *table, const Record *header, const Record *units, int shift,
-                  Error *err);
+/* The header's cells begin at column `shift`. It and the row of units may be nullptr. */
+[[nodiscard]] bool name_columns(Arena *arena, Table *table, const Record *header,
+                                const Record *units, int shift, Error *err);
 
 /* How surely a column of this name holds time: 0 for not at all, and more is surer. */
 int time_name_rank(const char *name);

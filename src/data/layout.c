@@ -31,7 +31,7 @@ static int by_time(const void *a, const void *b) {
 
 /* An empty label continues the run above, as under a merged cell. */
 static size_t find_stretches(Arena *arena, const Table *table, int column, Stretch **found) {
-    Stretch *stretches = NULL;
+    Stretch *stretches = nullptr;
     size_t count = 0;
     for (uint32_t row = 0; row < table->row_count; row++) {
         const char *label = column < 0 ? "" : table_cell(table, row, column);
@@ -80,7 +80,7 @@ static size_t find_restart(const Origin *rows, size_t count) {
     return count >= 3 * stretches || same_starts == stretches ? restart : 0;
 }
 
-static bool sort_run(Layout *layout, Run run, bool *sorted, Error *err) {
+[[nodiscard]] static bool sort_run(Layout *layout, Run run, bool *sorted, Error *err) {
     Origin *rows = layout->origins + run.begin;
     size_t count = run.end - run.begin;
     if (stretch_end(rows, 0, count, 1) == count) return true;
@@ -100,10 +100,11 @@ static bool sort_run(Layout *layout, Run run, bool *sorted, Error *err) {
     return true;
 }
 
-static bool add_runs(Arena *arena, Layout *layout, uint32_t index, const Clock *clock, Error *err) {
+[[nodiscard]] static bool add_runs(Arena *arena, Layout *layout, uint32_t index, const Clock *clock,
+                                   Error *err) {
     const Table *table = layout->tables.at + index;
     const long double *raw = layout->times[index].raw;
-    Stretch *stretches = NULL;
+    Stretch *stretches = nullptr;
     size_t count = find_stretches(arena, table, layout->run_columns[index], &stretches);
     for (size_t s = 0; s < count; s++) {
         const char *label = stretches[s].label;
@@ -149,7 +150,7 @@ bool layout_make(Arena *arena, Tables tables, Clock *clock, const char *run_colu
         if (!i && time->raw) layout->epoch = (double)clock_to_model(clock, time->raw[0]);
         if (!add_runs(arena, layout, i, clock, err)) return false;
         arena_release(arena, time->raw);
-        time->raw = NULL;
+        time->raw = nullptr;
     }
     bool sorted = false;
     for (size_t r = 0; r < layout->run_count; r++)

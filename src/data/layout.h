@@ -5,7 +5,7 @@
 #include "data/series.h"
 #include "jobs/monitor.h"
 
-enum { MAX_RUNS = 1000 * 1000 };
+constexpr int MAX_RUNS = 1000 * 1000;
 
 typedef struct {
     double time; /* since the epoch */
@@ -23,14 +23,14 @@ typedef struct {
     size_t run_count;
 } Layout;
 
-/* `run_column` is NULL for a column named "run", if there is one. It must exist
+/* `run_column` is nullptr for a column named "run", if there is one. It must exist
  * if `run_required`. */
-bool layout_make(Arena *arena, Tables tables, Clock *clock, const char *run_column,
-                 bool run_required, Monitor *monitor, Layout *layout, Error *err);
+[[nodiscard]] bool layout_make(Arena *arena, Tables tables, Clock *clock, const char *run_column,
+                               bool run_required, Monitor *monitor, Layout *layout, Error *err);
 
 /* Finds a numeric column in every table, and copies it to `values`, `stride` apart. */
-bool layout_copy_column(const Layout *layout, const char *name, const char *purpose, double *values,
-                        size_t stride, Error *err);
+[[nodiscard]] bool layout_copy_column(const Layout *layout, const char *name, const char *purpose,
+                                      double *values, size_t stride, Error *err);
 
 /* "file:line" for a row. */
 Phrase layout_place(const Layout *layout, size_t row);

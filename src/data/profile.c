@@ -1,6 +1,7 @@
 #include "data/profile.h"
 
-enum { SAMPLED_ROWS = 4000, HIGHEST_ORDER = 8 };
+constexpr int SAMPLED_ROWS = 4000;
+constexpr int HIGHEST_ORDER = 8;
 
 double scale_of(const Moments *values) {
     double deviation = moments_deviation(values);
@@ -14,7 +15,7 @@ static size_t sampling_stride(size_t rows) {
 }
 
 double typical_step(const Series *series) {
-    Arena arena = {0};
+    Arena arena = {};
     size_t count = 0, seen = 0, stride = sampling_stride(series->rows);
     double *steps = NEW(&arena, double, series->rows / stride + 1);
     if (!steps) return NAN;
@@ -71,7 +72,7 @@ static double unit_difference(const double *time, const double *value, int order
 static double estimate_noise(const Track *track, double scale) {
     double noise = scale;
     for (int order = 2; order <= HIGHEST_ORDER; order += 2) {
-        Moments size = {0};
+        Moments size = {};
         for (size_t i = 0; i < track->count; i += sampling_stride(track->count))
             if (i + order < track->ends[i])
                 moments_add(&size, fabs(unit_difference(track->time + i, track->value + i, order)));
@@ -85,7 +86,7 @@ static double estimate_noise(const Track *track, double scale) {
 static double estimate_rate(const Track *track, const OutputProfile *profile) {
     double rate = 0;
     for (size_t lag = 1; lag < track->count; lag *= 2) {
-        Moments change = {0}, elapsed = {0};
+        Moments change = {}, elapsed = {};
         for (size_t i = 0; i < track->count; i += sampling_stride(track->count))
             if (i + lag < track->ends[i]) {
                 moments_add(&change, square(track->value[i + lag] - track->value[i]));
@@ -111,7 +112,7 @@ static bool rests_at(const Track *track, double limit) {
 }
 
 static InputProfile profile_input(const Series *series, int input) {
-    InputProfile profile = {0};
+    InputProfile profile = {};
     size_t changes = 0;
     for (const Run *run = series->runs; run != series->runs + series->run_count; run++)
         for (size_t row = run->begin; row < run->end; row++) {
@@ -137,7 +138,7 @@ static void profile_time(const Series *series, Profile *profile) {
 }
 
 bool profile_make(Arena *arena, const Series *series, Profile *profile, Error *err) {
-    Arena scratch = {0};
+    Arena scratch = {};
     Track track = {.time = NEW(&scratch, double, series->rows),
                    .value = NEW(&scratch, double, series->rows),
                    .ends = NEW(&scratch, uint32_t, series->rows)};

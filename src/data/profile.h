@@ -30,7 +30,7 @@ typedef struct {
     bool uneven, replicates;
 } Profile;
 
-bool profile_make(Arena *arena, const Series *series, Profile *profile, Error *err);
+[[nodiscard]] bool profile_make(Arena *arena, const Series *series, Profile *profile, Error *err);
 
 double scale_of(const Moments *values);
 /* The median time between rows of a run, or 1 if there is none. NaN if memory ran out. */

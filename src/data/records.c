@@ -7,7 +7,9 @@
 
 #include <csv.h>
 
-enum { SAMPLE_BYTES = 1 << 15, SAMPLE_RECORDS = 400, PIECE_BYTES = 1 << 20 };
+constexpr int SAMPLE_BYTES = 1 << 15;
+constexpr int SAMPLE_RECORDS = 400;
+constexpr int PIECE_BYTES = 1 << 20;
 
 /* Whole lines, which can be split without the others. */
 typedef struct {
@@ -53,7 +55,7 @@ static void end_record(int terminator, void *context) {
     (void)terminator;
     splitter->record.comment |= splitter->record.count == 1 && !strcmp(splitter->record.cells, "#");
     if (splitter->filled) splitter->records->at[splitter->records->count++] = splitter->record;
-    splitter->record = (Record){0};
+    splitter->record = (Record){};
     splitter->filled = false;
 }
 
@@ -95,7 +97,7 @@ static size_t split_any_line(Splitter *splitter, struct csv_parser *csv, char *l
     return length;
 }
 
-static bool count_lines(Job *job, const void *pieces) {
+[[nodiscard]] static bool count_lines(Job *job, const void *pieces) {
     Piece *piece = (Piece *)pieces + job->index;
     const char *at = piece->text.at;
     size_t length = piece->text.length, lines = 1;
@@ -105,12 +107,12 @@ static bool count_lines(Job *job, const void *pieces) {
     return true;
 }
 
-static bool fail_limit(const char *path, size_t line, Error *err) {
+[[nodiscard]] static bool fail_limit(const char *path, size_t line, Error *err) {
     return fail(err, ODEFIT_BAD_DATA, "%s:%zu: past the limit of %d columns and %d rows", path,
                 line, MAX_COLUMNS, MAX_ROWS);
 }
 
-static bool split_piece(Job *job, const void *pieces) {
+[[nodiscard]] static bool split_piece(Job *job, const void *pieces) {
     Piece *piece = (Piece *)pieces + job->index;
     Records records = piece->records; /* a copy, so that threads share no cache line */
     Splitter splitter = {&records, .next = piece->text.at,
@@ -150,9 +152,9 @@ static size_t cut_pieces(Bytes text, const char *path, Piece *pieces) {
 }
 
 /* Where a piece fails, `records` keeps those before the place. */
-static bool split(Arena *arena, Bytes text, const char *path, int threads, Records *records,
-                  Error *err) {
-    Executor executor = {threads, .monitor = &(Monitor){0}};
+[[nodiscard]] static bool split(Arena *arena, Bytes text, const char *path, int threads,
+                                Records *records, Error *err) {
+    Executor executor = {threads, .monitor = &(Monitor){}};
     Piece *pieces = NEW(arena, Piece, text.length / PIECE_BYTES + 1);
     if (!arena_ok(arena, err)) return false;
     JobList jobs = {.count = cut_pieces(text, path, pieces), .run = count_lines, .context = pieces};
@@ -191,17 +193,17 @@ static double separator_merit(const Records *records) {
     return values / fmax(cells, 1) + 0.5 * steady / fmax(pairs, 1);
 }
 
-static bool choose_separator(Bytes text, char *chosen, Error *err) {
+[[nodiscard]] static bool choose_separator(Bytes text, char *chosen, Error *err) {
     double best = -1;
     for (const char *separator = "\t;,| "; *separator; separator++) {
-        Arena arena = {0};
+        Arena arena = {};
         Bytes sample = {.length = min_size(text.length, SAMPLE_BYTES)};
         sample.at = NEW(&arena, char, sample.length + 1);
         Records records = {.separator = *separator};
-        Error failure = {0}; /* the sample may end in a quote */
+        Error failure = {}; /* the sample may end in a quote */
         if (sample.at) {
             memcpy(sample.at, text.at, sample.length);
-            split(&arena, sample, "", 1, &records, &failure);
+            (void)split(&arena, sample, "", 1, &records, &failure);
         }
         double merit = separator_merit(&records);
         if (merit > best) best = merit, *chosen = *separator;
@@ -214,7 +216,7 @@ static bool choose_separator(Bytes text, char *chosen, Error *err) {
 
 bool records_split(Arena *arena, Bytes text, const char *path, int threads, Records *records,
                    Error *err) {
-    *records = (Records){0};
+    *records = (Records){};
     return choose_separator(text, &records->separator, err) &&
            split(arena, text, path, threads, records, err);
 }

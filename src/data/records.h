@@ -6,7 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { MAX_ROWS = 50 * 1000 * 1000, MAX_COLUMNS = 4096 };
+constexpr int MAX_ROWS = 50 * 1000 * 1000;
+constexpr int MAX_COLUMNS = 4096;
 
 /* The cells are strings, stored one after another. */
 typedef struct {
@@ -23,8 +24,8 @@ typedef struct {
 } Records;
 
 /* Writes the cells over `text`. Blank lines give no record. */
-bool records_split(Arena *arena, Bytes text, const char *path, int threads, Records *records,
-                   Error *err);
+[[nodiscard]] bool records_split(Arena *arena, Bytes text, const char *path, int threads,
+                                 Records *records, Error *err);
 
 static inline const char *next_cell(const char *cell) {
     return cell + strlen(cell) + 1;

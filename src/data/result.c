@@ -24,7 +24,7 @@ Result *result_checked(Result *result, Error *err) {
     if (result && !result->arena.failed) return result;
     result_free(result);
     (void)fail_memory(err);
-    return NULL;
+    return nullptr;
 }
 
 static bool add_column(Result *result, const char *name, ResultColumn column) {
@@ -34,14 +34,14 @@ static bool add_column(Result *result, const char *name, ResultColumn column) {
 
 double *result_add_numbers(Result *result, const char *name) {
     double *numbers = NEW(&result->arena, double, result->rows);
-    if (!add_column(result, name, (ResultColumn){.numbers = numbers})) return NULL;
+    if (!add_column(result, name, (ResultColumn){.numbers = numbers})) return nullptr;
     fill(numbers, result->rows, NAN);
     return numbers;
 }
 
 const char **result_add_texts(Result *result, const char *name) {
     const char **texts = NEW(&result->arena, const char *, result->rows);
-    return add_column(result, name, (ResultColumn){.texts = texts}) ? texts : NULL;
+    return add_column(result, name, (ResultColumn){.texts = texts}) ? texts : nullptr;
 }
 
 /* A spreadsheet would run text that starts with = + - or @, unless an apostrophe comes first. */
@@ -82,7 +82,7 @@ const char *result_readable_cell(const ResultColumn *column, size_t line, Phrase
     return buffer->text;
 }
 
-static bool write_aligned(const Result *result, FILE *stream, Error *err) {
+[[nodiscard]] static bool write_aligned(const Result *result, FILE *stream, Error *err) {
     Phrase buffer;
     int *widths = calloc(result->column_count + 1, sizeof *widths);
     if (!widths) return fail_memory(err);
@@ -102,7 +102,7 @@ static bool write_aligned(const Result *result, FILE *stream, Error *err) {
 }
 
 /* An array with an object for each row. JSON has no NaN or infinity: those are null. */
-static bool write_json(const Result *result, FILE *stream, Error *err) {
+[[nodiscard]] static bool write_json(const Result *result, FILE *stream, Error *err) {
     fputs("[", stream);
     for (size_t row = 0; row < result->rows; row++) {
         json_t *object = json_object();
@@ -135,7 +135,7 @@ typedef struct {
     odefit_format format;
 } Formatted;
 
-static bool write_formatted(FILE *stream, const void *subject, Error *err) {
+[[nodiscard]] static bool write_formatted(FILE *stream, const void *subject, Error *err) {
     const Formatted *formatted = subject;
     return result_write(formatted->result, formatted->format, stream, err);
 }

@@ -18,15 +18,17 @@ typedef struct odefit_result {
 
 Result *result_new(size_t rows);
 void result_free(Result *result);
-/* `result`, or NULL with the error set if memory ran out while it was made. */
-Result *result_checked(Result *result, Error *err);
+/* `result`, or nullptr with the error set if memory ran out while it was made. */
+[[nodiscard]] Result *result_checked(Result *result, Error *err);
 
-/* These add a column and return its cells, or NULL if memory ran out. Numbers start as NaN. */
+/* These add a column and return its cells, or nullptr if memory ran out. Numbers start as NaN. */
 double *result_add_numbers(Result *result, const char *name);
 const char **result_add_texts(Result *result, const char *name);
 
 /* A cell for people to read, rounded. Line 0 is the header. */
 const char *result_readable_cell(const ResultColumn *column, size_t line, Phrase *buffer);
 
-bool result_write(const Result *result, odefit_format format, FILE *stream, Error *err);
-bool result_save(const Result *result, odefit_format format, const char *path, Error *err);
+[[nodiscard]] bool result_write(const Result *result, odefit_format format, FILE *stream,
+                                Error *err);
+[[nodiscard]] bool result_save(const Result *result, odefit_format format, const char *path,
+                               Error *err);

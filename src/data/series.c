@@ -56,7 +56,7 @@ static void spline_slopes(Series *series, Run run, int input, double *upper) {
 }
 
 bool series_find_slopes(Series *series, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     double *upper = NEW(&arena, double, series->inputs ? series->rows : 0);
     bool ok = arena_ok(&arena, err);
     for (size_t r = 0; ok && r < series->run_count; r++)
@@ -104,7 +104,7 @@ size_t spans_longest(Spans spans) {
 }
 
 Spans spans_tile(Arena *arena, Spans spans, size_t rows) {
-    Spans tiles = {0};
+    Spans tiles = {};
     for (size_t i = 0; i < spans.count; i++) {
         Span span = spans.at[i];
         size_t length = span_rows(span), parts = ceil_div(length, rows + rows / 8);

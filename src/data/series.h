@@ -43,11 +43,11 @@ static inline double *input_at(const Series *series, size_t row) {
 }
 
 /* Allocates every array for the sizes that `series` holds. */
-bool series_allocate(Arena *arena, Series *series, Error *err);
+[[nodiscard]] bool series_allocate(Arena *arena, Series *series, Error *err);
 
 /* Fills the NaNs of one input, by holding or along straight lines. Each run must have a value. */
 void series_fill_input(Series *series, int input, bool held);
-bool series_find_slopes(Series *series, Error *err);
+[[nodiscard]] bool series_find_slopes(Series *series, Error *err);
 
 /* One measured column at any time within rows [begin, end), along straight lines between its
  * filled cells; NaN if it has none. `*cursor` is a row at or before the time, and moves with it. */

@@ -7,7 +7,7 @@
 #include <strings.h>
 #include <time.h>
 
-enum { LONGEST_STAMP = 70 };
+constexpr int LONGEST_STAMP = 70;
 
 const DateForm DATE_FORMS[] = {{"%Y-%m-%d", ORDER_UNKNOWN},
                                {"%Y/%m/%d", ORDER_UNKNOWN},
@@ -30,7 +30,7 @@ const DateForm DATE_FORMS[] = {{"%Y-%m-%d", ORDER_UNKNOWN},
                                {"%b %Y", ORDER_UNKNOWN},
                                {"%b-%Y", ORDER_UNKNOWN},
                                {"", ORDER_UNKNOWN},
-                               {NULL, ORDER_UNKNOWN}};
+                               {nullptr, ORDER_UNKNOWN}};
 
 const DateForm COMPACT_DATE = {"%Y%m%d", ORDER_UNKNOWN};
 
@@ -38,19 +38,19 @@ static const char *read_date(const char *text, const char *pattern, long double 
     struct tm date = {.tm_mday = 1, .tm_year = 70};
     const char *rest = strptime(text, pattern, &date);
     int day = date.tm_mday;
-    if (!rest || date.tm_year + 1900 < 1000) return NULL;
+    if (!rest || date.tm_year + 1900 < 1000) return nullptr;
     *seconds = (long double)timegm(&date);
-    return date.tm_mday == day ? rest : NULL; /* 30 February would have moved on */
+    return date.tm_mday == day ? rest : nullptr; /* 30 February would have moved on */
 }
 
 /* H:MM[:SS[.fff]] [AM|PM]. Hours may pass 24, as they do in an elapsed time. */
 static const char *read_clock(const char *text, Stamp *stamp) {
     char *rest;
-    if (!isdigit((unsigned char)*text)) return NULL;
+    if (!isdigit((unsigned char)*text)) return nullptr;
     long double hours = (long double)strtol(text, &rest, 10);
-    struct tm clock = {0};
+    struct tm clock = {};
     const char *at = strptime(rest, ":%M:%S", &clock);
-    if (!at && !(at = strptime(rest, ":%M", &clock))) return NULL;
+    if (!at && !(at = strptime(rest, ":%M", &clock))) return nullptr;
     if ((*at == '.' || *at == ',') && isdigit((unsigned char)at[1]))
         for (at++; isdigit((unsigned char)*at); at++)
             stamp->seconds += (*at - '0') * powl(10, -++stamp->decimals);
@@ -72,7 +72,7 @@ bool stamp_read(const char *text, const DateForm *form, Stamp *stamp) {
     if (!(rest = read_clock(rest + strspn(rest, "T ,"), stamp))) return false;
     stamp->zone_text = rest;
     if (!*rest || !strcmp(rest, " UTC") || !strcmp(rest, " GMT")) return true;
-    struct tm zone = {0};
+    struct tm zone = {};
     rest = strptime(rest, "%z", &zone);
     stamp->zone = (int)zone.tm_gmtoff;
     stamp->seconds -= stamp->zone;
@@ -95,7 +95,7 @@ Phrase stamp_write(long double seconds, const DateForm *form, const Stamp *like)
     int decimals = like->decimals < 9 ? like->decimals : 9;
     long double local = seconds + like->zone + powl(10, -decimals) / 2;
     time_t whole = (time_t)floorl(local);
-    struct tm date = {0};
+    struct tm date = {};
     gmtime_r(&whole, &date);
     size_t length = strftime(phrase.text, 64, form->pattern, &date);
     if (!like->before_clock && whole % 86400 == 0) return phrase;
@@ -110,7 +110,7 @@ Phrase stamp_write(long double seconds, const DateForm *form, const Stamp *like)
 
 long double stamp_add_months(long double seconds, int months) {
     time_t whole = (time_t)floorl(seconds);
-    struct tm date = {0};
+    struct tm date = {};
     gmtime_r(&whole, &date);
     date.tm_mon += months;
     return (long double)timegm(&date) + (seconds - floorl(seconds));

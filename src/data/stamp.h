@@ -3,14 +3,14 @@
 
 #include "base/text.h"
 
-typedef enum { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } DateOrder;
+typedef enum : int { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } DateOrder;
 
 typedef struct {
     const char *pattern; /* for strptime; "" is a clock time alone */
     DateOrder order;
 } DateForm;
 
-/* Ends with a NULL pattern. */
+/* Ends with a nullptr pattern. */
 extern const DateForm DATE_FORMS[];
 /* 20240131, which is a date only where the column's name says so. */
 extern const DateForm COMPACT_DATE;

@@ -1,6 +1,7 @@
 #include "data/table.h"
 
 #include "base/digits.h"
+#include "base/encoding.h"
 #include "base/numbers.h"
 #include "data/cell.h"
 #include "data/header.h"
@@ -10,15 +11,15 @@
 #include <stdlib.h>
 #include <strings.h>
 
-static const size_t MAX_TABLE_BYTES = (size_t)4 << 30;
+constexpr size_t MAX_TABLE_BYTES = (size_t)4 << 30;
 
-enum { BLOCK_ROWS = 8192 };
+constexpr int BLOCK_ROWS = 8192;
 
 /* Most cells settle the matter: 0,5 and 1.25 can be read only one way. */
-static bool choose_decimal(Table *table, char separator, Error *err) {
+[[nodiscard]] static bool choose_decimal(Table *table, char separator, Error *err) {
     size_t points = 0, commas = 0;
-    const Record *unsure_row = NULL;
-    const char *unsure = NULL;
+    const Record *unsure_row = nullptr;
+    const char *unsure = nullptr;
     for (size_t r = 0; r < table->row_count && points + commas < 1000; r++) {
         const char *cell = table->rows[r].cells;
         for (int c = 0; c < table->rows[r].count; c++, cell = next_cell(cell)) {
@@ -54,7 +55,7 @@ static void add_counts(Column *whole, const Column *part) {
     whole->filled += part->filled;
 }
 
-static bool read_block(Job *job, const void *context) {
+[[nodiscard]] static bool read_block(Job *job, const void *context) {
     const Table *table = context;
     Column *counts = NEW(&job->arena, Column, table->width);
     size_t first = job->index * BLOCK_ROWS;
@@ -84,7 +85,7 @@ bool table_read_numbers(Arena *arena, Table *table, int threads, Error *err) {
     for (int c = 0; c < table->width; c++)
         table->columns[c].numbers = NEW(arena, double, table->row_count);
     return arena_ok(arena, err) &&
-           jobs_run(&(Executor){threads, .monitor = &(Monitor){0}}, &jobs, err);
+           jobs_run(&(Executor){threads, .monitor = &(Monitor){}}, &jobs, err);
 }
 
 bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settings, Table *table,
@@ -121,8 +122,8 @@ int table_find(const Table *table, const char *name) {
 bool table_require(const Table *table, const char *name, const char *purpose, int *column,
                    Error *err) {
     if ((*column = table_find(table, name)) >= 0) return true;
-    Arena arena = {0};
-    Names names = {0};
+    Arena arena = {};
+    Names names = {};
     for (int c = 0; c < table->width; c++)
         names_add(&arena, &names, table->columns[c].name);
     error_set(err, ODEFIT_BAD_DATA,

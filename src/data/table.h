@@ -28,30 +28,31 @@ typedef struct {
     size_t count;
 } Tables;
 
-typedef enum { DECIMAL_DETECT, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
+typedef enum : int { DECIMAL_DETECT, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
 
 typedef struct {
-    const char *encoding; /* NULL to detect it */
+    const char *encoding; /* nullptr to detect it */
     int decimal;          /* a DecimalMark */
     int threads;          /* 0 for all cores */
 } ReadSettings;
 
-bool table_read(Arena *arena, const char *path, ReadSettings settings, Table *table, Error *err);
+[[nodiscard]] bool table_read(Arena *arena, const char *path, ReadSettings settings, Table *table,
+                              Error *err);
 /* Parses UTF-8 text, which it overwrites. */
-bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settings, Table *table,
-                 Error *err);
+[[nodiscard]] bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settings,
+                               Table *table, Error *err);
 
 /* Fills each column's numbers from its cells. */
-bool table_read_numbers(Arena *arena, Table *table, int threads, Error *err);
+[[nodiscard]] bool table_read_numbers(Arena *arena, Table *table, int threads, Error *err);
 
 /* By exact name, then in any letter case if that leaves one, then by number. -1 if there
  * is none. */
 int table_find(const Table *table, const char *name);
 /* As table_find, but a missing column is an error that says what it was wanted for. */
-bool table_require(const Table *table, const char *name, const char *purpose, int *column,
-                   Error *err);
+[[nodiscard]] bool table_require(const Table *table, const char *name, const char *purpose,
+                                 int *column, Error *err);
 /* Fails at the first cell that is neither a number nor empty. */
-bool table_require_numbers(const Table *table, int column, Error *err);
+[[nodiscard]] bool table_require_numbers(const Table *table, int column, Error *err);
 
 static inline const char *table_cell(const Table *table, size_t row, int column) {
     return record_cell(table->rows + row, column);

@@ -5,13 +5,13 @@
 #include <string.h>
 
 /* Below this share of a column's scale, smoothing would add more bias than it removes noise. */
-static const double NOISE_WORTH_SMOOTHING = 3e-4;
+constexpr double NOISE_WORTH_SMOOTHING = 3e-4;
 
-enum { CUBIC = 4 };
+constexpr int CUBIC = 4;
 
 static double smoothed(const Series *series, Run run, size_t row, size_t reach, int output) {
     size_t begin = row - min_size(reach, row - run.begin), end = min_size(row + reach + 1, run.end);
-    double gram[CUBIC * CUBIC] = {0}, side[CUBIC] = {0};
+    double gram[CUBIC * CUBIC] = {}, side[CUBIC] = {};
     double span = series->time[end - 1] - series->time[begin];
     size_t before = 0, after = 0;
     for (size_t at = begin; at < end; at++) {

@@ -7,5 +7,5 @@
  *
  * The rows between are not lost: a noisy column's kept value is that of a cubic fitted around it,
  * and a `held` input (bit i for input i) becomes its mean over the longer step. */
-bool series_thin(Arena *arena, const Series *series, const Profile *profile, size_t stride,
-                 uint64_t held, Series *thinned, Error *err);
+[[nodiscard]] bool series_thin(Arena *arena, const Series *series, const Profile *profile,
+                               size_t stride, uint64_t held, Series *thinned, Error *err);

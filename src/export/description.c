@@ -3,7 +3,7 @@
 #include "export/syntax.h"
 #include "solve/start.h"
 
-enum { DEFAULT_ROWS = 500 };
+constexpr int DEFAULT_ROWS = 500;
 
 typedef struct {
     Arena *arena;
@@ -14,7 +14,7 @@ typedef struct {
     Text variables, outputs, derivatives, unknowns;
 } Maker;
 
-/* `initial` is "exact", "calculated", or NULL for an input. */
+/* `initial` is "exact", "calculated", or nullptr for an input. */
 static void add_variable(Maker *self, const char *name, int reference, const char *causality,
                          const char *initial, const char *real) {
     text_add(&self->variables,
@@ -43,7 +43,7 @@ static bool has_calculated_start(const Equations *eq, const State *state) {
 }
 
 /* One member's measured states are the outputs themselves. */
-static bool add_states(Maker *self, const Fitted *fitted, Error *err) {
+[[nodiscard]] static bool add_states(Maker *self, const Fitted *fitted, Error *err) {
     const Model *model = fitted->model;
     const Equations *eq = &model->equations;
     double *x = self->values + self->count;
@@ -78,7 +78,7 @@ static void add_rates_and_columns(Maker *self) {
                 self->count, "local", "calculated",
                 text_format(self->arena, " derivative=\"%d\"", self->count - self->states + 1));
     for (int i = 0; i < eq->input_count; i++)
-        add_variable(self, eq->inputs[i].name, self->count, "input", NULL,
+        add_variable(self, eq->inputs[i].name, self->count, "input", nullptr,
                      attribute(self, "start", self->values[self->count]));
     for (int j = 0, first = self->count; j < eq->output_count; j++)
         if (cast.count > 1 || own->outputs[j].state == NONE ||

@@ -8,4 +8,5 @@ typedef struct {
     const char *constants; /* C */
 } Description;
 
-bool fmu_describe(Arena *arena, Cast cast, const char *guid, Description *description, Error *err);
+[[nodiscard]] bool fmu_describe(Arena *arena, Cast cast, const char *guid, Description *description,
+                                Error *err);

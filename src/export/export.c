@@ -23,14 +23,15 @@ static const char *stem_of(Arena *arena, const char *path) {
     return text_copy(arena, path, strlen(path) - ending);
 }
 
-static bool save_sources(Arena *arena, Cast cast, const char *stem, Error *err) {
+[[nodiscard]] static bool save_sources(Arena *arena, Cast cast, const char *stem, Error *err) {
     const char *header = text_format(arena, "%s.h", stem),
                *source = text_format(arena, "%s.c", stem);
     Sources sources;
     if (strpbrk(basename(header), "\"\\\r\n"))
         return fail(err, ODEFIT_BAD_USAGE, "%s: C cannot include a file of this name", header);
     return sources_write(arena, cast, basename(header), &sources, err) &&
-           file_check_output(header, NULL, 0, err) && file_check_output(source, NULL, 0, err) &&
+           file_check_output(header, nullptr, 0, err) &&
+           file_check_output(source, nullptr, 0, err) &&
            file_write_text(header, sources.header, err) &&
            file_write_text(source, sources.source, err);
 }
@@ -38,7 +39,7 @@ static bool save_sources(Arena *arena, Cast cast, const char *stem, Error *err) 
 bool export_model(const Model *model, const Options *options, const char *path, Error *err) {
     if (options->target == UNSET)
         return fail(err, ODEFIT_BAD_USAGE, "export needs --to c or --to fmu");
-    Arena arena = {0};
+    Arena arena = {};
     const char *stem = stem_of(&arena, path), *name = c_identifier(&arena, basename(stem));
     int count = options->member == EVERY_MEMBER ? ensemble_size(model) : 1;
     Fitted *members = NEW(&arena, Fitted, count);

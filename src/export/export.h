@@ -3,4 +3,5 @@
 
 #include "fit/options.h"
 
-bool export_model(const Model *model, const Options *options, const char *path, Error *err);
+[[nodiscard]] bool export_model(const Model *model, const Options *options, const char *path,
+                                Error *err);

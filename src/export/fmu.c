@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "export/description.h"
 #include "export/syntax.h"
+#include "export/templates.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,12 +23,12 @@ enum { HEADER, SOURCE, WRAPPER, TYPES, XML, BINARY, LOG, ARCHIVE, PARTS };
 /* A file in the scratch directory. */
 typedef struct {
     const char *name;
-    const char *folder; /* within the archive; NULL if it stays out */
-    const char *text;   /* NULL if something else makes it */
+    const char *folder; /* within the archive; nullptr if it stays out */
+    const char *text;   /* nullptr if something else makes it */
     const char *path;
 } Part;
 
-static bool describe_parts(Arena *arena, Cast cast, Part parts[PARTS], Error *err) {
+[[nodiscard]] static bool describe_parts(Arena *arena, Cast cast, Part parts[PARTS], Error *err) {
     const char *header = text_format(arena, "%s.h", cast.name);
     Text wrapper = {.arena = arena}, types = {.arena = arena};
     Sources sources;
@@ -36,8 +37,8 @@ static bool describe_parts(Arena *arena, Cast cast, Part parts[PARTS], Error *er
     const char *guid = text_format(arena, "{%016" PRIx64 "}",
                                    hash_bytes(0, sources.source, strlen(sources.source)));
     if (!fmu_describe(arena, cast, guid, &description, err)) return false;
-    c_add_template(&wrapper, "fmu.c.in", cast.name, description.constants);
-    c_add_template(&types, "fmi2Functions.h.in", cast.name, "");
+    c_add_template(&wrapper, FMU_SOURCE, cast.name, description.constants);
+    c_add_template(&types, FMI_HEADER, cast.name, "");
     parts[HEADER] = (Part){header, "sources/", .text = sources.header};
     parts[SOURCE] =
         (Part){text_format(arena, "%s.c", cast.name), "sources/", .text = sources.source};
@@ -52,28 +53,29 @@ static bool describe_parts(Arena *arena, Cast cast, Part parts[PARTS], Error *er
 }
 
 /* The shell splits CC into words, as make does. The paths are arguments, and are never parsed. */
-static bool compile(Arena *arena, const Part *parts, Error *err) {
+[[nodiscard]] static bool compile(Arena *arena, const Part *parts, Error *err) {
     static const char COMMAND[] =
         "${CC:-cc} -std=c99 -O3 -shared -fPIC -Wl,-Bsymbolic -DFMI2_OVERRIDE_FUNCTION_PREFIX "
         "\"$1\" -o \"$2\" -lm >\"$3\" 2>&1";
     const char *const words[] = {
-        "sh", "-c", COMMAND, "sh", parts[WRAPPER].path, parts[BINARY].path, parts[LOG].path, NULL};
+        "sh",   "-c", COMMAND, "sh", parts[WRAPPER].path, parts[BINARY].path, parts[LOG].path,
+        nullptr};
     pid_t child;
     int status = -1;
-    if (!posix_spawn(&child, "/bin/sh", NULL, NULL, (char *const *)words, environ))
+    if (!posix_spawn(&child, "/bin/sh", nullptr, nullptr, (char *const *)words, environ))
         while (waitpid(child, &status, 0) < 0 && errno == EINTR)
             ;
     if (status <= 0 && !access(parts[BINARY].path, F_OK)) return true;
     Bytes said = {.at = ""};
-    file_read(arena, parts[LOG].path, 1 << 20, &said, &(Error){0});
+    (void)file_read(arena, parts[LOG].path, 1 << 20, &said, &(Error){});
     return fail(
         err, ODEFIT_BAD_FILE,
         "an FMU's binary needs a C compiler: install gcc, or name another in CC. It said: %.600s",
         said.at ? said.at : "");
 }
 
-static bool archive(Arena *arena, const Part *parts, Error *err) {
-    zip_t *zip = zip_open(parts[ARCHIVE].path, ZIP_CREATE, NULL);
+[[nodiscard]] static bool archive(Arena *arena, const Part *parts, Error *err) {
+    zip_t *zip = zip_open(parts[ARCHIVE].path, ZIP_CREATE, nullptr);
     bool ok = zip;
     for (const Part *part = parts; ok && part != parts + PARTS; part++) {
         if (!part->folder) continue;
@@ -92,14 +94,15 @@ static bool archive(Arena *arena, const Part *parts, Error *err) {
     return false;
 }
 
-static bool write_bytes(FILE *stream, const void *subject, Error *err) {
+[[nodiscard]] static bool write_bytes(FILE *stream, const void *subject, Error *err) {
     const Bytes *bytes = subject;
     (void)err;
     fwrite(bytes->at, 1, bytes->length, stream);
     return true;
 }
 
-static bool build_in(Arena *arena, char *directory, Part *parts, Bytes *fmu, Error *err) {
+[[nodiscard]] static bool build_in(Arena *arena, char *directory, Part *parts, Bytes *fmu,
+                                   Error *err) {
     if (!mkdtemp(directory))
         return fail(err, ODEFIT_BAD_FILE, "%s: cannot make this directory: %m", directory);
     for (int p = 0; p < PARTS; p++)
@@ -116,7 +119,7 @@ static bool build_in(Arena *arena, char *directory, Part *parts, Bytes *fmu, Err
 }
 
 bool fmu_save(Cast cast, const char *path, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     Text directory = {.arena = &arena};
     Part parts[PARTS];
     Bytes fmu;

@@ -2,28 +2,28 @@
 
 #include "export/syntax.h"
 
-enum { LONGEST_INLINE = 64 };
+constexpr int LONGEST_INLINE = 64;
 
-typedef enum { SUM, PRODUCT, ATOM } Precedence;
+typedef enum : int { SUM, PRODUCT, ATOM } Precedence;
 
 /* In a formula, @ and # are the operands, and $ the node's own value. */
 static const struct {
     const char *value, *by_a, *by_b;
-} FORMULAS[] = {[OP_SQRT] = {"sqrt(@)", "($ > 0 ? 0.5 / $ : 0)", NULL},
-                [OP_EXP] = {"exp(@)", "$", NULL},
-                [OP_LOG] = {"log(@)", "1 / @", NULL},
-                [OP_SIN] = {"sin(@)", "cos(@)", NULL},
-                [OP_COS] = {"cos(@)", "-sin(@)", NULL},
-                [OP_TAN] = {"tan(@)", "(1 + $ * $)", NULL},
-                [OP_ASIN] = {"asin(@)", "1 / sqrt(1 - @ * @)", NULL},
-                [OP_ACOS] = {"acos(@)", "-1 / sqrt(1 - @ * @)", NULL},
-                [OP_ATAN] = {"atan(@)", "1 / (1 + @ * @)", NULL},
-                [OP_SINH] = {"sinh(@)", "cosh(@)", NULL},
-                [OP_COSH] = {"cosh(@)", "sinh(@)", NULL},
-                [OP_TANH] = {"tanh(@)", "(1 - $ * $)", NULL},
-                [OP_ABS] = {"fabs(@)", "((@ > 0) - (@ < 0))", NULL},
-                [OP_SIGN] = {"(double)((@ > 0) - (@ < 0))", "0", NULL},
-                [OP_FLOOR] = {"floor(@)", "0", NULL},
+} FORMULAS[] = {[OP_SQRT] = {"sqrt(@)", "($ > 0 ? 0.5 / $ : 0)", nullptr},
+                [OP_EXP] = {"exp(@)", "$", nullptr},
+                [OP_LOG] = {"log(@)", "1 / @", nullptr},
+                [OP_SIN] = {"sin(@)", "cos(@)", nullptr},
+                [OP_COS] = {"cos(@)", "-sin(@)", nullptr},
+                [OP_TAN] = {"tan(@)", "(1 + $ * $)", nullptr},
+                [OP_ASIN] = {"asin(@)", "1 / sqrt(1 - @ * @)", nullptr},
+                [OP_ACOS] = {"acos(@)", "-1 / sqrt(1 - @ * @)", nullptr},
+                [OP_ATAN] = {"atan(@)", "1 / (1 + @ * @)", nullptr},
+                [OP_SINH] = {"sinh(@)", "cosh(@)", nullptr},
+                [OP_COSH] = {"cosh(@)", "sinh(@)", nullptr},
+                [OP_TANH] = {"tanh(@)", "(1 - $ * $)", nullptr},
+                [OP_ABS] = {"fabs(@)", "((@ > 0) - (@ < 0))", nullptr},
+                [OP_SIGN] = {"(double)((@ > 0) - (@ < 0))", "0", nullptr},
+                [OP_FLOOR] = {"floor(@)", "0", nullptr},
                 [OP_ADD] = {"@ + #", "1", "1"},
                 [OP_SUB] = {"@ - #", "1", "-1"},
                 [OP_MUL] = {"@ * #", "#", "@"},
@@ -35,7 +35,7 @@ static const struct {
 
 typedef struct {
     const char *value;
-    const char *change; /* NULL where it is zero */
+    const char *change; /* nullptr where it is zero */
     Precedence precedence;
     int uses, param; /* the param that it is the value of, counted from 1; or 0 */
 } Written;
@@ -202,7 +202,7 @@ static void write_node(Printer *self, int index) {
 }
 
 static void write_assignments(Scope scope, const Assignment *assignments, int count, bool changes) {
-    Arena arena = {0};
+    Arena arena = {};
     const Equations *eq = &scope.model->equations;
     Printer self = {
         scope,  &arena, eq, NEW(&arena, Written, eq->tape.count), NEW(&arena, bool, eq->net_count),

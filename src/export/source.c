@@ -2,6 +2,7 @@
 
 #include "export/form.h"
 #include "export/syntax.h"
+#include "export/templates.h"
 #include "forecast/predict.h"
 #include "solve/tableau.h"
 
@@ -25,7 +26,7 @@ typedef struct {
 
 static Variables variables_of(Arena *arena, Cast cast) {
     const Equations *eq = &cast.model->equations;
-    Variables all = {.states = {0}};
+    Variables all = {.states = {}};
     for (const Fitted *fitted = cast.members; fitted != cast.members + cast.count; fitted++)
         for (int i = 0; i < fitted->model->equations.state_count; i++)
             names_add(arena, &all.states, stacked_name(arena, cast, fitted, i));
@@ -67,13 +68,13 @@ static void write_array(Text *text, const char *what, int number, const double *
     text_add(text, ";\n");
 }
 
-static bool write_member(Text *text, const Fitted *fitted, Error *err) {
+[[nodiscard]] static bool write_member(Text *text, const Fitted *fitted, Error *err) {
     const Model *model = fitted->model;
     const Equations *eq = &model->equations;
     const Member *member = fitted->member;
     double *params = NEW(text->arena, double, eq->param_count), noise[MAX_STATES];
     if (!arena_ok(text->arena, err) ||
-        !model_param_values(model, member->theta + model->params_at, NULL, params, err))
+        !model_param_values(model, member->theta + model->params_at, nullptr, params, err))
         return false;
     for (int j = 0; j < eq->output_count; j++)
         noise[j] = start_noise(model, member, j) * sqrt(member->facts->start_variance);
@@ -91,7 +92,7 @@ static bool write_member(Text *text, const Fitted *fitted, Error *err) {
     return true;
 }
 
-static bool write_ensemble(Text *text, Cast cast, Error *err) {
+[[nodiscard]] static bool write_ensemble(Text *text, Cast cast, Error *err) {
     Text list = {.arena = text->arena};
     for (int m = 0, forms = 0, first = 0; m < cast.count; m++) {
         const Fitted *fitted = cast.members + m;
@@ -144,7 +145,7 @@ bool sources_write(Arena *arena, Cast cast, const char *header_name, Sources *so
     Variables variables = variables_of(arena, cast);
     if (!write_ensemble(&ensemble, cast, err)) return false;
     if (strstr(text_string(&ensemble), "\n    layer("))
-        c_add_template(&model, "layer.c.in", cast.name, "");
+        c_add_template(&model, LAYER_SOURCE, cast.name, "");
     text_add(&model, "%s", text_string(&ensemble));
     write_names(&model, cast.name, "state", variables.states);
     write_names(&model, cast.name, "input", variables.inputs);
@@ -152,11 +153,11 @@ bool sources_write(Arena *arena, Cast cast, const char *header_name, Sources *so
     write_constants(&model, cast);
     text_add(&header, "/* A model of a dynamic system, written by odefit %s. */\n",
              odefit_version());
-    c_add_template(&header, "model.h.in", cast.name, sizes_of(arena, cast, variables));
+    c_add_template(&header, MODEL_HEADER, cast.name, sizes_of(arena, cast, variables));
     text_add(&source,
              "/* Written by odefit %s. This is C99, and needs only libm. */\n#include \"%s\"\n\n",
              odefit_version(), header_name);
-    c_add_template(&source, "model.c.in", cast.name, text_string(&model));
+    c_add_template(&source, MODEL_SOURCE, cast.name, text_string(&model));
     *sources = (Sources){text_string(&header), text_string(&source)};
     return arena_ok(arena, err);
 }

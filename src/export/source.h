@@ -16,7 +16,8 @@ typedef struct {
 } Sources;
 
 /* The source includes the header as `header_name`. */
-bool sources_write(Arena *arena, Cast cast, const char *header_name, Sources *sources, Error *err);
+[[nodiscard]] bool sources_write(Arena *arena, Cast cast, const char *header_name, Sources *sources,
+                                 Error *err);
 
 /* The user's name for a member's state, which names the member too if there are several. */
 const char *stacked_name(Arena *arena, Cast cast, const Fitted *fitted, int state);

@@ -1,12 +1,11 @@
 #include "export/syntax.h"
 
-#include "base/embedded.h"
-
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_IDENTIFIER = 40, NUMBERS_PER_LINE = 4 };
+constexpr int LONGEST_IDENTIFIER = 40;
+constexpr int NUMBERS_PER_LINE = 4;
 
 const char *c_identifier(Arena *arena, const char *name) {
     Text text = {.arena = arena};
@@ -72,9 +71,9 @@ const char *upper_case(Arena *arena, const char *text) {
     return text_string(&upper);
 }
 
-void c_add_template(Text *text, const char *name, const char *prefix, const char *filling) {
+void c_add_template(Text *text, const char *template, const char *prefix, const char *filling) {
     const char *upper = upper_case(text->arena, prefix);
-    for (const char *at = embedded_text(name); *at;) {
+    for (const char *at = template; *at;) {
         bool lower = !strncmp(at, "model_", 6);
         int plain = 1 + (int)strcspn(at + 1, "mM@");
         if (*at == '@') {

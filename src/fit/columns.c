@@ -2,7 +2,7 @@
 
 #include "data/header.h"
 
-typedef enum { ROLE_NONE, ROLE_TAKEN, ROLE_INPUT, ROLE_MEASURED } Role;
+typedef enum : int { ROLE_NONE, ROLE_TAKEN, ROLE_INPUT, ROLE_MEASURED } Role;
 
 typedef struct {
     Arena *arena;
@@ -15,7 +15,8 @@ typedef struct {
 } Casting;
 
 /* The equations name these columns, so an error points there. */
-static bool take_declared(Casting *casting, Names names, const Token **places, Error *err) {
+[[nodiscard]] static bool take_declared(Casting *casting, Names names, const Token **places,
+                                        Error *err) {
     for (int i = 0; i < names.count; i++) {
         int column;
         if (table_require(casting->table, names.at[i], "the equations", &column, err)) {
@@ -31,7 +32,7 @@ static bool take_declared(Casting *casting, Names names, const Token **places, E
     return true;
 }
 
-static bool take_listed(Casting *casting, Names names, Role role, Error *err) {
+[[nodiscard]] static bool take_listed(Casting *casting, Names names, Role role, Error *err) {
     const char *option = role == ROLE_INPUT ? "--input" : "--measured";
     Names declared = role == ROLE_INPUT ? casting->declared.inputs : casting->declared.outputs;
     for (int i = 0; i < names.count; i++) {
@@ -58,14 +59,14 @@ static bool counts_rows(const Column *column, size_t rows) {
 }
 
 /* How the column varies: not at all, only between runs, or within them. */
-typedef enum { VARIES_NEVER, VARIES_BETWEEN_RUNS, VARIES_WITHIN_RUNS } Variation;
+typedef enum : int { VARIES_NEVER, VARIES_BETWEEN_RUNS, VARIES_WITHIN_RUNS } Variation;
 
 static Variation variation_of(const Casting *casting) {
     const Layout *layout = casting->layout;
-    Moments all = {0};
+    Moments all = {};
     bool repeats = false, everywhere = true;
     for (const Run *run = layout->runs; run != layout->runs + layout->run_count; run++) {
-        Moments own = {0};
+        Moments own = {};
         for (size_t row = run->begin; row < run->end; row++)
             moments_add(&own, casting->values[row]);
         if (own.low < own.high) return VARIES_WITHIN_RUNS;
@@ -79,9 +80,9 @@ static Variation variation_of(const Casting *casting) {
                                    : VARIES_WITHIN_RUNS;
 }
 
-static bool cast_column(Casting *casting, int index, bool may_measure, Error *err) {
+[[nodiscard]] static bool cast_column(Casting *casting, int index, bool may_measure, Error *err) {
     const Column *column = casting->table->columns + index;
-    const char *left_out = NULL;
+    const char *left_out = nullptr;
     if (!may_measure)
         left_out = "--measured does not name it";
     else if (names_find(casting->declared.all, column->name) >= 0)
@@ -118,7 +119,7 @@ static void notice_extra_columns(const Casting *casting) {
 }
 
 static void write_role(const Casting *casting, Role role, const char *word, Text *text) {
-    Names names = {0};
+    Names names = {};
     for (int c = 0; c < casting->table->width; c++)
         if (casting->roles[c] == role)
             names_add(casting->arena, &names,
@@ -127,7 +128,7 @@ static void write_role(const Casting *casting, Role role, const char *word, Text
 }
 
 /* The time, the runs, and what the equations and the options name. */
-static bool take_named(Casting *casting, const Options *options, Error *err) {
+[[nodiscard]] static bool take_named(Casting *casting, const Options *options, Error *err) {
     const Layout *layout = casting->layout;
     const Declared *declared = &casting->declared;
     const int taken[] = {layout->times->column, layout->times->clock_column,
@@ -140,7 +141,7 @@ static bool take_named(Casting *casting, const Options *options, Error *err) {
            take_listed(casting, options->measured, ROLE_MEASURED, err);
 }
 
-static bool cast_the_rest(Casting *casting, const Options *options, Error *err) {
+[[nodiscard]] static bool cast_the_rest(Casting *casting, const Options *options, Error *err) {
     const Table *table = casting->table;
     int measured = casting->declared.outputs.count;
     for (int c = 0; c < table->width; c++) {
@@ -173,7 +174,7 @@ const char *declare_columns(Arena *arena, const Layout *layout, const Options *o
                        .values = NEW(arena, double, layout->rows)};
     if (!arena_ok(arena, err) || !take_named(&casting, options, err) ||
         !cast_the_rest(&casting, options, err))
-        return NULL;
+        return nullptr;
     arena_release(arena, casting.values);
     Text text = {.arena = arena};
     write_role(&casting, ROLE_MEASURED, "state", &text);

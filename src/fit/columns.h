@@ -4,6 +4,7 @@
 #include "data/layout.h"
 #include "fit/options.h"
 
-/* Declarations for the columns that the user's own equations do not declare. NULL on failure. */
-const char *declare_columns(Arena *arena, const Layout *layout, const Options *options,
-                            Declared declared, Monitor *monitor, Error *err);
+/* Declarations for the columns that the user's own equations do not declare. nullptr on failure. */
+[[nodiscard]] const char *declare_columns(Arena *arena, const Layout *layout,
+                                          const Options *options, Declared declared,
+                                          Monitor *monitor, Error *err);

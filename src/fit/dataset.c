@@ -1,12 +1,13 @@
 #include "fit/dataset.h"
 
+#include "base/encoding.h"
 #include "data/glitches.h"
 #include "fit/columns.h"
 #include "select/spelling.h"
 
 /* Bit i of `must_last` says that input i may not stop before its run does. */
-static bool read_input(Dataset *dataset, const Input *input, int index, uint64_t must_last,
-                       Error *err) {
+[[nodiscard]] static bool read_input(Dataset *dataset, const Input *input, int index,
+                                     uint64_t must_last, Error *err) {
     Series *series = &dataset->series;
     if (!layout_copy_column(&dataset->layout, input->name, "an input", series->input + index,
                             (size_t)series->inputs, err))
@@ -29,8 +30,8 @@ static bool read_input(Dataset *dataset, const Input *input, int index, uint64_t
     return true;
 }
 
-static bool fill_series(Arena *arena, const Equations *eq, int outputs, uint64_t must_last,
-                        Dataset *dataset, Error *err) {
+[[nodiscard]] static bool fill_series(Arena *arena, const Equations *eq, int outputs,
+                                      uint64_t must_last, Dataset *dataset, Error *err) {
     const Layout *layout = &dataset->layout;
     Series *series = &dataset->series;
     *series = (Series){.rows = layout->rows,
@@ -51,17 +52,17 @@ static bool fill_series(Arena *arena, const Equations *eq, int outputs, uint64_t
     return series_find_slopes(series, err);
 }
 
-static bool add_source(Arena *arena, Dataset *dataset, const char *name, const char *text,
-                       Error *err) {
+[[nodiscard]] static bool add_source(Arena *arena, Dataset *dataset, const char *name,
+                                     const char *text, Error *err) {
     return (PUSH(arena, dataset->sources, dataset->source_count, (Source){name, text})) ||
            fail_memory(err);
 }
 
-static bool gather_equations(Arena *arena, const Options *options, Monitor *monitor,
-                             Dataset *dataset, Error *err) {
+[[nodiscard]] static bool gather_equations(Arena *arena, const Options *options, Monitor *monitor,
+                                           Dataset *dataset, Error *err) {
     Bytes file = {.at = ""};
     if (options->equations &&
-        !file_read_text(arena, options->equations, NULL, MAX_EQUATION_BYTES, &file, err))
+        !file_read_text(arena, options->equations, nullptr, MAX_EQUATION_BYTES, &file, err))
         return false;
     if (!add_source(arena, dataset,
                     options->equations ? file_label(options->equations) : "the columns", file.at,
@@ -91,7 +92,7 @@ static bool gather_equations(Arena *arena, const Options *options, Monitor *moni
                            err);
 }
 
-static bool check_trainable(const Dataset *dataset, Error *err) {
+[[nodiscard]] static bool check_trainable(const Dataset *dataset, Error *err) {
     const Equations *eq = &dataset->equations;
     const char *path = dataset->layout.tables.at->path;
     for (int j = 0; j < eq->output_count; j++)
@@ -116,7 +117,7 @@ static void describe(Arena *arena, const Dataset *dataset, Monitor *monitor) {
     const Profile *profile = &dataset->profile;
     const Equations *eq = &dataset->equations;
     const char *unit = dataset->clock.unit ? dataset->clock.unit : "";
-    Moments times = {0};
+    Moments times = {};
     for (size_t r = 0; r < series->run_count; r++) {
         moments_add(&times, series->epoch + series->time[series->runs[r].begin]);
         moments_add(&times, series->epoch + series->time[series->runs[r].end - 1]);
@@ -146,7 +147,8 @@ static void describe(Arena *arena, const Dataset *dataset, Monitor *monitor) {
                    counted(table->skipped_lines, "line").text, table->path);
 }
 
-static bool remove_glitches(Arena *arena, Dataset *dataset, Monitor *monitor, Error *err) {
+[[nodiscard]] static bool remove_glitches(Arena *arena, Dataset *dataset, Monitor *monitor,
+                                          Error *err) {
     bool any = false;
     for (int j = 0; j < dataset->series.outputs; j++) {
         Glitches found;
@@ -174,8 +176,8 @@ bool dataset_for_training(Arena *arena, Tables tables, const Options *options, M
         return fail(err, ODEFIT_BAD_USAGE,
                     "--time-unit takes ms, s, min, h, days, weeks, months or years, not '%s'",
                     options->time_unit);
-    if (!(layout_make(arena, tables, &dataset->clock, options->run, options->run != NULL, monitor,
-                      &dataset->layout, err) &&
+    if (!(layout_make(arena, tables, &dataset->clock, options->run, options->run != nullptr,
+                      monitor, &dataset->layout, err) &&
           gather_equations(arena, options, monitor, dataset, err) &&
           fill_series(arena, &dataset->equations, dataset->equations.output_count, 0, dataset,
                       err) &&
@@ -188,7 +190,7 @@ bool dataset_for_training(Arena *arena, Tables tables, const Options *options, M
 }
 
 static const char *kept(Model *model, const char *text) {
-    return text ? text_format(&model->arena, "%s", text) : NULL;
+    return text ? text_format(&model->arena, "%s", text) : nullptr;
 }
 
 bool dataset_remember(const Dataset *dataset, Model *model, Error *err) {
@@ -198,7 +200,7 @@ bool dataset_remember(const Dataset *dataset, Model *model, Error *err) {
     roles->clock = dataset->clock;
     roles->clock.column = kept(model, roles->clock.column);
     roles->clock.unit = kept(model, roles->clock.unit ? roles->clock.unit : "");
-    roles->run_column = run_column < 0 ? NULL : kept(model, table->columns[run_column].name);
+    roles->run_column = run_column < 0 ? nullptr : kept(model, table->columns[run_column].name);
     for (int j = 0; j < model->equations.output_count; j++)
         roles->units[j] =
             kept(model, table->columns[table_find(table, model->equations.outputs[j].name)].unit);
@@ -218,7 +220,7 @@ bool dataset_for_model(Arena *arena, Tables tables, const Model *model, const Op
     int column;
     return (!options->time || table_require(tables.at, options->time, "the time", &column, err)) &&
            layout_make(arena, tables, clock, options->run ? options->run : model->roles.run_column,
-                       options->run != NULL, monitor, &dataset->layout, err) &&
+                       options->run != nullptr, monitor, &dataset->layout, err) &&
            fill_series(arena, eq, inputs_only ? 0 : eq->output_count, ~model->roles.covariates,
                        dataset, err);
 }

@@ -17,12 +17,13 @@ typedef struct {
 } Dataset;
 
 /* Says what it read. */
-bool dataset_for_training(Arena *arena, Tables tables, const Options *options, Monitor *monitor,
-                          Dataset *dataset, Error *err);
+[[nodiscard]] bool dataset_for_training(Arena *arena, Tables tables, const Options *options,
+                                        Monitor *monitor, Dataset *dataset, Error *err);
 
 /* Keeps the roles in the model, so that later commands need no data options. */
-bool dataset_remember(const Dataset *dataset, Model *model, Error *err);
+[[nodiscard]] bool dataset_remember(const Dataset *dataset, Model *model, Error *err);
 
 /* Reads the model's columns, or only its inputs. Rows past an input's last value are refused. */
-bool dataset_for_model(Arena *arena, Tables tables, const Model *model, const Options *options,
-                       bool inputs_only, Monitor *monitor, Dataset *dataset, Error *err);
+[[nodiscard]] bool dataset_for_model(Arena *arena, Tables tables, const Model *model,
+                                     const Options *options, bool inputs_only, Monitor *monitor,
+                                     Dataset *dataset, Error *err);

@@ -5,18 +5,21 @@
 
 #include <string.h>
 
-enum { PAPER_MEMBERS = 10, SHAKEN_STEPS = 10 };
+constexpr int PAPER_MEMBERS = 10;
+constexpr int SHAKEN_STEPS = 10;
 
 /* A member whose training loss is this many times the best one's found a false minimum. */
-static const double FALSE_MINIMUM = 4;
+constexpr double FALSE_MINIMUM = 4;
 /* One that scores this many times worse on rows that it has seen than its fold's did without them
  * has gone unstable. Under the second score, that cannot be told from chance. */
-static const double RELAPSE = 2, SMALL_SCORE = 0.02;
+constexpr double RELAPSE = 2;
+constexpr double SMALL_SCORE = 0.02;
 /* Other terms would have served a patchwork as well, so its constants understate the doubt. */
-static const double PATCHWORK_DOUBT = 4;
+constexpr double PATCHWORK_DOUBT = 4;
 /* A held-out score, and a fit. */
-static const double FORECASTS_FAR = 0.1, DRIFT_WORTH_WEIGHING = 1e-4;
-static const double SOLVED_FINALLY = 3e-17;
+constexpr double FORECASTS_FAR = 0.1;
+constexpr double DRIFT_WORTH_WEIGHING = 1e-4;
+constexpr double SOLVED_FINALLY = 3e-17;
 
 static int wanted_members(const Problem *problem, const Blend *blend) {
     const Wishes *wishes = &problem->wishes;
@@ -100,8 +103,8 @@ static void undo_relapse(Entry *entry) {
 }
 
 /* Gives a candidate's model those of the entries that are its own. */
-static bool keep_members(const View *view, const Candidate *candidate, const Entry *entries,
-                         int count, Error *err) {
+[[nodiscard]] static bool keep_members(const View *view, const Candidate *candidate,
+                                       const Entry *entries, int count, Error *err) {
     const Wishes *wishes = &view->problem->wishes;
     Model *model = candidate->model;
     bool may_drop = wishes->members == UNSET && !training_is_given(wishes);
@@ -124,8 +127,8 @@ static bool keep_members(const View *view, const Candidate *candidate, const Ent
     return true;
 }
 
-static bool train_entries(Arena *arena, const View *view, const char *stage, Entry *entries,
-                          int count, Error *err) {
+[[nodiscard]] static bool train_entries(Arena *arena, const View *view, const char *stage,
+                                        Entry *entries, int count, Error *err) {
     if (!entries_train(arena, view, stage, entries, (size_t)count, err)) return false;
     for (Entry *entry = entries; entry != entries + count; entry++) {
         entry->member.facts->validation_loss = validation_of(entry);

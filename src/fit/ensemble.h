@@ -9,4 +9,5 @@
 
 /* Trains the members on all of the final rows. `score` is the leader's best member's, on the first
  * fold's trials. */
-bool ensemble_train(Arena *arena, const View *view, const Blend *blend, double *score, Error *err);
+[[nodiscard]] bool ensemble_train(Arena *arena, const View *view, const Blend *blend, double *score,
+                                  Error *err);

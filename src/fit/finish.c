@@ -2,11 +2,12 @@
 
 #include "select/score.h"
 
-enum { MOST_KEPT_RUNS = 10000 };
+constexpr int MOST_KEPT_RUNS = 10000;
 
-static bool calibrate(Arena *arena, const View *view, const Blend *blend, Error *err) {
+[[nodiscard]] static bool calibrate(Arena *arena, const View *view, const Blend *blend,
+                                    Error *err) {
     Model *model = blend->shares[0]->model;
-    Misses misses = {0};
+    Misses misses = {};
     if (view->problem->wishes.recipe != UNSET)
         return true; /* the papers' bands are the members' spread */
     for (int f = 0; f < view->fold_count; f++) {
@@ -23,12 +24,13 @@ static bool calibrate(Arena *arena, const View *view, const Blend *blend, Error 
     return bands_calibrate(model, misses, err);
 }
 
-static bool keep_run_params(Arena *arena, const View *view, Model *model, Error *err) {
+[[nodiscard]] static bool keep_run_params(Arena *arena, const View *view, Model *model,
+                                          Error *err) {
     const Series *series = view->series;
     if (!model_count_states(model, STATE_PER_RUN) || series->run_count > MOST_KEPT_RUNS)
         return true;
-    Trials trials = {0};
-    Names labels = {0};
+    Trials trials = {};
+    Names labels = {};
     for (size_t r = 0; r < series->run_count; r++) {
         Run run = series->runs[r];
         Span span = {r, run.begin, min_size(run.end, run.begin + (size_t)model->starting.rows)};
@@ -85,7 +87,7 @@ static void join_allies(const Blend *blend) {
         Candidate *share = blend->shares[s];
         if (!blend_introduces(blend, s) || !share->model->member_count) continue;
         model_add_ally(model, share->model);
-        share->model = NULL;
+        share->model = nullptr;
     }
 }
 

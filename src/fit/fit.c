@@ -80,7 +80,7 @@ static void announce_result(const View *view, const Candidate *chosen) {
         notice(monitor, "This model forecasts no better than the mean.");
 }
 
-static Candidate *choose(Contest *contest, Error *err) {
+[[nodiscard]] static Candidate *choose(Contest *contest, Error *err) {
     const Problem *problem = contest->view->problem;
     Monitor *monitor = problem->executor.monitor;
     if (problem->wishes.form == FORM_LINEAR &&
@@ -89,14 +89,14 @@ static Candidate *choose(Contest *contest, Error *err) {
         error_set(err, ODEFIT_BAD_USAGE,
                   "--form linear has no network, so it takes no recipe, layers, injected terms or "
                   "exact training");
-        return NULL;
+        return nullptr;
     }
     if (training_is_given(&problem->wishes)) {
         contest->count = 1;
         return candidate_given(contest->view, contest->candidates, err) ? contest->candidates
-                                                                        : NULL;
+                                                                        : nullptr;
     }
-    if (!search(contest, err)) return NULL;
+    if (!search(contest, err)) return nullptr;
     Candidate *leader = contest_leader(contest);
     if (!leader)
         error_set(err, ODEFIT_DIVERGED, "no candidate stayed finite. " STIFFNESS_ADVICE);
@@ -115,7 +115,7 @@ static void announce_blend(const Contest *contest, const Blend *blend) {
                "Forecasts do better when averaged with: %s.", text_string(&names));
 }
 
-static bool complete(Contest *contest, Candidate *chosen, Error *err) {
+[[nodiscard]] static bool complete(Contest *contest, Candidate *chosen, Error *err) {
     const View *view = contest->view;
     Blend blend = blend_of(chosen);
     double score;
@@ -130,13 +130,13 @@ static bool complete(Contest *contest, Candidate *chosen, Error *err) {
            arena_ok(&chosen->model->arena, err);
 }
 
-static Model *salvage(Contest *contest, Error *err) {
-    Candidate *best = err->status == ODEFIT_CANCELLED ? contest_best_so_far(contest) : NULL;
-    if (!best || !ensemble_salvage(contest->view, best, err)) return NULL;
+[[nodiscard]] static Model *salvage(Contest *contest, Error *err) {
+    Candidate *best = err->status == ODEFIT_CANCELLED ? contest_best_so_far(contest) : nullptr;
+    if (!best || !ensemble_salvage(contest->view, best, err)) return nullptr;
     Blend alone = blend_of(best);
     record_findings(contest, &alone);
     best->model->findings.method = "a fit that was stopped before it finished";
-    return arena_ok(&best->model->arena, err) ? best->model : NULL;
+    return arena_ok(&best->model->arena, err) ? best->model : nullptr;
 }
 
 /* Of all that the result depends on. */
@@ -157,10 +157,10 @@ static uint64_t fingerprint(const Problem *problem) {
 }
 
 Model *fit_problem(Problem problem, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     View view;
     Contest *contest = NEW(&arena, Contest, 1);
-    Model *model = NULL;
+    Model *model = nullptr;
     uint64_t work = problem.executor.journal ? fingerprint(&problem) : 0;
     problem.executor.work = &work;
     linear_hold_threads();
@@ -189,15 +189,15 @@ static Problem problem_of(const Dataset *dataset, const Options *options, Monito
 }
 
 Model *fit_tables(Tables tables, const Options *options, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     Monitor monitor = options_monitor(options);
     Dataset dataset;
-    Model *model = NULL;
+    Model *model = nullptr;
     Journal journal;
     if (journal_open(&journal, options->checkpoint, options->resume, &monitor, err) &&
         dataset_for_training(&arena, tables, options, &monitor, &dataset, err)) {
         Problem problem = problem_of(&dataset, options, &monitor);
-        problem.executor.journal = options->checkpoint ? &journal : NULL;
+        problem.executor.journal = options->checkpoint ? &journal : nullptr;
         model = fit_problem(problem, err);
     }
     if (model && options->resume)
@@ -206,7 +206,7 @@ Model *fit_tables(Tables tables, const Options *options, Error *err) {
     journal_close(&journal);
     if (model && !dataset_remember(&dataset, model, err)) {
         model_free(model);
-        model = NULL;
+        model = nullptr;
     }
     arena_free(&arena);
     return model;
@@ -214,9 +214,9 @@ Model *fit_tables(Tables tables, const Options *options, Error *err) {
 
 bool score_linear_model(const Dataset *dataset, const Options *options, const Model *model,
                         double *score, Error *err) {
-    Monitor quiet = {0};
+    Monitor quiet = {};
     Problem problem = problem_of(dataset, options, &quiet);
-    problem.executor.team = NULL;
+    problem.executor.team = nullptr;
 
     return linear_yardstick(
         &problem, max_int(moving_states(model) - model->equations.output_count, 0), score, err);

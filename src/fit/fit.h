@@ -3,12 +3,12 @@
 
 #include "fit/dataset.h"
 
-/* NULL on failure; but with ODEFIT_CANCELLED, the best model so far if there is one. */
-Model *fit_problem(Problem problem, Error *err);
+/* nullptr on failure; but with ODEFIT_CANCELLED, the best model so far if there is one. */
+[[nodiscard]] Model *fit_problem(Problem problem, Error *err);
 
 /* For a fit that tried no linear model: the score of one with as many states, on the
  * same trials. */
-bool score_linear_model(const Dataset *dataset, const Options *options, const Model *model,
-                        double *score, Error *err);
+[[nodiscard]] bool score_linear_model(const Dataset *dataset, const Options *options,
+                                      const Model *model, double *score, Error *err);
 
-Model *fit_tables(Tables tables, const Options *options, Error *err);
+[[nodiscard]] Model *fit_tables(Tables tables, const Options *options, Error *err);

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-typedef enum {
+typedef enum : int {
     KIND_NOTED, /* only kept, for the caller to read back */
     KIND_SWITCH,
     KIND_TEXT,
@@ -22,17 +22,15 @@ typedef struct {
     double low, high;
 } Option;
 
-enum {
-    FIT = ODEFIT_FIT,
-    FORECAST = ODEFIT_FORECAST,
-    SCORE = ODEFIT_SCORE,
-    SIMULATE = ODEFIT_SIMULATE,
-    SHOW = ODEFIT_SHOW,
-    STUDY = ODEFIT_STUDY,
-    ANALYZE = ODEFIT_ANALYZE,
-    EXPORT = ODEFIT_EXPORT,
-    READERS = FIT | FORECAST | SCORE | SIMULATE
-};
+constexpr int FIT = ODEFIT_FIT;
+constexpr int FORECAST = ODEFIT_FORECAST;
+constexpr int SCORE = ODEFIT_SCORE;
+constexpr int SIMULATE = ODEFIT_SIMULATE;
+constexpr int SHOW = ODEFIT_SHOW;
+constexpr int STUDY = ODEFIT_STUDY;
+constexpr int ANALYZE = ODEFIT_ANALYZE;
+constexpr int EXPORT = ODEFIT_EXPORT;
+constexpr int READERS = FIT | FORECAST | SCORE | SIMULATE;
 
 #define AT(field) offsetof(Options, field)
 
@@ -41,7 +39,7 @@ static const Option TABLE[] = {
     {{"output", "PATH", "Output", "where to write the result", FIT | FORECAST | SIMULATE | STUDY | EXPORT}, KIND_NOTED, 0, 0, 0},
     {{"report", "FILE.html", "Output", "also write a page that shows the fit", FIT}, KIND_NOTED, 0, 0, 0},
     {{"plot", "FILE.svg", "Output", "also draw the forecast", FORECAST}, KIND_TEXT, AT(plot), 0, 0},
-    {{"json", NULL, "Output", "write JSON", SCORE | SHOW | ANALYZE}, KIND_SWITCH, AT(json), 0, 0},
+    {{"json", nullptr, "Output", "write JSON", SCORE | SHOW | ANALYZE}, KIND_SWITCH, AT(json), 0, 0},
 
     {{"warmup", "N", "Forecast", "the rows of each run that the model sees before it runs freely", FIT | FORECAST | SCORE}, KIND_WHOLE, AT(wishes.warmup), 1, 1e8},
     {{"until", "T", "Forecast", "the last time, written as the time column is", FORECAST | SIMULATE}, KIND_TEXT, AT(until), 0, 0},
@@ -62,7 +60,7 @@ static const Option TABLE[] = {
     {{"run", "COL", "Data", "the column that tells runs apart (the one named run)", FIT | FORECAST | SCORE}, KIND_TEXT, AT(run), 0, 0},
     {{"input", "COL,..", "Data", "columns that drive the system", FIT}, KIND_LIST, AT(inputs), 0, 0},
     {{"measured", "COL,..", "Data", "columns to model (all other numeric ones)", FIT}, KIND_LIST, AT(measured), 0, 0},
-    {{"keep-glitches", NULL, "Data", "also fit lone cells that lie far off a smooth path", FIT}, KIND_SWITCH, AT(keep_glitches), 0, 0},
+    {{"keep-glitches", nullptr, "Data", "also fit lone cells that lie far off a smooth path", FIT}, KIND_SWITCH, AT(keep_glitches), 0, 0},
     {{"encoding", "NAME", "Data", "the tables' text encoding, such as windows-1252 (detected)", READERS}, KIND_TEXT, AT(read.encoding), 0, 0},
     {{"decimal", "point|comma", "Data", "the decimal mark (detected)", READERS}, KIND_CHOICE, AT(read.decimal), DECIMAL_POINT, 0},
     {{"date-order", "dmy|mdy", "Data", "how to read 01/02/2024 (detected)", READERS}, KIND_CHOICE, AT(date_order), ORDER_DAY_FIRST, 0},
@@ -77,7 +75,7 @@ static const Option TABLE[] = {
     {{"members", "N", "Job", "the size of the ensemble", FIT | STUDY}, KIND_WHOLE, AT(wishes.members), 1, MAX_MEMBERS},
     {{"seed", "S", "Job", "fixes every random draw (0)", FIT | SIMULATE | STUDY}, KIND_WHOLE, AT(wishes.seed), 0, INT_MAX},
     {{"threads", "N", "Job", "how many to use (all cores); results do not depend on it", FIT | FORECAST | SCORE | STUDY | ANALYZE}, KIND_WHOLE, AT(read.threads), 1, 1024},
-    {{"resume", NULL, "Job", "skip the jobs that an interrupted run of the same fit finished", FIT}, KIND_SWITCH, AT(resume), 0, 0},
+    {{"resume", nullptr, "Job", "skip the jobs that an interrupted run of the same fit finished", FIT}, KIND_SWITCH, AT(resume), 0, 0},
     {{"checkpoint", "FILE", "Job", "where a long fit keeps its finished jobs (MODEL.checkpoint)", FIT}, KIND_TEXT, AT(checkpoint), 0, 0},
 
     {{"recipe", "pgnn|anode", "Expert", "a paper's protocol, with nothing chosen from the data", FIT}, KIND_CHOICE, AT(wishes.recipe), 0, 0},
@@ -92,7 +90,7 @@ static const Option TABLE[] = {
 };
 /* clang-format on */
 
-_Static_assert(COUNT_OF(TABLE) <= MOST_OPTIONS, "Options.given must hold every option");
+static_assert(COUNT_OF(TABLE) <= MOST_OPTIONS, "Options.given must hold every option");
 
 Options options_defaults(void) {
     return (Options){.wishes = wishes_unset(),
@@ -103,15 +101,17 @@ Options options_defaults(void) {
 }
 
 const odefit_option *odefit_option_at(size_t index) {
-    return index < (size_t)COUNT_OF(TABLE) ? &TABLE[index].about : NULL;
+    return index < (size_t)COUNT_OF(TABLE) ? &TABLE[index].about : nullptr;
 }
 
-static bool refuse(const Option *option, const char *value, const char *wanted, Error *err) {
+[[nodiscard]] static bool refuse(const Option *option, const char *value, const char *wanted,
+                                 Error *err) {
     return fail(err, ODEFIT_BAD_USAGE, "--%s takes %s, not '%.100s'", option->about.name, wanted,
                 value);
 }
 
-static bool set_whole(const Option *option, const char *value, int *field, Error *err) {
+[[nodiscard]] static bool set_whole(const Option *option, const char *value, int *field,
+                                    Error *err) {
     double number;
     char wanted[80];
     if (word_index(option->about.value, value) > 0) return (*field = UNSET);
@@ -123,7 +123,8 @@ static bool set_whole(const Option *option, const char *value, int *field, Error
     return refuse(option, value, wanted, err);
 }
 
-static bool set_number(const Option *option, const char *value, double *field, Error *err) {
+[[nodiscard]] static bool set_number(const Option *option, const char *value, double *field,
+                                     Error *err) {
     double number;
     char wanted[80];
     if (parse_number(value, &number) && number >= 0 && number > option->low &&
@@ -151,10 +152,10 @@ static void split_list(Arena *arena, const char *value, Names *names) {
     }
 }
 
-static bool set_widths(Options *options, const Option *option, const char *value, Widths *field,
-                       Error *err) {
-    Names items = {0};
-    Widths widths = {0};
+[[nodiscard]] static bool set_widths(Options *options, const Option *option, const char *value,
+                                     Widths *field, Error *err) {
+    Names items = {};
+    Widths widths = {};
     split_list(&options->arena, value, &items);
     if (!arena_ok(&options->arena, err)) return false;
     if (!items.count || items.count > MAX_DEPTH)
@@ -166,7 +167,8 @@ static bool set_widths(Options *options, const Option *option, const char *value
     return true;
 }
 
-static bool store(Options *options, const Option *option, const char *value, Error *err) {
+[[nodiscard]] static bool store(Options *options, const Option *option, const char *value,
+                                Error *err) {
     void *field = (char *)options + option->offset;
     int index;
     switch (option->kind) {
@@ -207,9 +209,9 @@ bool options_set(Options *options, const char *name, const char *value, Error *e
 }
 
 const char *options_get(const Options *options, const char *name) {
-    int index = find_option(name, NULL);
-    Names given = index < 0 ? (Names){0} : options->given[index];
-    return given.count ? given.at[given.count - 1] : NULL;
+    int index = find_option(name, nullptr);
+    Names given = index < 0 ? (Names){} : options->given[index];
+    return given.count ? given.at[given.count - 1] : nullptr;
 }
 
 const char *shell_word(Arena *arena, const char *text) {

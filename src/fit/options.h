@@ -3,9 +3,10 @@
 
 #include "select/problem.h"
 
-enum { MOST_OPTIONS = 56, EVERY_MEMBER = UNSET };
+constexpr int MOST_OPTIONS = 56;
+constexpr int EVERY_MEMBER = UNSET;
 
-typedef enum { TARGET_C, TARGET_FMU } Target;
+typedef enum : int { TARGET_C, TARGET_FMU } Target;
 
 typedef struct odefit_options {
     Arena arena;
@@ -36,9 +37,9 @@ typedef struct odefit_options {
 } Options;
 
 Options options_defaults(void);
-bool options_set(Options *options, const char *name, const char *value, Error *err);
+[[nodiscard]] bool options_set(Options *options, const char *name, const char *value, Error *err);
 
-/* The last value that an option was set to, "" for a switch that is on, or NULL. */
+/* The last value that an option was set to, "" for a switch that is on, or nullptr. */
 const char *options_get(const Options *options, const char *name);
 
 /* The options that were set, as a shell would take them; but not those of checkpoints. */

@@ -5,9 +5,9 @@
 
 #include <stdlib.h>
 
-enum { MOST_RUN_NOTICES = 5 };
+constexpr int MOST_RUN_NOTICES = 5;
 
-static const double DAY = 86400;
+constexpr double DAY = 86400;
 
 /* The times after a run's last row: in its usual step, or by the calendar if that is in months. */
 typedef struct {
@@ -47,7 +47,8 @@ static size_t extension_rows(Extension extension, long double until) {
     return count;
 }
 
-static bool check_inputs_last(const Model *model, const Dataset *dataset, Run run, Error *err) {
+[[nodiscard]] static bool check_inputs_last(const Model *model, const Dataset *dataset, Run run,
+                                            Error *err) {
     for (int i = 0; i < model->equations.input_count; i++)
         if (!(model->roles.covariates >> i & 1))
             return fail(err, ODEFIT_BAD_DATA,
@@ -81,8 +82,8 @@ static void copy_and_extend(Arena *arena, Outlook *outlook, size_t r, Extension 
     }
 }
 
-static bool extend(Arena *arena, const Model *model, const char *until_text, Outlook *outlook,
-                   Error *err) {
+[[nodiscard]] static bool extend(Arena *arena, const Model *model, const char *until_text,
+                                 Outlook *outlook, Error *err) {
     const Dataset *dataset = &outlook->dataset;
     const Series *given = &dataset->series;
     double step = given->rows > given->run_count ? typical_step(given) : model->roles.step;
@@ -92,7 +93,8 @@ static bool extend(Arena *arena, const Model *model, const char *until_text, Out
         return fail(err, ODEFIT_BAD_USAGE,
                     "--until takes a time of the same form as the time column, not '%s'",
                     until_text);
-    step = strtod(text_format(arena, "%.12g", step), NULL); /* 0.1, and not 0.09999999999999987 */
+    step =
+        strtod(text_format(arena, "%.12g", step), nullptr); /* 0.1, and not 0.09999999999999987 */
     for (size_t r = 0; r < given->run_count; r++) {
         size_t extra = extension_rows(extension_of(dataset, given->runs[r], step), until);
         if (extra && !check_inputs_last(model, dataset, given->runs[r], err)) return false;
@@ -181,12 +183,12 @@ static size_t *place_rows(const Outlook *outlook, Result *result) {
     const char **runs =
         has_runs
             ? result_add_texts(result, run_column < 0 ? "run" : table->columns[run_column].header)
-            : NULL;
+            : nullptr;
     double *numbers = NEW(&result->arena, double, result->rows);
     size_t *places = NEW(&result->arena, size_t, result->rows), added = layout->rows, before = 0,
            index = 0;
     Pool pool = {.arena = &result->arena};
-    if (result->arena.failed) return NULL;
+    if (result->arena.failed) return nullptr;
     result->columns->numbers = numbers;
     for (size_t r = 0; r < layout->run_count; r++) {
         Run run = outlook->series.runs[r];
@@ -195,7 +197,7 @@ static size_t *place_rows(const Outlook *outlook, Result *result) {
         for (; index < origin->table; index++)
             before += layout->tables.at[index].row_count;
         for (size_t row = run.begin; row < run.end; row++, origin++) {
-            const char *stamp = outlook->stamps ? outlook->stamps[row] : NULL;
+            const char *stamp = outlook->stamps ? outlook->stamps[row] : nullptr;
             size_t place = places[row] = stamp ? added++ : before + origin->row;
             numbers[place] = outlook->series.epoch + outlook->series.time[row];
             times[place] = pool_copy(&pool, stamp ? stamp
@@ -214,7 +216,7 @@ Result *forecast_result(const Model *model, const Outlook *outlook, Error *err) 
     static const double SIDES[] = {0, -1, 1};
     const Equations *eq = &model->equations;
     Result *result = result_new(outlook->series.rows);
-    const size_t *places = result ? place_rows(outlook, result) : NULL;
+    const size_t *places = result ? place_rows(outlook, result) : nullptr;
     for (int c = 0; places && c < 3 * eq->output_count; c++) {
         const Output *output = eq->outputs + c / 3;
         double *cells = result_add_numbers(
@@ -256,5 +258,5 @@ Result *score_result(const Model *model, const Outlook *outlook, Error *err) {
               "%s: nothing is measured after the warm-up, so there is nothing to score; try a "
               "shorter --warmup",
               outlook->dataset.layout.tables.at->path);
-    return NULL;
+    return nullptr;
 }

@@ -1,10 +1,10 @@
 #include "fit/point.h"
 
-static bool read_item(Arena *arena, const Model *model, const char *option, Names names,
-                      const char *item, double *point, Error *err) {
+[[nodiscard]] static bool read_item(Arena *arena, const Model *model, const char *option,
+                                    Names names, const char *item, double *point, Error *err) {
     const Equations *eq = &model->equations;
     char *name = CLONE(arena, char, item, strlen(item) + 1),
-         *equals = name ? strrchr(name, '=') : NULL;
+         *equals = name ? strrchr(name, '=') : nullptr;
     double value;
     if (!arena_ok(arena, err)) return false;
     if (!equals || !parse_number(text_trim(equals + 1), &value))
@@ -34,7 +34,7 @@ bool read_point(const Model *model, const char *option, Names items, double *poi
     for (int i = 0; i < eq->input_count && !strcmp(option, "at"); i++)
         all[names.count++] = eq->inputs[i].name;
     fill(point, (size_t)point_rows(model), NAN);
-    Arena arena = {0};
+    Arena arena = {};
     bool ok = true;
     for (int i = 0; ok && i < items.count; i++)
         ok = read_item(&arena, model, option, names, items.at[i], point, err);

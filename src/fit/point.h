@@ -5,4 +5,5 @@
 
 /* Fills `point`, which is [states | t | inputs], with NaN for what is not given. Only `--at` may
  * name inputs. */
-bool read_point(const Model *model, const char *option, Names items, double *point, Error *err);
+[[nodiscard]] bool read_point(const Model *model, const char *option, Names items, double *point,
+                              Error *err);

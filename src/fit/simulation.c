@@ -17,8 +17,8 @@ bool choose_member(const Model *model, const Options *options, Fitted *fitted, E
 }
 
 /* `start` is a point. */
-static bool read_start(const Model *model, const Member *member, Names from, double *start,
-                       Error *err) {
+[[nodiscard]] static bool read_start(const Model *model, const Member *member, Names from,
+                                     double *start, Error *err) {
     const Equations *eq = &model->equations;
     if (!read_point(model, "from", from, start, err)) return false;
     for (int i = 0; i < eq->state_count; i++) {
@@ -35,8 +35,9 @@ static bool read_start(const Model *model, const Member *member, Names from, dou
 }
 
 /* Without inputs, the series is one row at the start time. */
-static bool read_inputs(Arena *arena, const Model *model, Tables inputs, const Options *options,
-                        double start_time, Dataset *dataset, Error *err) {
+[[nodiscard]] static bool read_inputs(Arena *arena, const Model *model, Tables inputs,
+                                      const Options *options, double start_time, Dataset *dataset,
+                                      Error *err) {
     const Equations *eq = &model->equations;
     Series *series = &dataset->series;
     if (!inputs.count) {
@@ -59,8 +60,8 @@ static bool read_inputs(Arena *arena, const Model *model, Tables inputs, const O
                 "--from: with --inputs, the simulation starts at their first row");
 }
 
-static bool count_rows(const Model *model, const Dataset *dataset, const Options *options,
-                       size_t *rows, Error *err) {
+[[nodiscard]] static bool count_rows(const Model *model, const Dataset *dataset,
+                                     const Options *options, size_t *rows, Error *err) {
     const Series *series = &dataset->series;
     long double until;
     if (!options->until || options->step == 0)
@@ -88,7 +89,7 @@ static bool count_rows(const Model *model, const Dataset *dataset, const Options
 static void add_column(Result *result, const char *name, const double *table, size_t width,
                        double noise, Random *random) {
     double *cells = result_add_numbers(result, name);
-    Moments values = {0};
+    Moments values = {};
     for (size_t row = 0; cells && row < result->rows; row++)
         moments_add(&values, cells[row] = table[row * width]);
     for (size_t row = 0; cells && noise > 0 && row < result->rows; row++)
@@ -100,7 +101,7 @@ static Result *tabulate(const Model *model, const Options *options, double *tabl
     size_t width = (size_t)simulation_width(model);
     Random random = random_stream((uint64_t)options->wishes.seed, 0);
     Result *result = result_new(rows);
-    if (!result) return NULL;
+    if (!result) return nullptr;
     /* 0.3, and not 3 * 0.1 = 0.30000000000000004. */
     double grain = pow(10, 14 - ceil(log10(fmax(fabs(table[0]), fabs(table[(rows - 1) * width])) +
                                            options->step)));
@@ -120,11 +121,11 @@ static Result *tabulate(const Model *model, const Options *options, double *tabl
 }
 
 Result *simulation_result(const Model *model, Tables inputs, const Options *options, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     Dataset dataset;
     double start[MAX_POINT_ROWS];
     Fitted fitted;
-    if (!choose_member(model, options, &fitted, err)) return NULL;
+    if (!choose_member(model, options, &fitted, err)) return nullptr;
     const Member *member = fitted.member;
     model = fitted.model;
     Monitor monitor = options_monitor(options);
@@ -135,7 +136,7 @@ Result *simulation_result(const Model *model, Tables inputs, const Options *opti
                              .inputs = &dataset.series,
                              .step = options->step,
                              .monitor = &monitor};
-    Result *result = NULL;
+    Result *result = nullptr;
     Table table;
     if (options->input_file) inputs = (Tables){&table, 1};
     if ((!options->input_file ||

@@ -3,7 +3,7 @@
 #include "select/schedule.h"
 
 /* In scales. A forecast that has only lost its phase is off by the root of 2. */
-static const double RUNAWAY = 2.5;
+constexpr double RUNAWAY = 2.5;
 
 typedef struct {
     const View *view;
@@ -13,7 +13,7 @@ typedef struct {
 } Marathon;
 
 /* Judged by the record's last quarter. */
-static bool run_record(Job *job, const void *context) {
+[[nodiscard]] static bool run_record(Job *job, const void *context) {
     const Marathon *marathon = context;
     const Series *series = marathon->view->series;
     const Entry *entry = marathon->entries + job->index;
@@ -25,7 +25,7 @@ static bool run_record(Job *job, const void *context) {
         !predict(entry->candidate->model, &entry->member, series, (Trials){&record, 1, rows},
                  prediction, job->err))
         return false;
-    Moments squares = {0};
+    Moments squares = {};
     for (size_t row = rows - rows / 4; row < rows; row++)
         for (int j = 0; j < series->outputs; j++) {
             double truth = measured_at(series, record.span.begin + row)[j];
@@ -37,7 +37,7 @@ static bool run_record(Job *job, const void *context) {
     return true;
 }
 
-static bool find_runaways(Marathon marathon, size_t count, Error *err) {
+[[nodiscard]] static bool find_runaways(Marathon marathon, size_t count, Error *err) {
     JobList jobs = {.count = count, .run = run_record, .context = &marathon};
     return jobs_run(&marathon.view->problem->executor, &jobs, err);
 }

@@ -5,4 +5,5 @@
 
 #include "select/entries.h"
 
-bool entries_steady(Arena *arena, const View *view, Entry *entries, size_t count, Error *err);
+[[nodiscard]] bool entries_steady(Arena *arena, const View *view, Entry *entries, size_t count,
+                                  Error *err);

@@ -1,5 +1,5 @@
 /* Putting a model to work on tables and options. Each function gives a result even when it fails
- * with ODEFIT_DIVERGED, and NULL on any other failure. */
+ * with ODEFIT_DIVERGED, and nullptr on any other failure. */
 #pragma once
 
 #include "data/result.h"
@@ -21,16 +21,19 @@ static inline size_t scoring_warmup(const Model *model, const Options *options) 
 }
 
 /* Reports members that were left out, and forecasts that leave the training data. */
-bool outlook_make(Arena *arena, const Model *model, Tables tables, const Options *options,
-                  size_t warmup, Outlook *outlook, Error *err);
+[[nodiscard]] bool outlook_make(Arena *arena, const Model *model, Tables tables,
+                                const Options *options, size_t warmup, Outlook *outlook,
+                                Error *err);
 
 /* False, with ODEFIT_DIVERGED, if any run's forecast stops early. */
-bool outlook_check(const Outlook *outlook, Error *err);
+[[nodiscard]] bool outlook_check(const Outlook *outlook, Error *err);
 
-Result *forecast_result(const Model *model, const Outlook *outlook, Error *err);
-Result *score_result(const Model *model, const Outlook *outlook, Error *err);
+[[nodiscard]] Result *forecast_result(const Model *model, const Outlook *outlook, Error *err);
+[[nodiscard]] Result *score_result(const Model *model, const Outlook *outlook, Error *err);
 /* `inputs` may be empty, and --inputs replaces them. */
-Result *simulation_result(const Model *model, Tables inputs, const Options *options, Error *err);
+[[nodiscard]] Result *simulation_result(const Model *model, Tables inputs, const Options *options,
+                                        Error *err);
 
 /* The member that --member names, or the best. */
-bool choose_member(const Model *model, const Options *options, Fitted *fitted, Error *err);
+[[nodiscard]] bool choose_member(const Model *model, const Options *options, Fitted *fitted,
+                                 Error *err);

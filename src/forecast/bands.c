@@ -1,8 +1,8 @@
 #include "forecast/bands.h"
 
-static const double CALIBRATED_LEVEL = 0.95;
+constexpr double CALIBRATED_LEVEL = 0.95;
 
-enum { LEAST_MISSES_PER_KNOT = 30 };
+constexpr int LEAST_MISSES_PER_KNOT = 30;
 
 double bands_ceiling(const Model *model, int output) {
     Bounds range = model->roles.output_ranges[output];
@@ -66,8 +66,8 @@ static void make_rising(double *values, const double *weights, int count) {
 
 bool bands_calibrate(Model *model, Misses misses, Error *err) {
     Calibration *calibration = &model->calibration;
-    Arena arena = {0};
-    double *work = NEW(&arena, double, misses.count), weights[BAND_KNOTS] = {0};
+    Arena arena = {};
+    double *work = NEW(&arena, double, misses.count), weights[BAND_KNOTS] = {};
     bool ok = arena_ok(&arena, err);
     if (ok && misses.count) place_knots(calibration, misses, model->equations.output_count, work);
     for (int j = 0; ok && j < model->equations.output_count; j++) {

@@ -20,7 +20,7 @@ typedef struct {
     size_t count;
 } Misses;
 
-bool bands_calibrate(Model *model, Misses misses, Error *err);
+[[nodiscard]] bool bands_calibrate(Model *model, Misses misses, Error *err);
 
 /* With no time to calibrate: errors of twice `score` scales, from `horizon` on. */
 void bands_assume(Model *model, double horizon, double score);

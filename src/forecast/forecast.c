@@ -4,12 +4,14 @@
 #include "solve/step.h"
 
 /* In training ranges: how far a member may stray from the members' median, and from anything. */
-static const double STRAY_FROM_OTHERS = 5, STRAY_ALONE = 1e12;
+constexpr double STRAY_FROM_OTHERS = 5;
+constexpr double STRAY_ALONE = 1e12;
 /* In training ranges: the margin before a forecast counts as outside. */
-static const double RANGE_MARGIN = 0.1;
-static const double MOST_SOLVER_STEPS = 1e9;
+constexpr double RANGE_MARGIN = 0.1;
+constexpr double MOST_SOLVER_STEPS = 1e9;
 
-enum { FARTHEST_LOOK_BACK = 64, TRIALS_PER_JOB = 64 };
+constexpr int FARTHEST_LOOK_BACK = 64;
+constexpr int TRIALS_PER_JOB = 64;
 
 static bool measures(const Series *series, size_t row, uint64_t *outputs) {
     bool any = false;
@@ -40,7 +42,7 @@ static size_t window_begin(const Model *model, const Series *series, size_t firs
 /* Trials that predict every row once, each to its own place in the series. */
 static Trials forecast_trials(Arena *arena, const Model *model, const Series *series,
                               size_t warmup) {
-    Trials trials = {0};
+    Trials trials = {};
     for (size_t r = 0; r < series->run_count; r++) {
         Run run = series->runs[r];
         size_t seen = rows_seen(series, run, warmup);
@@ -64,7 +66,7 @@ typedef struct {
     double *start_variance;
 } Work;
 
-static bool predict_share(Job *job, const void *context) {
+[[nodiscard]] static bool predict_share(Job *job, const void *context) {
     const Work *work = context;
     const Model *model = work->model;
     size_t member = job->index / work->shares, first = job->index % work->shares * TRIALS_PER_JOB;
@@ -73,7 +75,7 @@ static bool predict_share(Job *job, const void *context) {
     Fitted fitted = ensemble_member(model, (int)member);
     Prediction prediction = {
         .values = work->values + member * work->series->rows * work->series->outputs,
-        .start_variance = member == (size_t)model->best ? work->start_variance : NULL,
+        .start_variance = member == (size_t)model->best ? work->start_variance : nullptr,
         .monitor = job->monitor};
     return predict(fitted.model, fitted.member, work->series, share, prediction, job->err);
 }
@@ -170,7 +172,7 @@ static void find_outside(const Model *model, const Series *series, const double 
     outcome->outside = run.end;
 }
 
-static bool check_length(const Model *model, const Series *series, Error *err) {
+[[nodiscard]] static bool check_length(const Model *model, const Series *series, Error *err) {
     double step = INFINITY, steps = 0;
     for (int m = 0; m < ensemble_size(model); m++)
         step = fmin(step, ensemble_member(model, m).member->facts->step);
@@ -185,7 +187,7 @@ static bool check_length(const Model *model, const Series *series, Error *err) {
 
 bool forecast_series(Arena *arena, const Model *model, const Series *series, size_t warmup,
                      const Executor *executor, Forecast *forecast, Error *err) {
-    Arena scratch = {0};
+    Arena scratch = {};
     size_t cells = series->rows * series->outputs, members = (size_t)ensemble_size(model);
     Work work = {.model = model,
                  .series = series,
@@ -218,7 +220,7 @@ bool forecast_series(Arena *arena, const Model *model, const Series *series, siz
 
 Score forecast_score(const Model *model, const Forecast *forecast, const Series *series, size_t run,
                      int output, double z) {
-    Moments truth = {0};
+    Moments truth = {};
     double squares = 0, covered = 0;
     for (size_t row = forecast->runs[run].seen; row < series->runs[run].end; row++) {
         size_t at = row * series->outputs + output;

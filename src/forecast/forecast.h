@@ -3,7 +3,7 @@
 
 #include "forecast/predict.h"
 
-enum { SEE_EVERYTHING = 0 };
+constexpr int SEE_EVERYTHING = 0;
 
 typedef struct {
     size_t seen; /* the first row that runs freely */
@@ -20,8 +20,9 @@ typedef struct {
 } Forecast;
 
 /* Each run's first `warmup` rows are seen. */
-bool forecast_series(Arena *arena, const Model *model, const Series *series, size_t warmup,
-                     const Executor *executor, Forecast *forecast, Error *err);
+[[nodiscard]] bool forecast_series(Arena *arena, const Model *model, const Series *series,
+                                   size_t warmup, const Executor *executor, Forecast *forecast,
+                                   Error *err);
 
 typedef struct {
     size_t cells;

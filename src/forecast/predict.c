@@ -7,11 +7,12 @@
 #include <string.h>
 
 /* The prior on a start, in spreads of the training states. A measured state's is all but flat. */
-static const double HIDDEN_LOOSENESS = 1.5, MEASURED_LOOSENESS = 10;
+constexpr double HIDDEN_LOOSENESS = 1.5;
+constexpr double MEASURED_LOOSENESS = 10;
 /* Weighing noise-free columns by this share of their range keeps the equations well conditioned. */
-static const double LEAST_NOISE = 1e-7;
+constexpr double LEAST_NOISE = 1e-7;
 
-enum { LANES = ROW_BYTES / sizeof(double) };
+constexpr int LANES = ROW_BYTES / sizeof(double);
 
 typedef struct {
     const Model *model;
@@ -43,8 +44,8 @@ double start_noise(const Model *model, const Member *member, int output) {
     return fmax(member->noise[output], LEAST_NOISE * size);
 }
 
-static bool predictor_init(Predictor *self, Arena *arena, const Model *model, const Member *member,
-                           const Series *series, Error *err) {
+[[nodiscard]] static bool predictor_init(Predictor *self, Arena *arena, const Model *model,
+                                         const Member *member, const Series *series, Error *err) {
     int n = model->equations.state_count;
     *self = (Predictor){.model = model,
                         .member = member,
@@ -90,8 +91,8 @@ static void set_centres(Predictor *self, const Series *series, int lane) {
     }
 }
 
-static bool estimate_starts(Predictor *self, const Series *series, const Trial *trials, int count,
-                            Error *err) {
+[[nodiscard]] static bool estimate_starts(Predictor *self, const Series *series,
+                                          const Trial *trials, int count, Error *err) {
     const Model *model = self->model;
     size_t bytes = (size_t)self->n * sizeof(double);
     for (int t = 0; t < count; t++)
@@ -124,7 +125,7 @@ static void run_freely(Predictor *self, const Trial *const *trials, int lanes, c
     Span spans[LANES];
     for (int lane = 0; lane < lanes; lane++)
         spans[lane] = trials[lane]->span;
-    walk->follow = NULL;
+    walk->follow = nullptr;
     walk_begin(walk, self->member->theta, spans, lanes, starts);
     do {
         for (int lane = 0; lane < lanes; lane++) {
@@ -168,7 +169,7 @@ static void add_start_variance(Predictor *self, const Trial *trials, int count,
 
 bool predict(const Model *model, const Member *member, const Series *series, Trials trials,
              Prediction prediction, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     Predictor self;
     bool ok = predictor_init(&self, &arena, model, member, series, err);
     if (ok) self.trajectory->walk.monitor = prediction.monitor;

@@ -20,14 +20,14 @@ bool trials_add(Arena *arena, Trials *trials, Span span, size_t seen);
 
 typedef struct {
     double *values;         /* (rows, outputs) */
-    double *start_variance; /* (rows, outputs): what the uncertain start adds; or NULL */
-    double *starts;         /* (trials, states); or NULL */
-    double *states;         /* (rows, states); or NULL */
-    Monitor *monitor;       /* which may cancel; or NULL */
+    double *start_variance; /* (rows, outputs): what the uncertain start adds; or nullptr */
+    double *starts;         /* (trials, states); or nullptr */
+    double *states;         /* (rows, states); or nullptr */
+    Monitor *monitor;       /* which may cancel; or nullptr */
 } Prediction;
 
-bool predict(const Model *model, const Member *member, const Series *series, Trials trials,
-             Prediction prediction, Error *err);
+[[nodiscard]] bool predict(const Model *model, const Member *member, const Series *series,
+                           Trials trials, Prediction prediction, Error *err);
 
 /* The prior on a start, in spreads of the training states; and the noise that a column is weighed
  * by. */

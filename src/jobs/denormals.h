@@ -9,7 +9,7 @@ typedef uint64_t FloatMode;
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 
-enum { FLUSH_DENORMALS = 0x8040 };
+constexpr int FLUSH_DENORMALS = 0x8040;
 
 static inline FloatMode float_mode(void) {
     return _mm_getcsr();
@@ -18,7 +18,7 @@ static inline void denormals_restore(FloatMode mode) {
     _mm_setcsr((unsigned)mode);
 }
 #else
-enum { FLUSH_DENORMALS = 1 << 24 };
+constexpr int FLUSH_DENORMALS = 1 << 24;
 
 static inline FloatMode float_mode(void) {
     FloatMode mode;

@@ -9,10 +9,10 @@
 #include <omp.h>
 #include <string.h>
 
-static const double SMALLEST_REPORTED_STEP = 0.002;
+constexpr double SMALLEST_REPORTED_STEP = 0.002;
 
 /* As bits, which a team merges. */
-typedef enum { NOT_RUN = 0, FINISHED = 1, RESUMED = 2 } Fate;
+typedef enum : int { NOT_RUN = 0, FINISHED = 1, RESUMED = 2 } Fate;
 
 typedef struct Progress {
     const Executor *executor;
@@ -73,7 +73,7 @@ static size_t claim(Progress *progress) {
 
 static void run_claimed(Progress *progress, Error *err) {
     for (size_t index; (index = claim(progress)) < progress->first_failure;) {
-        Error own = {0};
+        Error own = {};
         Fate fate = run_one(progress, index, &own);
         if (progress->fates) progress->fates[index] = fate;
         if (fate != NOT_RUN) continue;
@@ -86,7 +86,7 @@ static void run_claimed(Progress *progress, Error *err) {
 }
 
 /* Every process gets every result. A job that failed is then run by all, so that all fail alike. */
-static bool merge_results(Progress *progress, size_t words, Error *err) {
+[[nodiscard]] static bool merge_results(Progress *progress, size_t words, Error *err) {
     const JobList *list = progress->list;
     Monitor *monitor = progress->executor->monitor;
     uint64_t *own = progress->fates + words, *word = progress->fates + list->count;
@@ -109,10 +109,10 @@ static bool merge_results(Progress *progress, size_t words, Error *err) {
 
 bool jobs_run(const Executor *executor, const JobList *list, Error *err) {
     if (!list->count) return true;
-    Arena arena = {0};
-    Error failure = {0};
-    Progress progress = {executor, list, list->results ? executor->team : NULL,
-                         list->results ? executor->journal : NULL, .first_failure = list->count};
+    Arena arena = {};
+    Error failure = {};
+    Progress progress = {executor, list, list->results ? executor->team : nullptr,
+                         list->results ? executor->journal : nullptr, .first_failure = list->count};
     size_t words = list->count + 1;
     for (size_t i = 0; progress.team && i < list->count; i++)
         words += list->results[i].count;

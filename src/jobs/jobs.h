@@ -7,8 +7,8 @@
 typedef struct {
     int threads; /* 0 for all cores */
     Monitor *monitor;
-    Journal *journal;        /* or NULL */
-    const odefit_team *team; /* or NULL */
+    Journal *journal;        /* or nullptr */
+    const odefit_team *team; /* or nullptr */
     uint64_t *work;          /* for a journal: names the work so far, and moves on with each list */
 } Executor;
 
@@ -17,21 +17,22 @@ typedef struct {
     Arena arena; /* freed when the job ends */
     Error *err;
     Monitor *monitor;
-    struct Progress *progress; /* or NULL */
+    struct Progress *progress; /* or nullptr */
     double done;
 } Job;
 
 typedef struct {
-    const char *stage; /* names the progress; NULL reports none */
+    const char *stage; /* names the progress; nullptr reports none */
     size_t count;
     bool (*run)(Job *job, const void *context);
     const void *context;
-    /* Where each job puts all of its result. With NULL, the jobs are never journalled or shared. */
+    /* Where each job puts all of its result. With nullptr, the jobs are never journalled or shared.
+     */
     const Numbers *results;
 } JobList;
 
 /* Of several failures, reports the first in the list. */
-bool jobs_run(const Executor *executor, const JobList *list, Error *err);
+[[nodiscard]] bool jobs_run(const Executor *executor, const JobList *list, Error *err);
 
 /* Whether this process is the one that writes files. */
 static inline bool team_leads(const odefit_team *team) {
@@ -39,4 +40,4 @@ static inline bool team_leads(const odefit_team *team) {
 }
 
 /* Says how much of the job is done. False, with the error set, once the caller has cancelled. */
-bool job_progress(Job *job, double fraction);
+[[nodiscard]] bool job_progress(Job *job, double fraction);

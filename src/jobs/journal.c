@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const double SHORT_WORK = 1; /* seconds */
+constexpr double SHORT_WORK = 1; /* seconds */
 
 static const char SIGNATURE[2 * sizeof(uint64_t)] = "odefit journal\n";
 
@@ -89,6 +89,6 @@ void journal_add(Journal *journal, uint64_t id, Numbers result) {
     if (journal->path && !append(journal, id, result)) {
         notice(journal->monitor, "Cannot write %s: %m. Going on without checkpoints.",
                journal->path);
-        journal->path = NULL;
+        journal->path = nullptr;
     }
 }

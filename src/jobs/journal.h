@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     Arena arena;
-    const char *path; /* NULL keeps nothing */
+    const char *path; /* nullptr keeps nothing */
     Monitor *monitor;
     const uint64_t *words; /* the whole records of an earlier run */
     size_t word_count, found;
@@ -27,7 +27,8 @@ typedef struct {
 
 /* Without `resume`, the first record that is added replaces any earlier journal. A file of
  * another kind is refused. */
-bool journal_open(Journal *journal, const char *path, bool resume, Monitor *monitor, Error *err);
+[[nodiscard]] bool journal_open(Journal *journal, const char *path, bool resume, Monitor *monitor,
+                                Error *err);
 void journal_close(Journal *journal);
 
 bool journal_find(Journal *journal, uint64_t id, Numbers result);

@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <stdarg.h>
 
-static const double LONGEST_SILENCE = 0.1; /* seconds */
+constexpr double LONGEST_SILENCE = 0.1; /* seconds */
 
 double seconds_now(void) {
     return omp_get_wtime();

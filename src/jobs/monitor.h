@@ -19,10 +19,10 @@ PRINTF_LIKE(2) void notice(Monitor *monitor, const char *format, ...);
 void monitor_progress(Monitor *monitor, const char *stage, double fraction);
 
 /* Repeats the last progress if the listener has heard none for a moment, so that it can cancel.
- * False once it has. Cheap enough for inner loops; `monitor` may be NULL. */
+ * False once it has. Cheap enough for inner loops; `monitor` may be nullptr. */
 bool monitor_continues(Monitor *monitor);
 
 /* The same, with an error. */
-bool monitor_check(Monitor *monitor, Error *err);
+[[nodiscard]] bool monitor_check(Monitor *monitor, Error *err);
 
 double seconds_now(void);

@@ -20,7 +20,7 @@ INLINE vec logistic(vec x) {
     return below / (below + above);
 }
 
-/* `slope` may be NULL. ReLU's is read back from its value, so it stores none. */
+/* `slope` may be nullptr. ReLU's is read back from its value, so it stores none. */
 INLINE vec activate(Activation activation, vec z, vec *slope) {
     if (activation == ACTIVATION_RELU) return at_least(splat(0), z);
     if (activation == ACTIVATION_TANH) {

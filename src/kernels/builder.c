@@ -130,7 +130,7 @@ Network network_lay_out(Arena *arena, NetworkShape shape, int *theta_size) {
                        .outputs = shape.outputs};
     for (int l = 0; l <= shape.depth; l++) {
         int *joined = NEW(arena, int, shape.features), count = 0;
-        if (arena->failed) return (Network){0};
+        if (arena->failed) return (Network){};
         for (int i = 0; i < shape.features; i++)
             if (shape.joins[i] >> l & 1) joined[count++] = i;
         Layer layer = {.inputs = (l ? shape.widths[l - 1] : 0) + count,

@@ -53,7 +53,7 @@ static void forward(const Program *program, const void *theta, Row *frame, int l
 }
 
 static void param_reverse(int entry, const vec *dy, const Pullback *pullback, int lanes) {
-    vec sum = {0};
+    vec sum = {};
     EACH_VECTOR (v, lanes) {
         sum += in_use(dy[v], v, lanes);
         if (pullback->jacobian) vectors(pullback->jacobian + entry)[v] += dy[v];
@@ -109,7 +109,7 @@ INLINE void reverse_over(const Program *program, const void *theta, const Row *f
         case OP_MUL_ADD: arithmetic_reverse(OP_MUL_ADD, in, frame, adjoint, span); break;
         case OP_NET:
             network_reverse(in->network, theta, frame + in->b, dy,
-                            in->features_vary & wrt ? adjoint + in->a : NULL, pullback, lanes);
+                            in->features_vary & wrt ? adjoint + in->a : nullptr, pullback, lanes);
             break;
         default: function_reverse(in, frame, adjoint, lanes);
         }

@@ -20,8 +20,8 @@ typedef struct {
     Row *adjoint;   /* program->values of them */
     Row *scratch;   /* program->scratch of them */
     unsigned wrt;   /* VARIES_WITH_... */
-    void *gradient; /* gains d/dtheta, summed over the lanes; or NULL */
-    Row *jacobian;  /* gains d/dtheta lane by lane, a row for each entry; or NULL */
+    void *gradient; /* gains d/dtheta, summed over the lanes; or nullptr */
+    Row *jacobian;  /* gains d/dtheta lane by lane, a row for each entry; or nullptr */
 } Pullback;
 
 /* A matrix product in each lane: y[m][i] += the sum over k of a[m * a_row + k * a_depth] * x[k][i],
@@ -72,7 +72,7 @@ typedef struct {
 } KernelSet;
 
 /* The widest set that the processor has, or the one that ODEFIT_ISA names. */
-bool kernels_choose(KernelSet *set, Error *err);
+[[nodiscard]] bool kernels_choose(KernelSet *set, Error *err);
 
 /* Each set that this processor can run, widest first; false past the last. */
 bool kernels_available(int index, KernelSet *set);

@@ -5,12 +5,12 @@
 #include "kernels/rows.h"
 #include "kernels/transpose.h"
 
-enum { LONE_VECTORS = 8 };
+constexpr int LONE_VECTORS = 8;
 
 /* `count` vectors of outputs from `first` on, for lane 0. Sums run in the tile's order, so a lane's
  * result does not depend on how many others there are. */
 INLINE void lone_lane_block(const Product *p, Finish finish, int first, int count) {
-    vec sums[LONE_VECTORS], slopes = {0};
+    vec sums[LONE_VECTORS], slopes = {};
     int at[LONE_VECTORS];
     UNROLLED for (int j = 0; j < count; j++) {
         at[j] = first + j * WIDTH;
@@ -81,10 +81,10 @@ static void network_forward(const Network *network, const real *theta, const Row
                 vectors(joined + i)[v] = read_vectors(features + layer->joined[i])[v];
             }
         if (layer == last)
-            layer_forward(layer, FINISH_BIAS, theta, x, outputs, NULL, lanes);
+            layer_forward(layer, FINISH_BIAS, theta, x, outputs, nullptr, lanes);
         else
             layer_forward(layer, (Finish)network->activation, theta, x, storage + layer[1].x,
-                          sloped ? storage + layer->slopes : NULL, lanes);
+                          sloped ? storage + layer->slopes : nullptr, lanes);
     }
 }
 
@@ -108,7 +108,7 @@ INLINE void add_narrow_gradient(int inputs, int outputs, const Row *x, const Row
 
 /* In four chains, so that no addition waits for the one before. */
 INLINE vec column_sum(const Row *rows, int v, int count) {
-    vec sums[4] = {{0}};
+    vec sums[4] = {};
     int k = 0;
     for (; k + 4 <= count; k += 4)
         UNROLLED for (int j = 0; j < 4; j++) sums[j] += read_vectors(rows + k + j)[v];
@@ -176,7 +176,7 @@ static void pull_through(const Layer *layer, Finish finish, const real *theta, c
     }
 }
 
-/* `d_features` is NULL when nobody needs them. */
+/* `d_features` is nullptr when nobody needs them. */
 static void network_reverse(const Network *network, const real *theta, const Row *storage,
                             const Row *delta, Row *d_features, const Pullback *pullback,
                             int lanes) {
@@ -192,8 +192,8 @@ static void network_reverse(const Network *network, const real *theta, const Row
             pull_through(layer, relu ? FINISH_POSITIVE : FINISH_GATE, theta, delta,
                          relu ? x : storage + layer[-1].slopes, dx, 0, hidden, lanes);
         if (d_features) {
-            pull_through(layer, FINISH_STORE, theta, delta, NULL, dx, hidden, layer->joined_count,
-                         lanes);
+            pull_through(layer, FINISH_STORE, theta, delta, nullptr, dx, hidden,
+                         layer->joined_count, lanes);
             for (int i = 0; i < layer->joined_count; i++)
                 EACH_VECTOR (v, lanes) {
                     vectors(d_features + layer->joined[i])[v] += vectors(dx + hidden + i)[v];

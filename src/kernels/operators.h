@@ -71,6 +71,6 @@ static Slopes function_slopes(Op op, vec a, vec b, vec y) {
         vec q = a / (2 * (a - b));
         return (Slopes){only_where(b < a / 2, q - q * q), pick(b < a / 2, q * q, one)};
     }
-    default: return (Slopes){.a = {0}}; /* sign and floor */
+    default: return (Slopes){.a = {}}; /* sign and floor */
     }
 }

@@ -5,10 +5,12 @@
 #include "kernels/activation.h"
 
 /* With registers to spare, one tile takes one more row: a term often makes 8 n + 1 of them. */
-enum { TILE_ROWS = REGISTERS == 32 ? 8 : 6, SPARE_ROWS = REGISTERS == 32, TILE_VECTORS = 2 };
+constexpr int TILE_ROWS = REGISTERS == 32 ? 8 : 6;
+constexpr int SPARE_ROWS = REGISTERS == 32;
+constexpr int TILE_VECTORS = 2;
 
 /* What becomes of a finished sum. */
-typedef enum {
+typedef enum : int {
     FINISH_SWISH = ACTIVATION_SWISH, /* c = act(bias + sum), and its slope */
     FINISH_TANH = ACTIVATION_TANH,
     FINISH_RELU = ACTIVATION_RELU,
@@ -29,7 +31,7 @@ typedef struct {
     int rows, columns, depth;
     const real *bias;
     const Row *gate;
-    Row *slopes;          /* or NULL */
+    Row *slopes;          /* or nullptr */
     const uint16_t *live; /* the `depth` values of k for which b[k] is not all zero */
 } Product;
 
@@ -44,7 +46,7 @@ INLINE void finish_vector(const Product *p, Finish finish, int m, int v, vec sum
 
     if (finish <= FINISH_RELU)
         *(vec *)c =
-            activate((Activation)finish, sum, p->slopes ? vectors(p->slopes + m) + v : NULL);
+            activate((Activation)finish, sum, p->slopes ? vectors(p->slopes + m) + v : nullptr);
     else if (finish == FINISH_GATE)
         *(vec *)c = sum * read_vectors(p->gate + m)[v];
     else if (finish == FINISH_POSITIVE)
@@ -99,7 +101,7 @@ INLINE void column_of_tiles(const Product *p, Finish finish, int v, int count) {
 INLINE int find_live_rows(const Row *rows, int count, int lanes, uint16_t *live) {
     int found = 0;
     for (int k = 0; k < count; k++) {
-        bits set = {0};
+        bits set = {};
         EACH_VECTOR (v, lanes)
             set |= (bits)read_vectors(rows + k)[v];
         live[found] = (uint16_t)k;

@@ -4,18 +4,17 @@
 
 #include "language/tape.h"
 
-#include <stdalign.h>
-
-enum { ROW_BYTES = 128, MAX_LANES = ROW_BYTES / sizeof(float) };
+constexpr int ROW_BYTES = 128;
+constexpr int MAX_LANES = ROW_BYTES / sizeof(float);
 
 /* 32 lanes of float32 or 16 of float64. Only kernels look inside, so other code serves both. */
 typedef struct {
     alignas(64) unsigned char bytes[ROW_BYTES];
 } Row;
 
-enum { MAX_WIDTH = 4096 }; /* outputs of a layer */
+constexpr int MAX_WIDTH = 4096; /* outputs of a layer */
 
-typedef enum { ACTIVATION_SWISH, ACTIVATION_TANH, ACTIVATION_RELU } Activation;
+typedef enum : int { ACTIVATION_SWISH, ACTIVATION_TANH, ACTIVATION_RELU } Activation;
 
 /* y = act(W' [h; g] + b), where h is the layer before and g the features that join here.
  * theta holds W, of shape (inputs, outputs), and then b. */
@@ -39,7 +38,8 @@ typedef struct {
 } Network;
 
 /* What an instruction's value depends on; the reverse pass skips what nobody asked for. */
-enum { VARIES_WITH_STATE = 1, VARIES_WITH_THETA = 2 };
+constexpr int VARIES_WITH_STATE = 1;
+constexpr int VARIES_WITH_THETA = 2;
 
 /* out, a, b and c are rows of the frame, with these exceptions:
  *   OP_NUMBER  out = shift

@@ -3,7 +3,8 @@
 
 #include "kernels/vector.h"
 
-enum { LANE_TILE_ROWS = 3, LANE_TILE_COLUMNS = 4 };
+constexpr int LANE_TILE_ROWS = 3;
+constexpr int LANE_TILE_COLUMNS = 4;
 
 static void from_doubles(void *reals, const double *values, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -69,7 +70,7 @@ static void add_lane_product(LaneProduct p, int lanes) {
 }
 
 static double sum_squares(const Row *rows, int count, int lanes) {
-    vec sum = {0};
+    vec sum = {};
     for (int i = 0; i < count; i++)
         EACH_VECTOR (v, lanes) {
             vec x = in_use(read_vectors(rows + i)[v], v, lanes);
@@ -80,7 +81,7 @@ static double sum_squares(const Row *rows, int count, int lanes) {
 
 static double squared_norm(const void *reals, size_t count) {
     const Row *rows = reals;
-    vec sums[ROW_VECTORS] = {{0}};
+    vec sums[ROW_VECTORS] = {};
     for (size_t i = 0; i < count / LANES; i++)
         UNROLLED for (int v = 0; v < ROW_VECTORS; v++) {
             sums[v] += read_vectors(rows + i)[v] * read_vectors(rows + i)[v];
@@ -108,7 +109,7 @@ static void adam(void *theta, void *gradient, void *m, void *v, size_t count,
 }
 
 static double multiply_adds(long repeats) {
-    enum { CHAINS = 12 };
+    constexpr int CHAINS = 12;
     volatile real opaque = 1;
     vec x = splat(opaque), sums[CHAINS];
     UNROLLED for (int i = 0; i < CHAINS; i++) sums[i] = splat(opaque);

@@ -3,7 +3,8 @@
 
 #include "kernels/vector.h"
 
-enum { PART = 16 / sizeof(real), PARTS = WIDTH / PART };
+constexpr int PART = 16 / sizeof(real);
+constexpr int PARTS = WIDTH / PART;
 
 /* The even (`odd` 0) or odd (1) 16-byte parts of a, and then of b. */
 INLINE vec every_other_part(vec a, vec b, int odd) {

@@ -60,16 +60,14 @@ typedef real loose_vec __attribute__((vector_size(VECTOR_BYTES), may_alias, alig
 typedef whole bits __attribute__((vector_size(VECTOR_BYTES)));
 typedef BY_PRECISION(uint32_t, uint64_t) unsigned_bits __attribute__((vector_size(VECTOR_BYTES)));
 
-enum {
-    WIDTH = VECTOR_BYTES / sizeof(real),
-    LANES = ROW_BYTES / sizeof(real),
-    ROW_VECTORS = LANES / WIDTH
-};
+constexpr int WIDTH = VECTOR_BYTES / sizeof(real);
+constexpr int LANES = ROW_BYTES / sizeof(real);
+constexpr int ROW_VECTORS = LANES / WIDTH;
 
 /* Runs `v` over the vectors of a row that hold the first `lanes` lanes. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares `v`. */
 #define EACH_VECTOR(v, lanes)                                                                      \
-    for (int v = 0; (v) == 0 || ((v) < ROW_VECTORS && (v)*WIDTH < (lanes)); (v)++)
+    for (int v = 0; (v) == 0 || ((v) < ROW_VECTORS && (v) * WIDTH < (lanes)); (v)++)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -87,7 +85,7 @@ INLINE const vec *read_vectors(const Row *row) {
     return (const vec *)row;
 }
 INLINE vec splat(real x) {
-    return x - (vec){0};
+    return x - (vec){};
 }
 INLINE vec pick(bits condition, vec yes, vec no) {
     return (vec)((condition & (bits)yes) | (~condition & (bits)no));
@@ -96,21 +94,13 @@ INLINE vec only_where(bits condition, vec x) {
     return (vec)(condition & (bits)x);
 }
 INLINE bits lane_numbers(void) {
-    bits numbers;
+    bits numbers = {};
     UNROLLED for (int i = 0; i < WIDTH; i++) numbers[i] = i;
     return numbers;
 }
 /* Zeroes what vector `v` of a row holds past `lanes`. */
 INLINE vec in_use(vec x, int v, int lanes) {
     return only_where(lane_numbers() < (whole)(lanes - v * WIDTH), x);
-}
-INLINE real total(vec x) {
-    UNROLLED for (int half = WIDTH / 2; half; half /= 2) {
-        vec other;
-        UNROLLED for (int i = 0; i < WIDTH; i++) other[i] = x[i ^ half];
-        x += other;
-    }
-    return x[0];
 }
 
 INLINE vec vec_sqrt(vec x) {
@@ -161,7 +151,7 @@ INLINE vec at_most(vec ceiling, vec x) {
 /* Entry i is entry from[i] of a and b together. Constant choices compile to one instruction. */
 INLINE vec shuffle(vec a, vec b, bits from) {
 #if defined(__clang__)
-    vec x;
+    vec x = {};
     UNROLLED for (int i = 0; i < WIDTH; i++) x[i] =
         from[i] < WIDTH ? a[from[i]] : b[from[i] - WIDTH];
     return x;
@@ -170,10 +160,15 @@ INLINE vec shuffle(vec a, vec b, bits from) {
 #endif
 }
 
+INLINE real total(vec x) {
+    UNROLLED for (int half = WIDTH / 2; half; half /= 2) x += shuffle(x, x, lane_numbers() ^ half);
+    return x[0];
+}
+
 /* Alternates the entries of the first (`half` 0) or second (1) halves of a and b, within each
  * `span` entries. Spans of 16 bytes are the cheapest. */
 INLINE vec interleave(vec a, vec b, int half, int span) {
-    bits from;
+    bits from = {};
     UNROLLED for (int i = 0; i < WIDTH; i++) from[i] =
         i / span * span + half * span / 2 + i % span / 2 + i % 2 * WIDTH;
     return shuffle(a, b, from);

@@ -33,10 +33,10 @@ bool parse_primed_name(Parser *parser, const char **name, int *primes) {
 
 Symbol *find_symbol(const Parser *parser, const char *name) {
     int index = names_find(parser->names, name);
-    return index < 0 ? NULL : parser->symbols + index;
+    return index < 0 ? nullptr : parser->symbols + index;
 }
 
-static bool add_symbol(Parser *parser, const char *name, Symbol symbol) {
+[[nodiscard]] static bool add_symbol(Parser *parser, const char *name, Symbol symbol) {
     int count = parser->names.count;
     if (find_symbol(parser, name))
         return fail_at(parser->err, symbol.place, "'%s' is declared twice", name);
@@ -48,7 +48,8 @@ static bool add_symbol(Parser *parser, const char *name, Symbol symbol) {
            fail_memory(parser->err);
 }
 
-static bool add_state(Parser *parser, const Token *place, const char *name, StateKind kind) {
+[[nodiscard]] static bool add_state(Parser *parser, const Token *place, const char *name,
+                                    StateKind kind) {
     Equations *eq = parser->equations;
     int index = eq->state_count;
     if (index == MAX_STATES) return fail_at(parser->err, place, "more than %d states", index);
@@ -68,7 +69,7 @@ static void skip_item(Parser *parser) {
         depth += (parser->token->kind == '(') - (parser->token->kind == ')');
 }
 
-static bool declare_states(Parser *parser, StateKind kind) {
+[[nodiscard]] static bool declare_states(Parser *parser, StateKind kind) {
     do {
         const Token *place = parser->token;
         const char *name;
@@ -82,7 +83,7 @@ static bool declare_states(Parser *parser, StateKind kind) {
 }
 
 /* As with bounds, a word covers the names before it that have none. */
-static bool declare_inputs(Parser *parser) {
+[[nodiscard]] static bool declare_inputs(Parser *parser) {
     Equations *eq = parser->equations;
     int uncovered = eq->input_count;
     do {
@@ -103,7 +104,7 @@ static bool declare_inputs(Parser *parser) {
     return expect(parser, TOKEN_END, "',' or the line's end");
 }
 
-static bool declare_definitions(Parser *parser, SymbolKind kind, bool constant) {
+[[nodiscard]] static bool declare_definitions(Parser *parser, SymbolKind kind, bool constant) {
     Equations *eq = parser->equations;
     do {
         const Token *place = parser->token;
@@ -120,7 +121,7 @@ static bool declare_definitions(Parser *parser, SymbolKind kind, bool constant) 
     return true;
 }
 
-static bool declare_statement(Parser *parser) {
+[[nodiscard]] static bool declare_statement(Parser *parser) {
     const Token *word = parser->token;
     if (word->kind != TOKEN_NAME) return expect(parser, TOKEN_NAME, "a statement");
     if (word[1].kind == TOKEN_PRIME) return true;
@@ -145,7 +146,7 @@ static bool declare_statement(Parser *parser) {
 }
 
 /* x' = ... makes x a state, and x'' = ... makes x' a hidden one, unless they are declared. */
-static bool declare_implied_states(Parser *parser) {
+[[nodiscard]] static bool declare_implied_states(Parser *parser) {
     const Token *place = parser->token;
     const char *name;
     int primes;

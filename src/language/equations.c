@@ -16,11 +16,11 @@ bool each_statement(Parser *parser, bool (*pass)(Parser *parser)) {
     return arena_ok(parser->arena, parser->err);
 }
 
-static bool accept_keyword(Parser *parser, const char *word) {
+[[nodiscard]] static bool accept_keyword(Parser *parser, const char *word) {
     return is_word(parser->token, word) && parser->token[1].kind != TOKEN_PRIME && parser->token++;
 }
 
-static bool expect_end(Parser *parser) {
+[[nodiscard]] static bool expect_end(Parser *parser) {
     return expect(parser, TOKEN_END, "an operator or the line's end");
 }
 
@@ -34,7 +34,7 @@ static const char *written(Parser *parser, const Token *first, const Token *end)
     return text_string(&text);
 }
 
-static bool parse_layer(Parser *parser, int *layer) {
+[[nodiscard]] static bool parse_layer(Parser *parser, int *layer) {
     const Token *token = parser->token;
     if (is_word(token, "direct") || is_word(token, "all"))
         *layer = is_word(token, "all") ? LAYER_ALL : LAYER_DIRECT;
@@ -46,7 +46,7 @@ static bool parse_layer(Parser *parser, int *layer) {
     return true;
 }
 
-static bool parse_terms(Parser *parser) {
+[[nodiscard]] static bool parse_terms(Parser *parser) {
     Equations *eq = parser->equations;
     if (!accept_keyword(parser, "inject")) return true;
     do {
@@ -66,7 +66,7 @@ static bool parse_terms(Parser *parser) {
 }
 
 /* A bound covers the names before it that have none: in "a, b > 0" both are positive. */
-static bool parse_state_bounds(Parser *parser) {
+[[nodiscard]] static bool parse_state_bounds(Parser *parser) {
     State *states = parser->equations->states;
     if (!accept_keyword(parser, "state") && !accept_keyword(parser, "hidden")) return true;
     int first = 0;
@@ -90,21 +90,22 @@ static State *parse_target(Parser *parser, int extra_primes) {
     const Token *place = parser->token;
     const char *name;
     int primes;
-    if (!parse_primed_name(parser, &name, &primes)) return NULL;
+    if (!parse_primed_name(parser, &name, &primes)) return nullptr;
     name = text_format(parser->arena, "%s%.*s", name, primes - extra_primes, "''");
     const Symbol *symbol = find_symbol(parser, name);
     if (symbol && symbol->kind == SYMBOL_STATE) return parser->equations->states + symbol->index;
     error_at(parser->err, place, "'%s' is not a state%s", name,
              symbol ? "" : suggest_name(parser->names, name).text);
-    return NULL;
+    return nullptr;
 }
 
-static bool parse_right_side(Parser *parser, const Token *place, const char *what, int *node) {
+[[nodiscard]] static bool parse_right_side(Parser *parser, const Token *place, const char *what,
+                                           int *node) {
     if (*node != NO_NODE) return fail_at(parser->err, place, "this %s is given twice", what);
     return expect(parser, '=', "'='") && parse_expression(parser, node) && expect_end(parser);
 }
 
-static bool parse_rate(Parser *parser) {
+[[nodiscard]] static bool parse_rate(Parser *parser) {
     Equations *eq = parser->equations;
     const Token *place = parser->token;
     State *state = parse_target(parser, 1);
@@ -116,7 +117,8 @@ static bool parse_rate(Parser *parser) {
     return true;
 }
 
-static bool add_output(Parser *parser, const Token *place, const char *name, int value) {
+[[nodiscard]] static bool add_output(Parser *parser, const Token *place, const char *name,
+                                     int value) {
     Equations *eq = parser->equations;
     const Node *node = eq->tape.nodes + value;
     for (int i = 0; i < eq->output_count; i++)
@@ -130,7 +132,7 @@ static bool add_output(Parser *parser, const Token *place, const char *name, int
     return true;
 }
 
-static bool parse_observation(Parser *parser) {
+[[nodiscard]] static bool parse_observation(Parser *parser) {
     const Token *place = parser->token;
     int value = NO_NODE;
     return expect(parser, TOKEN_NAME, "a column's name") &&
@@ -138,7 +140,7 @@ static bool parse_observation(Parser *parser) {
            add_output(parser, place, place->name, value);
 }
 
-static bool parse_formula(Parser *parser) {
+[[nodiscard]] static bool parse_formula(Parser *parser) {
     Equations *eq = parser->equations;
     const Token *first = parser->token;
     Names *list = &eq->formulas;
@@ -154,10 +156,11 @@ static bool parse_formula(Parser *parser) {
     } else if (!is_word(first, "let")) {
         return true;
     }
-    return names_add(parser->arena, list, written(parser, first, NULL)) || fail_memory(parser->err);
+    return names_add(parser->arena, list, written(parser, first, nullptr)) ||
+           fail_memory(parser->err);
 }
 
-static bool add_measured_outputs(Parser *parser) {
+[[nodiscard]] static bool add_measured_outputs(Parser *parser) {
     const Equations *eq = parser->equations;
     for (int i = 0; i < eq->state_count; i++) {
         if (eq->states[i].kind != STATE_MEASURED) continue;
@@ -167,17 +170,17 @@ static bool add_measured_outputs(Parser *parser) {
     return true;
 }
 
-static bool resolve_unused_names(Parser *parser) {
+[[nodiscard]] static bool resolve_unused_names(Parser *parser) {
     for (int i = 0, node; i < parser->names.count; i++)
         if (!symbol_value(parser, parser->symbols + i, &node)) return false;
     return true;
 }
 
 /* A state with no equation gets a net of all states and inputs. */
-static bool add_default_rates(Parser *parser) {
+[[nodiscard]] static bool add_default_rates(Parser *parser) {
     Equations *eq = parser->equations;
     int arguments[MAX_STATES + MAX_INPUTS], count = 0;
-    Names names = {0};
+    Names names = {};
     for (int i = 0; i < eq->state_count; i++) {
         if (eq->states[i].kind == STATE_PER_RUN) continue;
         arguments[count++] = tape_leaf(&eq->tape, OP_STATE, i);
@@ -203,7 +206,7 @@ static bool add_default_rates(Parser *parser) {
 }
 
 /* A term joins every net that takes all its states and inputs. */
-static bool attach_terms(Parser *parser) {
+[[nodiscard]] static bool attach_terms(Parser *parser) {
     Equations *eq = parser->equations;
     uint64_t per_run = 0;
     for (int i = 0; i < eq->state_count; i++)
@@ -227,7 +230,7 @@ static bool attach_terms(Parser *parser) {
     return true;
 }
 
-static bool begin_parse(Parser *parser, const Source *sources, int count) {
+[[nodiscard]] static bool begin_parse(Parser *parser, const Source *sources, int count) {
     Arena *arena = parser->arena;
     *parser->equations = (Equations){.tape = {.arena = arena},
                                      .states = NEW(arena, State, MAX_STATES),
@@ -235,9 +238,9 @@ static bool begin_parse(Parser *parser, const Source *sources, int count) {
                                      .outputs = NEW(arena, Output, MAX_STATES)};
     tape_number(&parser->equations->tape, 0);
     Source *kept = CLONE(arena, Source, sources, count);
-    parser->tokens.at = arena_reserve(arena, NULL, 1, sizeof(Token));
-    parser->equations->params = arena_reserve(arena, NULL, 1, sizeof(Param));
-    parser->equations->nets = arena_reserve(arena, NULL, 1, sizeof(Net));
+    parser->tokens.at = arena_reserve(arena, nullptr, 1, sizeof(Token));
+    parser->equations->params = arena_reserve(arena, nullptr, 1, sizeof(Param));
+    parser->equations->nets = arena_reserve(arena, nullptr, 1, sizeof(Net));
     if (!arena_ok(arena, parser->err)) return false;
     for (int i = 0; i < count; i++) {
         if (strlen(kept[i].text) > MAX_EQUATION_BYTES)

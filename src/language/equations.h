@@ -4,13 +4,16 @@
 #include "language/lexer.h"
 #include "language/tape.h"
 
-enum { MAX_EQUATION_BYTES = 1 << 20, MAX_NESTING = 256, MAX_NAMES = 4096, NONE = -1 };
+constexpr int MAX_EQUATION_BYTES = 1 << 20;
+constexpr int MAX_NESTING = 256;
+constexpr int MAX_NAMES = 4096;
+constexpr int NONE = -1;
 
 typedef struct {
     double low, high; /* infinite where there is none */
 } Bounds;
 
-typedef enum {
+typedef enum : int {
     STATE_MEASURED,
     STATE_HIDDEN,
     STATE_PER_RUN /* how far one run's param lies from the common value; it never moves */
@@ -27,7 +30,7 @@ typedef struct {
     bool open;    /* it had no equation, and was given a net */
 } State;
 
-typedef enum { INPUT_HELD, INPUT_LINEAR, INPUT_SMOOTH } Interpolation;
+typedef enum : int { INPUT_HELD, INPUT_LINEAR, INPUT_SMOOTH } Interpolation;
 
 #define INTERPOLATION_NAMES "held|linear|smooth"
 
@@ -53,7 +56,9 @@ typedef struct {
 } Output;
 
 /* Where a term joins, beside a hidden layer's number. Direct is straight to the output layer. */
-enum { LAYER_OPEN = 0, LAYER_DIRECT = -1, LAYER_ALL = -2 };
+constexpr int LAYER_OPEN = 0;
+constexpr int LAYER_DIRECT = -1;
+constexpr int LAYER_ALL = -2;
 
 typedef struct {
     const char *text;
@@ -83,8 +88,8 @@ typedef struct {
     int open_count;
 } Equations;
 
-bool equations_parse(Arena *arena, const Source *sources, int count, Equations *equations,
-                     Error *err);
+[[nodiscard]] bool equations_parse(Arena *arena, const Source *sources, int count,
+                                   Equations *equations, Error *err);
 
 /* What the text declares, found without reading its expressions. */
 typedef struct {
@@ -93,14 +98,14 @@ typedef struct {
     const Token **output_places, **input_places;
 } Declared;
 
-bool equations_declared(Arena *arena, const Source *sources, int count, Declared *declared,
-                        Error *err);
+[[nodiscard]] bool equations_declared(Arena *arena, const Source *sources, int count,
+                                      Declared *declared, Error *err);
 
 typedef struct {
     const char *value, *comment;
 } ParamText;
 
-/* Text that parses to the same model. `params` replaces the initial values, unless it is NULL.
+/* Text that parses to the same model. `params` replaces the initial values, unless it is nullptr.
  * Terms without a layer are written at `open_layer`. */
 void equations_write(Text *text, const Equations *equations, const ParamText *params,
                      int open_layer);
@@ -109,7 +114,7 @@ void equations_write(Text *text, const Equations *equations, const ParamText *pa
 const char *name_in_equations(Arena *arena, const char *name);
 const char *state_in_equations(Arena *arena, const Equations *equations, int state);
 
-/* Sets the leaves of `values`, one per node, and evaluates the rest. NULL stands for zeros, and
+/* Sets the leaves of `values`, one per node, and evaluates the rest. nullptr stands for zeros, and
  * nets keep the values that they have. */
 typedef struct {
     double time;

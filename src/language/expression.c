@@ -73,7 +73,7 @@ static const struct Function *find_function(const Parser *parser, const Token *n
     else
         error_at(parser->err, name, "unknown function '%s'%s", name->name,
                  suggest_name(all, name->name).text);
-    return NULL;
+    return nullptr;
 }
 
 bool call_net(Parser *parser, const int *arguments, int count, int *node) {
@@ -88,20 +88,20 @@ bool call_net(Parser *parser, const int *arguments, int count, int *node) {
               (Net){.arguments = CLONE(parser->arena, int, arguments, count),
                     .argument_count = count}))
         return fail_memory(parser->err);
-    Uses uses = {0};
+    Uses uses = {};
     for (int i = 0; i < count; i++)
         uses = uses_union(uses, eq->tape.nodes[arguments[i]].uses);
     *node = tape_net(&eq->tape, index, eq->nets[index].outputs++, uses);
     return true;
 }
 
-static bool parse_call(Parser *parser, int *node) {
+[[nodiscard]] static bool parse_call(Parser *parser, int *node) {
     Tape *tape = &parser->equations->tape;
     const Token *name = parser->token;
     const struct Function *function = find_function(parser, name);
     if (!function) return false;
     parser->token += 2;
-    int arguments[MAX_STATES + MAX_INPUTS + 1] = {0}, count = 0;
+    int arguments[MAX_STATES + MAX_INPUTS + 1] = {}, count = 0;
     do {
         if (count == COUNT_OF(arguments))
             return fail_at(parser->err, name, "more than %d arguments", count);
@@ -122,7 +122,7 @@ static bool parse_call(Parser *parser, int *node) {
     return true;
 }
 
-static bool parse_variable(Parser *parser, int *node) {
+[[nodiscard]] static bool parse_variable(Parser *parser, int *node) {
     Tape *tape = &parser->equations->tape;
     Token place = *parser->token;
     const char *name;
@@ -151,7 +151,7 @@ static bool parse_variable(Parser *parser, int *node) {
     return true;
 }
 
-static bool parse_atom(Parser *parser, int *node) {
+[[nodiscard]] static bool parse_atom(Parser *parser, int *node) {
     const Token *token = parser->token;
     if (accept(parser, TOKEN_NUMBER)) {
         *node = tape_number(&parser->equations->tape, token->number);
@@ -164,7 +164,7 @@ static bool parse_atom(Parser *parser, int *node) {
 }
 
 /* -x^2 is -(x^2), and a^b^c is a^(b^c). */
-static bool parse_factor(Parser *parser, int *node) {
+[[nodiscard]] static bool parse_factor(Parser *parser, int *node) {
     Tape *tape = &parser->equations->tape;
     if (parser->depth++ > MAX_NESTING)
         return fail_at(parser->err, parser->token, "nested more than %d deep", MAX_NESTING);
@@ -184,7 +184,7 @@ static bool parse_factor(Parser *parser, int *node) {
     return true;
 }
 
-static bool parse_product(Parser *parser, int *node) {
+[[nodiscard]] static bool parse_product(Parser *parser, int *node) {
     if (!parse_factor(parser, node)) return false;
     for (int right; parser->token->kind == '*' || parser->token->kind == '/';) {
         Op op = parser->token++->kind == '*' ? OP_MUL : OP_DIV;
@@ -214,7 +214,7 @@ bool parse_constant(Parser *parser, double *value) {
            fail_at(parser->err, place, "this must be a finite constant");
 }
 
-static bool parse_definition(Parser *parser, const Symbol *symbol, int *node) {
+[[nodiscard]] static bool parse_definition(Parser *parser, const Symbol *symbol, int *node) {
     if (symbol->kind == SYMBOL_PARAM) {
         Param *param = parser->equations->params + symbol->index;
         bool ok = parse_param(parser, param);

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SHOWN_BEFORE = 60, SHOWN_AFTER = 40 };
+constexpr int SHOWN_BEFORE = 60;
+constexpr int SHOWN_AFTER = 40;
 
 /* Other spellings, mostly from typeset text. Each stands for one or two plain characters. */
 static const struct Spelling {
@@ -22,7 +23,7 @@ static const struct Spelling {
 static const struct Spelling *spelling_at(const char *at) {
     for (int i = 0; i < COUNT_OF(SPELLINGS); i++)
         if (!strncmp(at, SPELLINGS[i].text, strlen(SPELLINGS[i].text))) return SPELLINGS + i;
-    return NULL;
+    return nullptr;
 }
 
 static bool continues_character(char byte) {
@@ -75,7 +76,7 @@ bool is_identifier(const char *name) {
 }
 
 /* "a ""b""" is the name: a "b" */
-static bool read_quoted(Arena *arena, Token *token, Error *err) {
+[[nodiscard]] static bool read_quoted(Arena *arena, Token *token, Error *err) {
     Text name = {.arena = arena};
     for (const char *at = token->begin; *at == '"';) {
         size_t length = strcspn(at + 1, "\"\r\n");
@@ -90,7 +91,7 @@ static bool read_quoted(Arena *arena, Token *token, Error *err) {
     return arena_ok(arena, err) && (name.length || fail_at(err, token, "this name is empty"));
 }
 
-static bool read_token(Arena *arena, Token *token, Error *err) {
+[[nodiscard]] static bool read_token(Arena *arena, Token *token, Error *err) {
     const char *at = token->begin;
     if (*at == '"') return read_quoted(arena, token, err);
     if (isdigit((unsigned char)at[*at == '.'])) {

@@ -26,7 +26,7 @@ typedef struct {
 } Tokens;
 
 /* Appends the tokens of `source`, with TOKEN_END after each statement. */
-bool tokenize(Arena *arena, const Source *source, Tokens *tokens, Error *err);
+[[nodiscard]] bool tokenize(Arena *arena, const Source *source, Tokens *tokens, Error *err);
 
 /* Reports "file:line:column: message", then the line with the token underlined. */
 PRINTF_LIKE(3) void error_at(Error *err, const Token *token, const char *format, ...);

@@ -3,7 +3,7 @@
 
 #include "language/equations.h"
 
-typedef enum { SYMBOL_STATE, SYMBOL_INPUT, SYMBOL_PARAM, SYMBOL_FORMULA } SymbolKind;
+typedef enum : int { SYMBOL_STATE, SYMBOL_INPUT, SYMBOL_PARAM, SYMBOL_FORMULA } SymbolKind;
 
 typedef struct {
     SymbolKind kind;
@@ -31,22 +31,22 @@ static inline bool accept(Parser *parser, int kind) {
 }
 
 /* Calls `pass` at the first token of each statement. */
-bool each_statement(Parser *parser, bool (*pass)(Parser *parser));
+[[nodiscard]] bool each_statement(Parser *parser, bool (*pass)(Parser *parser));
 
 bool is_word(const Token *token, const char *word);
-bool expect(Parser *parser, int kind, const char *wanted);
+[[nodiscard]] bool expect(Parser *parser, int kind, const char *wanted);
 
 /* Reads a name and its primes: x'' gives "x" and 2. */
-bool parse_primed_name(Parser *parser, const char **name, int *primes);
+[[nodiscard]] bool parse_primed_name(Parser *parser, const char **name, int *primes);
 Symbol *find_symbol(const Parser *parser, const char *name);
 
-bool parse_expression(Parser *parser, int *node);
-bool parse_constant(Parser *parser, double *value);
-bool symbol_value(Parser *parser, Symbol *symbol, int *node);
+[[nodiscard]] bool parse_expression(Parser *parser, int *node);
+[[nodiscard]] bool parse_constant(Parser *parser, double *value);
+[[nodiscard]] bool symbol_value(Parser *parser, Symbol *symbol, int *node);
 /* A new output of the net that takes these arguments. */
-bool call_net(Parser *parser, const int *arguments, int count, int *node);
+[[nodiscard]] bool call_net(Parser *parser, const int *arguments, int count, int *node);
 
 /* The first pass: makes a symbol for every name. */
-bool declare_names(Parser *parser);
-bool parse_bounds(Parser *parser, Bounds *bounds);
-bool parse_param(Parser *parser, Param *param);
+[[nodiscard]] bool declare_names(Parser *parser);
+[[nodiscard]] bool parse_bounds(Parser *parser, Bounds *bounds);
+[[nodiscard]] bool parse_param(Parser *parser, Param *param);

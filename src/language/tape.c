@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LARGEST_MULTIPLIED_POWER = 32 };
+constexpr int LARGEST_MULTIPLIED_POWER = 32;
 
 Uses uses_union(Uses a, Uses b) {
     return (Uses){a.states | b.states, a.inputs | b.inputs, a.time || b.time, a.params || b.params,
@@ -18,7 +18,7 @@ static int *table_entry(const Tape *tape, const Node *node) {
     Random hash = {bits ^ ((uint64_t)node->op << 48) ^ ((uint64_t)node->a << 24) ^ node->b};
     for (size_t at = random_bits(&hash);; at++) {
         int *entry = tape->table + at % tape->table_size;
-        const Node *old = *entry ? tape->nodes + *entry - 1 : NULL;
+        const Node *old = *entry ? tape->nodes + *entry - 1 : nullptr;
         if (!old || (old->op == node->op && old->a == node->a && old->b == node->b &&
                      old->number == node->number))
             return entry;

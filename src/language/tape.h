@@ -5,9 +5,12 @@
 
 #include <stdint.h>
 
-enum { MAX_STATES = 64, MAX_INPUTS = 64, MAX_NODES = 1 << 17, NO_NODE = -1 };
+constexpr int MAX_STATES = 64;
+constexpr int MAX_INPUTS = 64;
+constexpr int MAX_NODES = 1 << 17;
+constexpr int NO_NODE = -1;
 
-typedef enum {
+typedef enum : int {
     /* Leaves. For a state, an input or a param, `a` says which; OP_NET is output `b` of net `a`. */
     OP_NUMBER,
     OP_TIME,

@@ -9,12 +9,12 @@ void codec_require(Codec *codec, const char *key, bool holds) {
 
 /* Writing, this stores `value` and returns it. Reading, it returns what is there. */
 static json_t *exchange(Codec *codec, json_t *parent, const char *key, json_t *value) {
-    if (codec->reading) return codec_ok(codec) ? json_object_get(parent, key) : NULL;
+    if (codec->reading) return codec_ok(codec) ? json_object_get(parent, key) : nullptr;
     codec->out_of_memory |= json_object_set_new(parent, key, value) != 0;
-    return codec->out_of_memory ? NULL : value;
+    return codec->out_of_memory ? nullptr : value;
 }
 
-#define EXCHANGE(made) exchange(codec, parent, key, codec->reading ? NULL : (made))
+#define EXCHANGE(made) exchange(codec, parent, key, codec->reading ? nullptr : (made))
 
 static void append(Codec *codec, json_t *array, json_t *value) {
     codec->out_of_memory |= json_array_append_new(array, value) != 0;
@@ -59,7 +59,7 @@ void codec_wholes(Codec *codec, json_t *parent, const char *key, int *values, in
 }
 
 void codec_bits(Codec *codec, json_t *parent, const char *key, uint64_t *bits, int limit) {
-    int numbers[64] = {0}, count = 0;
+    int numbers[64] = {}, count = 0;
     for (int i = 0; i < limit; i++)
         if (*bits >> i & 1) numbers[count++] = i + 1;
     codec_wholes(codec, parent, key, numbers, &count, limit, limit);

@@ -25,7 +25,7 @@ json_t *codec_list(Codec *codec, json_t *parent, const char *key, int *count, in
 void codec_whole(Codec *codec, json_t *parent, const char *key, int *value, int low, int high);
 void codec_flag(Codec *codec, json_t *parent, const char *key, bool *value);
 void codec_choice(Codec *codec, json_t *parent, const char *key, int *index, const char *words);
-/* NULL is written as null, which leaves the text as it was when it is read. */
+/* nullptr is written as null, which leaves the text as it was when it is read. */
 void codec_text(Codec *codec, json_t *parent, const char *key, const char **text);
 /* The bits that are set, numbered from 1 to `limit`. */
 void codec_bits(Codec *codec, json_t *parent, const char *key, uint64_t *bits, int limit);
@@ -34,7 +34,7 @@ void codec_wholes(Codec *codec, json_t *parent, const char *key, int *values, in
                   int high);
 
 /* JSON has no NaN or infinity: where they are allowed, both are null and read back as NaN. */
-typedef enum { ANY_NUMBER, FINITE, NOT_NEGATIVE, POSITIVE } Range;
+typedef enum : int { ANY_NUMBER, FINITE, NOT_NEGATIVE, POSITIVE } Range;
 
 void codec_number(Codec *codec, json_t *parent, const char *key, double *value, Range range);
 void codec_numbers(Codec *codec, json_t *parent, const char *key, double *values, size_t count,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { NO_ROW = -1 };
+constexpr int NO_ROW = -1;
 
 Compiler compiler_begin(Arena *arena, const Model *model, int extra) {
     const Equations *eq = &model->equations;
@@ -206,7 +206,7 @@ static Program finish_with_errors(Compiler *compiler, int *rows, const Affine *u
 }
 
 Program compile_rate_errors(Arena *arena, const Model *model) {
-    int rows[MAX_STATES] = {0};
+    int rows[MAX_STATES] = {};
     Compiler compiler = compiler_begin(arena, model, model->equations.state_count);
     compile_rates(&compiler, &compiler.given, rows);
     return finish_with_errors(&compiler, rows, model->scaling.rates);

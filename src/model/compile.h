@@ -6,7 +6,7 @@
 #include "kernels/builder.h"
 #include "model/model.h"
 
-enum { MAX_POINT_ROWS = MAX_STATES + 1 + MAX_INPUTS };
+constexpr int MAX_POINT_ROWS = MAX_STATES + 1 + MAX_INPUTS;
 
 /* The rows that hold a point. */
 typedef struct {

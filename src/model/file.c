@@ -1,11 +1,13 @@
 #include "model/file.h"
 
+#include "base/encoding.h"
+
 #include <errno.h>
 
 static const char FORMAT_NAME[] = "odefit model";
-static const size_t MAX_MODEL_BYTES = (size_t)512 << 20;
+constexpr size_t MAX_MODEL_BYTES = (size_t)512 << 20;
 
-static bool write_json(FILE *stream, const void *root, Error *err) {
+[[nodiscard]] static bool write_json(FILE *stream, const void *root, Error *err) {
     bool written = !json_dumpf(root, stream, JSON_INDENT(1));
     fputc('\n', stream);
     return written || ferror(stream) || fail_memory(err);
@@ -25,7 +27,8 @@ static json_t *model_json(Codec *codec, const Model *model) {
     return root;
 }
 
-static bool check_saveable(const Model *model, const Codec *codec, const char *label, Error *err) {
+[[nodiscard]] static bool check_saveable(const Model *model, const Codec *codec, const char *label,
+                                         Error *err) {
     if (!model_is_fitted(model))
         return fail(err, ODEFIT_BAD_USAGE, "%s: not saved: these are equations, not a fitted model",
                     label);
@@ -35,8 +38,9 @@ static bool check_saveable(const Model *model, const Codec *codec, const char *l
                 codec->bad_key);
 }
 
-/* To the stream, or if that is NULL to `path`. */
-static bool put_model(const Model *model, const char *path, FILE *stream, Error *err) {
+/* To the stream, or if that is nullptr to `path`. */
+[[nodiscard]] static bool put_model(const Model *model, const char *path, FILE *stream,
+                                    Error *err) {
     Codec codec = {.version = FORMAT_VERSION};
     json_t *root = model_json(&codec, model);
     bool ok = check_saveable(model, &codec, path, err) &&
@@ -46,21 +50,21 @@ static bool put_model(const Model *model, const char *path, FILE *stream, Error 
 }
 
 bool model_save(const Model *model, const char *path, Error *err) {
-    return put_model(model, path, NULL, err);
+    return put_model(model, path, nullptr, err);
 }
 
 bool model_write(const Model *model, FILE *stream, Error *err) {
     return put_model(model, "the model", stream, err);
 }
 
-static bool check_codec(const Codec *codec, const char *label, Error *err) {
+[[nodiscard]] static bool check_codec(const Codec *codec, const char *label, Error *err) {
     if (codec->out_of_memory) return fail_memory(err);
     return !codec->bad_key ||
            fail(err, ODEFIT_BAD_DATA, "%s: the model file is damaged: '%s' is missing or wrong",
                 label, codec->bad_key);
 }
 
-static bool check_version(const json_t *root, const char *label, Error *err) {
+[[nodiscard]] static bool check_version(const json_t *root, const char *label, Error *err) {
     const char *format = json_string_value(json_object_get(root, "format"));
     json_int_t version = json_integer_value(json_object_get(root, "version"));
     if (!format || strcmp(format, FORMAT_NAME) != 0 || version < 1)
@@ -72,17 +76,17 @@ static bool check_version(const json_t *root, const char *label, Error *err) {
 }
 
 /* A model with no scaling and no members yet. The codec's text then goes to its arena. */
-static Model *read_form(Codec *codec, json_t *json, const char *label, Error *err) {
-    Arena arena = {0};
+[[nodiscard]] static Model *read_form(Codec *codec, json_t *json, const char *label, Error *err) {
+    Arena arena = {};
     Source source = {text_format(&arena, "%s, equations", label), ""};
-    Architecture architecture = {0};
+    Architecture architecture = {};
     codec->arena = &arena;
     exchange_form(codec, json, &source.text, &architecture);
     Model *model = check_codec(codec, label, err)
                        ? model_new(&source, 1, architecture, LAYER_DIRECT, err)
-                       : NULL;
+                       : nullptr;
     arena_free(&arena);
-    codec->arena = model ? &model->arena : NULL;
+    codec->arena = model ? &model->arena : nullptr;
     return model;
 }
 
@@ -95,10 +99,11 @@ static bool same_columns(const Equations *a, const Equations *b) {
     return same;
 }
 
-static bool read_allies(Codec *codec, json_t *root, Model *model, const char *label, Error *err) {
+[[nodiscard]] static bool read_allies(Codec *codec, json_t *root, Model *model, const char *label,
+                                      Error *err) {
     int count = 0;
     json_t *list =
-        codec->version > 1 ? codec_list(codec, root, "allies", &count, MAX_ALLIES) : NULL;
+        codec->version > 1 ? codec_list(codec, root, "allies", &count, MAX_ALLIES) : nullptr;
     for (int i = 0; i < count && codec_ok(codec); i++) {
         Model *ally = read_form(codec, json_array_get(list, (size_t)i), label, err);
         if (!ally) return false;
@@ -109,16 +114,16 @@ static bool read_allies(Codec *codec, json_t *root, Model *model, const char *la
     return check_codec(codec, label, err);
 }
 
-static Model *read_model(json_t *root, const char *label, Error *err) {
+[[nodiscard]] static Model *read_model(json_t *root, const char *label, Error *err) {
     Codec codec = {.reading = true,
                    .version = (int)json_integer_value(json_object_get(root, "version"))};
     Model *model = read_form(&codec, root, label, err);
-    if (!model) return NULL;
+    if (!model) return nullptr;
     model->roles.clock.unit = "";
     exchange_rest(&codec, root, model);
     if (read_allies(&codec, root, model, label, err)) return model;
     model_free(model);
-    return NULL;
+    return nullptr;
 }
 
 typedef struct {
@@ -128,7 +133,7 @@ typedef struct {
 
 /* When an allocation fails, Jansson drops a byte and goes on. Only errno tells, and only
  * at once. */
-static size_t feed_byte(void *buffer, __attribute__((unused)) size_t room, void *context) {
+static size_t feed_byte(void *buffer, [[maybe_unused]] size_t room, void *context) {
     Feed *feed = context;
     feed->starved |= errno == ENOMEM;
     if (feed->starved || feed->next == feed->end) return 0;
@@ -144,19 +149,19 @@ Model *model_from_json(const char *label, const char *text, size_t length, Error
     if (feed.starved || (!root && errno == ENOMEM)) {
         json_decref(root);
         (void)fail_memory(err);
-        return NULL;
+        return nullptr;
     }
     if (!root)
         error_set(err, ODEFIT_BAD_DATA, "%s:%d: the model file is damaged or cut short: %s", label,
                   problem.line, problem.text);
-    Model *model = root && check_version(root, label, err) ? read_model(root, label, err) : NULL;
+    Model *model = root && check_version(root, label, err) ? read_model(root, label, err) : nullptr;
     json_decref(root);
     return model;
 }
 
 Model *model_from_equations(Source source, Error *err) {
-    Model *model = model_new(&source, 1, (Architecture){0}, LAYER_DIRECT, err);
-    if (!model) return NULL;
+    Model *model = model_new(&source, 1, (Architecture){}, LAYER_DIRECT, err);
+    if (!model) return nullptr;
     if (model->equations.net_count) {
         error_set(err, ODEFIT_BAD_DATA,
                   "%s: a net, or a state with no equation, must be fitted first: run 'odefit fit "
@@ -166,16 +171,16 @@ Model *model_from_equations(Source source, Error *err) {
         return model;
     }
     model_free(model);
-    return NULL;
+    return nullptr;
 }
 
 Model *model_parse(const char *label, Bytes raw, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     Bytes text;
-    Model *model = NULL;
+    Model *model = nullptr;
     if (raw.at[strspn(raw.at, " \t\r\n")] == '{')
         model = model_from_json(label, raw.at, raw.length, err);
-    else if (bytes_to_text(&arena, raw, NULL, label, &text, err))
+    else if (bytes_to_text(&arena, raw, nullptr, label, &text, err))
         model = *text.at == '{' ? model_from_json(label, text.at, text.length, err)
                                 : model_from_equations((Source){label, text.at}, err);
     arena_free(&arena);
@@ -183,11 +188,11 @@ Model *model_parse(const char *label, Bytes raw, Error *err) {
 }
 
 Model *model_load(const char *path, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     Bytes raw;
     Model *model = file_read(&arena, path, MAX_MODEL_BYTES, &raw, err)
                        ? model_parse(file_label(path), raw, err)
-                       : NULL;
+                       : nullptr;
     arena_free(&arena);
     return model;
 }

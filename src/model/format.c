@@ -2,7 +2,8 @@
 
 #include <limits.h>
 
-enum { MOST_LISTED = 1 << 20, MOST_STARTING_ROWS = 1 << 30 };
+constexpr int MOST_LISTED = 1 << 20;
+constexpr int MOST_STARTING_ROWS = 1 << 30;
 
 static void exchange_widths(Codec *codec, json_t *json, const char *key, Widths *widths) {
     codec_wholes(codec, json, key, widths->widths, &widths->depth, MAX_DEPTH, MAX_WIDTH);
@@ -111,7 +112,7 @@ static void exchange_members(Codec *codec, json_t *root, Model *model) {
     int count = model->member_count;
     json_t *list = codec_list(codec, root, "members", &count, MAX_MEMBERS);
     for (int m = 0; m < count && codec_ok(codec); m++) {
-        codec->out_of_memory = codec->reading && !model_add_members(model, 1, &(Error){0});
+        codec->out_of_memory = codec->reading && !model_add_members(model, 1, &(Error){});
         if (codec_ok(codec))
             exchange_member(codec, json_array_get(list, (size_t)m), model, model->members + m);
     }

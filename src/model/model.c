@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FEATURES = MAX_WIDTH };
+constexpr int MAX_FEATURES = MAX_WIDTH;
 
-static bool term_joins(const Term *term, int depth, unsigned *joins, Error *err) {
+[[nodiscard]] static bool term_joins(const Term *term, int depth, unsigned *joins, Error *err) {
     unsigned direct = 1U << depth;
     if (term->layer > depth)
         return fail_at(err, term->place, "'%s' cannot join layer %d: the network has %s",
@@ -17,7 +17,8 @@ static bool term_joins(const Term *term, int depth, unsigned *joins, Error *err)
     return true;
 }
 
-static bool add_network(Model *model, NetworkShape shape, Network *network, Error *err) {
+[[nodiscard]] static bool add_network(Model *model, NetworkShape shape, Network *network,
+                                      Error *err) {
     double weights = model->theta_size, inputs = shape.features;
     for (int l = 0; l <= shape.depth; l++) {
         double outputs = l < shape.depth ? shape.widths[l] : shape.outputs;
@@ -31,7 +32,7 @@ static bool add_network(Model *model, NetworkShape shape, Network *network, Erro
     return arena_ok(&model->arena, err);
 }
 
-static bool lay_out_net(Model *model, const Net *net, Network *network, Error *err) {
+[[nodiscard]] static bool lay_out_net(Model *model, const Net *net, Network *network, Error *err) {
     const Architecture *architecture = &model->architecture;
     int depth = architecture->layers.depth, features = net->argument_count + net->term_count;
     unsigned joins[MAX_FEATURES];
@@ -59,7 +60,7 @@ bool model_encoder_reads(const Model *model, int output) {
     return !(model->architecture.given_at_start >> output & 1);
 }
 
-static bool lay_out_encoder(Model *model, Error *err) {
+[[nodiscard]] static bool lay_out_encoder(Model *model, Error *err) {
     const Architecture *architecture = &model->architecture;
     const Equations *eq = &model->equations;
     NetworkShape shape = {.widths = architecture->encoder_layers.widths,
@@ -82,7 +83,7 @@ static bool lay_out_encoder(Model *model, Error *err) {
     return add_network(model, shape, &model->encoder, err);
 }
 
-static bool lay_out(Model *model, Error *err) {
+[[nodiscard]] static bool lay_out(Model *model, Error *err) {
     const Equations *eq = &model->equations;
     model->networks = NEW(&model->arena, Network, eq->net_count);
     if (!arena_ok(&model->arena, err)) return false;
@@ -100,7 +101,7 @@ static Affine *identities(Arena *arena, int count) {
     return all;
 }
 
-static bool allocate_facts(Model *model, Error *err) {
+[[nodiscard]] static bool allocate_facts(Model *model, Error *err) {
     Arena *arena = &model->arena;
     const Equations *eq = &model->equations;
     model->scaling =
@@ -122,13 +123,13 @@ static bool allocate_facts(Model *model, Error *err) {
 
 /* A model is always built from the text that its file will hold. The user's own text is laid out
  * first, so that errors point into it. */
-static bool parse_and_lay_out(Model *model, const Source *sources, int count, int open_layer,
-                              Error *err) {
+[[nodiscard]] static bool parse_and_lay_out(Model *model, const Source *sources, int count,
+                                            int open_layer, Error *err) {
     Model draft = {.architecture = model->architecture};
     Text text = {.arena = &model->arena};
     bool ok = equations_parse(&draft.arena, sources, count, &draft.equations, err) &&
               lay_out(&draft, err);
-    if (ok) equations_write(&text, &draft.equations, NULL, open_layer);
+    if (ok) equations_write(&text, &draft.equations, nullptr, open_layer);
     arena_free(&draft.arena);
     model->text = text_string(&text);
     return ok && arena_ok(&model->arena, err) &&
@@ -145,7 +146,7 @@ Model *model_new(const Source *sources, int count, Architecture architecture, in
         parse_and_lay_out(model, sources, count, open_layer, err) && allocate_facts(model, err))
         return model;
     model_free(model);
-    return NULL;
+    return nullptr;
 }
 
 void model_free(Model *model) {
@@ -159,7 +160,7 @@ void model_free(Model *model) {
 
 Member member_new(Arena *arena, const Model *model) {
     const Equations *eq = &model->equations;
-    Member member = {0};
+    Member member = {};
     double *facts;
     const struct {
         double **array;
@@ -173,7 +174,7 @@ Member member_new(Arena *arena, const Model *model) {
     for (int i = 0; i < COUNT_OF(parts); i++)
         member.numbers.count += parts[i].count;
     double *next = member.numbers.at = NEW(arena, double, member.numbers.count);
-    if (!next) return (Member){0};
+    if (!next) return (Member){};
     for (int i = 0; i < COUNT_OF(parts); next += parts[i++].count)
         *parts[i].array = next;
     member.facts = (MemberFacts *)facts;
@@ -208,7 +209,7 @@ int ensemble_size(const Model *model) {
 }
 
 Fitted ensemble_member(const Model *model, int index) {
-    Fitted fitted = {model, NULL, index + 1, ensemble_size(model)};
+    Fitted fitted = {model, nullptr, index + 1, ensemble_size(model)};
     for (int i = 0; index >= fitted.model->member_count; fitted.model = model->allies[i++])
         index -= fitted.model->member_count;
     fitted.member = fitted.model->members + index;

@@ -7,14 +7,19 @@
 #include "kernels/kernels.h"
 #include "language/equations.h"
 
-enum { MAX_DEPTH = 16, MAX_WEIGHTS = 1 << 24, MAX_MEMBERS = 1000, MAX_ALLIES = 15 };
-enum { MAX_ENCODER_ROWS = 256, CURVE_POINTS = 100, BAND_KNOTS = 8 };
+constexpr int MAX_DEPTH = 16;
+constexpr int MAX_WEIGHTS = 1 << 24;
+constexpr int MAX_MEMBERS = 1000;
+constexpr int MAX_ALLIES = 15;
+constexpr int MAX_ENCODER_ROWS = 256;
+constexpr int CURVE_POINTS = 100;
+constexpr int BAND_KNOTS = 8;
 
 typedef struct {
     int widths[MAX_DEPTH], depth;
 } Widths;
 
-typedef enum { SOLVER_RK4, SOLVER_EULER, SOLVER_DOPRI } SolverName;
+typedef enum : int { SOLVER_RK4, SOLVER_EULER, SOLVER_DOPRI } SolverName;
 
 #define ACTIVATION_NAMES "swish|tanh|relu"
 #define SOLVER_NAMES "rk4|euler|dopri"
@@ -144,18 +149,18 @@ typedef struct {
 } Fitted;
 
 /* An unscaled model with no members. Terms that name no layer join at `open_layer`. */
-Model *model_new(const Source *sources, int count, Architecture architecture, int open_layer,
-                 Error *err);
+[[nodiscard]] Model *model_new(const Source *sources, int count, Architecture architecture,
+                               int open_layer, Error *err);
 void model_free(Model *model);
 
 /* Sets the scaling from the data. A net's output of 1 then moves a rate by `net_size` of
  * its own. */
-bool model_scale(Model *model, const Series *series, const Profile *profile, double net_size,
-                 Error *err);
+[[nodiscard]] bool model_scale(Model *model, const Series *series, const Profile *profile,
+                               double net_size, Error *err);
 
 Member member_new(Arena *arena, const Model *model);
 void member_copy(Member *to, const Member *from);
-bool model_add_members(Model *model, int count, Error *err);
+[[nodiscard]] bool model_add_members(Model *model, int count, Error *err);
 
 /* The model takes the ally over, and lends it what it knows of the data. */
 void model_add_ally(Model *model, Model *ally);
@@ -182,6 +187,6 @@ static inline bool model_is_fitted(const Model *model) {
     return model->roles.step > 0;
 }
 
-/* The value of each param for these entries of theta and these states (NULL for zeros). */
-bool model_param_values(const Model *model, const double *params, const double *states,
-                        double *values, Error *err);
+/* The value of each param for these entries of theta and these states (nullptr for zeros). */
+[[nodiscard]] bool model_param_values(const Model *model, const double *params,
+                                      const double *states, double *values, Error *err);

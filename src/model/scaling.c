@@ -3,10 +3,10 @@
 
 #include "base/random.h"
 
-enum { SAMPLED_ROWS = 512 };
+constexpr int SAMPLED_ROWS = 512;
 
 /* A first guess at how far runs differ, in a param's own unit or as a logarithm. */
-static const double PER_RUN_SPREAD = 0.5;
+constexpr double PER_RUN_SPREAD = 0.5;
 
 static double typical_output(const Profile *profile, int outputs, bool magnitude) {
     double logs = 0;
@@ -65,7 +65,7 @@ static void evaluate_row(const Model *model, const Series *series, size_t row, R
             states[i] = clamp(unit.shift + unit.scale * random_between(random, -1.7, 1.7),
                               state->bounds.low, state->bounds.high);
     }
-    Leaves leaves = {series->epoch + series->time[row], states, input_at(series, row), NULL};
+    Leaves leaves = {series->epoch + series->time[row], states, input_at(series, row), nullptr};
     equations_evaluate(eq, leaves, nodes);
 }
 
@@ -73,7 +73,7 @@ static void evaluate_row(const Model *model, const Series *series, size_t row, R
 static void scale_started_states(Model *model, const Series *series, Random *random,
                                  double *nodes) {
     const Equations *eq = &model->equations;
-    Moments starts[MAX_STATES] = {{0}};
+    Moments starts[MAX_STATES] = {};
     for (size_t r = 0; r < series->run_count; r += ceil_div(series->run_count, SAMPLED_ROWS)) {
         evaluate_row(model, series, series->runs[r].begin, random, nodes);
         for (int i = 0; i < eq->state_count; i++)
@@ -93,9 +93,9 @@ static void add_finite(Moments *moments, double value) {
 
 /* How far a net's output moves the rates and outputs, each in its own unit. */
 static double output_effect(const Model *model, int node, double *nodes) {
-    static const double NUDGE = 1e-4;
+    constexpr double NUDGE = 1e-4;
     const Equations *eq = &model->equations;
-    double changes[2 * MAX_STATES] = {0};
+    double changes[2 * MAX_STATES] = {};
     for (int side = 1; side >= 0; side--) {
         nodes[node] = side * NUDGE;
         tape_evaluate(&eq->tape, nodes);
@@ -138,8 +138,8 @@ static void scale_nets(Model *model, const Moments *seen, double net_size) {
 
 bool model_scale(Model *model, const Series *series, const Profile *profile, double net_size,
                  Error *err) {
-    Arena arena = {0};
-    Random random = {0};
+    Arena arena = {};
+    Random random = {};
     double *nodes = NEW(&arena, double, model->equations.tape.count);
     Moments *seen = NEW(&arena, Moments, model->scaling.net_count);
     bool ok = arena_ok(&arena, err);

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-static const double MARGIN = 0.04, DAY = 86400, MONTH = 2629800;
+constexpr double MARGIN = 0.04;
+constexpr double DAY = 86400;
+constexpr double MONTH = 2629800;
 
 double axis_coordinate(const Axis *axis, double value) {
     double coordinate = axis->log ? log10(value) : value;
@@ -67,7 +69,7 @@ static void date_ticks(Scale *scale, int wanted) {
         time_t at = (time_t)(step > 0 ? (ceil(first / step) + i) * step
                                       : (double)stamp_add_months(
                                             0, months * ((int)floor(first / MONTH / months) + i)));
-        struct tm date = {0};
+        struct tm date = {};
         char label[32];
         gmtime_r(&at, &date);
         strftime(label, sizeof label, pattern, &date);

@@ -4,7 +4,7 @@
 #include "base/numbers.h"
 #include "data/clock.h"
 
-enum { MOST_TICKS = 16 };
+constexpr int MOST_TICKS = 16;
 
 typedef struct {
     const char *label;

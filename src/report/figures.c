@@ -2,7 +2,8 @@
 
 #include "forecast/bands.h"
 
-enum { MOST_PHASE_POINTS = 1400, MOST_CURVES = 10 };
+constexpr int MOST_PHASE_POINTS = 1400;
+constexpr int MOST_CURVES = 10;
 
 static const char *with_unit(Arena *arena, const char *name, const char *unit) {
     return *unit ? text_format(arena, "%s (%s)", name, unit) : name;
@@ -14,7 +15,7 @@ static const char *output_label(Arena *arena, const Model *model, int output) {
 
 static Plot time_plot(Arena *arena, const Scene *scene, Run run, const char *label) {
     const Clock *clock = &scene->model->roles.clock;
-    return (Plot){.title = *run.label ? text_format(arena, "Run %s", run.label) : NULL,
+    return (Plot){.title = *run.label ? text_format(arena, "Run %s", run.label) : nullptr,
                   .x = {with_unit(arena, clock->column ? clock->column : "t",
                                   clock->dated ? "" : clock->unit),
                         .clock = clock},
@@ -55,7 +56,7 @@ static void add_comparison(Figure *figure, const Scene *scene, size_t r, int out
     if (seen < run.end) plot.divider = time + (seen - 1 - run.begin);
     figure_add(figure, plot);
     figure_mark(figure, (Mark){MARK_BAND, BLUE, text_format(arena, "%g%% band", 100 * scene->level),
-                               rows, time, NULL, low, high, !centred});
+                               rows, time, nullptr, low, high, !centred});
     figure_mark(figure, (Mark){MARK_DOTS, BLACK, centred ? "measured \u2212 forecast" : "measured",
                                rows, time, data, .loose = false});
     if (!centred)
@@ -82,11 +83,11 @@ Figure residual_figure(Arena *arena, const Scene *scene) {
 
 /* Rows over which the forecast moves by about its own spread. */
 static size_t telling_lag(const double *values, size_t rows) {
-    Moments all = {0};
+    Moments all = {};
     for (size_t i = 0; i < rows; i++)
         moments_add(&all, values[i]);
     for (size_t lag = 1;; lag += lag / 2 + 1) {
-        Moments changes = {0};
+        Moments changes = {};
         for (size_t i = lag; i < rows; i++)
             moments_add(&changes, values[i] - values[i - lag]);
         if (8 * lag > rows || moments_deviation(&changes) > 0.8 * moments_deviation(&all))

@@ -5,7 +5,8 @@
 #include "forecast/forecast.h"
 #include "report/plot.h"
 
-enum { MOST_RUNS_DRAWN = 3, MOST_COLUMNS_DRAWN = 6 };
+constexpr int MOST_RUNS_DRAWN = 3;
+constexpr int MOST_COLUMNS_DRAWN = 6;
 
 typedef struct {
     const Model *model;

@@ -10,4 +10,4 @@ PRINTF_LIKE(2) void page_paragraph(Text *page, const char *format, ...);
 void page_code(Text *page, const char *code);
 /* Frees the result. */
 void page_table(Text *page, Result *result);
-bool page_save(Text *page, const char *path, Error *err);
+[[nodiscard]] bool page_save(Text *page, const char *path, Error *err);

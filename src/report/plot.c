@@ -6,17 +6,18 @@ static const char *const COLOURS[] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7"
                                       "#56b4e9", "#d55e00", "#222222", "#888888"};
 
 /* In pixels. */
-enum {
-    FIGURE_WIDTH = 960,
-    PLOT_HEIGHT = 236,
-    LEGEND_HEIGHT = 26,
-    LEFT = 72,
-    RIGHT = 14,
-    TOP = 26,
-    BOTTOM = 46,
-    GLYPH = 7
-};
-enum { MOST_BUCKETS = 700, MOST_DOTS = 1200, MOST_LABELS = 12, LONGEST_LABEL = 48 };
+constexpr int FIGURE_WIDTH = 960;
+constexpr int PLOT_HEIGHT = 236;
+constexpr int LEGEND_HEIGHT = 26;
+constexpr int LEFT = 72;
+constexpr int RIGHT = 14;
+constexpr int TOP = 26;
+constexpr int BOTTOM = 46;
+constexpr int GLYPH = 7;
+constexpr int MOST_BUCKETS = 700;
+constexpr int MOST_DOTS = 1200;
+constexpr int MOST_LABELS = 12;
+constexpr int LONGEST_LABEL = 48;
 
 typedef struct {
     Text *svg;
@@ -48,16 +49,16 @@ static void add_range(Moments *range, const Axis *axis, const double *values, si
 
 static Scale fit_scale(const Plot *plot, bool upright, double pixels) {
     const Axis *axis = upright ? &plot->y : &plot->x;
-    Moments firm = {0}, all = {0};
+    Moments firm = {}, all = {};
     for (const Mark *mark = plot->marks; mark != plot->marks + plot->count; mark++) {
-        const double *arrays[] = {upright ? mark->y : mark->x, upright ? mark->low : NULL,
-                                  upright ? mark->high : NULL};
+        const double *arrays[] = {upright ? mark->y : mark->x, upright ? mark->low : nullptr,
+                                  upright ? mark->high : nullptr};
         for (int i = 0; i < COUNT_OF(arrays); i++) {
             add_range(&all, axis, arrays[i], mark->count);
             if (!mark->loose) add_range(&firm, axis, arrays[i], mark->count);
         }
     }
-    bool timed = axis->clock != NULL;
+    bool timed = axis->clock != nullptr;
     double slack = firm.high > firm.low && !timed ? (firm.high - firm.low) / 2 : INFINITY;
     return scale_make(*axis, fmax(all.low, firm.low - slack), fmin(all.high, firm.high + slack),
                       (int)(upright ? pixels / 28 : 3.5 + pixels / 130));
@@ -216,7 +217,7 @@ static void draw_legend(Text *svg, const Figure *figure) {
     double left = LEFT;
     bool divided = false;
     for (const Plot *plot = figure->plots; plot != figure->plots + figure->count; plot++) {
-        divided |= plot->divider != NULL;
+        divided |= plot->divider != nullptr;
         for (const Mark *mark = plot->marks; mark != plot->marks + plot->count; mark++) {
             if (!mark->label || drawn.count == MOST_LABELS || names_find(drawn, mark->label) >= 0)
                 continue;

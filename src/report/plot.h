@@ -4,9 +4,9 @@
 #include "report/axis.h"
 
 /* Okabe and Ito's colours, which stay apart under colour blindness. */
-typedef enum { BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, BLACK, GREY } Colour;
+typedef enum : int { BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, BLACK, GREY } Colour;
 
-typedef enum {
+typedef enum : int {
     MARK_LINE,
     MARK_DASHES,
     MARK_DOTS,
@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
     MarkKind kind;
     Colour colour;
-    const char *label; /* for the legend; or NULL */
+    const char *label; /* for the legend; or nullptr */
     size_t count;
     const double *x, *y, *low, *high;
     bool loose; /* it may widen the axes only a little, as it might be huge */
@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     const char *title;
     Axis x, y;
-    const double *divider; /* an upright line at this x; or NULL */
+    const double *divider; /* an upright line at this x; or nullptr */
     Mark *marks;
     int count;
 } Plot;

@@ -6,7 +6,7 @@
 #include "report/show.h"
 
 /* A run is drawn for this many of the horizons that the fit was judged over. */
-static const double HORIZONS_DRAWN = 4;
+constexpr double HORIZONS_DRAWN = 4;
 
 static Figure outlook_figure(Arena *arena, const Model *model, const Outlook *outlook,
                              const Options *options) {
@@ -16,7 +16,7 @@ static Figure outlook_figure(Arena *arena, const Model *model, const Outlook *ou
 
 bool forecast_plot_save(const Model *model, const Outlook *outlook, const Options *options,
                         Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     Text svg = {.arena = &arena};
     Monitor monitor = options_monitor(options);
     Figure figure = outlook_figure(&arena, model, outlook, options);
@@ -31,7 +31,7 @@ bool forecast_plot_save(const Model *model, const Outlook *outlook, const Option
 
 bool model_plot(const Model *model, Tables tables, const Options *options, FILE *stream,
                 Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     Text svg = {.arena = &arena};
     Outlook outlook;
     bool ok = !tables.count || outlook_make(&arena, model, tables, options,
@@ -116,10 +116,10 @@ static Series excerpt(const Model *model, const Series *series, Run runs[MOST_RU
     return part;
 }
 
-static bool write_figures(Text *page, const Model *model, const Series *whole,
-                          const Options *options, Error *err) {
+[[nodiscard]] static bool write_figures(Text *page, const Model *model, const Series *whole,
+                                        const Options *options, Error *err) {
     Arena *arena = page->arena;
-    Monitor quiet = {0};
+    Monitor quiet = {};
     Executor executor = options_executor(options, &quiet);
     Run runs[MOST_RUNS_DRAWN];
     Series series = excerpt(model, whole, runs);
@@ -164,7 +164,7 @@ static void write_provenance(Text *page, const Model *model, Tables tables,
                    model->findings.method);
 }
 
-static bool check_same_columns(const Model *model, const Series *series, Error *err) {
+[[nodiscard]] static bool check_same_columns(const Model *model, const Series *series, Error *err) {
     return (series->outputs == model->equations.output_count &&
             series->inputs == model->equations.input_count) ||
            fail(err, ODEFIT_BAD_USAGE,
@@ -173,8 +173,8 @@ static bool check_same_columns(const Model *model, const Series *series, Error *
 
 bool report_save(const Model *model, Tables tables, const Options *options, const char *path,
                  Error *err) {
-    Arena arena = {0};
-    Monitor quiet = {0};
+    Arena arena = {};
+    Monitor quiet = {};
     Dataset dataset;
     double linear_score = model->findings.linear_score;
     Text page = page_begin(&arena, text_format(&arena, "A model of %s", basename(tables.at->path)));

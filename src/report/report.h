@@ -3,13 +3,13 @@
 
 #include "fit/use.h"
 
-bool forecast_plot_save(const Model *model, const Outlook *outlook, const Options *options,
-                        Error *err);
+[[nodiscard]] bool forecast_plot_save(const Model *model, const Outlook *outlook,
+                                      const Options *options, Error *err);
 
 /* As SVG: free runs over the tables or, with none, the losses in training. */
-bool model_plot(const Model *model, Tables tables, const Options *options, FILE *stream,
-                Error *err);
+[[nodiscard]] bool model_plot(const Model *model, Tables tables, const Options *options,
+                              FILE *stream, Error *err);
 
 /* `tables` are those that the model was fitted to, with `options`. */
-bool report_save(const Model *model, Tables tables, const Options *options, const char *path,
-                 Error *err);
+[[nodiscard]] bool report_save(const Model *model, Tables tables, const Options *options,
+                               const char *path, Error *err);

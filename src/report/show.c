@@ -4,17 +4,17 @@
 
 #include <limits.h>
 
-static const double INTERVAL_LEVEL = 0.95;
+constexpr double INTERVAL_LEVEL = 0.95;
 
-enum { MOST_RUNS_SHOWN = 20 };
+constexpr int MOST_RUNS_SHOWN = 20;
 
 typedef struct {
     double *values, *lows, *highs; /* NaN where there is no interval */
 } Estimates;
 
 /* An interval is even in theta, and so stays within the param's bounds. */
-static bool estimate(Arena *arena, const Model *model, const Member *member, Estimates *estimates,
-                     Error *err) {
+[[nodiscard]] static bool estimate(Arena *arena, const Model *model, const Member *member,
+                                   Estimates *estimates, Error *err) {
     size_t count = (size_t)model->equations.param_count;
     double *theta = NEW(arena, double, count), z = normal_half_width(INTERVAL_LEVEL);
     double *columns[] = {NEW(arena, double, count), NEW(arena, double, count),
@@ -24,7 +24,7 @@ static bool estimate(Arena *arena, const Model *model, const Member *member, Est
         for (size_t i = 0; i < count; i++)
             theta[i] = member->theta[model->params_at + i] +
                        (side ? side * z * member->param_error[i] : 0);
-        if (!model_param_values(model, theta, NULL, columns[side + 1], err)) return false;
+        if (!model_param_values(model, theta, nullptr, columns[side + 1], err)) return false;
     }
     *estimates = (Estimates){columns[1], columns[0], columns[2]};
     for (size_t i = 0; i < count; i++)
@@ -67,8 +67,8 @@ static void write_with_values(Text *text, const Model *model, const Estimates *e
                               const char *formula) {
     const Equations *eq = &model->equations;
     Source source = {"", formula};
-    Tokens tokens = {0};
-    if (!tokenize(text->arena, &source, &tokens, &(Error){0})) return;
+    Tokens tokens = {};
+    if (!tokenize(text->arena, &source, &tokens, &(Error){})) return;
     const char *copied = formula;
     for (const Token *token = tokens.at + 1; token < tokens.at + tokens.count - 1; token++)
         for (int i = 0; token->kind == TOKEN_NAME && token[1].kind != '(' && i < eq->param_count;
@@ -163,7 +163,8 @@ static int one_line(const char *text) {
     return (int)strcspn(text, "\r\n");
 }
 
-static bool write_runs(Text *text, const Model *model, const Member *member, Error *err) {
+[[nodiscard]] static bool write_runs(Text *text, const Model *model, const Member *member,
+                                     Error *err) {
     const Equations *eq = &model->equations;
     const Findings *findings = &model->findings;
     double *values = NEW(text->arena, double, eq->param_count);
@@ -208,16 +209,16 @@ static void write_findings(Text *text, Fitted fitted) {
 const char *show_equations(Arena *arena, const Model *model, const Member *member, Error *err) {
     Text text = {.arena = arena};
     Estimates estimates;
-    if (!estimate(arena, model, member, &estimates, err)) return NULL;
+    if (!estimate(arena, model, member, &estimates, err)) return nullptr;
     write_equations(&text, model, &estimates);
     write_formulas(&text, model, &estimates);
     write_nets(&text, model, member);
     return write_runs(&text, model, member, err) && arena_ok(arena, err) ? text_string(&text)
-                                                                         : NULL;
+                                                                         : nullptr;
 }
 
 bool show_text(Fitted fitted, FILE *stream, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     Text findings = {.arena = &arena};
     const char *equations = show_equations(&arena, fitted.model, fitted.member, err);
     write_findings(&findings, fitted);
@@ -242,7 +243,7 @@ static void json_params(Codec *codec, json_t *root, const Model *model, const Me
         json_t *run = codec_object(codec, runs, findings->runs.at[r]);
         codec->out_of_memory |= !model_param_values(model, member->theta + model->params_at,
                                                     findings->run_states + r * eq->state_count,
-                                                    estimates.values, &(Error){0});
+                                                    estimates.values, &(Error){});
         for (int i = 0; i < eq->param_count; i++)
             if (eq->params[i].per_run != NONE)
                 codec_number(codec, run, eq->params[i].name, estimates.values + i, ANY_NUMBER);
@@ -270,7 +271,7 @@ static void json_variables(Codec *codec, json_t *root, const Model *model, const
 bool show_json(Fitted fitted, FILE *stream, Error *err) {
     const Model *model = fitted.model;
     const Member *member = fitted.member;
-    Arena arena = {0};
+    Arena arena = {};
     Codec codec = {.reading = false};
     Estimates estimates;
     Findings findings = model->findings;

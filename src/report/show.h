@@ -4,9 +4,10 @@
 #include "model/model.h"
 
 /* Equation text; everything that is not an equation is a comment. */
-bool show_text(Fitted fitted, FILE *stream, Error *err);
+[[nodiscard]] bool show_text(Fitted fitted, FILE *stream, Error *err);
 
 /* The equations alone, with their constants' intervals. */
-const char *show_equations(Arena *arena, const Model *model, const Member *member, Error *err);
+[[nodiscard]] const char *show_equations(Arena *arena, const Model *model, const Member *member,
+                                         Error *err);
 
-bool show_json(Fitted fitted, FILE *stream, Error *err);
+[[nodiscard]] bool show_json(Fitted fitted, FILE *stream, Error *err);

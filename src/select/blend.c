@@ -5,11 +5,13 @@
 
 /* A blend must take this share of the leader's score; of found terms, which carry further beyond
  * the data than held-out rows can show, the second. */
-static const double CLEARLY = 0.95, BEYOND_TERMS = 0.7;
+constexpr double CLEARLY = 0.95;
+constexpr double BEYOND_TERMS = 0.7;
 /* Times the leader's score: others are not considered. */
-static const double FARTHEST_BEHIND = 3, HEDGE_WITHIN = 1.3;
+constexpr double FARTHEST_BEHIND = 3;
+constexpr double HEDGE_WITHIN = 1.3;
 
-enum { MOST_CONSIDERED = 16 };
+constexpr int MOST_CONSIDERED = 16;
 
 typedef struct {
     const View *view;
@@ -31,7 +33,7 @@ static void consider(Contest *contest, Candidate *leader, Pile *pile) {
     double last = 0;
     for (Candidate *next = leader; next && pile->count < MOST_CONSIDERED;) {
         pile->candidates[pile->count++] = next;
-        next = NULL;
+        next = nullptr;
         for (Candidate *c = contest->candidates; c != contest->candidates + contest->judged; c++)
             if (c != leader && c->finished && c->score > last &&
                 c->score < (next ? next->score : FARTHEST_BEHIND * leader->score))
@@ -40,7 +42,7 @@ static void consider(Contest *contest, Candidate *leader, Pile *pile) {
     }
 }
 
-static bool forecast_fold(Job *job, const void *context) {
+[[nodiscard]] static bool forecast_fold(Job *job, const void *context) {
     const Pile *pile = context;
     const View *view = pile->view;
     const Candidate *candidate = pile->candidates[job->index / view->fold_count];
@@ -99,7 +101,7 @@ bool blend_choose(Contest *contest, Blend *blend, Error *err) {
     const View *view = contest->view;
     Candidate *leader = blend->shares[0];
     Pile pile = {.view = view};
-    Arena arena = {0};
+    Arena arena = {};
     if (!may_blend(contest, leader)) return true;
     consider(contest, leader, &pile);
     for (int f = 0; f < view->fold_count; f++) {

@@ -5,7 +5,7 @@
 
 /* The papers' networks. */
 static const Widths PGNN_LAYERS = {{32, 64, 32}, 3}, ANODE_LAYERS = {{32, 32, 32}, 3};
-enum { ANODE_ENCODER_ROWS = 10 };
+constexpr int ANODE_ENCODER_ROWS = 10;
 
 bool has_hidden_layers(const Model *model) {
     return model->equations.net_count && model->architecture.layers.depth;
@@ -44,8 +44,8 @@ static Architecture choose_architecture(const View *view, Form form, bool has_ne
 /* The hidden states and monomials that the form adds to the equations. */
 static const char *added_lines(Arena *arena, const View *view, Form form) {
     Text known = {.arena = arena}, lines = {.arena = arena};
-    equations_write(&known, view->problem->equations, NULL, LAYER_OPEN);
-    Names hidden = hidden_names(arena, form.hidden, text_string(&known)), monomials = {0};
+    equations_write(&known, view->problem->equations, nullptr, LAYER_OPEN);
+    Names hidden = hidden_names(arena, form.hidden, text_string(&known)), monomials = {};
     Names variables = variable_names(arena, view->problem->equations);
     if (hidden.count) text_add(&lines, "hidden %s\n", names_join(arena, hidden));
     for (int i = 0; i < hidden.count; i++)
@@ -69,18 +69,18 @@ static const char *with_traits(Arena *arena, const View *view, Equations parsed,
         if (column->rests_low && isinf(bounds->low)) bounds->low = column->values.low;
         if (column->rests_high && isinf(bounds->high)) bounds->high = column->values.high;
     }
-    equations_write(&text, &parsed, NULL, LAYER_OPEN);
+    equations_write(&text, &parsed, nullptr, LAYER_OPEN);
     return text_string(&text);
 }
 
 /* Whether there are nets decides the architecture, so the text is parsed once beforehand. */
-static Model *make_model(const View *view, Form form, Error *err) {
+[[nodiscard]] static Model *make_model(const View *view, Form form, Error *err) {
     const Problem *problem = view->problem;
-    Arena arena = {0};
+    Arena arena = {};
     Source *sources = NEW(&arena, Source, problem->source_count + 1);
     int count = form.text ? 1 : problem->source_count;
     Equations parsed;
-    Model *model = NULL;
+    Model *model = nullptr;
     if (sources) {
         for (int i = 0; i < count; i++)
             sources[i] = form.text ? (Source){form.name, form.text} : problem->sources[i];

@@ -5,7 +5,7 @@
 #include "train/sketch.h"
 #include "train/train.h"
 
-enum { MOST_TRIES = 12 };
+constexpr int MOST_TRIES = 12;
 
 /* How the columns are read. */
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct Candidate Candidate;
 
 typedef struct {
     const char *name;
-    const char *text; /* whole equations, in place of the problem's; or NULL */
+    const char *text; /* whole equations, in place of the problem's; or nullptr */
     int hidden;       /* states to add */
     int degree;       /* the nets are polynomials of this degree; 0 for networks */
     int open_layer;   /* where terms that name no layer join */
@@ -32,7 +32,7 @@ typedef struct {
     double net_size; /* what the nets are expected to add, as a share of the rates; 0 for all */
 
     Traits traits;
-    const Candidate *parent; /* a linear one, with no more states, to set out from; or NULL */
+    const Candidate *parent; /* a linear one, with no more states, to set out from; or nullptr */
 } Form;
 
 struct Candidate {
@@ -50,10 +50,10 @@ struct Candidate {
 };
 
 /* The caller frees the model. */
-bool candidate_make(const View *view, Form form, Candidate *candidate, Error *err);
+[[nodiscard]] bool candidate_make(const View *view, Form form, Candidate *candidate, Error *err);
 
 /* The one candidate of a recipe or a given training. */
-bool candidate_given(const View *view, Candidate *candidate, Error *err);
+[[nodiscard]] bool candidate_given(const View *view, Candidate *candidate, Error *err);
 
 /* Whether members from different seeds differ in more than their coordinates. */
 bool has_hidden_layers(const Model *model);

@@ -2,30 +2,36 @@
 
 /* To beat a simpler candidate takes this share of its score; to add a state, the second; and
  * where luck could explain the lead, the third as well. */
-static const double CLEARLY = 0.96, VERY_CLEARLY = 0.88, BEYOND_LUCK = 0.7;
+constexpr double CLEARLY = 0.96;
+constexpr double VERY_CLEARLY = 0.88;
+constexpr double BEYOND_LUCK = 0.7;
 /* Scores under this are equal: they show the solver's error and not the model's. */
-static const double EXACT = 2e-6;
+constexpr double EXACT = 2e-6;
 /* Residuals this small, over the columns' scales, leave nothing to find. */
-static const double SOLVED = 1e-5;
+constexpr double SOLVED = 1e-5;
 /* After the heat, a candidate goes on if its score is within this factor of the best. */
-static const double HOPEFUL = 3, HOPEFUL_AMONG_LAYERS = 1.5;
+constexpr double HOPEFUL = 3;
+constexpr double HOPEFUL_AMONG_LAYERS = 1.5;
 
-static const double BIAS_OF_TRIES = 3, TRUSTED_SCORE = 5;
+constexpr double BIAS_OF_TRIES = 3;
+constexpr double TRUSTED_SCORE = 5;
 /* Residuals count as noise under this share of the columns' scales, or if they are within a factor
  * of the estimated noise and do not run together. */
-static const double NEGLIGIBLE_FIT = 2e-3, NEAR_NOISE = 1.25;
+constexpr double NEGLIGIBLE_FIT = 2e-3;
+constexpr double NEAR_NOISE = 1.25;
 
-enum { HEAT_SHARE = 4, LEAST_HEAT_STEPS = 10 };
+constexpr int HEAT_SHARE = 4;
+constexpr int LEAST_HEAT_STEPS = 10;
 
 Candidate *contest_enter(Contest *contest, Form form, Error *err) {
     if (contest->count == MOST_CANDIDATES) {
         error_set(err, ODEFIT_BAD_USAGE, "more than %d candidates", MOST_CANDIDATES);
-        return NULL;
+        return nullptr;
     }
     Candidate *candidate = contest->candidates + contest->count++;
     form.traits.smooth |= contest->traits.smooth;
     form.traits.limited |= contest->traits.limited;
-    return candidate_make(contest->view, form, candidate, err) ? candidate : NULL;
+    return candidate_make(contest->view, form, candidate, err) ? candidate : nullptr;
 }
 
 /* Streams depend on the candidate's place, its try and its fold, and on nothing that ran before. */
@@ -66,7 +72,8 @@ static bool has_short_heat(const Candidate *candidate) {
     return candidate->model->params_at > 0;
 }
 
-static bool run_heat(Contest *contest, const char *stage, int *best_tries, Error *err) {
+[[nodiscard]] static bool run_heat(Contest *contest, const char *stage, int *best_tries,
+                                   Error *err) {
     Entry *entries = NEW(contest->arena, Entry, 0);
     size_t count = 0;
     for (Candidate *c = contest->candidates + contest->judged;
@@ -119,9 +126,10 @@ static bool is_hopeful(const Contest *contest, const Candidate *candidate) {
 
 /* The first fold goes on from the heat. It has seen the others' held-out rows, so they start
  * afresh, unless there is no net that could remember them. */
-static bool run_final(Contest *contest, const char *stage, const int *best_tries, Error *err) {
+[[nodiscard]] static bool run_final(Contest *contest, const char *stage, const int *best_tries,
+                                    Error *err) {
     int folds = contest->view->fold_count;
-    Entry *entries = NULL;
+    Entry *entries = nullptr;
     size_t count = 0;
     for (int index = contest->count - 1; index >= contest->judged; index--) {
         Candidate *candidate = contest->candidates + index;
@@ -150,7 +158,7 @@ static bool run_final(Contest *contest, const char *stage, const int *best_tries
 }
 
 bool contest_judge(Contest *contest, const char *stage, Error *err) {
-    int best_tries[MOST_CANDIDATES] = {0};
+    int best_tries[MOST_CANDIDATES] = {};
     if (contest->judged == contest->count) return true;
     bool ok = run_heat(contest, stage, best_tries, err) &&
               run_final(contest, text_format(contest->arena, "%s, the best in full", stage),
@@ -198,7 +206,7 @@ static bool may_lead(const Candidate *candidate) {
 }
 
 Candidate *contest_leader(Contest *contest) {
-    Candidate *leader = NULL, *end = contest->candidates + contest->judged;
+    Candidate *leader = nullptr, *end = contest->candidates + contest->judged;
     for (Candidate *candidate = contest->candidates; candidate != end; candidate++) {
         bool stands = may_lead(candidate);
         for (const Candidate *other = contest->candidates; stands && other != end; other++)
@@ -214,7 +222,7 @@ Candidate *contest_leader(Contest *contest) {
 }
 
 Candidate *contest_best_so_far(Contest *contest) {
-    Candidate *leader = contest_leader(contest), *best = NULL;
+    Candidate *leader = contest_leader(contest), *best = nullptr;
     for (Candidate *c = contest->candidates; c != contest->candidates + contest->count; c++)
         if (c->folds->facts && isfinite(c->folds->facts->train_loss) &&
             (!best || c->score < best->score))

@@ -4,9 +4,9 @@
 
 #include "select/entries.h"
 
-enum { MOST_CANDIDATES = 256 };
+constexpr int MOST_CANDIDATES = 256;
 /* Residuals with a shorter correlation length than this count as white. */
-enum { WHITE_RESIDUALS = 2 };
+constexpr int WHITE_RESIDUALS = 2;
 
 typedef struct {
     Arena *arena;
@@ -18,16 +18,16 @@ typedef struct {
     int judged;              /* the candidates before this one have their scores */
 } Contest;
 
-/* NULL on failure. */
-Candidate *contest_enter(Contest *contest, Form form, Error *err);
+/* nullptr on failure. */
+[[nodiscard]] Candidate *contest_enter(Contest *contest, Form form, Error *err);
 
 /* Scores the new candidates. After a short heat, only those near the lead train in full. */
-bool contest_judge(Contest *contest, const char *stage, Error *err);
+[[nodiscard]] bool contest_judge(Contest *contest, const char *stage, Error *err);
 
 /* The simplest candidate that no other beats clearly. */
 Candidate *contest_leader(Contest *contest);
 
-/* The leader or, before there is one, any candidate that has a member. NULL if none has. */
+/* The leader or, before there is one, any candidate that has a member. nullptr if none has. */
 Candidate *contest_best_so_far(Contest *contest);
 
 /* Whether the leader leaves nothing to find. */

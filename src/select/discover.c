@@ -5,13 +5,16 @@
 
 #include <string.h>
 
-enum { BAGS = 12, MOST_ROUNDS = 5, ROUND_STEPS = 20, MOST_CREDIBLE_TERMS = 5 };
+constexpr int BAGS = 12;
+constexpr int MOST_ROUNDS = 5;
+constexpr int ROUND_STEPS = 20;
+constexpr int MOST_CREDIBLE_TERMS = 5;
 
 /* In the weak form's cost, for each state: about the price of one term. */
-static const double FAR_BEHIND = 15;
+constexpr double FAR_BEHIND = 15;
 
 /* In the columns' scales: a term must move the fit by this much. */
-static const double LEAST_EFFECT = 3e-6;
+constexpr double LEAST_EFFECT = 3e-6;
 /* A shape is tried at these multiples of its variable's mean. */
 static const double SHAPE_GRID[] = {0.1, 0.3, 3};
 
@@ -48,15 +51,16 @@ bool can_discover(const View *view) {
     return eq->open_count && eq->net_count == 1 && eq->nets->outputs == eq->open_count;
 }
 
-static bool try_weak_fit(Library *library, int bags, Random *random, WeakFit *fit, Job *job) {
-    Arena arena = {0};
+[[nodiscard]] static bool try_weak_fit(Library *library, int bags, Random *random, WeakFit *fit,
+                                       Job *job) {
+    Arena arena = {};
     const double *table = library_evaluate(&arena, library, job->err);
     bool ok = table && weak_fit(&arena, library, table, bags, random, fit, job->err);
     arena_free(&arena);
     return ok && monitor_check(job->monitor, job->err);
 }
 
-static bool choose_weakly(Library *library, Random *random, WeakFit *fit, Job *job) {
+[[nodiscard]] static bool choose_weakly(Library *library, Random *random, WeakFit *fit, Job *job) {
     if (library->shape_count && !try_weak_fit(library, 0, random, fit, job)) return false;
     double best = fit->facts.cost;
     for (Shape *shape = library->shapes; shape != library->shapes + library->shape_count; shape++) {
@@ -86,8 +90,9 @@ static void round_end(Round *round) {
     arena_free(&round->job.arena);
 }
 
-static bool make_candidate(Job *job, const Library *library, const double *coefficients,
-                           const double *offered, Candidate *candidate) {
+[[nodiscard]] static bool make_candidate(Job *job, const Library *library,
+                                         const double *coefficients, const double *offered,
+                                         Candidate *candidate) {
     Form form = {.name = "found terms",
                  .text = library_write(&job->arena, library, coefficients, offered, 0),
                  .hides = library->ground->order == SECOND_ORDER,
@@ -98,8 +103,8 @@ static bool make_candidate(Job *job, const Library *library, const double *coeff
 
 static Lesson lesson_for(const View *view, const Candidate *candidate) {
     Lesson lesson = {candidate->model, view->series,        view->profile,
-                     view->searched,   candidate->schedule, .from = NULL};
-    lesson.schedule.derivative = (Phase){0};
+                     view->searched,   candidate->schedule, .from = nullptr};
+    lesson.schedule.derivative = (Phase){};
     lesson.schedule.trajectory = (Phase){.lm_steps = ROUND_STEPS};
     return lesson;
 }
@@ -108,13 +113,13 @@ static Lesson lesson_for(const View *view, const Candidate *candidate) {
 static bool fit_constants(Round *round, Library *library, double *coefficients) {
     const View *view = library->view;
     Job *job = &round->job;
-    if (!make_candidate(job, library, coefficients, NULL, &round->chosen)) return false;
+    if (!make_candidate(job, library, coefficients, nullptr, &round->chosen)) return false;
     const Model *model = round->chosen.model;
     Lesson lesson = lesson_for(view, &round->chosen);
     round->member = member_new(&job->arena, model);
     double *values = NEW(&job->arena, double, model->equations.param_count);
     if (!arena_ok(&job->arena, job->err) || !train_member(&lesson, &round->member, job) ||
-        !model_param_values(model, round->member.theta, NULL, values, job->err))
+        !model_param_values(model, round->member.theta, nullptr, values, job->err))
         return false;
     values += view->problem->equations->param_count;
     for (int s = 0; s < library->shape_count; s++)
@@ -213,7 +218,7 @@ static void restore_shapes(Library *library, const double *values) {
         library->shapes[s].value = values[s];
 }
 
-static bool choose_first(Job *job, const void *context) {
+[[nodiscard]] static bool choose_first(Job *job, const void *context) {
     const Work *work = context;
     Library library = work->libraries[job->index];
     Finding *finding = work->findings + job->index;
@@ -241,7 +246,7 @@ static bool is_outdone(const Work *work, size_t family) {
     return false;
 }
 
-static bool settle_family(Job *job, const void *context) {
+[[nodiscard]] static bool settle_family(Job *job, const void *context) {
     const Work *work = context;
     Library library = work->libraries[job->index];
     Finding *best = work->findings + job->index;
@@ -308,9 +313,9 @@ static void collect_leading(Arena *arena, const Work *work, Discoveries *found) 
         least = weak->leading_cost;
         restore_shapes(library, finding->first_shapes);
         found->leading = most_terms(library, finding->leading)
-                             ? library_write(arena, library, finding->leading, NULL, 0)
-                             : NULL;
-        found->with_net = library_write(arena, library, finding->leading, NULL, states);
+                             ? library_write(arena, library, finding->leading, nullptr, 0)
+                             : nullptr;
+        found->with_net = library_write(arena, library, finding->leading, nullptr, states);
         found->net_size = 0;
         for (int s = 0; s < library->state_count; s++)
             if (states >> s & 1) found->net_size = fmax(found->net_size, sqrt(weak->leftover[s]));
@@ -323,13 +328,13 @@ static void collect_sparse(Arena *arena, const Work *work, Discoveries *found) {
         const Finding *finding = work->findings + family;
         if (isinf(finding->facts->cost) || !most_terms(library, finding->coefficients)) continue;
         restore_shapes(library, finding->shapes);
-        const char *text = library_write(arena, library, finding->coefficients, NULL, 0);
+        const char *text = library_write(arena, library, finding->coefficients, nullptr, 0);
         bool fresh = true;
         for (int i = 0; i < found->count; i++)
             fresh &= strcmp(rates_in(found->at[i].text), rates_in(text)) != 0;
         if (!fresh) continue;
         if (found->leading && !strcmp(rates_in(found->leading), rates_in(text)))
-            found->leading = NULL;
+            found->leading = nullptr;
         bool patchwork = family != FAMILY_QUADRATIC &&
                          most_terms(library, finding->coefficients) > MOST_CREDIBLE_TERMS;
         found->at[found->count++] = (Discovery){FAMILY_NAMES[family], text, family, patchwork};
@@ -341,7 +346,7 @@ static Finding finding_new(Arena *arena, const Library *library) {
     size_t head = sizeof(FindingFacts) / sizeof(double);
     size_t size = head + 4 * count + 2 * shapes + library->count;
     double *at = NEW(arena, double, size);
-    if (!at) return (Finding){0};
+    if (!at) return (Finding){};
     Finding finding = {{at, size}, (FindingFacts *)at, .coefficients = at + head};
     finding.first = finding.coefficients + count;
     finding.leading = finding.first + count;
@@ -360,7 +365,7 @@ bool discover(Arena *arena, const View *view, Order order, Traits traits, Discov
     Finding findings[FAMILIES];
     Numbers results[FAMILIES];
     Work work = {libraries, findings};
-    *found = (Discoveries){0};
+    *found = (Discoveries){};
     if (!ground_make(arena, view, order, traits, &ground, err)) return false;
     for (int family = 0; family < FAMILIES; family++) {
         if (!library_make(arena, &ground, (Family)family, libraries + family, err)) return false;

@@ -8,7 +8,7 @@
 
 #include "select/ground.h"
 
-enum { MOST_DISCOVERIES = 4 };
+constexpr int MOST_DISCOVERIES = 4;
 
 typedef struct {
     const char *name, *text; /* whole equations */
@@ -19,12 +19,12 @@ typedef struct {
 typedef struct {
     Discovery at[MOST_DISCOVERIES]; /* all different */
     int count;
-    const char
-        *leading; /* the terms that carry most of the rates, if they are none of those; or NULL */
-    const char *with_net; /* the leading terms, and a net for what they leave; or NULL */
+    const char *
+        leading; /* the terms that carry most of the rates, if they are none of those; or nullptr */
+    const char *with_net; /* the leading terms, and a net for what they leave; or nullptr */
     double net_size;      /* what they leave, as a share of the rates */
 } Discoveries;
 
 bool can_discover(const View *view);
-bool discover(Arena *arena, const View *view, Order order, Traits traits, Discoveries *found,
-              Error *err);
+[[nodiscard]] bool discover(Arena *arena, const View *view, Order order, Traits traits,
+                            Discoveries *found, Error *err);

@@ -8,16 +8,16 @@ typedef struct {
     Numbers *results; /* each is a member's numbers, and then a tally */
 } Work;
 
-enum { TALLY_NUMBERS = sizeof(Tally) / sizeof(double) };
+constexpr int TALLY_NUMBERS = sizeof(Tally) / sizeof(double);
 
 /* The noise runs together as the residuals did: neighbours' correlation is (L - 1) / (L + 1). */
-static bool shake(const Entry *entry, Lesson *lesson, Job *job) {
+[[nodiscard]] static bool shake(const Entry *entry, Lesson *lesson, Job *job) {
     const Series *series = lesson->series;
     lesson->shaken = CLONE(&job->arena, double, series->measured, series->rows * series->outputs);
     if (!arena_ok(&job->arena, job->err)) return false;
     double length = entry->from->facts->correlation, kept = (length - 1) / (length + 1);
     for (const Span *span = entry->spans.at; span != entry->spans.at + entry->spans.count; span++) {
-        double noise[MAX_STATES] = {0}, fresh = 1;
+        double noise[MAX_STATES] = {}, fresh = 1;
         for (size_t row = span->begin; row < span->end; row++, fresh = sqrt(1 - square(kept)))
             for (int j = 0; j < series->outputs; j++) {
                 noise[j] = kept * noise[j] + fresh * random_normal(&lesson->random);
@@ -28,7 +28,7 @@ static bool shake(const Entry *entry, Lesson *lesson, Job *job) {
     return true;
 }
 
-static bool train_entry(Job *job, const void *context) {
+[[nodiscard]] static bool train_entry(Job *job, const void *context) {
     const Work *work = context;
     const View *view = work->view;
     Entry *entry = work->entries + job->index;
@@ -55,7 +55,7 @@ static bool train_entry(Job *job, const void *context) {
         if (isfinite(member->facts->train_loss))
             member->facts->train_loss = entry->from->facts->train_loss;
     }
-    Tally tally = {0};
+    Tally tally = {};
     if (!tally_member(view, lesson.model, member, entry->trials, &tally, job->err)) return false;
     double *result = memcpy(work->results[job->index].at, member->numbers.at,
                             member->numbers.count * sizeof(double));
@@ -74,7 +74,7 @@ static void leave_drafts(const Entry *entries, size_t count) {
 
 bool entries_train(Arena *arena, const View *view, const char *stage, Entry *entries, size_t count,
                    Error *err) {
-    Arena scratch = {0};
+    Arena scratch = {};
     Work work = {view, entries, NEW(&scratch, Numbers, count)};
     for (size_t i = 0; work.results && i < count; i++) {
         entries[i].member = member_new(arena, entries[i].candidate->model);
@@ -101,7 +101,7 @@ Schedule schedule_onward(Schedule schedule) {
         if (phases[i]->lm_steps) phases[i]->adam.steps = 0;
         phases[i]->adam.rate /= 3;
     }
-    if (schedule.trajectory.lm_steps) schedule.derivative = (Phase){0};
+    if (schedule.trajectory.lm_steps) schedule.derivative = (Phase){};
     schedule.first_window = schedule.last_window;
     return schedule;
 }

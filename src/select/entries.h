@@ -9,7 +9,7 @@ typedef struct {
     Schedule schedule;
     Spans spans;
     int fold;           /* whose member of the candidate's parent it may set out from */
-    const Member *from; /* to go on from; or NULL */
+    const Member *from; /* to go on from; or nullptr */
     uint64_t stream;    /* of the fit's seed */
     /* Not 0: train on data with noise added, this many times `from`'s residuals. Two
      * entries with one stream and opposite signs straddle the best fit. */
@@ -22,8 +22,8 @@ typedef struct {
 
 /* The members live in `arena`. On failure, a candidate that has no member yet gets the one that had
  * come furthest. */
-bool entries_train(Arena *arena, const View *view, const char *stage, Entry *entries, size_t count,
-                   Error *err);
+[[nodiscard]] bool entries_train(Arena *arena, const View *view, const char *stage, Entry *entries,
+                                 size_t count, Error *err);
 
 /* The schedule for going on from a trained member. */
 Schedule schedule_onward(Schedule schedule);

@@ -2,7 +2,8 @@
 
 #include "select/spelling.h"
 
-enum { MOST_POLYNOMIAL_WEIGHTS = 300, CELLS_PER_WEIGHT = 3 };
+constexpr int MOST_POLYNOMIAL_WEIGHTS = 300;
+constexpr int CELLS_PER_WEIGHT = 3;
 
 bool wants_network(const Problem *problem) {
     const Wishes *wishes = &problem->wishes;
@@ -23,7 +24,7 @@ const char *name_with(Contest *contest, const char *name, int hidden) {
                        counted((size_t)hidden, "hidden state").text);
 }
 
-static bool enter(Contest *contest, Form form, Error *err) {
+[[nodiscard]] static bool enter(Contest *contest, Form form, Error *err) {
     return arena_ok(contest->arena, err) && contest_enter(contest, form, err);
 }
 
@@ -36,7 +37,8 @@ Candidate *enter_linear(Contest *contest, int hidden, const Candidate *parent, E
                  .degree = 1,
                  .open_layer = LAYER_DIRECT,
                  .parent = parent};
-    Candidate *candidate = arena_ok(contest->arena, err) ? contest_enter(contest, form, err) : NULL;
+    Candidate *candidate =
+        arena_ok(contest->arena, err) ? contest_enter(contest, form, err) : nullptr;
     if (candidate) candidate->yardstick = wants_network(problem);
     return candidate;
 }
@@ -62,7 +64,7 @@ bool enter_settling(Contest *contest, Error *err) {
         (Form){.name = "settling to the mean", .text = text_string(&text), .resigned = true}, err);
 }
 
-static bool enter_terms(Contest *contest, Order order, Discovery terms, Error *err) {
+[[nodiscard]] static bool enter_terms(Contest *contest, Order order, Discovery terms, Error *err) {
     bool second = order == SECOND_ORDER;
     const char *name =
         text_format(contest->arena, "%s%s", terms.name, second ? ", second order" : "");
@@ -106,7 +108,7 @@ bool enter_shallow_network(Contest *contest, int hidden, const Candidate *parent
 }
 
 static int best_layer(const Contest *contest) {
-    const Candidate *best = NULL;
+    const Candidate *best = nullptr;
     for (const Candidate *c = contest->candidates; c != contest->candidates + contest->judged; c++)
         if (!c->form.degree && !c->form.text && !c->form.shallow &&
             (!best || c->score < best->score))

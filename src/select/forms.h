@@ -12,22 +12,25 @@ bool knows_no_physics(const Problem *problem);
 /* "network, 2 hidden states" */
 const char *name_with(Contest *contest, const char *name, int hidden);
 
-/* A `parent` is a linear candidate to set out from, or NULL. The linear model leaves out the user's
- * terms. NULL on failure. */
-Candidate *enter_linear(Contest *contest, int hidden, const Candidate *parent, Error *err);
+/* A `parent` is a linear candidate to set out from, or nullptr. The linear model leaves out the
+ * user's terms. nullptr on failure. */
+[[nodiscard]] Candidate *enter_linear(Contest *contest, int hidden, const Candidate *parent,
+                                      Error *err);
 /* Each open state settles to its mean. Where nothing can be forecast, this does no harm. */
-bool enter_settling(Contest *contest, Error *err);
-bool enter_found_terms(Contest *contest, Order order, Discoveries *found, Error *err);
+[[nodiscard]] bool enter_settling(Contest *contest, Error *err);
+[[nodiscard]] bool enter_found_terms(Contest *contest, Order order, Discoveries *found, Error *err);
 /* With hidden states no term has a meaning of its own, so these take them all. */
-bool enter_polynomials(Contest *contest, int hidden, const Candidate *parent, Error *err);
-bool enter_shallow_network(Contest *contest, int hidden, const Candidate *parent, Error *err);
+[[nodiscard]] bool enter_polynomials(Contest *contest, int hidden, const Candidate *parent,
+                                     Error *err);
+[[nodiscard]] bool enter_shallow_network(Contest *contest, int hidden, const Candidate *parent,
+                                         Error *err);
 /* Terms that name no layer are tried at each, until one has done best. */
-bool enter_deep_networks(Contest *contest, int hidden, Error *err);
+[[nodiscard]] bool enter_deep_networks(Contest *contest, int hidden, Error *err);
 
 /* Whether there would be one hidden state for each column, which may then be its velocity. */
 bool may_be_second_order(const Problem *problem, int hidden);
 /* These two take the name, the kind of net and the parent from `form`. */
-bool enter_second_order(Contest *contest, Form form, Error *err);
+[[nodiscard]] bool enter_second_order(Contest *contest, Form form, Error *err);
 /* A sensor may bend or fold what it reads, or feel an input at once. Here every state is hidden,
  * and the net gives the columns too. */
-bool enter_output_map(Contest *contest, int hidden, Form form, Error *err);
+[[nodiscard]] bool enter_output_map(Contest *contest, int hidden, Form form, Error *err);

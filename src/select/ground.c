@@ -3,7 +3,7 @@
 #include "select/spelling.h"
 
 /* A velocity is a difference over enough time to keep its noise under this share. */
-static const double VELOCITY_NOISE = 0.05;
+constexpr double VELOCITY_NOISE = 0.05;
 
 static double column_at(const Series *series, Span span, size_t row, int output, double offset) {
     double time = series->time[row] + offset;

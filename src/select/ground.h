@@ -4,7 +4,7 @@
 #include "select/candidate.h"
 
 /* Whether the terms give the columns' rates, or the rates of their rates. */
-typedef enum { FIRST_ORDER, SECOND_ORDER } Order;
+typedef enum : int { FIRST_ORDER, SECOND_ORDER } Order;
 
 /* What every family's library is built on. */
 typedef struct {
@@ -18,5 +18,5 @@ typedef struct {
     Moments values[MAX_STATES + MAX_INPUTS];
 } Ground;
 
-bool ground_make(Arena *arena, const View *view, Order order, Traits traits, Ground *ground,
-                 Error *err);
+[[nodiscard]] bool ground_make(Arena *arena, const View *view, Order order, Traits traits,
+                               Ground *ground, Error *err);

@@ -2,13 +2,15 @@
 
 #include "select/spelling.h"
 
-enum { MOST_TERMS = 900, ROWS_PER_TERM = 2, FEW_VARIABLES = 4 };
+constexpr int MOST_TERMS = 900;
+constexpr int ROWS_PER_TERM = 2;
+constexpr int FEW_VARIABLES = 4;
 
 /* A variable this many scales from zero is centred, or its powers would all look alike. */
-static const double FAR_FROM_ZERO = 30;
+constexpr double FAR_FROM_ZERO = 30;
 /* Dry friction's jump is spread over this share of the variable's scale, which a solver
  * can follow. */
-static const double FRICTION_WIDTH = 0.03;
+constexpr double FRICTION_WIDTH = 0.03;
 
 typedef struct {
     Arena *arena;
@@ -31,7 +33,7 @@ static void add(Maker *maker, double complexity, int shape, const char *format, 
 
 /* Of many variables, only the powers from the degree at which all products would not fit. */
 static void add_polynomials(Maker *maker, int highest) {
-    Names centred = {0};
+    Names centred = {};
     for (int v = 0; v < maker->variables.count; v++) {
         const Moments *values = maker->values + v;
         const char *name = maker->variables.at[v];
@@ -43,7 +45,7 @@ static void add_polynomials(Maker *maker, int highest) {
     }
     add(maker, 0.5, NONE, "%s", "");
     for (int degree = 1; degree <= highest; degree++) {
-        Names monomials = {0};
+        Names monomials = {};
         bool products = centred.count <= FEW_VARIABLES ||
                         monomial_count(centred.count, degree) <= (double)maker->room;
         if (products) add_monomials(maker->arena, centred, degree, &monomials);
@@ -158,10 +160,11 @@ static void write_shapes(Text *text, const Library *library, const double *coeff
 }
 
 /* The terms are parsed as injections into the open rates' net, which takes every variable. */
-static bool parse_terms(Arena *arena, const Library *library, Equations *parsed, Error *err) {
+[[nodiscard]] static bool parse_terms(Arena *arena, const Library *library, Equations *parsed,
+                                      Error *err) {
     Text text = {.arena = arena};
     text_add(&text, "%s%s", library->ground->known, library->ground->open);
-    write_shapes(&text, library, NULL);
+    write_shapes(&text, library, nullptr);
     for (int k = 1; k < library->count; k++)
         text_add(&text, "inject %s\n", library->terms[k].text);
     return arena_ok(arena, err) &&
@@ -174,17 +177,17 @@ double *library_evaluate(Arena *arena, Library *library, Error *err) {
     Spans spans = library->view->searched;
     size_t width = (size_t)library->count + library->state_count, rows = spans_rows(spans);
     Equations eq;
-    if (!parse_terms(arena, library, &eq, err)) return NULL;
+    if (!parse_terms(arena, library, &eq, err)) return nullptr;
     double *table = NEW(arena, double, (rows * width)), *nodes = NEW(arena, double, eq.tape.count),
            *out = table;
     const double *states = library->ground->path;
-    if (!arena_ok(arena, err)) return NULL;
+    if (!arena_ok(arena, err)) return nullptr;
     for (const Span *span = spans.at; span != spans.at + spans.count; span++)
         for (size_t row = span->begin; row < span->end;
              row++, out += width, states += eq.state_count) {
             equations_evaluate(
                 &eq,
-                (Leaves){series->epoch + series->time[row], states, input_at(series, row), NULL},
+                (Leaves){series->epoch + series->time[row], states, input_at(series, row), nullptr},
                 nodes);
             for (int k = 0; k < library->count; k++)
                 out[k] = k ? nodes[eq.terms[k - 1].value] : 1;
@@ -192,7 +195,7 @@ double *library_evaluate(Arena *arena, Library *library, Error *err) {
                 out[library->count + s] = states[library->states[s]];
         }
     for (int k = 0; k < library->count; k++) {
-        Moments squares = {0};
+        Moments squares = {};
         for (size_t row = 0; row < rows; row++)
             if (isfinite(table[row * width + k]))
                 moments_add(&squares, square(table[row * width + k]));
@@ -222,7 +225,7 @@ const char *library_write(Arena *arena, const Library *library, const double *co
     const Equations *eq = &library->ground->equations;
     Text text = {.arena = arena}, rates = {.arena = arena};
     text_add(&text, "%s", library->ground->known);
-    write_shapes(&text, library, offered ? NULL : coefficients);
+    write_shapes(&text, library, offered ? nullptr : coefficients);
     for (int s = 0, named = 0; s < library->state_count; s++) {
         const char *joint = "";
         text_add(&rates, "%s' = ", state_in_equations(arena, eq, library->states[s]));

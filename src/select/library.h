@@ -3,7 +3,7 @@
 
 #include "select/ground.h"
 
-typedef enum {
+typedef enum : int {
     FAMILY_QUADRATIC,
     FAMILY_POLYNOMIAL,
     FAMILY_FUNCTIONS,
@@ -35,21 +35,22 @@ typedef struct {
 } Library;
 
 /* No terms if the family adds nothing here, or is too large for the data. */
-bool library_make(Arena *arena, const Ground *ground, Family family, Library *library, Error *err);
+[[nodiscard]] bool library_make(Arena *arena, const Ground *ground, Family family, Library *library,
+                                Error *err);
 
 /* (searched rows, terms + states): each term at each row, and then the open states. Sets the terms'
- * sizes. NULL on failure. */
-double *library_evaluate(Arena *arena, Library *library, Error *err);
+ * sizes. nullptr on failure. */
+[[nodiscard]] double *library_evaluate(Arena *arena, Library *library, Error *err);
 
 /* A param for each of the (open states, terms) `coefficients` that is not 0. Or, unless `offered`
- * is NULL, for each that is not 0 there, in units of library_unit and after every shape. The states
- * in `with_net`, a bit each, get a net too. */
+ * is nullptr, for each that is not 0 there, in units of library_unit and after every shape. The
+ * states in `with_net`, a bit each, get a net too. */
 const char *library_write(Arena *arena, const Library *library, const double *coefficients,
                           const double *offered, uint64_t with_net);
 
 /* Whether it has too many coefficients for trajectories to weigh them all. */
 static inline bool library_is_large(const Library *library) {
-    enum { MOST_COEFFICIENTS = 500 };
+    constexpr int MOST_COEFFICIENTS = 500;
     return library->count * library->state_count > MOST_COEFFICIENTS;
 }
 

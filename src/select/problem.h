@@ -3,13 +3,13 @@
 
 #include "model/model.h"
 
-enum { UNSET = -1 };
+constexpr int UNSET = -1;
 
-typedef enum { EFFORT_QUICK, EFFORT_NORMAL, EFFORT_THOROUGH } Effort;
-typedef enum { RECIPE_PGNN, RECIPE_ANODE } Recipe;
-typedef enum { FORM_ANY, FORM_LINEAR } FormWish;
-typedef enum { METHOD_DERIVATIVE, METHOD_TRAJECTORY } Method;
-typedef enum { OPTIMIZER_ADAM, OPTIMIZER_LM } Optimizer;
+typedef enum : int { EFFORT_QUICK, EFFORT_NORMAL, EFFORT_THOROUGH } Effort;
+typedef enum : int { RECIPE_PGNN, RECIPE_ANODE } Recipe;
+typedef enum : int { FORM_ANY, FORM_LINEAR } FormWish;
+typedef enum : int { METHOD_DERIVATIVE, METHOD_TRAJECTORY } Method;
+typedef enum : int { OPTIMIZER_ADAM, OPTIMIZER_LM } Optimizer;
 
 /* The user's choices, each obeyed. What is UNSET is chosen from the data. */
 typedef struct {

@@ -1,17 +1,19 @@
 #include "select/sample.h"
 
-enum { BLOCK_ROWS = 256 };
-enum { SHORTEST_PERIOD = 400, LONGEST_PERIOD = 50000, COMPARED_ROWS = 512 };
+constexpr int BLOCK_ROWS = 256;
+constexpr int SHORTEST_PERIOD = 400;
+constexpr int LONGEST_PERIOD = 50000;
+constexpr int COMPARED_ROWS = 512;
 
 /* In scales: how far inputs may differ from one period to the next; outputs, a quarter of that. */
-static const double REPEAT_TOLERANCE = 0.2;
+constexpr double REPEAT_TOLERANCE = 0.2;
 
 /* A block's lowest and highest value of each column, standardised. */
 static void describe_block(const View *view, Span block, double *corners) {
     const Series *series = view->series;
     for (int c = 0; c < series->outputs + series->inputs; c++) {
         int i = c - series->outputs;
-        Moments values = {0};
+        Moments values = {};
         for (size_t row = block.begin; row < block.end; row++)
             moments_add(&values, i < 0 ? measured_at(series, row)[c] : input_at(series, row)[i]);
         double scale = i < 0 ? view->profile->outputs[c].scale : view->profile->inputs[i].scale;
@@ -22,7 +24,7 @@ static void describe_block(const View *view, Span block, double *corners) {
 
 Spans representative(Arena *arena, const View *view, Spans spans, size_t rows) {
     if (spans_rows(spans) <= rows) return spans;
-    Spans blocks = spans_tile(arena, spans, max_size(BLOCK_ROWS, rows / 32)), sample = {0};
+    Spans blocks = spans_tile(arena, spans, max_size(BLOCK_ROWS, rows / 32)), sample = {};
     size_t width = 2 * (size_t)(view->series->outputs + view->series->inputs);
     size_t wanted = max_size(rows * blocks.count / spans_rows(spans), 2), even = wanted / 2,
            next = 0;
@@ -44,7 +46,7 @@ Spans representative(Arena *arena, const View *view, Spans spans, size_t rows) {
         }
     }
     for (size_t b = 0; b < blocks.count; b++) {
-        Span *last = sample.count ? sample.at + sample.count - 1 : NULL;
+        Span *last = sample.count ? sample.at + sample.count - 1 : nullptr;
         if (nearest[b] >= 0) continue;
         if (last && last->run == blocks.at[b].run && last->end == blocks.at[b].begin)
             last->end = blocks.at[b].end;

@@ -2,16 +2,21 @@
 
 #include "train/derivatives.h"
 
-enum { MOST_LM_WEIGHTS = 1500, DERIVATIVE_SAMPLES = 1200, POLISH_SHARE = 2, FEWEST_LM_STEPS = 3 };
-enum { FRUGAL_LM_STEPS = 8 };
-enum { ADAM_ALONE_ON_SAMPLES = 10, ADAM_ALONE_ON_WINDOWS = 3 }; /* times as many steps */
+constexpr int MOST_LM_WEIGHTS = 1500;
+constexpr int DERIVATIVE_SAMPLES = 1200;
+constexpr int POLISH_SHARE = 2;
+constexpr int FEWEST_LM_STEPS = 3;
+constexpr int FRUGAL_LM_STEPS = 8;
+constexpr int ADAM_ALONE_ON_SAMPLES = 10;
+constexpr int ADAM_ALONE_ON_WINDOWS = 3; /* times as many steps */
 
-static const double SOLVED_IN_SEARCH = 1e-13, RESTART_JITTER = 0.8;
+constexpr double SOLVED_IN_SEARCH = 1e-13;
+constexpr double RESTART_JITTER = 0.8;
 /* A network that can afford less of its LM steps than this trains by Adam alone. */
-static const double LEAST_LM_SHARE = 0.5;
+constexpr double LEAST_LM_SHARE = 0.5;
 /* A flexible model can drive its own residuals down, and its prior with them. A cautious one's v
  * stays above this share of its linear parent's. */
-static const double PARENTS_VARIANCE = 0.015;
+constexpr double PARENTS_VARIANCE = 0.015;
 
 /* The papers' protocols. The second does not say when to stop: at a constant rate the loss keeps
  * jumping tenfold, so the weights with the lowest loss over all the runs are kept. */
@@ -184,7 +189,7 @@ static void follow_recipe(const View *view, Candidate *candidate) {
     phase.adam.batch = or_else(wishes->batch, phase.adam.batch);
     if (wishes->steps != UNSET) phase.adam.steps = wishes->steps, phase.adam.epochs = 0;
     if (wishes->optimizer == OPTIMIZER_LM) phase = (Phase){.lm_steps = or_else(wishes->steps, 100)};
-    schedule->derivative = schedule->trajectory = (Phase){0};
+    schedule->derivative = schedule->trajectory = (Phase){};
     *(derivative ? &schedule->derivative : &schedule->trajectory) = phase;
     schedule->order = FORWARD_DIFFERENCE;
     schedule->glorot = true;

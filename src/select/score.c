@@ -1,9 +1,10 @@
 #include "select/score.h"
 
 /* In scales: a diverged forecast counts as this wrong, so that one does not hide all the rest. */
-static const double WORST_ERROR = 4, FAILED_FOLD = 10;
+constexpr double WORST_ERROR = 4;
+constexpr double FAILED_FOLD = 10;
 
-/* `values` is (trials' rows, outputs), or NULL for the mean. */
+/* `values` is (trials' rows, outputs), or nullptr for the mean. */
 static void add_errors(const View *view, Trials trials, const double *values, Tally *tally) {
     const Series *series = view->series;
     for (const Trial *trial = trials.at; trial != trials.at + trials.count; trial++)
@@ -25,7 +26,7 @@ static void add_errors(const View *view, Trials trials, const double *values, Ta
 
 bool tally_member(const View *view, const Model *model, const Member *member, Trials trials,
                   Tally *tally, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     Prediction prediction = {.values = NEW(&arena, double, trials.rows * view->series->outputs),
                              .monitor = view->problem->executor.monitor};
     bool ok =
@@ -36,27 +37,27 @@ bool tally_member(const View *view, const Model *model, const Member *member, Tr
 }
 
 double forecast_error(const View *view, Trials trials, const double *values) {
-    Tally tally = {0};
+    Tally tally = {};
     add_errors(view, trials, values, &tally);
     return tally_score(&tally);
 }
 
 double score_over_folds(const double *scores, int count) {
-    Moments logs = {0};
+    Moments logs = {};
     for (int f = 0; f < count; f++)
         moments_add(&logs, log(isnan(scores[f]) ? 1 : fmin(scores[f], FAILED_FOLD)));
     return exp(logs.mean);
 }
 
 double constant_score(const View *view) {
-    Moments logs = {0};
+    Moments logs = {};
     for (int f = 0; f < view->fold_count; f++)
-        moments_add(&logs, log(forecast_error(view, view->folds[f].trials, NULL)));
+        moments_add(&logs, log(forecast_error(view, view->folds[f].trials, nullptr)));
     return logs.count ? exp(logs.mean) : NAN;
 }
 
 double tally_score(const Tally *tally) {
-    Moments logs = {0};
+    Moments logs = {};
     for (int h = 0; h < HORIZONS; h++)
         if (tally->cells[h] > 0)
             moments_add(&logs, log(fmax(tally->squares[h] / tally->cells[h], 1e-30)) / 2);
@@ -70,7 +71,7 @@ bool add_misses(Arena *arena, const View *view, const Fitted *members, int count
     double *mean = NEW(arena, double, cells), *start_variance = NEW(arena, double, cells);
     double *values = NEW(arena, double, cells);
     for (int m = 0; m < count; m++) {
-        Prediction prediction = {values, .start_variance = m ? NULL : start_variance};
+        Prediction prediction = {values, .start_variance = m ? nullptr : start_variance};
         if (!arena_ok(arena, err) ||
             !predict(members[m].model, members[m].member, series, trials, prediction, err))
             return false;

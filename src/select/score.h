@@ -4,7 +4,7 @@
 #include "forecast/bands.h"
 #include "select/view.h"
 
-enum { HORIZONS = 3 };
+constexpr int HORIZONS = 3;
 
 /* Squared errors over the columns' scales, within the first ninth, the first third, and all of the
  * horizon. */
@@ -12,10 +12,10 @@ typedef struct {
     double squares[HORIZONS], cells[HORIZONS];
 } Tally;
 
-bool tally_member(const View *view, const Model *model, const Member *member, Trials trials,
-                  Tally *tally, Error *err);
+[[nodiscard]] bool tally_member(const View *view, const Model *model, const Member *member,
+                                Trials trials, Tally *tally, Error *err);
 
-/* The score of (trials' rows, outputs) `values`; with NULL, of always forecasting the mean. */
+/* The score of (trials' rows, outputs) `values`; with nullptr, of always forecasting the mean. */
 double forecast_error(const View *view, Trials trials, const double *values);
 /* Over all folds, of always forecasting the mean; NaN if they hold no cell. */
 double constant_score(const View *view);
@@ -27,5 +27,5 @@ double score_over_folds(const double *scores, int count);
 double tally_score(const Tally *tally);
 
 /* Appends the misses of the members' mean, to calibrate bands by. */
-bool add_misses(Arena *arena, const View *view, const Fitted *members, int count, Trials trials,
-                Misses *misses, Error *err);
+[[nodiscard]] bool add_misses(Arena *arena, const View *view, const Fitted *members, int count,
+                              Trials trials, Misses *misses, Error *err);

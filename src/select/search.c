@@ -8,23 +8,25 @@
 
 /* While the leader is off by this much, one state that does not help does not end the search, and
  * networks are also trained from scratch. */
-static const double STILL_POOR = 0.25;
+constexpr double STILL_POOR = 0.25;
 /* In the columns' scales: with more noise than this, no velocity can be estimated. */
-static const double SMOOTH_ENOUGH = 0.2;
+constexpr double SMOOTH_ENOUGH = 0.2;
 /* Under this, a state could add too little to be worth the warm-up that it needs. */
-static const double GOOD_ENOUGH = 0.01;
+constexpr double GOOD_ENOUGH = 0.01;
 /* A linear model's order stops growing after some states that each fail to take this share off. */
-static const double LINEAR_GAIN = 0.93;
+constexpr double LINEAR_GAIN = 0.93;
 
-enum { IDLE_LINEAR_STATES = 2, CELLS_PER_LINEAR_WEIGHT = 4 };
-enum { YARDSTICK_ROWS = 256, YARDSTICK_SPANS = 64 };
+constexpr int IDLE_LINEAR_STATES = 2;
+constexpr int CELLS_PER_LINEAR_WEIGHT = 4;
+constexpr int YARDSTICK_ROWS = 256;
+constexpr int YARDSTICK_SPANS = 64;
 
 typedef struct {
     Contest *contest;
     const Problem *problem;
     bool free_form;
     int most;                            /* hidden states to add */
-    const Candidate *linear[MAX_STATES]; /* by their hidden states; NULL where there is none */
+    const Candidate *linear[MAX_STATES]; /* by their hidden states; nullptr where there is none */
     int linear_order;                    /* the hidden states of the best of them */
 } Search;
 
@@ -53,12 +55,12 @@ static bool is_poor(Contest *contest) {
 static const Candidate *as_parent(const Candidate *linear) {
     return linear && linear->finished && isfinite(linear->score) && takes_a_sketch(linear->model)
                ? linear
-               : NULL;
+               : nullptr;
 }
 
-static bool add_linear(Search *search, int hidden, Error *err) {
+[[nodiscard]] static bool add_linear(Search *search, int hidden, Error *err) {
     if (search->linear[hidden]) return true;
-    const Candidate *parent = hidden ? as_parent(search->linear[hidden - 1]) : NULL;
+    const Candidate *parent = hidden ? as_parent(search->linear[hidden - 1]) : nullptr;
     search->linear[hidden] = enter_linear(search->contest, hidden, parent, err);
     return search->linear[hidden] &&
            contest_judge(search->contest,
@@ -66,7 +68,7 @@ static bool add_linear(Search *search, int hidden, Error *err) {
 }
 
 /* Linear models are cheap, so they go further than the others, and show how many states to try. */
-static bool climb_linear_orders(Search *search, Error *err) {
+[[nodiscard]] static bool climb_linear_orders(Search *search, Error *err) {
     const Equations *eq = search->problem->equations;
     size_t cells = spans_rows(search->contest->view->searched) * (size_t)eq->output_count;
     for (int hidden = 1; hidden <= search->most; hidden++) {
@@ -90,7 +92,8 @@ static bool climb_linear_orders(Search *search, Error *err) {
 }
 
 /* Forms that need no Adam: they set out from the linear model, or from rest. */
-static bool try_light_forms(Search *search, int hidden, bool polynomials, Error *err) {
+[[nodiscard]] static bool try_light_forms(Search *search, int hidden, bool polynomials,
+                                          Error *err) {
     Contest *contest = search->contest;
     const Candidate *parent = as_parent(search->linear[hidden]);
     Form shallow = {"shallow network", .shallow = true}, mapped = shallow;
@@ -112,7 +115,8 @@ static bool try_light_forms(Search *search, int hidden, bool polynomials, Error 
            try_traits(contest, err);
 }
 
-static bool try_deep_networks(Search *search, int hidden, const Discoveries *found, Error *err) {
+[[nodiscard]] static bool try_deep_networks(Search *search, int hidden, const Discoveries *found,
+                                            Error *err) {
     Contest *contest = search->contest;
     Form mixed = {.name = "leading terms and a network",
                   .text = found->with_net,
@@ -140,11 +144,11 @@ static bool is_beyond_rivals(Contest *contest) {
            contest->view->problem->wishes.effort != EFFORT_THOROUGH;
 }
 
-static bool search_given_states(Search *search, Error *err) {
+[[nodiscard]] static bool search_given_states(Search *search, Error *err) {
     Contest *contest = search->contest;
     bool discovers = search->free_form && can_discover(contest->view);
-    Discoveries found = {0};
-    search->linear[0] = enter_linear(contest, 0, NULL, err);
+    Discoveries found = {};
+    search->linear[0] = enter_linear(contest, 0, nullptr, err);
     if (!search->linear[0] || (discovers && !enter_settling(contest, err)) ||
         !contest_judge(contest, "Trying a linear model", err) ||
         (discovers && !enter_found_terms(contest, FIRST_ORDER, &found, err)) ||
@@ -169,7 +173,7 @@ static int next_order(const Search *search, int hidden) {
                                                                           : NONE;
 }
 
-static bool search_hidden_states(Search *search, Error *err) {
+[[nodiscard]] static bool search_hidden_states(Search *search, Error *err) {
     Contest *contest = search->contest;
     bool thorough = search->problem->wishes.effort == EFFORT_THOROUGH;
     for (int hidden = next_order(search, 0); hidden != NONE && hidden <= search->most;
@@ -182,7 +186,7 @@ static bool search_hidden_states(Search *search, Error *err) {
         bool deep = !search->free_form ||
                     (!contest_is_solved(contest) && (thorough || deep_leads || is_poor(contest)));
         if (deep && hidden <= budget_of(search->problem)->most_deep_hidden &&
-            !try_deep_networks(search, hidden, &(Discoveries){0}, err))
+            !try_deep_networks(search, hidden, &(Discoveries){}, err))
             return false;
     }
     return true;
@@ -217,7 +221,7 @@ static const char *plain_columns(Arena *arena, const Equations *eq) {
 }
 
 bool linear_yardstick(const Problem *given, int hidden, double *score, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     Problem problem = *given;
     Equations plain;
     View view;
@@ -232,10 +236,10 @@ bool linear_yardstick(const Problem *given, int hidden, double *score, Error *er
         if (!view.held_out)
             view.folds->train = spans_sample(
                 &arena, spans_tile(&arena, view.searched, YARDSTICK_ROWS), YARDSTICK_SPANS);
-        ok = enter_linear(contest, hidden, NULL, err) &&
+        ok = enter_linear(contest, hidden, nullptr, err) &&
              contest_judge(contest, "Fitting a linear model", err);
         *score = contest->candidates->score;
-        contest_end(contest, NULL);
+        contest_end(contest, nullptr);
     }
     arena_free(&arena);
     return ok;

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { HIGHEST_DEGREE = 8 };
+constexpr int HIGHEST_DEGREE = 8;
 
 static bool is_numbered(const char *stem, const char *text) {
     for (const char *at = text; (at = strstr(at, stem)); at++)
@@ -21,14 +21,14 @@ const char *unused_stem(Arena *arena, const char *stem, const char *text) {
 
 Names hidden_names(Arena *arena, int count, const char *text) {
     const char *stem = unused_stem(arena, "h", text);
-    Names names = {0};
+    Names names = {};
     for (int i = 1; i <= count; i++)
         names_add(arena, &names, text_format(arena, "%s%d", stem, i));
     return names;
 }
 
 Names variable_names(Arena *arena, const Equations *equations) {
-    Names names = {0};
+    Names names = {};
     for (int i = 0; i < equations->state_count; i++)
         if (equations->states[i].kind != STATE_PER_RUN)
             names_add(arena, &names, state_in_equations(arena, equations, i));
@@ -39,7 +39,7 @@ Names variable_names(Arena *arena, const Equations *equations) {
 
 /* `factors` is a rising list of variables; this steps through all such lists. */
 void add_monomials(Arena *arena, Names variables, int degree, Names *monomials) {
-    int factors[HIGHEST_DEGREE] = {0};
+    int factors[HIGHEST_DEGREE] = {};
     for (int last = 0; last >= 0 && variables.count;) {
         Text text = {.arena = arena};
         for (int i = 0, power; i < degree; i += power) {
@@ -67,7 +67,7 @@ const char *known_part(Arena *arena, Equations equations) {
     Text text = {.arena = arena};
     equations.term_count = 0;
     equations.formulas.count -= equations.open_count;
-    equations_write(&text, &equations, NULL, LAYER_OPEN);
+    equations_write(&text, &equations, nullptr, LAYER_OPEN);
     return text_string(&text);
 }
 

@@ -6,9 +6,9 @@
 #include <string.h>
 
 /* Added to a unit diagonal: it settles columns that are equal to rounding error. */
-static const double RIDGE = 1e-13;
+constexpr double RIDGE = 1e-13;
 
-enum { MOST_PASSES = 8 };
+constexpr int MOST_PASSES = 8;
 
 typedef struct {
     int *columns, count;
@@ -151,7 +151,7 @@ static void climb(Search *search, Subset *subset) {
 
 bool choose_subset(const SubsetProblem *problem, bool *chosen, double *coefficients,
                    double *explained, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     size_t size = (size_t)problem->size, longest = (size_t)problem->most + 1;
     for (size_t i = 0; i < size; i++)
         longest += chosen[i] || problem->prices[i] == 0;

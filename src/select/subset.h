@@ -15,5 +15,5 @@ typedef struct {
 
 /* `chosen` holds a first guess, and then the choice. Unchosen coefficients are 0. `*explained` is
  * the sum of squares that the choice removes. */
-bool choose_subset(const SubsetProblem *problem, bool *chosen, double *coefficients,
-                   double *explained, Error *err);
+[[nodiscard]] bool choose_subset(const SubsetProblem *problem, bool *chosen, double *coefficients,
+                                 double *explained, Error *err);

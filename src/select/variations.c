@@ -1,8 +1,9 @@
 #include "select/variations.h"
 
-static const double CLEARLY_SMOOTH = 0.8, CLEARLY_LIMITED = 0.99;
+constexpr double CLEARLY_SMOOTH = 0.8;
+constexpr double CLEARLY_LIMITED = 0.99;
 /* A trait that did not help is tried again once the error is this share of what it was. */
-static const double MUCH_BETTER = 0.4;
+constexpr double MUCH_BETTER = 0.4;
 
 /* An input that changes at every row may be a sample of a smooth signal. */
 static uint64_t may_be_smooth(const View *view) {
@@ -31,7 +32,7 @@ static Form varied(Contest *contest, const Candidate *leader, const char *how) {
 }
 
 bool try_traits(Contest *contest, Error *err) {
-    const Candidate *leader = contest_leader(contest), *smooth = NULL, *limited = NULL;
+    const Candidate *leader = contest_leader(contest), *smooth = nullptr, *limited = nullptr;
     if (!leader || leader == contest->varied) return true;
     if (contest->varied && leader->score > MUCH_BETTER * contest->varied->score) return true;
     contest->varied = leader;

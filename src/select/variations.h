@@ -5,8 +5,8 @@
 
 /* Tries smooth inputs, and bounds where a column seems to saturate. A trait that clearly helps
  * stays with every later candidate. */
-bool try_traits(Contest *contest, Error *err);
+[[nodiscard]] bool try_traits(Contest *contest, Error *err);
 
 /* Residuals that run together carry less information than they seem to. The remedies are longer
  * windows, over which they average out, and another strength of the prior on the weights. */
-bool try_remedies(Contest *contest, Error *err);
+[[nodiscard]] bool try_remedies(Contest *contest, Error *err);

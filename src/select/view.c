@@ -3,15 +3,22 @@
 #include "data/thin.h"
 #include "select/sample.h"
 
-enum { ROWS_PER_TIME_SCALE = 8, MOST_TRIALS = 48, PARTS = 4 };
-enum { FEW_COLUMNS = 4, USUAL_WARMUP = 10, LONGEST_WHOLE_RUN = 100, FEWEST_ROWS_TO_SPLIT = 12 };
+constexpr int ROWS_PER_TIME_SCALE = 8;
+constexpr int MOST_TRIALS = 48;
+constexpr int PARTS = 4;
+constexpr int FEW_COLUMNS = 4;
+constexpr int USUAL_WARMUP = 10;
+constexpr int LONGEST_WHOLE_RUN = 100;
+constexpr int FEWEST_ROWS_TO_SPLIT = 12;
 
 /* In typical steps: no window crosses a longer gap. */
-static const double LONGEST_GAP = 2000;
+constexpr double LONGEST_GAP = 2000;
 /* Noise over a column's scale; a derivative's noise over its size; a step over the time scale. */
-static const double CLEAN = 1e-3, CLEAN_DERIVATIVE = 0.02, FINE_STEP = 0.5;
+constexpr double CLEAN = 1e-3;
+constexpr double CLEAN_DERIVATIVE = 0.02;
+constexpr double FINE_STEP = 0.5;
 
-static bool thin(Arena *arena, View *view, Error *err) {
+[[nodiscard]] static bool thin(Arena *arena, View *view, Error *err) {
     const Problem *problem = view->problem;
     size_t harmless =
         (size_t)fmin(problem->profile->time_scale / problem->profile->step / ROWS_PER_TIME_SCALE,
@@ -35,7 +42,7 @@ static bool thin(Arena *arena, View *view, Error *err) {
 static Spans unbroken_spans(Arena *arena, const View *view) {
     const Series *series = view->series;
     double longest = LONGEST_GAP * view->profile->step;
-    Spans spans = {0};
+    Spans spans = {};
     for (size_t r = 0; r < series->run_count; r++)
         for (size_t begin = series->runs[r].begin, row = begin + 1; row <= series->runs[r].end;
              row++)
@@ -59,7 +66,7 @@ static const char *judge_derivatives(const View *view) {
     for (int j = 0; j < eq->output_count; j++)
         if (profile->outputs[j].noise > CLEAN_DERIVATIVE * profile->outputs[j].rate * profile->step)
             return "noise would swamp the derivatives";
-    return NULL;
+    return nullptr;
 }
 
 static void set_lengths(View *view) {
@@ -115,7 +122,7 @@ static Fold make_fold(Arena *arena, const View *view, size_t index) {
     size_t rows = spans_rows(spans),
            spacing = max_size(rows / PARTS / MOST_TRIALS, max_size(view->horizon / 8, 1));
     bool by_runs = holds_out_runs(view);
-    Fold fold = {0};
+    Fold fold = {};
     for (size_t i = 0; i < spans.count; i++) {
         Span span = spans.at[i], out = span;
         size_t part = (ORDER[index] + spans.count - 1 - i) % PARTS;

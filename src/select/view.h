@@ -4,7 +4,7 @@
 #include "forecast/predict.h"
 #include "select/problem.h"
 
-enum { MOST_FOLDS = 4 };
+constexpr int MOST_FOLDS = 4;
 
 typedef struct {
     Spans train;
@@ -26,12 +26,12 @@ typedef struct {
     size_t look_back; /* rows that are worth using for one */
     bool whole_runs;  /* windows must start at first rows, where the equations pin the state */
     double noise;     /* the columns' root mean square, over their scales */
-    /* Why derivatives cannot be estimated well, or NULL if they can. */
+    /* Why derivatives cannot be estimated well, or nullptr if they can. */
     const char *against_derivatives;
 } View;
 
 /* With a given training, the view is all of the data as they are. */
-bool view_make(Arena *arena, const Problem *problem, View *view, Error *err);
+[[nodiscard]] bool view_make(Arena *arena, const Problem *problem, View *view, Error *err);
 
 /* With more columns than this, a fit of any dense model takes seconds. */
 static inline bool is_wide(const View *view) {

@@ -5,10 +5,13 @@
 
 #include <string.h>
 
-enum { BLOCKS = 16, OVERLAP = 3, MOST_OFFERED = MOST_TERMS_PER_RATE + 4 };
+constexpr int BLOCKS = 16;
+constexpr int OVERLAP = 3;
+constexpr int MOST_OFFERED = MOST_TERMS_PER_RATE + 4;
 
 /* As shares of a rate's sum of squares: the trapezoid rule's own error, and a leading term. */
-static const double QUADRATURE_FLOOR = 1e-5, LEADING_SHARE = 0.01;
+constexpr double QUADRATURE_FLOOR = 1e-5;
+constexpr double LEADING_SHARE = 0.01;
 
 typedef struct {
     const Library *library;
@@ -58,7 +61,7 @@ static void gather_bumps(Weak *weak, const double *table, double *sums) {
     }
 }
 
-/* `random` is NULL for every block once. */
+/* `random` is nullptr for every block once. */
 static void sum_blocks(Weak *weak, Random *random) {
     size_t width = (size_t)weak->width, terms = (size_t)weak->library->count;
     fill(weak->gram, width * width, 0);
@@ -79,8 +82,8 @@ typedef struct {
 } Outcome;
 
 /* A linear term's price is `share` of the rate's sum of squares. */
-static bool choose(Weak *weak, int state, double share, double *coefficients, Outcome *outcome,
-                   Error *err) {
+[[nodiscard]] static bool choose(Weak *weak, int state, double share, double *coefficients,
+                                 Outcome *outcome, Error *err) {
     int terms = weak->library->count;
     const double *side = weak->gram + (terms + state) * weak->width;
     double total = side[terms + state], explained;
@@ -98,8 +101,8 @@ static bool choose(Weak *weak, int state, double share, double *coefficients, Ou
 
 /* Among very many terms, a search that sets out from none can lose its way. Many large systems are
  * nonlinear in each state's own variable, and coupled linearly; so a second sets out from there. */
-static bool choose_afresh(Weak *weak, int state, double share, double *coefficients,
-                          Outcome *outcome, Error *err) {
+[[nodiscard]] static bool choose_afresh(Weak *weak, int state, double share, double *coefficients,
+                                        Outcome *outcome, Error *err) {
     const Library *library = weak->library;
     memset(weak->chosen, 0, (size_t)library->count);
     if (!choose(weak, state, share, coefficients, outcome, err)) return false;
@@ -128,7 +131,7 @@ static double price_of_a_term(const Weak *weak) {
 }
 
 /* Finds the leading terms, and the noise that the richest choice leaves. */
-static bool size_up(Weak *weak, int state, WeakFit *fit, Error *err) {
+[[nodiscard]] static bool size_up(Weak *weak, int state, WeakFit *fit, Error *err) {
     size_t terms = (size_t)weak->library->count, at = state * terms;
     Outcome leading, rich;
     double *richest = fit->coefficients + at;
@@ -149,7 +152,7 @@ static bool size_up(Weak *weak, int state, WeakFit *fit, Error *err) {
     return true;
 }
 
-static bool vote(Weak *weak, int state, WeakFit *fit, Error *err) {
+[[nodiscard]] static bool vote(Weak *weak, int state, WeakFit *fit, Error *err) {
     size_t terms = (size_t)weak->library->count, at = state * terms;
     Outcome outcome;
     if (!choose_afresh(weak, state, weak->shares[state], fit->coefficients + at, &outcome, err))
@@ -177,7 +180,7 @@ static void shortlist(const Weak *weak, const double *votes, double *offered) {
     }
 }
 
-static bool decide(Weak *weak, int state, int bags, WeakFit *fit, Error *err) {
+[[nodiscard]] static bool decide(Weak *weak, int state, int bags, WeakFit *fit, Error *err) {
     size_t terms = (size_t)weak->library->count, at = state * terms;
     Outcome outcome;
     for (size_t k = 0; k < terms; k++)
@@ -204,10 +207,10 @@ bool weak_fit(Arena *arena, const Library *library, const double *table, int bag
                  .spare = NEW(arena, double, terms),
                  .chosen = NEW(arena, bool, terms),
                  .votes = NEW(arena, double, (states * terms))};
-    fit->facts = (WeakFacts){0};
+    fit->facts = (WeakFacts){};
     if (!arena_ok(arena, err)) return false;
     gather_bumps(&weak, table, weak.prices);
-    sum_blocks(&weak, NULL);
+    sum_blocks(&weak, nullptr);
     for (int state = 0; state < states; state++)
         if (!size_up(&weak, state, fit, err)) return false;
     for (int bag = 0; bag < bags; bag++) {
@@ -215,7 +218,7 @@ bool weak_fit(Arena *arena, const Library *library, const double *table, int bag
         for (int state = 0; state < states; state++)
             if (!vote(&weak, state, fit, err)) return false;
     }
-    if (bags) sum_blocks(&weak, NULL);
+    if (bags) sum_blocks(&weak, nullptr);
     for (int state = 0; state < states; state++)
         if (!decide(&weak, state, bags, fit, err)) return false;
     return true;

@@ -24,11 +24,11 @@ typedef struct {
 
 /* `table` is from library_evaluate. The caller provides the fit's arrays. With `bags` 0, there is
  * no resampling. */
-bool weak_fit(Arena *arena, const Library *library, const double *table, int bags, Random *random,
-              WeakFit *fit, Error *err);
+[[nodiscard]] bool weak_fit(Arena *arena, const Library *library, const double *table, int bags,
+                            Random *random, WeakFit *fit, Error *err);
 
 /* The most terms that one rate may have. */
-enum { MOST_TERMS_PER_RATE = 10 };
+constexpr int MOST_TERMS_PER_RATE = 10;
 
 /* A term's price, in those of a linear one. */
 static inline double price_factor(const LibraryTerm *term) {

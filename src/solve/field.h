@@ -10,7 +10,8 @@ typedef struct {
     Row *frame, *adjoint, *scratch;
 } Field;
 
-bool field_init(Field *field, Arena *arena, const Model *model, const double *theta, Error *err);
+[[nodiscard]] bool field_init(Field *field, Arena *arena, const Model *model, const double *theta,
+                              Error *err);
 
 /* `point` is [states | t | inputs], and `values` gets the first `count` of [rates | outputs]. */
 void field_evaluate(const Field *field, const double *point, double *values, int count);

@@ -30,8 +30,8 @@ static void differentiate(const Sensitivity *sensitivity, const Program *program
     const Walk *walk = sensitivity->walk;
     memset(total, 0, (size_t)sensitivity->width * sizeof(Row));
     walk->kernels->fill(walk->adjoint + program->output + output, 1);
-    walk_pull_back(walk, program, frame, (Pullback){.jacobian = sensitivity->size ? total : NULL},
-                   by_state);
+    walk_pull_back(walk, program, frame,
+                   (Pullback){.jacobian = sensitivity->size ? total : nullptr}, by_state);
 }
 
 /* totals += A S, over the states from `first` to `end`. */

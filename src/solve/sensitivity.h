@@ -15,7 +15,7 @@ typedef struct {
     Program *steps, *residuals; /* slices: for each state, and each output */
 } Sensitivity;
 
-bool sensitivity_init(Sensitivity *sensitivity, Walk *walk, int size, Error *err);
+[[nodiscard]] bool sensitivity_init(Sensitivity *sensitivity, Walk *walk, int size, Error *err);
 
 /* A walk's `follow`, for walks that are given their starts. */
 void sensitivity_follow(void *follower, const Program *program, const Row *frame);

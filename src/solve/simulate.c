@@ -7,23 +7,25 @@
 #include <string.h>
 
 /* The adaptive step aims a little under the tolerance, and changes by a bounded factor. */
-static const double SAFETY = 0.9, LEAST_GROWTH = 0.2, MOST_GROWTH = 6;
+constexpr double SAFETY = 0.9;
+constexpr double LEAST_GROWTH = 0.2;
+constexpr double MOST_GROWTH = 6;
 /* Errors count against the state, or against this share of the largest it has been. */
-static const double SMALLEST_SHARE = 1e-4;
+constexpr double SMALLEST_SHARE = 1e-4;
 /* An explicit method that needs more steps than this, beyond its stops, has met stiffness. */
-static const double MOST_STEPS = 2e7;
+constexpr double MOST_STEPS = 2e7;
 /* The step times the field's steepest slope is about this where stability, and not accuracy, holds
  * the step back. Under a tight tolerance a dead fast mode does so sooner, at the second constant
  * times the tolerance's fifth root. That is worth escaping if it lasts, and many steps remain. */
-static const double STABILITY_LIMIT = 2.5, DEAD_MODE_LIMIT = 50, MANY_STEPS = 2e4;
-enum {
-    STEPS_PER_STIFFNESS_TEST = 8,
-    STIFF_STEPS_TO_SWITCH = 40,
-    STEPS_PER_CHECK = 256,
-    MOST_STIFF_CALLS = 400
-};
+constexpr double STABILITY_LIMIT = 2.5;
+constexpr double DEAD_MODE_LIMIT = 50;
+constexpr double MANY_STEPS = 2e4;
+constexpr int STEPS_PER_STIFFNESS_TEST = 8;
+constexpr int STIFF_STEPS_TO_SWITCH = 40;
+constexpr int STEPS_PER_CHECK = 256;
+constexpr int MOST_STIFF_CALLS = 400;
 
-enum { LANES = ROW_BYTES / sizeof(double) };
+constexpr int LANES = ROW_BYTES / sizeof(double);
 
 typedef struct {
     const Model *model;
@@ -172,7 +174,8 @@ static double next_stop(Course *course) {
     return course->row + 2 < rows ? fmin(stop, since_start(course, course->row + 1)) : stop;
 }
 
-static bool fail_course(const Course *course, const char *what, const char *advice, Error *err) {
+[[nodiscard]] static bool fail_course(const Course *course, const char *what, const char *advice,
+                                      Error *err) {
     const Series *inputs = course->simulation->inputs;
     return fail(err, ODEFIT_DIVERGED, "%s at t = %.6g%s", what,
                 inputs->epoch + inputs->time[0] + course->time, advice);
@@ -196,7 +199,7 @@ static bool has_turned_stiff(Course *course, double h) {
     return course->stiff_steps >= STIFF_STEPS_TO_SWITCH;
 }
 
-static bool follow_stiffly(Course *course, Stiff *stiff, Error *err) {
+[[nodiscard]] static bool follow_stiffly(Course *course, Stiff *stiff, Error *err) {
     const Simulation *simulation = course->simulation;
     double stop = course->time;
     for (int calls = 0; course->written < simulation->rows;) {
@@ -217,7 +220,7 @@ static bool follow_stiffly(Course *course, Stiff *stiff, Error *err) {
     return true;
 }
 
-static bool integrate_stiffly(Course *course, Error *err) {
+[[nodiscard]] static bool integrate_stiffly(Course *course, Error *err) {
     double floors[MAX_STATES];
     for (int i = 0; i < course->states; i++)
         floors[i] = fmax(error_floor(course, i), 1e-200);
@@ -227,7 +230,7 @@ static bool integrate_stiffly(Course *course, Error *err) {
     return ok;
 }
 
-static bool integrate(Course *course, Error *err) {
+[[nodiscard]] static bool integrate(Course *course, Error *err) {
     const Simulation *simulation = course->simulation;
     bool adaptive = course->tableau->adaptive;
     double wanted = simulation->step / (adaptive ? 100 : simulation->substeps), steps = 0;
@@ -263,7 +266,7 @@ static bool integrate(Course *course, Error *err) {
 }
 
 /* A `start` line applies only where the caller left the state open. */
-static bool find_start(Course *course, Error *err) {
+[[nodiscard]] static bool find_start(Course *course, Error *err) {
     const Simulation *simulation = course->simulation;
     const Series *inputs = simulation->inputs;
     for (int i = 0; i < course->states; i++)
@@ -284,7 +287,7 @@ int simulation_width(const Model *model) {
 
 bool simulate(const Model *model, const Simulation *simulation, double *table, size_t *reached,
               Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     const Tableau *tableau = tableau_named(simulation->solver);
     Course course = {.model = model,
                      .simulation = simulation,

@@ -12,7 +12,7 @@ typedef struct {
     const Series *inputs; /* one run, whose first row is the start; the solver stops at each row */
     double step;
     size_t rows;
-    Monitor *monitor; /* which may cancel; or NULL */
+    Monitor *monitor; /* which may cancel; or nullptr */
 } Simulation;
 
 /* What a row of the result holds: [t | states | inputs | outputs]. */
@@ -20,5 +20,5 @@ int simulation_width(const Model *model);
 
 /* Fills (rows, width) `table`, and counts the rows that it reached. If the solution leaves the
  * finite numbers or stalls first, that is an ODEFIT_DIVERGED error. */
-bool simulate(const Model *model, const Simulation *simulation, double *table, size_t *reached,
-              Error *err);
+[[nodiscard]] bool simulate(const Model *model, const Simulation *simulation, double *table,
+                            size_t *reached, Error *err);

@@ -1,7 +1,7 @@
 #include "solve/start.h"
 
 /* A start on a bound could never leave it. In units of the state's scale. */
-static const double BOUND_MARGIN = 1e-6;
+constexpr double BOUND_MARGIN = 1e-6;
 
 int velocity_column(const Model *model, int state) {
     const State *states = model->equations.states, *own = states + state;
@@ -81,7 +81,7 @@ void start_inputs(const Model *model, const Series *series, Span window, const d
 
 bool start_apply_lines(const Model *model, const double *theta, double time, const double *inputs,
                        double *states, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     int n = model->equations.state_count, first = point_rows(model);
     Program program = compile_start(&arena, model, false);
     Row *frame = NEW(&arena, Row, program.rows);

@@ -5,8 +5,9 @@
 
 /* Writes the inputs of the start program, `stride` apart.
  *
- * With `given` states, those of the plain program. With NULL, those of the encoded one: measured
- * states are read from the window, and the others are `usual` (NULL for their scaling's shift). */
+ * With `given` states, those of the plain program. With nullptr, those of the encoded one: measured
+ * states are read from the window, and the others are `usual` (nullptr for their scaling's shift).
+ */
 void start_inputs(const Model *model, const Series *series, Span window, const double *given,
                   const double *usual, double *inputs, int stride);
 
@@ -14,11 +15,11 @@ void start_inputs(const Model *model, const Series *series, Span window, const d
 double within_bounds(Bounds bounds, double from, double to);
 
 /* Changes `states` as the `start` lines do at a run's first row. */
-bool start_apply_lines(const Model *model, const double *theta, double time, const double *inputs,
-                       double *states, Error *err);
+[[nodiscard]] bool start_apply_lines(const Model *model, const double *theta, double time,
+                                     const double *inputs, double *states, Error *err);
 
 /* A start is first fitted to this many rows, which have few false minima. */
-enum { FIRST_STAGE_ROWS = 12 };
+constexpr int FIRST_STAGE_ROWS = 12;
 
 /* The column whose slope is the first guess at this state, or NONE. Dry friction would trap a
  * velocity that set out from rest. */

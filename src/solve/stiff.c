@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <sunlinsol/sunlinsol_dense.h>
 
-enum { STEPS_PER_CALL = 5000 };
+constexpr int STEPS_PER_CALL = 5000;
 
 struct Stiff {
     Arena arena;
@@ -39,8 +39,8 @@ static int rates_at(double time, N_Vector states, N_Vector rates, void *user) {
 }
 
 static int jacobian_at(double time, N_Vector states, N_Vector rates, SUNMatrix matrix, void *user,
-                       N_Vector work, __attribute__((unused)) N_Vector more_work,
-                       __attribute__((unused)) N_Vector last_work) {
+                       N_Vector work, [[maybe_unused]] N_Vector more_work,
+                       [[maybe_unused]] N_Vector last_work) {
     Stiff *self = user;
     int n = (int)NV_LENGTH_S(rates), width = self->field.program.inputs;
     if (rates_at(time, states, work, user)) return 1;
@@ -71,7 +71,7 @@ static bool silence(Stiff *self) {
            !SUNContext_GetLogger(self->context, &logger) &&
            !SUNLogger_SetWarningFilename(logger, "/dev/null");
 #else
-    return !CVodeSetErrFile(self->cvode, NULL) && !CVodeSetMaxHnilWarns(self->cvode, -1);
+    return !CVodeSetErrFile(self->cvode, nullptr) && !CVodeSetMaxHnilWarns(self->cvode, -1);
 #endif
 }
 
@@ -96,14 +96,14 @@ static bool set_up(Stiff *self, int n, double tolerance, const double *floors) {
 static Stiff *create(const Model *model, const Simulation *simulation, const double *floors) {
     Stiff *self = calloc(1, sizeof *self);
     int n = model->equations.state_count;
-    if (!self) return NULL;
+    if (!self) return nullptr;
     self->inputs = simulation->inputs;
     self->jacobian = NEW(&self->arena, double, (n * point_rows(model)));
-    if (field_init(&self->field, &self->arena, model, simulation->theta, &(Error){0}) &&
+    if (field_init(&self->field, &self->arena, model, simulation->theta, &(Error){}) &&
         set_up(self, n, fmax(simulation->tolerance, 1e-13), floors))
         return self;
     destroy(self);
-    return NULL;
+    return nullptr;
 }
 
 static void restart(Stiff *self, size_t row, double time, double stop, const double *states) {
@@ -127,5 +127,5 @@ static bool advance(Stiff *self, double until, double *time, double *states) {
 const StiffSolver *const STIFF_SOLVER = &(const StiffSolver){create, destroy, restart, advance};
 
 #else
-const StiffSolver *const STIFF_SOLVER = NULL;
+const StiffSolver *const STIFF_SOLVER = nullptr;
 #endif

@@ -6,7 +6,7 @@
 typedef struct Stiff Stiff;
 
 typedef struct {
-    /* Errors count against each state, or against its `floors` entry. NULL if memory ran out. */
+    /* Errors count against each state, or against its `floors` entry. nullptr if memory ran out. */
     Stiff *(*create)(const Model *model, const Simulation *simulation, const double *floors);
     void (*destroy)(Stiff *stiff);
     /* Begins at `time`, which counts from the start, within the inputs' `row`. No step passes
@@ -16,5 +16,5 @@ typedef struct {
     bool (*advance)(Stiff *stiff, double until, double *time, double *states);
 } StiffSolver;
 
-/* NULL in a build without SUNDIALS. */
+/* nullptr in a build without SUNDIALS. */
 extern const StiffSolver *const STIFF_SOLVER;

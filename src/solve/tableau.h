@@ -3,7 +3,7 @@
 
 #include "model/model.h"
 
-enum { MAX_STAGES = 7 };
+constexpr int MAX_STAGES = 7;
 
 typedef struct {
     int stages, order;

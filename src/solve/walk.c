@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-static const double MOST_SUBSTEPS = 1e9;
+constexpr double MOST_SUBSTEPS = 1e9;
 /* In rows of frames: how often a walk asks whether it is cancelled. */
-static const double WORK_PER_CHECK = 5000;
+constexpr double WORK_PER_CHECK = 5000;
 
 bool walk_init(Walk *walk, Arena *arena, const Model *model, const Series *series,
                const Kernels *kernels, Error *err) {
@@ -17,7 +17,7 @@ bool walk_init(Walk *walk, Arena *arena, const Model *model, const Series *serie
                    .encoded_start = compile_start(arena, model, true),
                    .plain_start = compile_start(arena, model, false),
                    .step = compile_step(arena, model, tableau_named(model->architecture.solver),
-                                        (StageRows){{0}}),
+                                        (StageRows){}),
                    .observation = compile_observation(arena, model),
                    .state = NEW(arena, Row, model->equations.state_count)};
     walk->light_step = program_for_values(arena, walk->step);
@@ -91,7 +91,7 @@ void walk_begin(Walk *walk, const void *theta, const Span *windows, int lanes,
         walk->windows[lane] = windows[lane];
         walk->rows = max_size(walk->rows, span_rows(windows[lane]));
         start_inputs(walk->model, walk->series, windows[lane],
-                     starts ? starts + lane * states : NULL, walk->usual, walk->staging + lane,
+                     starts ? starts + lane * states : nullptr, walk->usual, walk->staging + lane,
                      walk->kernels->lanes);
     }
     move(walk, walk->start, 0);

@@ -16,10 +16,10 @@ typedef struct Walk {
     /* The caller may change these between walks. */
     double longest_step;
     double weights[MAX_STATES]; /* of each output's residual */
-    const double *usual;        /* (states): where no column or encoder gives a start; or NULL */
-    Monitor *monitor;           /* once it is cancelled, walks end early; or NULL */
+    const double *usual;        /* (states): where no column or encoder gives a start; or nullptr */
+    Monitor *monitor;           /* once it is cancelled, walks end early; or nullptr */
     bool record;                /* keep every frame, for walk_reverse */
-    /* Called after the start and each step, with the frame just computed; or NULL. */
+    /* Called after the start and each step, with the frame just computed; or nullptr. */
     void (*follow)(void *follower, const Program *program, const Row *frame);
     void *follower;
 
@@ -40,11 +40,11 @@ typedef struct Walk {
     double *staging;
 } Walk;
 
-bool walk_init(Walk *walk, Arena *arena, const Model *model, const Series *series,
-               const Kernels *kernels, Error *err);
+[[nodiscard]] bool walk_init(Walk *walk, Arena *arena, const Model *model, const Series *series,
+                             const Kernels *kernels, Error *err);
 
-/* Goes to the windows' first rows. `starts` is (lanes, states), or NULL to take them from the data
- * and the encoder. */
+/* Goes to the windows' first rows. `starts` is (lanes, states), or nullptr to take them from the
+ * data and the encoder. */
 void walk_begin(Walk *walk, const void *theta, const Span *windows, int lanes,
                 const double *starts);
 
@@ -60,7 +60,7 @@ static inline const Row *walk_outputs(const Walk *walk) {
 }
 
 /* After a recorded walk: adds J' seeds to `gradient`, and gives the same for the starts.
- * `seeds` is (rows, outputs), or NULL for the residuals. `start_gradient` may be NULL. */
+ * `seeds` is (rows, outputs), or nullptr for the residuals. `start_gradient` may be nullptr. */
 void walk_reverse(Walk *walk, const Row *seeds, void *gradient, Row *start_gradient);
 
 /* Runs `program` backwards from the seeds at its outputs' adjoints, and moves the adjoints of the

@@ -2,14 +2,12 @@
 
 #include "base/random.h"
 
-enum {
-    TEST_STARTS = 20,
-    TEST_SPANS = 5,
-    USUAL_MEMBERS = 4,
-    PAPER_STEPS = 10000,
-    SNAPSHOT_RATIO = 8,
-    SCORED_SPECIES = 2
-};
+constexpr int TEST_STARTS = 20;
+constexpr int TEST_SPANS = 5;
+constexpr int USUAL_MEMBERS = 4;
+constexpr int PAPER_STEPS = 10000;
+constexpr int SNAPSHOT_RATIO = 8;
+constexpr int SCORED_SPECIES = 2;
 
 static const Case CASES[] = {
     {"case 1", "Case 1: both species measured", 2, "state x, y", 2},
@@ -69,7 +67,7 @@ static double median_error(const Series *test, const double *forecast) {
     for (size_t r = 0; r < TEST_STARTS; r++) {
         double sum = 0;
         for (int j = 0; j < SCORED_SPECIES; j++) {
-            Moments truth = {0};
+            Moments truth = {};
             double squares = 0;
             for (size_t row = test->runs[r].begin + SEEN_ROWS; row < test->runs[r].end; row++) {
                 moments_add(&truth, measured_at(test, row)[j]);
@@ -104,7 +102,7 @@ static bool run_case(Lab *lab, Outcome *outcome, Wishes wishes) {
     const char *name =
         text_format(&lab->arena, "%s-%d", outcome->system, (int)(outcome->kind - CASES));
     for (int s = SNAPSHOTS - 1; s >= 0; s--) {
-        Prediction early = {0};
+        Prediction early = {};
         Model *model = lab_fit(lab, name, outcome->kind->equations, &train, wishes,
                                (double)wishes.steps * wishes.members);
         bool ok = model && lab_predict(lab, model, model->members, &train, &early) &&
@@ -121,7 +119,7 @@ static bool run_case(Lab *lab, Outcome *outcome, Wishes wishes) {
 
 static Result *tabulate(const Outcome *outcomes, int count) {
     Result *result = result_new((size_t)count * MAX_MEMBERS);
-    if (!result) return NULL;
+    if (!result) return nullptr;
     const char **systems = result_add_texts(result, "system"),
                **cases = result_add_texts(result, "case");
     double *members = result_add_numbers(result, "member"),

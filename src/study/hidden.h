@@ -3,7 +3,8 @@
 
 #include "study/lab.h"
 
-enum { SEEN_ROWS = 10, SNAPSHOTS = 4 };
+constexpr int SEEN_ROWS = 10;
+constexpr int SNAPSHOTS = 4;
 
 typedef struct {
     const char *name, *title;

@@ -1,7 +1,8 @@
 /* The hidden-state study's page. */
 #include "study/hidden.h"
 
-enum { TEST_RUNS_DRAWN = 2, THIRD = 2 };
+constexpr int TEST_RUNS_DRAWN = 2;
+constexpr int THIRD = 2;
 
 static const Colour SPECIES_COLOURS[] = {BLUE, ORANGE, GREEN};
 
@@ -55,7 +56,7 @@ static void write_third_state(Text *page, const Outcome *outcome) {
                                {.label = "z"},
                                {.label = "learned state (no unit)"},
                                .count = 0});
-    add_curve(&figure, both, MARK_DOTS, BLACK, NULL);
+    add_curve(&figure, both, MARK_DOTS, BLACK, nullptr);
     figure_write(page, &figure);
 }
 
@@ -82,7 +83,7 @@ static void write_outcome(Text *page, const Outcome *outcome) {
 static Result *summary_table(Arena *arena, const Outcome *outcomes, int count) {
     static const char *const NAMES[] = {"best NRMSE", "median", "worst"};
     Result *table = result_new((size_t)count);
-    if (!table) return NULL;
+    if (!table) return nullptr;
     const char **systems = result_add_texts(table, "system"),
                **cases = result_add_texts(table, "case");
     for (int c = 0; c < COUNT_OF(NAMES); c++) {

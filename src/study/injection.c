@@ -16,7 +16,7 @@ static const System SYSTEMS[] = {
 /* clang-format on */
 
 /* A forecast whose RFMSE is this many times the test run's variance has diverged. */
-static const double DIVERGED = 1e4;
+constexpr double DIVERGED = 1e4;
 
 static size_t rows_in(double span, double step) {
     return (size_t)round(span / step) + 1;
@@ -33,7 +33,7 @@ static double ensemble_work(const System *system) {
 static double rolling_forecast_error(const Series *test, const double *forecast) {
     double squares = 0, variance = 0;
     for (int j = 0; j < test->outputs; j++) {
-        Moments truth = {0};
+        Moments truth = {};
         for (size_t row = 1; row < test->rows; row++) {
             moments_add(&truth, measured_at(test, row)[j]);
             squares += square(forecast[row * test->outputs + j] - measured_at(test, row)[j]);
@@ -102,7 +102,7 @@ static bool run_experiment(Lab *lab, Experiment *experiment) {
 
 static Result *tabulate(const Experiment *experiments, int count) {
     Result *result = result_new((size_t)count * MOST_ENSEMBLES * MAX_MEMBERS);
-    if (!result) return NULL;
+    if (!result) return nullptr;
     const char **systems = result_add_texts(result, "system"),
                **terms = result_add_texts(result, "term");
     const char *const names[] = {"layer", "member", "train_loss", "val_loss", "rfmse"};
@@ -126,7 +126,7 @@ static Result *tabulate(const Experiment *experiments, int count) {
 bool study_injection(Lab *lab) {
     const char *wanted = lab->options->system;
     Experiment experiments[COUNT_OF(SYSTEMS)];
-    Names names = {0};
+    Names names = {};
     int count = 0;
     for (const System *system = SYSTEMS; system != SYSTEMS + COUNT_OF(SYSTEMS); system++) {
         names_add(&lab->arena, &names, system->name);

@@ -4,7 +4,10 @@
 
 #include "study/lab.h"
 
-enum { MOST_TERMS = 2, LAYERS = 3, MOST_ENSEMBLES = 1 + MOST_TERMS * LAYERS, MOST_STARTS = 7 };
+constexpr int MOST_TERMS = 2;
+constexpr int LAYERS = 3;
+constexpr int MOST_ENSEMBLES = 1 + MOST_TERMS * LAYERS;
+constexpr int MOST_STARTS = 7;
 
 typedef struct {
     const char *name, *title;

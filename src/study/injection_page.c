@@ -2,14 +2,15 @@
 #include "study/injection.h"
 
 /* Of the moving average that smooths the losses: the weight of the past. */
-static const double SMOOTHING = 0.2;
-static const double INTERVAL_LEVEL = 0.68, BAND_LEVEL = 0.95;
+constexpr double SMOOTHING = 0.2;
+constexpr double INTERVAL_LEVEL = 0.68;
+constexpr double BAND_LEVEL = 0.95;
 
 static const char *const LAYER_NAMES[] = {"no term", "layer 1", "layer 2", "layer 3"};
 static const Colour LAYER_COLOURS[] = {GREY, BLUE, ORANGE, GREEN};
 
 static Moments surviving(const Ensemble *ensemble) {
-    Moments errors = {0};
+    Moments errors = {};
     for (int m = 0; m < ensemble->members; m++)
         if (isfinite(ensemble->rfmse[m])) moments_add(&errors, ensemble->rfmse[m]);
     return errors;
@@ -23,7 +24,7 @@ static double median(Arena *arena, const double *values, int count) {
 /* The mean over the members that did not diverge, with an interval from its standard error. */
 static void add_summary(Figure *figure, const Experiment *experiment) {
     Arena *arena = figure->arena;
-    Names categories = {0};
+    Names categories = {};
     double best = INFINITY, z = normal_half_width(INTERVAL_LEVEL);
     for (int e = 0; e < experiment->count; e++) {
         const Ensemble *ensemble = experiment->ensembles + e;
@@ -51,7 +52,7 @@ static void add_summary(Figure *figure, const Experiment *experiment) {
 
 static Result *medians_table(Arena *arena, const Experiment *experiment) {
     Result *table = result_new((size_t)experiment->count);
-    if (!table) return NULL;
+    if (!table) return nullptr;
     const char **terms = result_add_texts(table, "term"),
                **layers = result_add_texts(table, "joins at");
     double *losses = result_add_numbers(table, "median validation loss"),
@@ -107,7 +108,7 @@ static void add_forecast(Figure *figure, const Experiment *experiment, const Ens
            *high = NEW(arena, double, test->rows);
     double z = normal_half_width(BAND_LEVEL);
     for (size_t row = 0; !arena->failed && row < test->rows; row++) {
-        Moments members = {0};
+        Moments members = {};
         for (int m = 0; m < ensemble->members; m++)
             if (isfinite(ensemble->rfmse[m]))
                 moments_add(&members, ensemble->forecasts[m][row * test->outputs + column]);
@@ -124,8 +125,8 @@ static void add_forecast(Figure *figure, const Experiment *experiment, const Ens
                               {.label = "t"},
                               {.label = experiment->columns.at[column]},
                               .count = 0});
-    figure_mark(figure, (Mark){MARK_BAND, BLUE, "95% of members", test->rows, test->time, NULL, low,
-                               high, true});
+    figure_mark(figure, (Mark){MARK_BAND, BLUE, "95% of members", test->rows, test->time, nullptr,
+                               low, high, true});
     figure_mark(figure, (Mark){MARK_LINE, BLUE, "members' mean", test->rows, test->time, mean,
                                .loose = true});
     figure_mark(figure, (Mark){MARK_DASHES, BLACK, "truth", test->rows, test->time,

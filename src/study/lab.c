@@ -2,18 +2,18 @@
 
 #include "fit/fit.h"
 
-#include "base/embedded.h"
 #include "model/file.h"
 #include "solve/simulate.h"
+#include "study/systems.h"
 
 static const char STAGE[] = "Training the study's networks", CHECKPOINT[] = "checkpoint";
 
 static bool simulate_run(const Lab *lab, const Model *model, const double *start, double step,
                          Run run, double *table, Series *series) {
-    Series clock = {.rows = 1, .run_count = 1, .runs = &(Run){0, 1, ""}, .time = &(double){0}};
+    Series clock = {.rows = 1, .run_count = 1, .runs = &(Run){0, 1, ""}, .time = &(double){}};
     Simulation simulation = {
-        SOLVER_DOPRI, lab->options->tolerance, 1,   model->members->theta, start, &clock,
-        step,         run.end - run.begin,     NULL};
+        SOLVER_DOPRI, lab->options->tolerance, 1,      model->members->theta, start, &clock,
+        step,         run.end - run.begin,     nullptr};
     size_t reached, width = (size_t)simulation_width(model);
     if (!simulate(model, &simulation, table, &reached, lab->err)) return false;
     for (size_t row = run.begin; row < run.end; row++, table += width) {
@@ -25,13 +25,11 @@ static bool simulate_run(const Lab *lab, const Model *model, const double *start
 
 bool lab_simulate(Lab *lab, const char *name, const double *starts, size_t runs, int given,
                   double step, size_t rows, Series *series, Names *columns) {
-    const char *file = text_format(&lab->arena, "%s.ode", name);
-    if (!arena_ok(&lab->arena, lab->err)) return false;
-    Model *model = model_from_equations((Source){name, embedded_text(file)}, lab->err);
+    Model *model = model_from_equations((Source){name, study_equations(name)}, lab->err);
     if (!model) return false;
     *series =
         (Series){.rows = runs * rows, .run_count = runs, .outputs = model->equations.state_count};
-    *columns = (Names){0};
+    *columns = (Names){};
     for (int i = 0; i < series->outputs; i++)
         names_add(&lab->arena, columns,
                   text_format(&lab->arena, "%s", model->equations.states[i].name));
@@ -66,7 +64,7 @@ static int relay(void *user, odefit_event event, const char *text, double fracti
 
 Model *lab_fit(Lab *lab, const char *name, const char *equations, const Series *series,
                Wishes wishes, double work) {
-    Arena arena = {0};
+    Arena arena = {};
     Source source = {name, equations};
     Equations parsed;
     Profile profile;
@@ -79,10 +77,10 @@ Model *lab_fit(Lab *lab, const char *name, const char *equations, const Series *
     bool ready = arena_ok(&lab->arena, lab->err) && directory_make(lab->directory, lab->err) &&
                  equations_parse(&arena, &source, 1, &parsed, lab->err) &&
                  profile_make(&arena, series, &profile, lab->err);
-    Model *model = ready ? fit_problem(problem, lab->err) : NULL;
+    Model *model = ready ? fit_problem(problem, lab->err) : nullptr;
     if (lab->inner.cancelled) {
         model_free(model);
-        model = NULL;
+        model = nullptr;
     }
     lab->done += work;
     arena_free(&arena);
@@ -91,7 +89,7 @@ Model *lab_fit(Lab *lab, const char *name, const char *equations, const Series *
 
 bool lab_predict(Lab *lab, const Model *model, const Member *member, const Series *series,
                  Prediction *prediction) {
-    Trials trials = {0};
+    Trials trials = {};
     for (size_t r = 0; r < series->run_count; r++) {
         Run run = series->runs[r];
         trials_add(&lab->arena, &trials, (Span){r, run.begin, run.end},

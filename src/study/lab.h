@@ -22,7 +22,7 @@ bool lab_simulate(Lab *lab, const char *example, const double *starts, size_t ru
 /* The same rows, with only the first `outputs` columns. */
 Series lab_columns(Lab *lab, const Series *series, int outputs);
 
-/* By the code that `fit` uses. `work` is its share of `total`. NULL on failure. */
+/* By the code that `fit` uses. `work` is its share of `total`. nullptr on failure. */
 Model *lab_fit(Lab *lab, const char *name, const char *equations, const Series *series,
                Wishes wishes, double work);
 
@@ -36,4 +36,5 @@ bool lab_publish(Lab *lab, Result *result, Text *page);
 bool study_injection(Lab *lab);
 bool study_hidden_state(Lab *lab);
 
-bool study_run(const char *name, const char *directory, const Options *options, Error *err);
+[[nodiscard]] bool study_run(const char *name, const char *directory, const Options *options,
+                             Error *err);

@@ -3,14 +3,21 @@
 #include <string.h>
 
 /* Keras's defaults. */
-static const double DECAY1 = 0.9, DECAY2 = 0.999, EPSILON = 1e-7;
+constexpr double DECAY1 = 0.9;
+constexpr double DECAY2 = 0.999;
+constexpr double EPSILON = 1e-7;
 /* When annealing: the gradient may be this many times its running size. */
-static const double CLIP = 2, RAMP_SHARE = 0.02, FINAL_RATE = 0.005;
+constexpr double CLIP = 2;
+constexpr double RAMP_SHARE = 0.02;
+constexpr double FINAL_RATE = 0.005;
 /* A rejection halves the rate, which then creeps back. */
-static const double RECOVERY = 1.005;
+constexpr double RECOVERY = 1.005;
 
-enum { STEPS_PER_SNAPSHOT = 64, STEPS_PER_POINT = 25 };
-enum { REJECTIONS_BEFORE_SHRINKING = 8, STEPS_PER_CHECK = 64, WORK_PER_CHECK = 1 << 24 };
+constexpr int STEPS_PER_SNAPSHOT = 64;
+constexpr int STEPS_PER_POINT = 25;
+constexpr int REJECTIONS_BEFORE_SHRINKING = 8;
+constexpr int STEPS_PER_CHECK = 64;
+constexpr int WORK_PER_CHECK = 1 << 24;
 
 typedef struct {
     Objective *objective;
@@ -80,7 +87,7 @@ static bool take_step(Adam *adam, Loss loss, long step) {
 
 static void record(Adam *adam, Loss recent, Items validation, Tracker *tracker) {
     Loss held_out =
-        objective_loss(adam->objective, adam->theta, validation.at, validation.count, 0, NULL);
+        objective_loss(adam->objective, adam->theta, validation.at, validation.count, 0, nullptr);
     tracker_record(tracker, recent.cells ? mean_loss(recent) : INFINITY,
                    validation.count ? mean_loss(held_out) : NAN);
     if (!adam->settings.keep_best || !(mean_loss(held_out) < adam->best_loss)) return;
@@ -88,14 +95,14 @@ static void record(Adam *adam, Loss recent, Items validation, Tracker *tracker) 
     memcpy(adam->best, adam->theta, adam->bytes);
 }
 
-static bool run(Adam *adam, double *theta, Items train, Items validation, Random *random,
-                Tracker *tracker) {
+[[nodiscard]] static bool run(Adam *adam, double *theta, Items train, Items validation,
+                              Random *random, Tracker *tracker) {
     const AdamSettings *settings = &adam->settings;
     long period = settings->epochs ? settings->steps / settings->epochs
                                    : settings->steps / CURVE_POINTS + STEPS_PER_POINT;
     long between_checks = 1 + (long)(WORK_PER_CHECK / (adam->size * (size_t)settings->batch +
                                                        WORK_PER_CHECK / STEPS_PER_CHECK));
-    Loss recent = {0};
+    Loss recent = {};
     size_t next = 0;
     for (long step = 0; step < settings->steps; step++) {
         /* An epoch's last batch may be short; without epochs, every batch is full. */
@@ -112,7 +119,7 @@ static bool run(Adam *adam, double *theta, Items train, Items validation, Random
             reject(adam, theta);
         if ((step + 1) % period == 0 || step + 1 == settings->steps) {
             record(adam, recent, validation, tracker);
-            recent = (Loss){0};
+            recent = (Loss){};
         }
         if (step % between_checks == 0 &&
             !tracker_progress(tracker, (double)step / (double)settings->steps)) {
@@ -122,7 +129,8 @@ static bool run(Adam *adam, double *theta, Items train, Items validation, Random
     }
     /* No later batch has tried the last step. */
     size_t batch = min_size((size_t)settings->batch, train.count);
-    if (!isfinite(objective_loss(adam->objective, adam->theta, train.at, batch, 0, NULL).squares))
+    if (!isfinite(
+            objective_loss(adam->objective, adam->theta, train.at, batch, 0, nullptr).squares))
         reject(adam, theta);
     return true;
 }

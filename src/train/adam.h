@@ -21,5 +21,6 @@ typedef struct {
 
 /* Trains the first `size` entries of theta. A step that overflows is rejected: training goes on
  * from the last good weights, at a lower rate. */
-bool adam_train(Objective *objective, double *theta, size_t size, Items train, Items validation,
-                AdamSettings settings, Random *random, Tracker *tracker);
+[[nodiscard]] bool adam_train(Objective *objective, double *theta, size_t size, Items train,
+                              Items validation, AdamSettings settings, Random *random,
+                              Tracker *tracker);

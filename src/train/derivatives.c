@@ -72,7 +72,7 @@ Samples derivative_samples(Arena *arena, const Model *model, const Series *serie
     return samples;
 }
 
-enum { MOST_COMPARED = 20000 };
+constexpr int MOST_COMPARED = 20000;
 
 /* Coordinate d of a point, standardised; time is not one. */
 static double coordinate(const Model *model, const double *sample, int d) {

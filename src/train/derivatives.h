@@ -5,7 +5,8 @@
 #include "train/regression.h"
 
 /* The order of a forward difference; even orders are centred. */
-enum { FORWARD_DIFFERENCE = 1, HIGH_ORDER = 8 };
+constexpr int FORWARD_DIFFERENCE = 1;
+constexpr int HIGH_ORDER = 8;
 
 /* Each sample is [point | rates]. A row gives one if it and its neighbours have no empty cell, and
  * no held input switches among them. */

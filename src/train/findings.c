@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-enum { ENCODER_SAMPLES = 4000, SHARE_SAMPLES = 1000 };
+constexpr int ENCODER_SAMPLES = 4000;
+constexpr int SHARE_SAMPLES = 1000;
 
 static const AdamSettings ENCODER_ADAM = {.steps = 2000, .batch = 64, .rate = 0.01, .anneal = true};
 
@@ -26,7 +27,7 @@ static Samples sample_path(const Shooting *shooting, size_t wanted, bool encoded
             if ((!first && span_rows(rest) <= margin) || seen++ % stride) continue;
             const double *state = shooting->path + rest.begin * n;
             double *sample = samples.at + samples.count++ * samples.width;
-            start_inputs(model, shooting->lesson->series, rest, encoded ? NULL : state,
+            start_inputs(model, shooting->lesson->series, rest, encoded ? nullptr : state,
                          shooting->member->centre, sample, 1);
             sample[point_rows(model)] = 0;
             if (encoded) memcpy(sample + samples.width - n, state, n * sizeof *state);
@@ -44,9 +45,9 @@ bool refit_encoder(const Shooting *shooting, const Kernels *kernels, Random *ran
         regression_new(arena, kernels, compile_start_errors(arena, model), samples, 0);
     double *theta = CLONE(arena, double, shooting->member->theta, size);
     Items items = {all_items(arena, samples.count), samples.count};
-    tracker.member = NULL;
+    tracker.member = nullptr;
     if (!arena_ok(arena, tracker.job->err) ||
-        !adam_train(objective, theta, size, items, (Items){0}, ENCODER_ADAM, random, &tracker))
+        !adam_train(objective, theta, size, items, (Items){}, ENCODER_ADAM, random, &tracker))
         return false;
     memcpy(shooting->member->theta + field, theta + field, (size - field) * sizeof *theta);
     return true;
@@ -86,11 +87,11 @@ bool find_net_shares(const Shooting *shooting) {
     double *silenced = CLONE(&job->arena, double, shooting->member->theta, model->theta_size);
     if (!arena_ok(&job->arena, job->err)) return false;
     fill(silenced, (size_t)model->params_at, 0);
-    Moments whole[MAX_STATES] = {{0}}, learned[MAX_STATES] = {{0}};
+    Moments whole[MAX_STATES] = {}, learned[MAX_STATES] = {};
     Row full[MAX_STATES];
     uint32_t items[MAX_LANES];
     for (size_t first = 0; first < samples.count; first += (size_t)rates->kernels->lanes) {
-        Group group = group_from(rates, first, shooting->member->theta, NULL, items);
+        Group group = group_from(rates, first, shooting->member->theta, nullptr, items);
         memcpy(full, rates->first(rates, group, PASS_VALUES), n * sizeof(Row));
         group.theta = silenced;
         const Row *known = rates->first(rates, group, PASS_VALUES);

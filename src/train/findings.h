@@ -4,10 +4,10 @@
 #include "train/shooting.h"
 
 /* LM moves the hidden coordinates, so the encoder is taught the fitted states again. */
-bool refit_encoder(const Shooting *shooting, const Kernels *kernels, Random *random);
+[[nodiscard]] bool refit_encoder(const Shooting *shooting, const Kernels *kernels, Random *random);
 
 /* The params' standard errors, and the lesson's linearisation if it asks for one. */
-bool find_param_errors(Shooting *shooting);
+[[nodiscard]] bool find_param_errors(Shooting *shooting);
 
 /* For each rate, the share of its variance that goes when the nets are silenced. */
-bool find_net_shares(const Shooting *shooting);
+[[nodiscard]] bool find_net_shares(const Shooting *shooting);

@@ -3,10 +3,11 @@
 #include "train/train.h"
 
 /* A quiet output layer makes a field that is calm enough to integrate from the first step. */
-static const double OUTPUT_GAIN = 0.1;
+constexpr double OUTPUT_GAIN = 0.1;
 /* Anchors put each unit's bend somewhere within the standardised data. */
-static const double ANCHOR_GAIN = 1.5, ANCHOR_REACH = 2;
-enum { SAMPLES_PER_TIME_SCALE = 4 };
+constexpr double ANCHOR_GAIN = 1.5;
+constexpr double ANCHOR_REACH = 2;
+constexpr int SAMPLES_PER_TIME_SCALE = 4;
 
 /* Glorot and Bengio's uniform weights, with zero biases. */
 static void draw_network(const Network *network, double output_gain, Random *random,

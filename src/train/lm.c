@@ -5,16 +5,20 @@
 
 #include <string.h>
 
-static const double FIRST_DAMPING = 1e-3, SLIGHT_DAMPING = 1e-7, LEAST_DAMPING = 1e-15;
+constexpr double FIRST_DAMPING = 1e-3;
+constexpr double SLIGHT_DAMPING = 1e-7;
+constexpr double LEAST_DAMPING = 1e-15;
 /* Geodesic acceleration: the probe's length, and the largest correction beside the step. */
-static const double PROBE = 0.1, MOST_BEND = 0.75;
+constexpr double PROBE = 0.1;
+constexpr double MOST_BEND = 0.75;
 /* A gain under this many v is within the noise. */
-static const double NEGLIGIBLE_GAIN = 0.05;
-static const double LEAST_VARIANCE = 1e-22;
+constexpr double NEGLIGIBLE_GAIN = 0.05;
+constexpr double LEAST_VARIANCE = 1e-22;
 /* A prior this much tighter holds a start in place. */
-static const double HELD = 1e40;
+constexpr double HELD = 1e40;
 
-enum { MOST_REJECTIONS = 12, IDLE_STEPS_TO_STOP = 3 };
+constexpr int MOST_REJECTIONS = 12;
+constexpr int IDLE_STEPS_TO_STOP = 3;
 
 typedef struct {
     const LmProblem *problem;
@@ -68,7 +72,7 @@ Misfit lm_misfit(const LmProblem *problem, const double *theta, const double *lo
     return misfit;
 }
 
-static bool lm_init(Lm *lm, const LmProblem *problem, Arena *arena, Error *err) {
+[[nodiscard]] static bool lm_init(Lm *lm, const LmProblem *problem, Arena *arena, Error *err) {
     Objective *objective = problem->objective;
     *lm = (Lm){.problem = problem, .objective = objective, .arena = arena, .size = objective->size};
     lm->count = lm->size + objective->items * objective->locals;
@@ -218,7 +222,7 @@ static double improve(Lm *lm, double *damping, Misfit *misfit) {
     return 0;
 }
 
-static bool iterate(Lm *lm, LmProblem *problem, Misfit *misfit, Tracker *tracker) {
+[[nodiscard]] static bool iterate(Lm *lm, LmProblem *problem, Misfit *misfit, Tracker *tracker) {
     if (problem->damping == 0) problem->damping = FIRST_DAMPING;
     for (int step = 0, idle = 0; step < problem->iterations; step++) {
         linearise(lm, *misfit);
@@ -236,7 +240,7 @@ static bool iterate(Lm *lm, LmProblem *problem, Misfit *misfit, Tracker *tracker
 }
 
 bool lm_train(LmProblem *problem, Misfit *misfit, Tracker *tracker) {
-    Arena arena = {0};
+    Arena arena = {};
     Lm lm;
     problem->objective->monitor = tracker->job->monitor;
     *misfit = lm_misfit(problem, problem->unknowns, problem->unknowns + problem->objective->size);
@@ -249,7 +253,7 @@ bool lm_train(LmProblem *problem, Misfit *misfit, Tracker *tracker) {
 bool lm_linearise(const LmProblem *problem, Arena *arena, Misfit misfit, double *gram,
                   double *gradient) {
     Lm lm;
-    if (!lm_init(&lm, problem, arena, &(Error){0})) return false;
+    if (!lm_init(&lm, problem, arena, &(Error){})) return false;
     linearise(&lm, misfit);
     for (size_t i = 0; i < lm.count; i++)
         lm.diagonal[i] = lm.precision[i] + (i < lm.size ? 0 : 1e-12 * lm.metric[i]);

@@ -15,7 +15,7 @@ typedef struct {
     Objective *objective;
     double *unknowns; /* [the field's theta | (items, locals)] */
     const StartPrior *prior;
-    const double *anchors; /* the centres of the weights' prior; NULL for zeros */
+    const double *anchors; /* the centres of the weights' prior; nullptr for zeros */
     double penalty;
     double least_variance; /* a floor under v, for the weights' prior */
     int iterations;
@@ -36,7 +36,7 @@ typedef struct {
 Misfit lm_misfit(const LmProblem *problem, const double *theta, const double *locals);
 
 /* An infinite misfit at the start ends the run at once; that is no error. */
-bool lm_train(LmProblem *problem, Misfit *misfit, Tracker *tracker);
+[[nodiscard]] bool lm_train(LmProblem *problem, Misfit *misfit, Tracker *tracker);
 
 /* The fit as a linear regression for theta: `gram` is (size, size) and includes the priors,
  * `gradient` is half that of the cost, and the locals are eliminated. False if there is none. */

@@ -5,7 +5,8 @@
 #include <string.h>
 
 /* Gathered before one product: rows of X for `gram`, and residuals of each lane for `local`. */
-enum { DEPTH = 128, LOCAL_DEPTH = 8 };
+constexpr int DEPTH = 128;
+constexpr int LOCAL_DEPTH = 8;
 
 bool normal_init(Normal *normal, Arena *arena, Objective *objective, size_t items, Error *err) {
     int width = objective->size + objective->locals + 1;
@@ -76,7 +77,7 @@ Group group_from(const Objective *objective, size_t first, const double *theta,
     for (int lane = 0; lane < lanes; lane++)
         items[lane] = (uint32_t)first + lane;
     return (Group){theta, items, lanes,
-                   locals && objective->locals ? locals + first * objective->locals : NULL};
+                   locals && objective->locals ? locals + first * objective->locals : nullptr};
 }
 
 void normal_build(Normal *normal, const double *theta, const double *locals) {

@@ -20,7 +20,8 @@ typedef struct {
 } Normal;
 
 /* With room for `items` at a time. */
-bool normal_init(Normal *normal, Arena *arena, Objective *objective, size_t items, Error *err);
+[[nodiscard]] bool normal_init(Normal *normal, Arena *arena, Objective *objective, size_t items,
+                               Error *err);
 
 /* Sets `local` from item slot `slot` on, and adds to `gram` if the objective has a size. */
 void normal_add_group(Normal *normal, Group group, size_t slot);

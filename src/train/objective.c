@@ -2,15 +2,15 @@
 
 #include "base/numbers.h"
 
-enum { ITEMS_PER_CHECK = 256 };
+constexpr int ITEMS_PER_CHECK = 256;
 
 Loss objective_loss(Objective *objective, const void *theta, const uint32_t *items, size_t count,
                     size_t following, void *gradient) {
     const Kernels *kernels = objective->kernels;
-    Loss loss = {0};
+    Loss loss = {};
     for (size_t done = 0; done < count; done += (size_t)kernels->lanes) {
         Group group = {theta, items + done, (int)min_size((size_t)kernels->lanes, count - done),
-                       NULL};
+                       nullptr};
         for (const Row *block =
                  objective->first(objective, group, gradient ? PASS_REVERSE : PASS_VALUES);
              block; block = objective->next(objective))
@@ -20,14 +20,14 @@ Loss objective_loss(Objective *objective, const void *theta, const uint32_t *ite
         if (objective->expect)
             objective->expect(objective, items + next,
                               min_size((size_t)group.lanes, count + following - next));
-        if (gradient) objective->reverse(objective, NULL, gradient, NULL);
+        if (gradient) objective->reverse(objective, nullptr, gradient, nullptr);
         if (next % ITEMS_PER_CHECK == 0 && !monitor_continues(objective->monitor)) break;
     }
     return loss;
 }
 
 Row objective_lane_squares(Objective *objective, Group group) {
-    Row squares = {{0}};
+    Row squares = {};
     for (const Row *block = objective->first(objective, group, PASS_VALUES); block;
          block = objective->next(objective))
         for (int j = 0; j < objective->width; j++)

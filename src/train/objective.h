@@ -7,7 +7,7 @@
 #include "jobs/monitor.h"
 #include "kernels/kernels.h"
 
-typedef enum {
+typedef enum : int {
     PASS_VALUES,
     PASS_REVERSE, /* so that `reverse` may follow the last block */
     PASS_JACOBIAN /* so that `jacobian` may be called at each block */
@@ -17,26 +17,26 @@ typedef struct {
     const void *theta;
     const uint32_t *items;
     int lanes;
-    const double *locals; /* (lanes, locals), or NULL to let the model find them */
+    const double *locals; /* (lanes, locals), or nullptr to let the model find them */
 } Group;
 
 typedef struct Objective Objective;
 struct Objective {
     const Kernels *kernels;
-    Monitor *monitor; /* once it is cancelled, sums end early; or NULL */
+    Monitor *monitor; /* once it is cancelled, sums end early; or nullptr */
     size_t items;
     int width, locals;
     int size;     /* the leading entries of theta that Jacobians cover */
     size_t cells; /* the residuals so far in this group, leaving out those of empty cells */
 
     const Row *(*first)(Objective *self, Group group, Pass pass);
-    const Row *(*next)(Objective *self); /* NULL after the last block */
-    /* Starts fetching items that will be wanted soon; may be NULL. */
+    const Row *(*next)(Objective *self); /* nullptr after the last block */
+    /* Starts fetching items that will be wanted soon; may be nullptr. */
     void (*expect)(const Objective *self, const uint32_t *items, size_t count);
     /* One residual's derivatives: (size + locals) rows. */
     void (*jacobian)(Objective *self, int residual, Row *rows);
-    /* Adds J' seeds to `gradient`, and sets `local_gradient` unless it is NULL. The seeds are
-     * (blocks, width), or NULL for the residuals. */
+    /* Adds J' seeds to `gradient`, and sets `local_gradient` unless it is nullptr. The seeds are
+     * (blocks, width), or nullptr for the residuals. */
     void (*reverse)(Objective *self, const Row *seeds, void *gradient, Row *local_gradient);
 };
 
@@ -48,7 +48,7 @@ static inline double mean_loss(Loss loss) {
     return loss.cells ? loss.squares / loss.cells : 0;
 }
 
-/* The loss of some items. Unless `gradient` is NULL, it gains half the gradient of the squares.
+/* The loss of some items. Unless `gradient` is nullptr, it gains half the gradient of the squares.
  * `following` more items lie after these, and will be asked for next. */
 Loss objective_loss(Objective *objective, const void *theta, const uint32_t *items, size_t count,
                     size_t following, void *gradient);

@@ -1,11 +1,11 @@
 #include "train/prior.h"
 
 /* Params are all but free: this only keeps one that the data ignore from drifting. */
-static const double PARAM_PRECISION = 1e-6;
-static const double DIRECT_PRECISION = 0.05;
+constexpr double PARAM_PRECISION = 1e-6;
+constexpr double DIRECT_PRECISION = 0.05;
 
 StartPrior start_prior(const Model *model, const Member *member, double looseness) {
-    StartPrior prior = {.centre = {0}};
+    StartPrior prior = {.centre = {}};
     for (int i = 0; i < model->equations.state_count; i++) {
         const State *state = model->equations.states + i;
         prior.centre[i] = member->centre[i];

@@ -6,10 +6,12 @@
 
 #include <string.h>
 
-enum { MOST_ITERATIONS = 25, STAGE_GROWTH = 4 };
+constexpr int MOST_ITERATIONS = 25;
+constexpr int STAGE_GROWTH = 4;
 
 /* A gain of less than this many variances, or this share of the cost, ends a window's search. */
-static const double NEGLIGIBLE_GAIN = 1e-3, NEGLIGIBLE_SHARE = 1e-5;
+constexpr double NEGLIGIBLE_GAIN = 1e-3;
+constexpr double NEGLIGIBLE_SHARE = 1e-5;
 
 typedef struct {
     double start[MAX_STATES], cost, damping;
@@ -31,7 +33,7 @@ void guess_starts(Trajectory *trajectory, const double *theta, double *starts) {
     Objective *objective = &trajectory->objective;
     uint32_t items[MAX_LANES];
     for (size_t first = 0; first < objective->items; first += (size_t)objective->kernels->lanes) {
-        Group group = group_from(objective, first, theta, NULL, items);
+        Group group = group_from(objective, first, theta, nullptr, items);
         objective->first(objective, group, PASS_VALUES);
         for (int lane = 0; lane < group.lanes; lane++)
             for (int i = 0; i < objective->locals; i++)
@@ -92,7 +94,7 @@ static void propose(Search *search, int index) {
 
 static void search_group(Search *search) {
     int lanes = search->group.lanes;
-    double costs[MAX_LANES] = {0};
+    double costs[MAX_LANES] = {};
     linearise(search);
     trial_costs(search, costs);
     for (int l = 0; l < lanes; l++) {
@@ -133,7 +135,7 @@ static void refine_group(Search *search, size_t first, double *starts) {
     const Refinement *refinement = search->refinement;
     size_t n = (size_t)search->n, longest = 0;
     uint32_t items[MAX_LANES];
-    search->group = group_from(&trajectory->objective, first, refinement->theta, NULL, items);
+    search->group = group_from(&trajectory->objective, first, refinement->theta, nullptr, items);
     search->group.locals = search->trial;
     for (int l = 0; l < search->group.lanes; l++) {
         memcpy(search->lanes[l].start, starts + (first + l) * n, n * sizeof *starts);
@@ -155,7 +157,7 @@ static void refine_group(Search *search, size_t first, double *starts) {
 bool refine_starts(Trajectory *trajectory, const Refinement *refinement, double *starts,
                    Error *err) {
     Objective *objective = &trajectory->objective;
-    Arena arena = {0};
+    Arena arena = {};
     Search *search = NEW(&arena, Search, 1);
     bool ok =
         arena_ok(&arena, err) && normal_init(&search->normal, &arena, objective, MAX_LANES, err);

@@ -8,16 +8,16 @@
 typedef struct {
     const double *theta;
     const StartPrior *prior;
-    const double *centres; /* (windows, states): replaces the prior's; or NULL */
+    const double *centres; /* (windows, states): replaces the prior's; or nullptr */
     double variance;       /* of a weighted residual */
     bool from_afar;        /* the starts may be poor, so fit the windows' first rows first */
     size_t most_rows;      /* of each window that may be used; 0 for all */
-    double *factors; /* (windows, states, states): L of each start's precision L L'; or NULL */
+    double *factors; /* (windows, states, states): L of each start's precision L L'; or nullptr */
 } Refinement;
 
 /* The starts that the data and the encoder give. `starts` is (windows, states). */
 void guess_starts(Trajectory *trajectory, const double *theta, double *starts);
 
 /* `trajectory` must have size 0. */
-bool refine_starts(Trajectory *trajectory, const Refinement *refinement, double *starts,
-                   Error *err);
+[[nodiscard]] bool refine_starts(Trajectory *trajectory, const Refinement *refinement,
+                                 double *starts, Error *err);

@@ -23,7 +23,7 @@ static const Row *first(Objective *objective, Group group, Pass pass) {
 
 static const Row *next(Objective *objective) {
     (void)objective;
-    return NULL;
+    return nullptr;
 }
 
 static void expect(const Objective *objective, const uint32_t *items, size_t count) {
@@ -46,7 +46,7 @@ static void jacobian(Objective *objective, int residual, Row *rows) {
     Regression *self = (Regression *)objective;
     memset(rows, 0, (size_t)objective->size * sizeof *rows);
     objective->kernels->fill(self->adjoint + self->program.output + residual, 1);
-    pull_back(self, NULL, rows);
+    pull_back(self, nullptr, rows);
 }
 
 static void reverse(Objective *objective, const Row *seeds, void *gradient, Row *local_gradient) {
@@ -54,7 +54,7 @@ static void reverse(Objective *objective, const Row *seeds, void *gradient, Row 
     (void)local_gradient;
     const Row *source = seeds ? seeds : self->frame + self->program.output;
     memcpy(self->adjoint + self->program.output, source, (size_t)objective->width * sizeof(Row));
-    pull_back(self, gradient, NULL);
+    pull_back(self, gradient, nullptr);
 }
 
 Objective *regression_new(Arena *arena, const Kernels *kernels, Program program, Samples samples,
@@ -75,7 +75,7 @@ Objective *regression_new(Arena *arena, const Kernels *kernels, Program program,
                              .adjoint = NEW(arena, Row, program.values),
                              .scratch = NEW(arena, Row, program.scratch)};
     Regression *self = CLONE(arena, Regression, &regression, 1);
-    if (arena->failed) return NULL;
+    if (arena->failed) return nullptr;
     kernels->from_doubles(self->table, samples.at, numbers);
     return &self->objective;
 }

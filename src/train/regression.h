@@ -9,6 +9,6 @@ typedef struct {
     int width;
 } Samples;
 
-/* NULL if memory ran out. */
+/* nullptr if memory ran out. */
 Objective *regression_new(Arena *arena, const Kernels *kernels, Program program, Samples samples,
                           int size);

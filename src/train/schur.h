@@ -13,7 +13,7 @@ typedef struct {
     double *z;       /* (items, locals, size) */
 } Schur;
 
-bool schur_init(Schur *schur, Arena *arena, const Normal *normal, Error *err);
+[[nodiscard]] bool schur_init(Schur *schur, Arena *arena, const Normal *normal, Error *err);
 
 /* Forms the reduced matrix, with `diagonal` added: (size + items * locals) entries. False if a
  * block of D is not positive definite. */

@@ -5,19 +5,25 @@
 #include <string.h>
 
 /* The prior on a start, in spreads: before and after the states' sizes are known. */
-static const double FIRST_LOOSENESS = 30, LOOSENESS = 5;
+constexpr double FIRST_LOOSENESS = 30;
+constexpr double LOOSENESS = 5;
 /* Halving the step must move the loss by this share. */
-static const double STEP_EFFECT = 0.01, POOR_LOSS = 0.03;
+constexpr double STEP_EFFECT = 0.01;
+constexpr double POOR_LOSS = 0.03;
 /* No column is weighed more than this many times another, relative to their scales. */
-static const double WIDEST_WEIGHTS = 10;
-static const double LEAST_RUN_SPREAD = 0.01;
+constexpr double WIDEST_WEIGHTS = 10;
+constexpr double LEAST_RUN_SPREAD = 0.01;
 /* A mean squared residual above this belongs to a window that has run away. */
-static const double WILD_LOSS = 1000;
+constexpr double WILD_LOSS = 1000;
 
 /* A turn must lower the loss by this share, and new starts may raise it by this factor. */
-static const double TURN_GAIN = 0.01, TURN_SETBACK = 100;
+constexpr double TURN_GAIN = 0.01;
+constexpr double TURN_SETBACK = 100;
 
-enum { SHORTEST_SPLIT = 4, STEPS_PER_TURN = 5, PROBES = 16, LEAST_DRIFT = 4 };
+constexpr int SHORTEST_SPLIT = 4;
+constexpr int STEPS_PER_TURN = 5;
+constexpr int PROBES = 16;
+constexpr int LEAST_DRIFT = 4;
 
 static void set_step(Shooting *shooting, double step) {
     shooting->whole->walk.longest_step = shooting->starts_only->walk.longest_step = step;
@@ -71,7 +77,7 @@ static double noise_variance(const Shooting *shooting) {
     return fmax(sum / walk->series->outputs * shooting->member->facts->start_variance, 1e-12);
 }
 
-static bool refine(Shooting *shooting, bool from_afar, double *factors) {
+[[nodiscard]] static bool refine(Shooting *shooting, bool from_afar, double *factors) {
     Refinement refinement = {.theta = shooting->member->theta,
                              .prior = &shooting->prior,
                              .variance = noise_variance(shooting),
@@ -83,7 +89,7 @@ static bool refine(Shooting *shooting, bool from_afar, double *factors) {
                          shooting->tracker->job->err);
 }
 
-static bool take_windows(Shooting *shooting, Spans windows, bool refined) {
+[[nodiscard]] static bool take_windows(Shooting *shooting, Spans windows, bool refined) {
     const Model *model = shooting->lesson->model;
     Job *job = shooting->tracker->job;
     size_t n = (size_t)model->equations.state_count,
@@ -101,7 +107,7 @@ static bool take_windows(Shooting *shooting, Spans windows, bool refined) {
                n * sizeof(double));
     if (!shooting->has_path)
         guess_starts(shooting->whole, shooting->member->theta, starts_of(shooting));
-    if (refined && !refine(shooting, true, NULL)) return false;
+    if (refined && !refine(shooting, true, nullptr)) return false;
     measure(shooting);
     return true;
 }
@@ -109,7 +115,7 @@ static bool take_windows(Shooting *shooting, Spans windows, bool refined) {
 /* Halves the windows whose residuals have run away. */
 static Spans split_wild(Shooting *shooting) {
     Objective *objective = &shooting->whole->objective;
-    Spans windows = shooting->whole->windows, tame = {0};
+    Spans windows = shooting->whole->windows, tame = {};
     Arena *arena = &shooting->tracker->job->arena;
     uint32_t items[MAX_LANES];
     for (size_t first = 0; first < windows.count; first += (size_t)objective->kernels->lanes) {
@@ -157,7 +163,7 @@ bool shooting_halve_step(Shooting *shooting) {
     return false;
 }
 
-static bool descend(Shooting *shooting, int iterations) {
+[[nodiscard]] static bool descend(Shooting *shooting, int iterations) {
     LmProblem *problem = &shooting->problem;
     size_t bytes = (size_t)problem->objective->size * sizeof(double);
     problem->iterations = iterations;
@@ -168,7 +174,7 @@ static bool descend(Shooting *shooting, int iterations) {
 }
 
 /* Held starts are estimated afresh every few steps, for as long as that helps. */
-static bool descend_in_turns(Shooting *shooting, int iterations) {
+[[nodiscard]] static bool descend_in_turns(Shooting *shooting, int iterations) {
     Arena *arena = &shooting->tracker->job->arena;
     size_t count = shooting->whole->windows.count * shooting->whole->objective.locals;
     double *kept = NEW(arena, double, count), before = INFINITY;
@@ -178,7 +184,7 @@ static bool descend_in_turns(Shooting *shooting, int iterations) {
         if (left <= STEPS_PER_TURN || !(held.loss.squares < (1 - TURN_GAIN) * before)) break;
         before = held.loss.squares;
         memcpy(kept, starts_of(shooting), count * sizeof *kept);
-        if (!refine(shooting, false, NULL)) return false;
+        if (!refine(shooting, false, nullptr)) return false;
         measure(shooting);
         if (shooting->misfit.loss.squares < TURN_SETBACK * before) continue;
         memcpy(starts_of(shooting), kept, count * sizeof *kept);
@@ -241,12 +247,12 @@ static void record_noise(Shooting *shooting) {
 
 /* Over the few rows that a start is estimated from, residuals are far smaller than a long window's
  * drift. Weighing those rows by the drift would throw away what they say of the hidden states. */
-static bool weigh_start_rows(Shooting *shooting) {
+[[nodiscard]] static bool weigh_start_rows(Shooting *shooting) {
     const Model *model = shooting->lesson->model;
     MemberFacts *facts = shooting->member->facts;
     size_t n = (size_t)model->equations.state_count, rows = (size_t)model->starting.rows;
     if (facts->correlation < LEAST_DRIFT || rows < 2 * n + 2) return true;
-    Arena arena = {0};
+    Arena arena = {};
     Spans probes = spans_sample(&arena, spans_tile(&arena, shooting->whole->windows, rows), PROBES);
     double *starts = NEW(&arena, double, (probes.count * n));
     LmProblem problem = {.objective = &shooting->starts_only->objective};
@@ -270,7 +276,7 @@ bool shooting_trace(Shooting *shooting) {
     const Objective *objective = &shooting->whole->objective;
     const Equations *eq = &shooting->lesson->model->equations;
     Member *member = shooting->member;
-    Moments states[MAX_STATES] = {{0}};
+    Moments states[MAX_STATES] = {};
     uint32_t items[MAX_LANES];
     if (isinf(shooting->misfit.loss.squares)) return true;
     for (size_t first = 0; first < objective->items; first += (size_t)objective->kernels->lanes)
@@ -289,11 +295,11 @@ bool shooting_trace(Shooting *shooting) {
 }
 
 /* Expectation-maximisation: spread^2 = the mean of (a run's estimate)^2 + its variance. */
-static bool update_run_spreads(Shooting *shooting, double *moved) {
+[[nodiscard]] static bool update_run_spreads(Shooting *shooting, double *moved) {
     const Equations *eq = &shooting->lesson->model->equations;
     Job *job = shooting->tracker->job;
     size_t n = (size_t)eq->state_count, windows = shooting->whole->windows.count;
-    double *factors = NEW(&job->arena, double, (windows * n * n)), sums[MAX_STATES] = {0};
+    double *factors = NEW(&job->arena, double, (windows * n * n)), sums[MAX_STATES] = {};
     if (!arena_ok(&job->arena, job->err) || !refine(shooting, false, factors)) return false;
     for (size_t w = 0; w < windows; w++) {
         invert_factored(factors + w * n * n, (int)n);

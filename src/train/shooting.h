@@ -20,21 +20,22 @@ typedef struct {
     double looseness; /* of the prior on the starts */
 } Shooting;
 
-bool shooting_init(Shooting *shooting, const Lesson *lesson, Member *member, Tracker *tracker);
+[[nodiscard]] bool shooting_init(Shooting *shooting, const Lesson *lesson, Member *member,
+                                 Tracker *tracker);
 
 /* Takes new windows. Their starts come from the path so far, or else from the data and the
  * encoder, and are then fitted to the rows if `refine`. Windows that still run away are halved. */
-bool shooting_cut(Shooting *shooting, Spans windows, bool refine);
+[[nodiscard]] bool shooting_cut(Shooting *shooting, Spans windows, bool refine);
 
 /* Runs LM, and halves the solver's step while that changes the fit. */
-bool shooting_fit(Shooting *shooting, int iterations);
+[[nodiscard]] bool shooting_fit(Shooting *shooting, int iterations);
 
 /* Whether half the solver's step would change the fit; if so, takes it. */
-bool shooting_halve_step(Shooting *shooting);
+[[nodiscard]] bool shooting_halve_step(Shooting *shooting);
 
 /* Records the path, and what it says of the states and the noise. */
-bool shooting_trace(Shooting *shooting);
+[[nodiscard]] bool shooting_trace(Shooting *shooting);
 
 /* Weighs each column by its residuals, and sets how far runs differ. `*moved` is the largest
  * change, as a logarithm. */
-bool shooting_reweigh(Shooting *shooting, double *moved);
+[[nodiscard]] bool shooting_reweigh(Shooting *shooting, double *moved);

@@ -55,7 +55,7 @@ bool sketch_from_member(Sketch *sketch, const Model *model, const Member *member
                         Random *random, Error *err) {
     const Equations *eq = &model->equations;
     int n = eq->state_count, rows = n + eq->output_count;
-    double point[MAX_POINT_ROWS] = {0}, values[2 * MAX_STATES];
+    double point[MAX_POINT_ROWS] = {}, values[2 * MAX_STATES];
     Affine states[MAX_STATES];
     for (int i = 0; i < n; i++) {
         states[i] = eq->states[i].output != NONE ? model->scaling.states[i]
@@ -64,7 +64,7 @@ bool sketch_from_member(Sketch *sketch, const Model *model, const Member *member
     }
     for (int i = 0; i < eq->input_count; i++)
         point[n + 1 + i] = model->scaling.inputs[i].shift;
-    Arena arena = {0};
+    Arena arena = {};
     Field field;
     double *jacobian = NEW(&arena, double, (rows * point_rows(model)));
     bool ok = field_init(&field, &arena, model, member->theta, err);

@@ -22,8 +22,8 @@ bool takes_a_sketch(const Model *model);
 
 /* Fills the sketch with a member's linearisation about its usual state. The states that the
  * sketch has beyond the member's get a decay near `rate`, and a random drive that nothing reads. */
-bool sketch_from_member(Sketch *sketch, const Model *model, const Member *member, double rate,
-                        Random *random, Error *err);
+[[nodiscard]] bool sketch_from_member(Sketch *sketch, const Model *model, const Member *member,
+                                      double rate, Random *random, Error *err);
 
 /* Sets the net's direct path. */
 void sketch_into_weights(const Sketch *sketch, const Model *model, double *theta);

@@ -4,10 +4,13 @@
 
 #include <string.h>
 
-enum { MOST_SAMPLES = 4000, MOST_LAGGED_COLUMNS = 160, SAMPLES_PER_COLUMN = 4 };
+constexpr int MOST_SAMPLES = 4000;
+constexpr int MOST_LAGGED_COLUMNS = 160;
+constexpr int SAMPLES_PER_COLUMN = 4;
 
 /* Per sample. The second also caps the rate of a mode that alternates from one time to the next. */
-static const double RIDGE = 1e-8, TUSTIN_RIDGE = 2e-3;
+constexpr double RIDGE = 1e-8;
+constexpr double TUSTIN_RIDGE = 2e-3;
 
 typedef struct {
     Arena *arena;
@@ -32,7 +35,7 @@ static double *resample(Arena *arena, const Model *model, const Series *series, 
             *cell++ = isnan(value) ? 0 : (value - unit.shift) / unit.scale;
         }
         for (int i = 0; i < series->inputs; i++) {
-            Moments held = {0};
+            Moments held = {};
             for (size_t at = row; at < span.end && series->time[at] < time + 0.99 * spacing; at++)
                 moments_add(&held, input_at(series, at)[i]);
             *cell++ = (held.mean - model->scaling.inputs[i].shift) / model->scaling.inputs[i].scale;
@@ -83,14 +86,14 @@ static double *find_states(const Lagged *self) {
     double *factor = NEW(self->arena, double, (pasts * pasts));
     double *vectors = NEW(self->arena, double, (pasts * pasts));
     double *map = NEW(self->arena, double, (pasts * n));
-    if (self->arena->failed) return NULL;
+    if (self->arena->failed) return nullptr;
     add_outer_products(gram, width, 1 / (double)self->count, self->lagged, (int)self->count);
     for (int i = 0; i < width; i++)
         gram[i * width + i] += RIDGE;
-    if (!cholesky(gram, width)) return NULL;
+    if (!cholesky(gram, width)) return nullptr;
     for (int i = self->future; i < width; i++)
         add_outer_products(vectors, pasts, 1, gram + i * width + self->past, 1);
-    if (!symmetric_eigenvectors(self->arena, vectors, pasts)) return NULL;
+    if (!symmetric_eigenvectors(self->arena, vectors, pasts)) return nullptr;
     for (int i = 0; i < pasts; i++) {
         memcpy(factor + i * pasts, gram + (self->past + i) * width + self->past,
                pasts * sizeof *factor);
@@ -119,13 +122,13 @@ static bool turn_to_outputs(const Lagged *self, double *table) {
     return true;
 }
 
-/* (samples, states + 1 + outputs), beginning with the states; or NULL. */
+/* (samples, states + 1 + outputs), beginning with the states; or nullptr. */
 static double *trace_states(const Lagged *self) {
     int n = self->states, width = n + 1 + self->outputs;
     const double *map = find_states(self);
     double *table = NEW(self->arena, double, (self->count * width));
-    Moments moments[MAX_STATES] = {{0}};
-    if (!map || !table) return NULL;
+    Moments moments[MAX_STATES] = {};
+    if (!map || !table) return nullptr;
     for (size_t k = 0; k < self->count; k++) {
         const double *row = self->lagged + k * self->width;
         double *x = table + k * width;
@@ -140,7 +143,7 @@ static double *trace_states(const Lagged *self) {
     for (size_t k = 0; k < self->count; k++)
         for (int s = 0; s < n; s++)
             table[k * width + s] = (table[k * width + s] - moments[s].mean) / scale_of(moments + s);
-    return turn_to_outputs(self, table) ? table : NULL;
+    return turn_to_outputs(self, table) ? table : nullptr;
 }
 
 /* First next = F [z; u; 1]. Then the rate (F [z; u; 1] - z) / spacing is put at the midpoint. */
@@ -156,20 +159,20 @@ static void fit_field(const Lagged *self, const double *states, double spacing, 
         memcpy(row + known, states + (k + 1) * stride, n * sizeof *row);
         row += known + n, count++;
     }
-    const double *map = table ? least_squares(self->arena, table, count, known, n, RIDGE) : NULL;
+    const double *map = table ? least_squares(self->arena, table, count, known, n, RIDGE) : nullptr;
     for (row = table; map && row != table + count * (known + n); row += known + n) {
         for (int i = 0; i < n; i++)
             row[known + i] = (dot(map + i * known, row, known) - row[i]) / spacing;
         for (int i = 0; i < n; i++)
             row[i] += row[known + i] * spacing / 2;
     }
-    map = map ? least_squares(self->arena, table, count, known, n, TUSTIN_RIDGE) : NULL;
+    map = map ? least_squares(self->arena, table, count, known, n, TUSTIN_RIDGE) : nullptr;
     if (map) memcpy(sketch->matrix, map, sizeof *map * n * known);
 }
 
 bool sketch_from_data(Sketch *sketch, const Model *model, const Series *series, Spans spans,
                       double spacing, Error *err) {
-    Arena arena = {0};
+    Arena arena = {};
     Lagged self = {&arena, sketch->states, series->outputs, series->inputs, .lags = 0};
     self.lags = choose_lags(&self, series, spans, spacing);
     if (!self.lags) return true;
@@ -184,7 +187,7 @@ bool sketch_from_data(Sketch *sketch, const Model *model, const Series *series, 
         if (grid) add_times(&self, grid, times);
         arena_release(&arena, grid);
     }
-    const double *states = arena.failed ? NULL : trace_states(&self);
+    const double *states = arena.failed ? nullptr : trace_states(&self);
     if (states) fit_field(&self, states, spacing, sketch);
     bool ok = arena_ok(&arena, err);
     arena_free(&arena);

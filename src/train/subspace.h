@@ -7,5 +7,5 @@
 #include "train/sketch.h"
 
 /* The columns are resampled `spacing` apart. With too few rows the sketch stays as it was. */
-bool sketch_from_data(Sketch *sketch, const Model *model, const Series *series, Spans spans,
-                      double spacing, Error *err);
+[[nodiscard]] bool sketch_from_data(Sketch *sketch, const Model *model, const Series *series,
+                                    Spans spans, double spacing, Error *err);

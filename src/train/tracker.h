@@ -5,12 +5,12 @@
 
 typedef struct {
     Job *job;
-    Member *member;  /* whose curves grow; or NULL */
+    Member *member;  /* whose curves grow; or nullptr */
     double from, to; /* the share of the job that this phase is */
 } Tracker;
 
 /* False once the job is cancelled or out of memory. */
-bool tracker_progress(Tracker *tracker, double fraction);
+[[nodiscard]] bool tracker_progress(Tracker *tracker, double fraction);
 
 /* Adds a point to the curves, and keeps it as the member's latest losses. */
 void tracker_record(Tracker *tracker, double train_loss, double validation_loss);

@@ -3,15 +3,22 @@
 #include "train/derivatives.h"
 #include "train/findings.h"
 
-enum { MOST_ADAM_WINDOWS = 100000, SUMMARY_WINDOWS = 32, SUMMARY_ROWS = 16, OVERLAPPING_LANES = 8 };
-enum { MOST_JUDGED_WINDOWS = 256, WINDOW_GROWTH = 4, MOST_REWEIGHINGS = 8, REWEIGHED_STEPS = 8 };
+constexpr int MOST_ADAM_WINDOWS = 100000;
+constexpr int SUMMARY_WINDOWS = 32;
+constexpr int SUMMARY_ROWS = 16;
+constexpr int OVERLAPPING_LANES = 8;
+constexpr int MOST_JUDGED_WINDOWS = 256;
+constexpr int WINDOW_GROWTH = 4;
+constexpr int MOST_REWEIGHINGS = 8;
+constexpr int REWEIGHED_STEPS = 8;
 
 /* Float32 keeps about four digits of a change when values lie this many scales from zero. */
-static const double FARTHEST_IN_FLOAT32 = 300, WIDEST_IN_FLOAT32 = 1e9;
-static const double SETTLED_WEIGHTS = 0.3;
+constexpr double FARTHEST_IN_FLOAT32 = 300;
+constexpr double WIDEST_IN_FLOAT32 = 1e9;
+constexpr double SETTLED_WEIGHTS = 0.3;
 /* Noisy derivatives may see no use for a net that trajectories would. A net that the prior has
  * flattened sits at a saddle and never recovers, so the prior is weak until they have their say. */
-static const double EARLY_PENALTY = 0.01;
+constexpr double EARLY_PENALTY = 0.01;
 
 static bool suits_float32(double mean, double scale) {
     return fabs(mean) < FARTHEST_IN_FLOAT32 * scale && scale < WIDEST_IN_FLOAT32 &&
@@ -28,8 +35,8 @@ static const Kernels *adam_kernels(const Lesson *lesson) {
     return narrow ? lesson->model->kernels.f32 : lesson->model->kernels.f64;
 }
 
-static bool adam_on_samples(const Lesson *lesson, Member *member, Samples samples, Program program,
-                            Random *random, Tracker *tracker) {
+[[nodiscard]] static bool adam_on_samples(const Lesson *lesson, Member *member, Samples samples,
+                                          Program program, Random *random, Tracker *tracker) {
     const Schedule *schedule = &lesson->schedule;
     Arena *arena = &tracker->job->arena;
     Objective *objective = regression_new(arena, adam_kernels(lesson), program, samples, 0);
@@ -42,8 +49,8 @@ static bool adam_on_samples(const Lesson *lesson, Member *member, Samples sample
                       schedule->derivative.adam, random, tracker);
 }
 
-static bool fit_derivatives(const Lesson *lesson, Member *member, Random *random,
-                            Tracker *tracker) {
+[[nodiscard]] static bool fit_derivatives(const Lesson *lesson, Member *member, Random *random,
+                                          Tracker *tracker) {
     const Model *model = lesson->model;
     const Schedule *schedule = &lesson->schedule;
     Phase phase = schedule->derivative;
@@ -82,7 +89,7 @@ static bool fit_derivatives(const Lesson *lesson, Member *member, Random *random
 /* Windows that start at every row, or at every few if there are very many. */
 static Spans sliding_windows(Arena *arena, Spans spans, size_t rows) {
     size_t stride = ceil_div(spans_rows(spans), MOST_ADAM_WINDOWS);
-    Spans windows = {0};
+    Spans windows = {};
     for (size_t i = 0; i < spans.count; i++) {
         Span span = spans.at[i];
         size_t length = min_size(rows, span_rows(span));
@@ -92,8 +99,8 @@ static Spans sliding_windows(Arena *arena, Spans spans, size_t rows) {
     return windows;
 }
 
-static bool adam_on_windows(const Lesson *lesson, Member *member, AdamSettings settings,
-                            Random *random, Tracker *tracker) {
+[[nodiscard]] static bool adam_on_windows(const Lesson *lesson, Member *member,
+                                          AdamSettings settings, Random *random, Tracker *tracker) {
     Arena *arena = &tracker->job->arena;
     Trajectory *trajectory =
         trajectory_new(arena, lesson->model, lesson->series, adam_kernels(lesson), 0);
@@ -115,7 +122,7 @@ static bool adam_on_windows(const Lesson *lesson, Member *member, AdamSettings s
 /* Enough overlapping windows to fill the lanes, which cost the same whether full or empty. */
 static Spans overlapping_windows(Arena *arena, Spans spans, size_t rows, size_t lanes) {
     size_t total = spans_rows(spans), wanted = lanes * ceil_div(ceil_div(total, rows), lanes);
-    Spans windows = {0};
+    Spans windows = {};
     for (const Span *span = spans.at; span != spans.at + spans.count; span++) {
         size_t length = span_rows(*span), reach = length - min_size(rows, length) / 2;
         size_t count = max_size(wanted * length / total, ceil_div(length, rows));
@@ -135,7 +142,7 @@ static Spans lm_windows(const Lesson *lesson, Arena *arena, size_t rows) {
 }
 
 /* Short windows have few false minima, and long ones pin the slow dynamics down. */
-static bool grow_windows(Shooting *shooting, double end) {
+[[nodiscard]] static bool grow_windows(Shooting *shooting, double end) {
     const Lesson *lesson = shooting->lesson;
     const Schedule *schedule = &lesson->schedule;
     Tracker *tracker = shooting->tracker;
@@ -143,7 +150,7 @@ static bool grow_windows(Shooting *shooting, double end) {
     bool trained = lesson->from || schedule->outset != OUTSET_RANDOM ||
                    phase_runs(schedule->derivative) || schedule->trajectory.adam.steps;
     int steps = schedule->trajectory.lm_steps;
-    Spans before = {0};
+    Spans before = {};
     for (size_t rows = schedule->first_window;; rows *= WINDOW_GROWTH) {
         bool final = 2 * rows > last;
         Spans windows = lm_windows(lesson, &tracker->job->arena, final ? last : rows);
@@ -162,7 +169,7 @@ static bool grow_windows(Shooting *shooting, double end) {
     }
 }
 
-static bool settle_weights(Shooting *shooting) {
+[[nodiscard]] static bool settle_weights(Shooting *shooting) {
     const Schedule *schedule = &shooting->lesson->schedule;
     int rounds = schedule->frugal ? !schedule->hasty : MOST_REWEIGHINGS;
     tracker_until(shooting->tracker, shooting->tracker->to);
@@ -187,7 +194,7 @@ static double standard_loss(const Shooting *shooting) {
     return squares / fmax(shooting->misfit.loss.cells, 1);
 }
 
-static bool lm_on_windows(Shooting *shooting, Random *random) {
+[[nodiscard]] static bool lm_on_windows(Shooting *shooting, Random *random) {
     const Lesson *lesson = shooting->lesson;
     const Model *model = lesson->model;
     if (!grow_windows(shooting, 0.95)) return false;
@@ -202,7 +209,7 @@ static bool lm_on_windows(Shooting *shooting, Random *random) {
 
 /* Without LM on windows, a sample of them shows the states, the noise and the step that
  * is needed. */
-static bool summarise(Shooting *shooting, Random *random) {
+[[nodiscard]] static bool summarise(Shooting *shooting, Random *random) {
     const Lesson *lesson = shooting->lesson;
     const Schedule *schedule = &lesson->schedule;
     Arena *arena = &shooting->tracker->job->arena;
@@ -231,7 +238,7 @@ static bool summarise(Shooting *shooting, Random *random) {
 bool train_member(const Lesson *lesson, Member *member, Job *job) {
     const Schedule *schedule = &lesson->schedule;
     Random random = lesson->random;
-    Tracker tracker = {.job = job, .member = lesson->shaken ? NULL : member};
+    Tracker tracker = {.job = job, .member = lesson->shaken ? nullptr : member};
     bool shoots = lesson_shoots(lesson);
     if (lesson->from)
         member_copy(member, lesson->from);

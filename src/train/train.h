@@ -11,7 +11,7 @@ typedef struct {
 
 /* Where the nets' weights start. All but the first leave the hidden layers silent, at random
  * anchors that the prior then draws them to; so members differ wherever the data let them. */
-typedef enum {
+typedef enum : int {
     OUTSET_RANDOM,
     OUTSET_SILENT,
     OUTSET_PARENT,  /* with a parent's linearisation on the direct path */
@@ -58,24 +58,24 @@ typedef struct {
     const Profile *profile;
     Spans spans; /* the rows to learn from */
     Schedule schedule;
-    const Member *from; /* to go on from; or NULL */
+    const Member *from; /* to go on from; or nullptr */
     /* Measurements to fit in place of the series' own, once those have given the starts;
-     * or NULL. */
+     * or nullptr. */
     double *shaken;
     Random random;
-    Linearised *linearised; /* to fill; or NULL */
+    Linearised *linearised; /* to fill; or nullptr */
     const Model *parent_model;
-    const Member *parent; /* or NULL */
+    const Member *parent; /* or nullptr */
 } Lesson;
 
 /* A member that never stays finite gets an infinite training loss; that is no error. */
-bool train_member(const Lesson *lesson, Member *member, Job *job);
+[[nodiscard]] bool train_member(const Lesson *lesson, Member *member, Job *job);
 
 /* Untrained weights, and what the data say of the states. */
 void member_initialise(const Lesson *lesson, Member *member, Random *random);
 
 /* Puts the linear model that the schedule's outset names on the direct path. */
-bool member_sketch(const Lesson *lesson, Member *member, Random *random, Job *job);
+[[nodiscard]] bool member_sketch(const Lesson *lesson, Member *member, Random *random, Job *job);
 
 static inline bool phase_runs(Phase phase) {
     return phase.adam.steps || phase.adam.epochs || phase.lm_steps;

@@ -9,7 +9,7 @@ static const Row *first(Objective *objective, Group group, Pass pass) {
         windows[lane] = window;
     }
     self->walk.record = pass == PASS_REVERSE;
-    self->walk.follow = pass == PASS_JACOBIAN ? sensitivity_follow : NULL;
+    self->walk.follow = pass == PASS_JACOBIAN ? sensitivity_follow : nullptr;
     self->walk.follower = &self->sensitivity;
     walk_begin(&self->walk, group.theta, windows, group.lanes, group.locals);
     objective->cells = self->walk.cells;
@@ -18,7 +18,7 @@ static const Row *first(Objective *objective, Group group, Pass pass) {
 
 static const Row *next(Objective *objective) {
     Walk *walk = &((Trajectory *)objective)->walk;
-    if (!walk_next(walk)) return NULL;
+    if (!walk_next(walk)) return nullptr;
     objective->cells = walk->cells;
     return walk_residuals(walk);
 }
@@ -37,7 +37,7 @@ Trajectory *trajectory_new(Arena *arena, const Model *model, const Series *serie
     Trajectory *self = NEW(arena, Trajectory, 1);
     if (!self || !walk_init(&self->walk, arena, model, series, kernels, &ignored) ||
         !sensitivity_init(&self->sensitivity, &self->walk, size, &ignored))
-        return NULL;
+        return nullptr;
     self->objective = (Objective){.kernels = kernels,
                                   .width = series->outputs,
                                   .locals = model->equations.state_count,

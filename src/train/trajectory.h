@@ -12,7 +12,7 @@ typedef struct {
     size_t most_rows; /* windows are cut to this many rows */
 } Trajectory;
 
-/* Jacobians cover the first `size` entries of theta. NULL if memory ran out. */
+/* Jacobians cover the first `size` entries of theta. nullptr if memory ran out. */
 Trajectory *trajectory_new(Arena *arena, const Model *model, const Series *series,
                            const Kernels *kernels, int size);
 

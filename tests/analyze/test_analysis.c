@@ -19,7 +19,7 @@ static const Model *equations(const char *text) {
 TEST(a_model_of_lorenz_data_has_its_wings_and_its_exponents) {
     static const double EXPONENTS[] = {0.906, 0, -14.57};
     const char *csv = runs_of(LORENZ, "x=-6,y=-7,z=22", "until 8; step 0.01", "x,y,z");
-    Analysis analysis = analysis_of(fit_of(csv, NULL, "effort quick"), "");
+    Analysis analysis = analysis_of(fit_of(csv, nullptr, "effort quick"), "");
     assert_int_equal(analysis.chosen->equilibrium_count, 2);
     for (int e = 0; e < 2; e++) {
         const Place *wing = analysis.equilibria + e;

@@ -14,9 +14,9 @@ static void *fit_and_forecast(void *argument) {
     Task *task = argument;
     odefit_error error;
     odefit_options *options = odefit_options_new();
-    odefit_data *data = NULL;
-    odefit_model *model = NULL;
-    odefit_result *result = NULL;
+    odefit_data *data = nullptr;
+    odefit_model *model = nullptr;
+    odefit_result *result = nullptr;
     size_t size;
     FILE *stream = open_memstream(&task->written, &size);
     if (odefit_options_set(options, "seed", task->seed, &error) ||
@@ -37,7 +37,7 @@ static void *fit_and_forecast(void *argument) {
     odefit_model_free(model);
     odefit_data_free(data);
     odefit_options_free(options);
-    return NULL;
+    return nullptr;
 }
 
 static const char *data_file(void) {
@@ -54,19 +54,19 @@ static void assert_same(Task task, Task alone) {
 }
 
 TEST(two_threads_at_once_get_what_they_would_in_turn) {
-    Task tasks[] = {{data_file(), "1", NULL}, {data_file(), "2", NULL}};
+    Task tasks[] = {{data_file(), "1", nullptr}, {data_file(), "2", nullptr}};
     pthread_t threads[2];
     for (int i = 0; i < 2; i++)
-        assert_int_equal(pthread_create(threads + i, NULL, fit_and_forecast, tasks + i), 0);
+        assert_int_equal(pthread_create(threads + i, nullptr, fit_and_forecast, tasks + i), 0);
     for (int i = 0; i < 2; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     for (int i = 0; i < 2; i++)
         assert_same(tasks[i], tasks[i]);
 }
 
 /* The build compiles this locale into the directory that LOCPATH names. */
 TEST(a_decimal_comma_in_the_host_changes_nothing) {
-    Task task = {data_file(), "1", NULL};
+    Task task = {data_file(), "1", nullptr};
     assert_non_null(setlocale(LC_ALL, "de_DE.ISO-8859-1"));
     fit_and_forecast(&task);
     assert_string_equal(text_format(&arena, "%.1f", 0.5), "0,5");

@@ -14,7 +14,7 @@ void __real_free(void *block);
 void *__wrap_calloc(size_t count, size_t size) {
     if (++made == doomed) {
         errno = ENOMEM;
-        return NULL;
+        return nullptr;
     }
     held++;
     return __real_calloc(count, size);
@@ -25,7 +25,7 @@ void *__wrap_malloc(size_t size) {
 }
 
 void __wrap_free(void *block) {
-    held -= block != NULL;
+    held -= block != nullptr;
     __real_free(block);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
@@ -36,9 +36,9 @@ typedef struct {
 
 static odefit_status load_fit_and_save(Errand errand) {
     odefit_options *options = odefit_options_new();
-    odefit_data *data = NULL;
-    odefit_model *fitted = NULL, *loaded = NULL;
-    odefit_result *result = NULL;
+    odefit_data *data = nullptr;
+    odefit_model *fitted = nullptr, *loaded = nullptr;
+    odefit_result *result = nullptr;
     odefit_status status =
         options ? odefit_options_set(options, "threads", "1", &err) : ODEFIT_NO_MEMORY;
     for (const char *const *pair = errand.settings; *pair && !status; pair += 2)
@@ -79,25 +79,21 @@ static const char CSV[] =
 
 TEST(every_failure_in_a_small_fit_is_an_error_and_leaks_nothing) {
     static const char *const SETTINGS[] = {
-        "input",      "u",         "hidden", "1",     "layers", "2",      "members", "1", "method",
-        "trajectory", "optimizer", "adam",   "steps", "1",      "inject", "x*u",     NULL};
+        "input",     "u",    "hidden", "1", "layers", "2",   "members", "1", "method", "trajectory",
+        "optimizer", "adam", "steps",  "1", "inject", "x*u", nullptr};
     fail_in_turn(CSV, SETTINGS, LONG_MAX);
 }
 
 TEST(so_is_every_failure_in_fitting_constants) {
-    static const char *const SETTINGS[] = {"equations-text",
-                                           "input u; param k; x' = u - k*x",
-                                           "members",
-                                           "2",
-                                           "effort",
-                                           "quick",
-                                           NULL};
+    static const char *const SETTINGS[] = {
+        "equations-text", "input u; param k; x' = u - k*x", "members", "2", "effort", "quick",
+        nullptr};
     fail_in_turn(CSV, SETTINGS, 300);
 }
 
 TEST(and_in_a_search) {
     static const char *const SETTINGS[] = {"input", "u",     "effort", "quick", "hidden",
-                                           "0",     "steps", "2",      NULL};
+                                           "0",     "steps", "2",      nullptr};
     fail_in_turn(CSV, SETTINGS, 150);
 }
 

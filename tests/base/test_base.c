@@ -13,8 +13,8 @@ TEST(printed_numbers_read_back_exactly) {
 
 TEST(random_draws_have_their_distributions) {
     Random random = random_stream(7, 1);
-    Moments normal = {0};
-    int firsts[5] = {0};
+    Moments normal = {};
+    int firsts[5] = {};
     for (int i = 0; i < 50000; i++) {
         uint32_t items[] = {0, 1, 2, 3, 4};
         moments_add(&normal, random_normal(&random));
@@ -42,11 +42,11 @@ TEST(a_failed_write_leaves_the_old_file) {
     assert_string_equal(bytes.at, "old");
     assert_false(file_read(&arena, path, 2, &bytes, &err));
     assert_false(file_check_output(path, &path, 1, &err));
-    assert_false(file_check_output("/no/such/folder/model.json", NULL, 0, &err));
+    assert_false(file_check_output("/no/such/folder/model.json", nullptr, 0, &err));
 }
 
 TEST(an_impossible_allocation_is_remembered) {
-    Arena own = {0};
+    Arena own = {};
     assert_int_equal((uintptr_t)NEW(&own, char, 3) % 64, 0);
     assert_null(NEW(&own, double, SIZE_MAX / 4));
     assert_false(arena_ok(&own, &err));

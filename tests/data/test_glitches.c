@@ -3,7 +3,7 @@
 
 #include "fixtures.h"
 
-enum { ROWS = 600 };
+constexpr int ROWS = 600;
 
 typedef double Signal(int row, Random *random);
 
@@ -14,7 +14,7 @@ static Dataset read_signal(Signal *signal, uint64_t seed, const char *settings) 
     text_add(&csv, "t,x\n");
     for (int row = 0; row < ROWS; row++)
         text_add(&csv, "%d,%.9g\n", row, signal(row, &random));
-    assert_ok(try_dataset(text_string(&csv), NULL, settings, &dataset));
+    assert_ok(try_dataset(text_string(&csv), nullptr, settings, &dataset));
     return dataset;
 }
 

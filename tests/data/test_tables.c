@@ -3,13 +3,13 @@
 static Dataset read_with(const char *csv, const char *settings) {
     Dataset dataset;
     notices.length = 0;
-    assert_ok(try_dataset(csv, NULL, settings, &dataset));
+    assert_ok(try_dataset(csv, nullptr, settings, &dataset));
     return dataset;
 }
 
 static void assert_refused(const char *csv, const char *settings, const char *message) {
     Dataset dataset;
-    assert_false(try_dataset(csv, NULL, settings, &dataset));
+    assert_false(try_dataset(csv, nullptr, settings, &dataset));
     assert_contains(err.message, message);
 }
 
@@ -115,7 +115,7 @@ TEST(the_profile_finds_the_noise_and_the_time_scale) {
 }
 
 TEST(a_long_file_is_split_in_pieces_with_its_lines_counted) {
-    enum { ROWS = 200000 };
+    constexpr int ROWS = 200000;
     Text csv = {.arena = &arena};
     text_add(&csv, "\"t\",\"x\ny\"\r\n");
     for (int row = 0; row < ROWS; row++)

@@ -18,7 +18,7 @@ TEST(the_times_origin_unit_and_form_leave_the_forecast_alone) {
                             decay_at("%g", 0, 1e-9),          decay_at("%g", 0, 1e9),
                             decay_at("2024-03-%02.0f", 1, 1), decay_at("08:%02.0f:00", 0, 1)};
     for (int i = 0; i < COUNT_OF(tables); i++) {
-        const Model *model = fit_of(tables[i], NULL, "effort quick");
+        const Model *model = fit_of(tables[i], nullptr, "effort quick");
         const Result *forecast = forecast_of(model, tables[i], "warmup 1");
         assert_close(column_of(forecast, "x")[24], 1 + 2 * exp(-3.6), 1e-5);
         assert_contains(tables[i], text_format(&arena, "\n%s,", forecast->columns->texts[7]));
@@ -62,8 +62,9 @@ TEST(runs_of_any_length_and_grid_stay_apart_and_whole) {
 }
 
 TEST(useless_columns_are_left_out_with_a_notice) {
-    const Model *model = fit_of(
-        "n,t,gain,who,x\n1,0,5,ann,8\n2,1,5,bob,4\n3,2,5,cy,2\n4,3,5,di,1\n", NULL, "effort quick");
+    const Model *model =
+        fit_of("n,t,gain,who,x\n1,0,5,ann,8\n2,1,5,bob,4\n3,2,5,cy,2\n4,3,5,di,1\n", nullptr,
+               "effort quick");
     assert_int_equal(model->equations.output_count, 1);
     assert_contains(text_string(&notices), "'n': it numbers the rows");
     assert_contains(text_string(&notices), "'gain': it never changes");
@@ -72,13 +73,13 @@ TEST(useless_columns_are_left_out_with_a_notice) {
 
 TEST(a_table_with_no_header_fits_by_column_numbers) {
     const char *csv = "3,8\n1,4\n4,2\n1,1\n";
-    const Model *model = fit_of(csv, NULL, "step 0.5; measured 2; effort quick");
+    const Model *model = fit_of(csv, nullptr, "step 0.5; measured 2; effort quick");
     assert_close(column_of(forecast_of(model, csv, "warmup 1"), "c2")[3], 1, 1e-3);
 }
 
 TEST(names_match_through_spaces_and_units_reach_the_model) {
     const Model *model =
-        fit_of("t, T , Level (m) ,flow\ns,K,,l/s\n0,3,8,1\n1,4,4,2\n2,6,2,1\n3,5,1,0\n", NULL,
+        fit_of("t, T , Level (m) ,flow\ns,K,,l/s\n0,3,8,1\n1,4,4,2\n2,6,2,1\n3,5,1,0\n", nullptr,
                "measured T, level; input  FLOW ; effort quick");
     assert_string_equal(model->roles.clock.unit, "s");
     assert_string_equal(model->roles.units[0], "K");

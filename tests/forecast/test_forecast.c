@@ -52,7 +52,7 @@ TEST(fewer_rows_only_widen_the_band) {
 
 TEST(two_rows_give_no_confidence) {
     const char *csv = "t,x\n0,1\n1,2\n";
-    const Result *result = forecast_of(fit_of(csv, NULL, ""), csv, "until 3");
+    const Result *result = forecast_of(fit_of(csv, nullptr, ""), csv, "until 3");
     assert_true(column_of(result, "x_hi")[3] - column_of(result, "x_lo")[3] > 1);
 }
 
@@ -103,9 +103,9 @@ TEST(a_forecast_never_goes_past_an_input) {
 }
 
 TEST(calibration_finds_errors_that_grow_with_the_horizon) {
-    Model *model = model_of(DECAY, (Architecture){0});
+    Model *model = model_of(DECAY, (Architecture){});
     Random random = {2};
-    Misses misses = {0};
+    Misses misses = {};
     model->roles.output_ranges[0] = (Bounds){-100, 100};
     for (int i = 0; i < 20000; i++) {
         double horizon = 1 + i % 100;

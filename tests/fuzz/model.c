@@ -21,8 +21,8 @@ static void forecast_a_few_rows(Arena *arena, const Model *model) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    Arena arena = {0};
-    Error err = {0};
+    Arena arena = {};
+    Error err = {};
     Model *model = model_parse("model", bytes_of(&arena, data, size), &err);
     require(model || (err.status != ODEFIT_OK && *err.message));
     if (model) {

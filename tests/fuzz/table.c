@@ -1,20 +1,21 @@
 /* From a file's bytes to the view that a fit would search. */
+#include "base/encoding.h"
 #include "fit/dataset.h"
 #include "select/view.h"
 
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    Arena arena = {0};
-    Error err = {0};
-    Monitor monitor = {0};
+    Arena arena = {};
+    Error err = {};
+    Monitor monitor = {};
     Options options = options_defaults();
     Bytes text;
     Table table;
     Dataset dataset;
     View view;
     options.step = size % 5 ? 0 : 0.5;
-    if (bytes_to_text(&arena, bytes_of(&arena, data, size), size % 4 ? "UTF-8" : NULL, "data",
+    if (bytes_to_text(&arena, bytes_of(&arena, data, size), size % 4 ? "UTF-8" : nullptr, "data",
                       &text, &err) &&
         table_parse(&arena, text, "data", options.read, &table, &err) &&
         dataset_for_training(&arena, (Tables){&table, 1}, &options, &monitor, &dataset, &err)) {

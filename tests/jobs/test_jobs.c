@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-enum { COUNT = 20 };
+constexpr int COUNT = 20;
 
 static double values[COUNT];
 static Numbers results[COUNT];

@@ -11,7 +11,7 @@ static Random draws;
 
 static const Kernels *kernels_at(int index) {
     KernelSet set;
-    return !kernels_available(index / 2, &set) ? NULL : index % 2 ? set.f64 : set.f32;
+    return !kernels_available(index / 2, &set) ? nullptr : index % 2 ? set.f64 : set.f32;
 }
 
 #define EACH_KERNELS(k) for (int index_ = 0; ((k) = kernels_at(index_)); index_++)
@@ -46,12 +46,13 @@ static double plain_activation(Activation activation, double z) {
                                            : z / (1 + exp(-z));
 }
 
-enum { WIDEST = 80, FEATURES = 3 };
+constexpr int WIDEST = 80;
+constexpr int FEATURES = 3;
 
 /* The sum of seeds * outputs for one lane, whose values are `stride` apart. */
 static double plain_network(const Network *network, const double *theta, const double *features,
                             const double *seeds, int stride) {
-    double x[WIDEST] = {0}, y[WIDEST] = {0}, sum = 0;
+    double x[WIDEST] = {}, y[WIDEST] = {}, sum = 0;
     for (const Layer *layer = network->layers; layer != network->layers + network->layer_count;
          layer++) {
         const double *w = theta + layer->weights;
@@ -169,9 +170,9 @@ static void check_operator(const Kernels *k, Op op) {
         if (i % 3 == 0 && (!positive || i >= k->lanes)) x[i] = -x[i];
     Row *frame = packed(k, x, 2 * k->lanes, program.rows);
     Pullback pullback = {.adjoint = NEW(&arena, Row, program.values), .wrt = VARIES_WITH_STATE};
-    k->forward(&program, NULL, frame, k->lanes);
+    k->forward(&program, nullptr, frame, k->lanes);
     k->fill(pullback.adjoint + program.output, 1);
-    k->reverse(&program, NULL, frame, &pullback, k->lanes);
+    k->reverse(&program, nullptr, frame, &pullback, k->lanes);
     for (int lane = 0; lane < k->lanes; lane++) {
         double a = x[lane], b = x[k->lanes + lane], close = tolerance(k, 1e-4, 1e-6);
         assert_close(entry(k, frame + program.output, lane), plain_op(op, a, b),
@@ -216,7 +217,7 @@ TEST(activations_saturate_and_pass_nan_on) {
 }
 
 TEST(adam_matches_its_formula) {
-    enum { COUNT = 45 };
+    constexpr int COUNT = 45;
     const AdamStep step = {0.5, 0.9, 0.999, 0.01, 1e-6};
     const Kernels *k;
     EACH_KERNELS(k) {
@@ -237,7 +238,10 @@ TEST(adam_matches_its_formula) {
 }
 
 TEST(gathered_samples_give_their_gram_matrix) {
-    enum { COLUMNS = 37, SAMPLES = 50, STRIDE = 64, DEPTH = 2 * MAX_LANES };
+    constexpr int COLUMNS = 37;
+    constexpr int SAMPLES = 50;
+    constexpr int STRIDE = 64;
+    constexpr int DEPTH = 2 * MAX_LANES;
     const Kernels *k;
     EACH_KERNELS(k) {
         int lanes = k->lanes - 1;
@@ -264,7 +268,8 @@ TEST(gathered_samples_give_their_gram_matrix) {
 }
 
 TEST(each_lane_has_its_own_matrix_product) {
-    enum { DEPTH = 5, COLUMNS = 11 };
+    constexpr int DEPTH = 5;
+    constexpr int COLUMNS = 11;
     const Kernels *k;
     EACH_KERNELS(k) {
         for (int rows = 1, n = k->lanes; rows <= 8; rows++) {

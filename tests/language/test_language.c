@@ -97,21 +97,21 @@ TEST(statements_build_the_model) {
 TEST(written_equations_parse_to_themselves) {
     Text once = {.arena = &arena}, twice = {.arena = &arena};
     Equations eq = parsed(EVERYTHING);
-    equations_write(&once, &eq, NULL, LAYER_OPEN);
+    equations_write(&once, &eq, nullptr, LAYER_OPEN);
     eq = parsed(text_string(&once));
-    equations_write(&twice, &eq, NULL, LAYER_OPEN);
+    equations_write(&twice, &eq, nullptr, LAYER_OPEN);
     assert_string_equal(text_string(&once), text_string(&twice));
 }
 
 TEST(params_start_at_their_values_and_keep_within_bounds) {
     const Model *model = model_of(
-        "param a = -2, b = 3 > 1, c = 0.2 > 0 < 1, d = 4 < 5\nx' = a*b*c*d", (Architecture){0});
+        "param a = -2, b = 3 > 1, c = 0.2 > 0 < 1, d = 4 < 5\nx' = a*b*c*d", (Architecture){});
     double values[4];
-    assert_ok(model_param_values(model, NULL, NULL, values, &err));
+    assert_ok(model_param_values(model, nullptr, nullptr, values, &err));
     for (int i = 0; i < 4; i++)
         assert_close(values[i], model->equations.params[i].initial, 1e-15);
     for (int far = -9; far <= 9; far += 18) {
-        assert_ok(model_param_values(model, (double[]){far, far, far, far}, NULL, values, &err));
+        assert_ok(model_param_values(model, (double[]){far, far, far, far}, nullptr, values, &err));
         assert_true(values[1] > 1 && values[2] > 0 && values[2] < 1 && values[3] < 5);
     }
 }
@@ -133,7 +133,7 @@ TEST(nesting_has_a_limit) {
 TEST(damaged_text_is_parsed_or_refused) {
     Random random = {1};
     for (int trial = 0; trial < 2000; trial++) {
-        Arena own = {0};
+        Arena own = {};
         Equations eq;
         char text[sizeof EVERYTHING];
         memcpy(text, EVERYTHING, sizeof text);

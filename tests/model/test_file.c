@@ -48,7 +48,7 @@ TEST(a_version_1_file_opens_whole_and_forecasts_as_it_did) {
     const Model *model = keep(model_load(VERSION_1, &err));
     const char *copy = file_of("");
     assert_ok(model_save(model, copy, &err));
-    json_t *old = json_load_file(VERSION_1, 0, NULL), *new = json_load_file(copy, 0, NULL);
+    json_t *old = json_load_file(VERSION_1, 0, nullptr), *new = json_load_file(copy, 0, nullptr);
     json_object_set_new(old, "version", json_integer(FORMAT_VERSION));
     assert_true(holds_all_of(new, old));
     json_decref(old);
@@ -61,7 +61,7 @@ TEST(a_saved_model_forecasts_exactly_as_before) {
                               "x"),
                *path = file_of("");
     const Model *model = fit_of(
-        csv, NULL, "hidden 1; layers 5; method trajectory; optimizer adam; steps 30; members 2");
+        csv, nullptr, "hidden 1; layers 5; method trajectory; optimizer adam; steps 30; members 2");
     assert_ok(model_save(model, path, &err));
     assert_string_equal(csv_of(forecast_of(keep(model_load(path, &err)), csv, "warmup 4")),
                         csv_of(forecast_of(model, csv, "warmup 4")));
@@ -81,7 +81,7 @@ TEST(damaged_files_get_a_clear_message) {
     assert_refused("odefit model", "other", "not an odefit model");
     assert_refused("\"theta\": [", "\"theta\": [1,", "'theta' is missing or wrong");
     assert_refused("\"best_member\": ", "\"best_member\": 9", "'best_member'");
-    assert_refused("\"members\"", NULL, "cut short");
+    assert_refused("\"members\"", nullptr, "cut short");
     assert_refused("net(", "nett(", "unknown function");
 }
 

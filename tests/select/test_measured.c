@@ -33,7 +33,7 @@ static const Verdict *chosen_of(const Model *model) {
 
 TEST(the_subspace_sketch_has_the_systems_poles_and_survives_the_weights) {
     Dataset dataset;
-    assert_ok(try_dataset(driven_table(SPRING, "x=0,x'=0", 600, 3, 9999, 0.002, "u,x"), NULL,
+    assert_ok(try_dataset(driven_table(SPRING, "x=0,x'=0", 600, 3, 9999, 0.002, "u,x"), nullptr,
                           "input u; hidden 1", &dataset));
     Model *model = keep(model_new(dataset.sources, dataset.source_count,
                                   (Architecture){.skip = true}, LAYER_DIRECT, &err));
@@ -49,7 +49,7 @@ TEST(the_subspace_sketch_has_the_systems_poles_and_survives_the_weights) {
 
     member.spread[1] = 1;
     sketch_into_weights(&sketch, model, member.theta);
-    assert_ok(sketch_from_member(&again, model, &member, 1, &(Random){0}, &err));
+    assert_ok(sketch_from_member(&again, model, &member, 1, &(Random){}, &err));
     for (int at = 0; at < 2 * sketch.width; at++)
         assert_close(again.matrix[at], a[at], 1e-12);
 }
@@ -57,7 +57,7 @@ TEST(the_subspace_sketch_has_the_systems_poles_and_survives_the_weights) {
 TEST(a_linear_fit_finds_its_order) {
     const char *csv = driven_table("input u\nhidden z\nz' = 2*(u - z)\nx'' = 3*z - 0.8*x' - 4*x",
                                    "x=0,x'=0,z=0", 500, 4, 9999, 0.01, "u,x");
-    const Model *model = fit_of(csv, NULL, "input u; form linear; effort quick");
+    const Model *model = fit_of(csv, nullptr, "input u; form linear; effort quick");
     assert_string_equal(chosen_of(model)->name, "linear, 2 hidden states");
     assert_below(score_of(model, csv, "warmup 20").nrmse, 0.015);
 }
@@ -65,7 +65,7 @@ TEST(a_linear_fit_finds_its_order) {
 TEST(a_column_that_saturates_gets_its_bound) {
     const char *csv =
         driven_table("input u\nstate x < 0.5\nx' = u - 0.5*x", "x=0", 400, 15, 9999, 0, "u,x");
-    const Model *model = fit_of(csv, NULL, "input u; form linear; effort quick; hidden 0");
+    const Model *model = fit_of(csv, nullptr, "input u; form linear; effort quick; hidden 0");
     assert_close(model->equations.states->bounds.high, 0.5, 1e-9);
     assert_below(score_of(model, csv, "warmup 1").nrmse, 0.02);
 }
@@ -74,8 +74,8 @@ TEST(the_search_sees_one_period_of_a_repeated_motion) {
     for (int period = 450; period < 10000; period *= 20) {
         Dataset dataset;
         View view;
-        assert_ok(try_dataset(driven_table(SPRING, "x=0,x'=0", 2000, 5, period, 0.01, "u,x"), NULL,
-                              "input u", &dataset));
+        assert_ok(try_dataset(driven_table(SPRING, "x=0,x'=0", 2000, 5, period, 0.01, "u,x"),
+                              nullptr, "input u", &dataset));
         Problem problem = {.equations = &dataset.equations,
                            .series = &dataset.series,
                            .profile = &dataset.profile,
@@ -89,7 +89,7 @@ TEST(the_search_sees_one_period_of_a_repeated_motion) {
 
 TEST(a_position_alone_gives_the_terms_of_its_acceleration) {
     const char *csv = runs_of("x'' = -0.2*x' - 4*sin(x)", "x=2.5,x'=0", "until 15; step 0.05", "x");
-    const Model *model = fit_of(csv, NULL, "effort quick; hidden 1");
+    const Model *model = fit_of(csv, nullptr, "effort quick; hidden 1");
     assert_contains(show_equations(&arena, model, model->members + model->best, &err),
                     "x'' = -0.2*x' - 4*sin(x)");
 }
@@ -129,16 +129,16 @@ TEST(a_member_that_runs_away_is_trained_on_the_whole_record) {
                        &dataset.series,
                        &dataset.profile,
                        wishes_unset(),
-                       .executor.monitor = &(Monitor){0}};
+                       .executor.monitor = &(Monitor){}};
     assert_ok(view_make(&arena, &problem, &view, &err));
     assert_ok(candidate_make(&view, (Form){.name = "unstable"}, &candidate, &err));
     Model *model = keep(candidate.model);
     Entry entry = {&candidate, candidate.schedule, view.final, .member = member_new(&arena, model)};
     member_initialise(&(Lesson){model, view.series, view.profile, .schedule = entry.schedule},
-                      &entry.member, &(Random){0});
+                      &entry.member, &(Random){});
     assert_ok(entries_steady(&arena, &view, &entry, 1, &err));
     double b;
-    assert_ok(model_param_values(model, entry.member.theta, NULL, &b, &err));
+    assert_ok(model_param_values(model, entry.member.theta, nullptr, &b, &err));
     assert_close(b, 0.4, 0.005);
 }
 
@@ -146,7 +146,7 @@ TEST(where_no_form_explains_the_data_several_are_averaged) {
     const char *csv =
         driven_table("input u\nhidden z\nz' = u - z\nx' = abs(z) - x + 0.3*sin(0.7*t)", "x=0,z=0",
                      300, 6, 9999, 0.02, "u,x");
-    const Model *model = fit_of(csv, NULL, "input u; effort quick");
+    const Model *model = fit_of(csv, nullptr, "input u; effort quick");
     const char *path = file_of("");
     assert_true(model->ally_count > 0);
     assert_true(model->findings.score < chosen_of(model)->score);

@@ -6,11 +6,12 @@
 #include "fixtures.h"
 
 TEST(the_subset_search_recovers_a_planted_choice) {
-    enum { SIZE = 12, ROWS = 200 };
+    constexpr int SIZE = 12;
+    constexpr int ROWS = 200;
     for (uint64_t seed = 0; seed < 20; seed++) {
         Random random = {seed};
-        double gram[SIZE * SIZE] = {0}, side[SIZE] = {0}, prices[SIZE], found[SIZE],
-                           truth[SIZE] = {0}, x[SIZE], explained;
+        double gram[SIZE * SIZE] = {}, side[SIZE] = {}, prices[SIZE], found[SIZE], truth[SIZE] = {},
+                           x[SIZE], explained;
         bool chosen[SIZE] = {false};
         for (int i = 0; i < 3; i++)
             truth[random_below(&random, SIZE)] = random_between(&random, 1, 2);
@@ -46,7 +47,7 @@ static const char PENDULUM[] = "x' = y\ny' = -4*sin(x) - 0.25*y";
 
 TEST(clean_data_give_the_true_terms_and_no_network) {
     const Model *model =
-        fit_of(runs_of(PENDULUM, "x=2.8,y=0;x=-1,y=2", "until 12; step 0.05", "x,y"), NULL, "");
+        fit_of(runs_of(PENDULUM, "x=2.8,y=0;x=-1,y=2", "until 12; step 0.05", "x,y"), nullptr, "");
     assert_contains(shown(model), "x' = 1*y\n#   y' = -0.25*y - 4*sin(x)\n");
     assert_int_equal(model->equations.net_count, 0);
 }
@@ -54,7 +55,7 @@ TEST(clean_data_give_the_true_terms_and_no_network) {
 TEST(noisy_data_give_the_true_terms_and_bands_that_cover) {
     const char *noisy = "until 12; step 0.05; noise 0.02";
     const Model *model = fit_of(runs_of(PENDULUM, "x=2.8,y=0;x=-2.5,y=1;x=0,y=3.5", noisy, "x,y"),
-                                NULL, "effort quick");
+                                nullptr, "effort quick");
     assert_int_equal(model->equations.state_count, 2);
     assert_int_equal(model->theta_size, 3);
     assert_close(param_of(model, "c3"), -4, 0.02);
@@ -67,7 +68,7 @@ TEST(noisy_data_give_the_true_terms_and_bands_that_cover) {
 TEST(units_change_neither_the_terms_nor_the_error) {
     const char *scaled = "x' = 1e-9*(x - 0.5e-6*x*y)\ny' = 1e-9*(0.3e6*x*y - y)";
     const Model *model = fit_of(
-        runs_of(scaled, "x=6e-6,y=1e6;x=2e-6,y=3e6", "until 20e9; step 0.1e9", "x,y"), NULL, "");
+        runs_of(scaled, "x=6e-6,y=1e6;x=2e-6,y=3e6", "until 20e9; step 0.1e9", "x,y"), nullptr, "");
     assert_int_equal(model->theta_size, 4);
     assert_below(score_of(model, runs_of(scaled, "x=4e-6,y=1e6", "until 20e9; step 0.1e9", "x,y"),
                           "warmup 1")
@@ -77,7 +78,7 @@ TEST(units_change_neither_the_terms_nor_the_error) {
 
 /* Nine states have 220 terms each up to the third degree, which the weak form must screen. */
 TEST(the_terms_of_many_states_are_found) {
-    enum { STATES = 9 };
+    constexpr int STATES = 9;
     Text ring = {.arena = &arena}, starts = {.arena = &arena}, columns = {.arena = &arena};
     Random random = {1};
     for (int i = 0; i < STATES; i++) {
@@ -92,7 +93,7 @@ TEST(the_terms_of_many_states_are_found) {
                  at % STATES, random_between(&random, -1.5, 1.5));
     const Model *model = fit_of(runs_of(text_string(&ring), text_string(&starts),
                                         "until 8; step 0.1; noise 0.005", text_string(&columns)),
-                                NULL, "effort quick");
+                                nullptr, "effort quick");
     assert_int_equal(model->theta_size, 3 * STATES);
     assert_contains(shown(model), "x8' = c25*x0 + c26*x8 + c27*x8^3");
     assert_close(param_of(model, "c27"), -1, 0.02);
@@ -100,7 +101,7 @@ TEST(the_terms_of_many_states_are_found) {
 
 TEST(a_sine_needs_one_hidden_state) {
     const Model *model =
-        fit_of(runs_of("x'' = -x", "x=0,x'=1", "until 188; step 0.3; noise 0.02", "x"), NULL,
+        fit_of(runs_of("x'' = -x", "x=0,x'=1", "until 188; step 0.3; noise 0.02", "x"), nullptr,
                "effort quick");
     assert_int_equal(model->equations.state_count, 2);
     assert_below(
@@ -116,18 +117,18 @@ TEST(noise_is_called_no_better_than_the_mean) {
     for (int row = 0; row < 150; row++)
         text_add(&csv, "%d,%g\n", row, random_normal(&random));
     notices.length = 0;
-    fit_of(text_string(&csv), NULL, "effort quick");
+    fit_of(text_string(&csv), nullptr, "effort quick");
     assert_contains(text_string(&notices), "no better than the mean");
 }
 
 TEST(an_open_term_is_tried_at_every_layer) {
     const char *csv = runs_of(PENDULUM, "x=2,y=0", "until 8; step 0.1", "x,y");
     const char *text =
-        shown(fit_of(csv, NULL, "inject sin(x); layers 4,4; effort quick; hidden 0"));
+        shown(fit_of(csv, nullptr, "inject sin(x); layers 4,4; effort quick; hidden 0"));
     assert_contains(text, "terms at layer 1");
     assert_contains(text, "terms on the direct path");
     assert_contains(text, "terms at all layers");
-    assert_contains(shown(fit_of(csv, NULL, "inject sin(x)@1; effort quick; hidden 0")),
+    assert_contains(shown(fit_of(csv, nullptr, "inject sin(x)@1; effort quick; hidden 0")),
                     "inject sin(x) at 1\n");
 }
 
@@ -135,7 +136,7 @@ static View view_of(const char *csv, const char *settings) {
     Dataset *dataset = NEW(&arena, Dataset, 1);
     Problem *problem = NEW(&arena, Problem, 1);
     View view;
-    assert_ok(try_dataset(csv, NULL, settings, dataset));
+    assert_ok(try_dataset(csv, nullptr, settings, dataset));
     *problem = (Problem){.equations = &dataset->equations,
                          .series = &dataset->series,
                          .profile = &dataset->profile,
@@ -175,7 +176,7 @@ TEST(a_sample_of_long_data_keeps_the_rare_event) {
 TEST(thinning_averages_the_noise_away) {
     View view =
         view_of(runs_of("x'' = -x", "x=0,x'=1", "until 60; step 0.002; noise 0.05", "x"), "");
-    Moments errors = {0};
+    Moments errors = {};
     for (size_t row = 0; row < view.series->rows; row++)
         moments_add(&errors, view.series->measured[row] - sin(view.series->time[row]));
     assert_true(view.stride > 4);

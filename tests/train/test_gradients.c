@@ -99,7 +99,7 @@ TEST(the_gradient_through_solver_and_encoder_matches_finite_differences) {
                      2. * (double)s->dataset.series.rows - (double)s->dataset.profile.empty_cells,
                      0);
         for (int i = 0; i < s->model->theta_size; i++)
-            assert_close(gradient[i], difference(s, NULL, s->theta + i),
+            assert_close(gradient[i], difference(s, nullptr, s->theta + i),
                          1e-5 * (1 + fabs(gradient[i])));
         assert_true(gradient[s->model->theta_size - 1] != 0 && gradient[s->model->params_at] != 0);
     }
@@ -109,9 +109,9 @@ TEST(a_window_does_not_depend_on_its_neighbours) {
     Setting *s = setting_for(ACTIVATION_SWISH);
     double alone = 0;
     for (size_t i = 0; i < s->count; i++)
-        alone +=
-            objective_loss(&s->trajectory->objective, s->theta, s->items + i, 1, 0, NULL).squares;
-    assert_close(alone, squares(s, NULL), 1e-9);
+        alone += objective_loss(&s->trajectory->objective, s->theta, s->items + i, 1, 0, nullptr)
+                     .squares;
+    assert_close(alone, squares(s, nullptr), 1e-9);
 }
 
 static double *some_starts(const Setting *s) {

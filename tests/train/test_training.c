@@ -11,9 +11,9 @@ static double worst_derivative_error(double step, int order) {
         text_add(&csv, "%.17g,%.17g\n", time, sin(time));
     }
     Dataset dataset;
-    assert_ok(try_dataset(text_string(&csv), NULL, "", &dataset));
+    assert_ok(try_dataset(text_string(&csv), nullptr, "", &dataset));
     Samples samples =
-        derivative_samples(&arena, model_of("state x", (Architecture){0}), &dataset.series,
+        derivative_samples(&arena, model_of("state x", (Architecture){}), &dataset.series,
                            spans_of_runs(&arena, &dataset.series), order);
     double worst = 0;
     assert_int_equal(samples.count, dataset.series.rows - 1);
@@ -31,14 +31,14 @@ TEST(derivative_estimates_have_their_order_on_uneven_steps) {
 
 /* Trains one param so that the rate matches a target, and returns its entry of theta. */
 static double adam_toward(const char *equations, double target, AdamSettings settings) {
-    const Model *model = model_of(equations, (Architecture){0});
+    const Model *model = model_of(equations, (Architecture){});
     Job job = {.err = &err};
     Objective *objective =
         regression_new(&arena, model->kernels.f64, compile_rate_errors(&arena, model),
                        (Samples){(double[]){0, 0, target}, 1, 3}, 0);
     double theta = 0;
-    assert_ok(adam_train(objective, &theta, 1, (Items){(uint32_t[]){0}, 1}, (Items){0}, settings,
-                         &(Random){0}, &(Tracker){.job = &job}));
+    assert_ok(adam_train(objective, &theta, 1, (Items){(uint32_t[]){}, 1}, (Items){}, settings,
+                         &(Random){}, &(Tracker){.job = &job}));
     arena_free(&job.arena);
     return theta;
 }
@@ -104,23 +104,24 @@ TEST(a_hidden_state_forecasts_what_one_column_cannot) {
                *test = runs_of(spring, "x=0.7,v=0.7", "until 15; step 0.2", "x");
     const char *csv = runs_of(spring, starts, "until 12; step 0.2", "x");
     const char *how = "method trajectory; optimizer adam; steps 600; layers 8; members 1";
-    assert_below(score_of(fit_of(csv, NULL, text_format(&arena, "%s; hidden 1; inject x*h1", how)),
-                          test, "warmup 10")
-                     .nrmse,
-                 0.2);
+    assert_below(
+        score_of(fit_of(csv, nullptr, text_format(&arena, "%s; hidden 1; inject x*h1", how)), test,
+                 "warmup 10")
+            .nrmse,
+        0.2);
     assert_true(
-        score_of(fit_of(csv, NULL, text_format(&arena, "%s; hidden 0", how)), test, "warmup 10")
+        score_of(fit_of(csv, nullptr, text_format(&arena, "%s; hidden 0", how)), test, "warmup 10")
             .nrmse > 0.7);
 }
 
 TEST(the_recipes_have_the_papers_shapes) {
     const char *csv = runs_of(PREDATION, "x=10,y=5;x=4,y=2", "until 4; step 0.1", "x,y");
-    const Model *pgnn = fit_of(csv, NULL, "recipe pgnn; inject x*y@2; members 2");
+    const Model *pgnn = fit_of(csv, nullptr, "recipe pgnn; inject x*y@2; members 2");
     assert_int_equal(pgnn->theta_size, 3 * 32 + 33 * 64 + 66 * 32 + 33 * 2);
     assert_int_equal(pgnn->members->facts->curve_points, 100);
     assert_true(pgnn->members->train_curve[99] < pgnn->members->train_curve[0] / 2);
     assert_true(pgnn->architecture.solver == SOLVER_EULER && pgnn->scaling.nets->scale == 1);
-    const Model *anode = fit_of(csv, NULL, "recipe anode; hidden 1; steps 2");
+    const Model *anode = fit_of(csv, nullptr, "recipe anode; hidden 1; steps 2");
     assert_int_equal(anode->field_size, 4 * 32 + 2 * 33 * 32 + 33 * 3);
     assert_int_equal(anode->theta_size - anode->field_size, 21 * 32 + 2 * 33 * 32 + 33);
 }
