@@ -21,12 +21,10 @@ need_module(sleef libsleef-dev)
 if(NOT ODEFIT_KERNELS_ONLY)
   need_module(openblas libopenblas-dev)
   need_module(jansson libjansson-dev)
-  need_module(uchardet libuchardet-dev)
+  include(${CMAKE_CURRENT_LIST_DIR}/readers.cmake)
   need_module(libzip libzip-dev)
   find_path(LAPACK_HEADER lapack.h) # Only its prototypes: OpenBLAS has the code.
   need(LAPACK_HEADER liblapacke-dev)
-  find_library(CSV_LIBRARY csv)
-  need(CSV_LIBRARY libcsv-dev)
   include(CheckLanguage)
   check_language(CXX)
   need(CMAKE_CXX_COMPILER g++)
@@ -42,7 +40,7 @@ endif()
 
 enable_language(CXX)
 add_library(dependencies INTERFACE)
-target_link_libraries(dependencies INTERFACE ${libraries} ${CSV_LIBRARY} OpenMP::OpenMP_C m)
+target_link_libraries(dependencies INTERFACE ${libraries} OpenMP::OpenMP_C m)
 
 # CVODE alone, and from version 7 on its core: the rest of SUNDIALS would bring MPI in.
 find_path(SUNDIALS_HEADERS cvode/cvode.h)

@@ -22,7 +22,8 @@ need_packages() {
 # build DIRECTORY [CMAKE OPTIONS...]
 build() {
     need_packages gcc g++ libc6-dev make cmake pkg-config libopenblas-dev libsleef-dev \
-        libjansson-dev libcsv-dev libuchardet-dev libzip-dev liblapacke-dev libsundials-dev
+        libjansson-dev libcsv-dev libuchardet-dev libzip-dev liblapacke-dev libsundials-dev \
+        libmagic-dev libudunits2-dev libexpat1-dev libsuitesparse-dev
     echo "Building in $1" >&2
     cmake -S . -B "$1" "${@:2}" >/dev/null
     cmake --build "$1" --parallel "$(nproc)" >/dev/null
