@@ -163,4 +163,4 @@ const Command COMMANDS[] = {
     {"study", ODEFIT_STUDY, "injection|hidden-state -o DIR",
      "Redo the experiments of one of the two papers",
      "odefit study injection --system lorenz -o lorenz-study", 1, 1, run_study},
-    {0}};
+    {}};

@@ -14,6 +14,7 @@
 constexpr int READ_BLOCK = 1 << 16;
 
 [[nodiscard]] static bool fail_system(Error *err, const char *action, const char *path) {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Errno): POSIX has fread and fflush set it */
     if (errno == ENOMEM) return fail_memory(err);
     return fail(err, ODEFIT_BAD_FILE, "%s: cannot %s: %s", path, action, strerror(errno));
 }
@@ -40,10 +41,11 @@ const char *file_label(const char *path) {
 }
 
 bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error *err) {
-    FILE *stream = strcmp(path, "-") ? fopen(path, "rb") : stdin;
+    if (!strcmp(path, "-")) return read_stream(arena, stdin, file_label(path), limit, bytes, err);
+    FILE *stream = fopen(path, "rb");
     if (!stream) return fail_system(err, "read", path);
-    bool ok = read_stream(arena, stream, file_label(path), limit, bytes, err);
-    if (stream != stdin) fclose(stream);
+    bool ok = read_stream(arena, stream, path, limit, bytes, err);
+    fclose(stream);
     return ok;
 }
 

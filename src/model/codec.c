@@ -64,6 +64,7 @@ void codec_bits(Codec *codec, json_t *parent, const char *key, uint64_t *bits, i
         if (*bits >> i & 1) numbers[count++] = i + 1;
     codec_wholes(codec, parent, key, numbers, &count, limit, limit);
     for (int i = 0; codec->reading && codec_ok(codec) && i < count; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): each was checked to be from 1 up */
         *bits |= UINT64_C(1) << (numbers[i] - 1);
 }
 

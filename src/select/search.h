@@ -7,4 +7,4 @@
 [[nodiscard]] bool search(Contest *contest, Error *err);
 
 /* The score of a linear model of the problem's columns, whatever its equations and wishes are. */
-[[nodiscard]] bool linear_yardstick(const Problem *problem, int hidden, double *score, Error *err);
+[[nodiscard]] bool linear_yardstick(const Problem *given, int hidden, double *score, Error *err);

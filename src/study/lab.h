@@ -16,7 +16,7 @@ typedef struct {
 } Lab;
 
 /* `starts` is (runs, given): the leading states; `start` lines give the rest. */
-bool lab_simulate(Lab *lab, const char *example, const double *starts, size_t runs, int given,
+bool lab_simulate(Lab *lab, const char *name, const double *starts, size_t runs, int given,
                   double step, size_t rows, Series *series, Names *columns);
 
 /* The same rows, with only the first `outputs` columns. */

@@ -29,11 +29,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         FILE *sink = fopen("/dev/null", "w");
         Fitted last = ensemble_member(model, ensemble_size(model) - 1);
         Sources sources;
-        show_text(last, sink, &err);
-        show_json(last, sink, &err);
-        model_write(model, sink, &err);
+        require(sink);
+        require(show_text(last, sink, &err) || *err.message);
+        require(show_json(last, sink, &err) || *err.message);
+        require(model_write(model, sink, &err) || *err.message);
         fclose(sink);
-        sources_write(&arena, (Cast){model, &last, 1, "model"}, "model.h", &sources, &err);
+        require(
+            sources_write(&arena, (Cast){model, &last, 1, "model"}, "model.h", &sources, &err) ||
+            *err.message);
         forecast_a_few_rows(&arena, model);
     }
     model_free(model);
