@@ -45,9 +45,9 @@ odefit_status check_outputs(Invocation *call) {
 odefit_status name_side_files(Invocation *call, const char *output, char unfinished[PATH_MAX]) {
     struct stat status;
     char checkpoint[PATH_MAX];
-    bool stream =
-        !stat(output, &status) && (!S_ISREG(status.st_mode) || !strncmp(output, "/dev/std", 8) ||
-                                   !strncmp(output, "/dev/fd/", 8));
+    bool stream = !stat(output, &status) &&
+                  (!S_ISREG(status.st_mode) || !strncmp(output, "/dev/std", 8) ||
+                   !strncmp(output, "/dev/fd/", 8) || !strncmp(output, "/proc/", 6));
     if (check_output(call, output) || stream) return call->error.status;
     snprintf(unfinished, PATH_MAX, "%s.unfinished", output);
     snprintf(checkpoint, PATH_MAX, "%s.checkpoint", output);

@@ -5,13 +5,16 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdatomic.h>
+#include <stdckdint.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 constexpr int READ_BLOCK = 1 << 16;
+constexpr int MOST_LINKS = 40; /* in a chain, as in Linux */
 
 [[nodiscard]] static bool fail_system(Error *err, const char *action, const char *path) {
     /* NOLINTNEXTLINE(clang-analyzer-unix.Errno): POSIX has fread and fflush set it */
@@ -30,7 +33,9 @@ const char *file_label(const char *path) {
     *bytes = (Bytes){};
     for (size_t wanted = expected + 1; expected <= limit && bytes->length <= limit;
          wanted = READ_BLOCK) {
-        bytes->at = arena_reserve(arena, bytes->at, bytes->length + wanted + 1, 1);
+        size_t room;
+        if (ckd_add(&room, bytes->length + 1, wanted)) return fail_memory(err);
+        bytes->at = arena_reserve(arena, bytes->at, room, 1);
         if (!arena_ok(arena, err)) return false;
         size_t got = fread(bytes->at + bytes->length, 1, wanted, stream);
         bytes->length += got;
@@ -53,65 +58,106 @@ bool stream_finish(FILE *stream, const char *label, Error *err) {
     return (!fflush(stream) && !ferror(stream)) || fail_system(err, "write", label);
 }
 
-[[nodiscard]] static bool write_whole(FILE *stream, const char *path, Writer write,
-                                      const void *subject, Error *err) {
-    if (!stream) return fail_system(err, "write", path);
-    return write(stream, subject, err) && stream_finish(stream, path, err) &&
-           (!fsync(fileno(stream)) || errno == EINVAL || fail_system(err, "write", path));
+/* Where a path leads. /dev/stdout and its like lead to a descriptor that is already open. */
+typedef struct {
+    char path[PATH_MAX], directory[PATH_MAX];
+    int descriptor; /* or -1 */
+} Target;
+
+[[nodiscard]] static bool follow_links(const char *path, Target *target) {
+    char name[PATH_MAX], descriptors[PATH_MAX];
+    if (!realpath("/proc/self/fd", descriptors)) *descriptors = '\0';
+    int length = snprintf(target->path, PATH_MAX, "%s", path);
+    for (int links = 0; links < MOST_LINKS && length < PATH_MAX; links++) {
+        if (!realpath(dirname(memcpy(name, target->path, PATH_MAX)), target->directory))
+            return false;
+        ssize_t size = readlink(target->path, name, sizeof name);
+        bool is_open = size >= 0 && !strcmp(target->directory, descriptors);
+        target->descriptor = is_open ? (int)strtol(basename(target->path), nullptr, 10) : -1;
+        if (size < 0 || is_open) return true;
+        length = *name == '/' ? snprintf(target->path, PATH_MAX, "%.*s", (int)size, name)
+                              : snprintf(target->path, PATH_MAX, "%s/%.*s", target->directory,
+                                         (int)size, name);
+    }
+    errno = length < PATH_MAX ? ELOOP : ENAMETOOLONG;
+    return false;
 }
 
-[[nodiscard]] static bool close_after(bool ok, FILE *stream, const char *path, Error *err) {
-    return (!stream || !fclose(stream) || (ok && fail_system(err, "write", path))) && ok;
-}
+typedef struct {
+    Target target;
+    char path[PATH_MAX + 64]; /* empty unless there is a file to rename */
+} Draft;
 
-bool file_write(const char *path, Writer write, const void *subject, Error *err) {
+/* A descriptor, a device or a pipe cannot be replaced, so it is written in place. */
+static int draft_open(Draft *draft, const char *path) {
     static atomic_uint serial;
     struct stat old;
+    if (!follow_links(path, &draft->target)) return -1;
+    if (draft->target.descriptor >= 0) return fcntl(draft->target.descriptor, F_DUPFD_CLOEXEC, 0);
     bool exists = !stat(path, &old);
-    /* A device or a pipe cannot be replaced. */
-    if (exists && !S_ISREG(old.st_mode)) {
-        FILE *device = fopen(path, "wb");
-        return close_after(write_whole(device, path, write, subject, err), device, path, err);
-    }
+    if (exists && !S_ISREG(old.st_mode)) return open(path, O_WRONLY | O_CLOEXEC);
+    snprintf(draft->path, sizeof draft->path, "%s/.odefit-%lld-%ld-%u.part",
+             draft->target.directory, (long long)time(nullptr), (long)getpid(), serial++);
+    int descriptor = open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        *draft->path = '\0';
+    else if (exists)
+        fchmod(descriptor, old.st_mode);
+    return descriptor;
+}
 
-    char resolved[PATH_MAX], directory[PATH_MAX], draft[PATH_MAX + 32], link[32];
-    const char *target = realpath(path, resolved) ? resolved : path;
-    snprintf(directory, sizeof directory, "%s", target);
-    const char *beside = dirname(directory);
-    snprintf(draft, sizeof draft, "%s/.odefit-%ld-%u.part", beside, (long)getpid(), serial++);
-    /* Where the file system allows, the draft has no name until it is whole: a kill leaves none. */
-    int nameless = access("/proc/self/fd", X_OK) ? -1 : open(beside, O_TMPFILE | O_WRONLY, 0666);
-    FILE *stream = nameless < 0 ? fopen(draft, "wbx") : fdopen(nameless, "wb");
-    snprintf(link, sizeof link, "/proc/self/fd/%d", nameless);
-    if (!stream && nameless >= 0) close(nameless);
-    if (stream && exists) fchmod(fileno(stream), old.st_mode);
-    bool ok = write_whole(stream, path, write, subject, err) &&
-              (nameless < 0 || !linkat(AT_FDCWD, link, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) ||
-               fail_system(err, "write", path));
-    ok = close_after(ok, stream, path, err) &&
-         (!rename(draft, target) || fail_system(err, "write", path));
-    if (!ok && stream) unlink(draft);
+[[nodiscard]] static bool draft_write(Draft *draft, FileOutput file, Error *err) {
+    int descriptor = draft_open(draft, file.path);
+    FILE *stream = descriptor < 0 ? nullptr : fdopen(descriptor, "wb");
+    if (!stream) {
+        (void)fail_system(err, "write", file.path);
+        if (descriptor >= 0) close(descriptor);
+        return false;
+    }
+    bool ok = file.write(stream, file.subject, err) && stream_finish(stream, file.path, err) &&
+              (!*draft->path || !fsync(descriptor) || errno == EINVAL ||
+               fail_system(err, "write", file.path));
+    return fclose(stream) ? ok && fail_system(err, "write", file.path) : ok;
+}
+
+bool files_write(const FileOutput *files, size_t count, Error *err) {
+    Draft *drafts = calloc(count, sizeof *drafts);
+    if (!drafts) return fail_memory(err);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = draft_write(drafts + i, files[i], err);
+    for (size_t i = 0; i < count; i++) {
+        if (!*drafts[i].path) continue;
+        ok = ok && (!rename(drafts[i].path, drafts[i].target.path) ||
+                    fail_system(err, "write", files[i].path));
+        if (!ok) unlink(drafts[i].path);
+    }
+    free(drafts);
     return ok;
 }
 
-[[nodiscard]] static bool write_text(FILE *stream, const void *text, Error *err) {
-    (void)err;
+bool file_write(const char *path, Writer write, const void *subject, Error *err) {
+    return files_write(&(FileOutput){path, write, subject}, 1, err);
+}
+
+bool stream_put_text(FILE *stream, const void *text, [[maybe_unused]] Error *err) {
     fputs(text, stream);
     return true;
 }
 
 bool file_write_text(const char *path, const char *text, Error *err) {
-    return file_write(path, write_text, text, err);
+    return file_write(path, stream_put_text, text, err);
 }
 
 bool file_check_output(const char *path, const char *const *inputs, size_t count, Error *err) {
     struct stat output, input;
-    char resolved[PATH_MAX];
+    Target target;
     if (!*path) return fail(err, ODEFIT_BAD_USAGE, "the output's name is empty");
+    if (!follow_links(path, &target)) return fail_system(err, "write", path);
     if (!stat(path, &output)) {
         if (S_ISDIR(output.st_mode))
             return fail(err, ODEFIT_BAD_FILE, "%s: cannot write: it is a directory", path);
-        if (access(path, W_OK)) return fail_system(err, "write", path);
+        if (target.descriptor < 0 && access(path, W_OK)) return fail_system(err, "write", path);
         if (!S_ISREG(output.st_mode)) return true;
         for (size_t i = 0; i < count; i++)
             if (!(strcmp(inputs[i], "-") ? stat(inputs[i], &input) : fstat(STDIN_FILENO, &input)) &&
@@ -120,8 +166,8 @@ bool file_check_output(const char *path, const char *const *inputs, size_t count
     } else if (errno != ENOENT) {
         return fail_system(err, "write", path);
     }
-    if (!realpath(path, resolved)) snprintf(resolved, sizeof resolved, "%s", path);
-    return !access(dirname(resolved), W_OK | X_OK) || fail_system(err, "write", path);
+    return target.descriptor >= 0 || !access(target.directory, W_OK | X_OK) ||
+           fail_system(err, "write", path);
 }
 
 bool directory_make(const char *path, Error *err) {

@@ -16,7 +16,18 @@ const char *file_label(const char *path);
 
 typedef bool (*Writer)(FILE *stream, const void *subject, Error *err);
 
-/* Writes beside `path`, then renames: `path` holds the old file or the whole new one. */
+/* The Writer of a string. */
+[[nodiscard]] bool stream_put_text(FILE *stream, const void *text, Error *err);
+
+typedef struct {
+    const char *path;
+    Writer write;
+    const void *subject;
+} FileOutput;
+
+/* Writes each beside its path, and renames none until all are whole. A path such as /dev/stdout
+ * goes on from where its descriptor stands. */
+[[nodiscard]] bool files_write(const FileOutput *files, size_t count, Error *err);
 [[nodiscard]] bool file_write(const char *path, Writer write, const void *subject, Error *err);
 [[nodiscard]] bool file_write_text(const char *path, const char *text, Error *err);
 

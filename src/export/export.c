@@ -29,11 +29,11 @@ static const char *stem_of(Arena *arena, const char *path) {
     Sources sources;
     if (strpbrk(basename(header), "\"\\\r\n"))
         return fail(err, ODEFIT_BAD_USAGE, "%s: C cannot include a file of this name", header);
-    return sources_write(arena, cast, basename(header), &sources, err) &&
-           file_check_output(header, nullptr, 0, err) &&
-           file_check_output(source, nullptr, 0, err) &&
-           file_write_text(header, sources.header, err) &&
-           file_write_text(source, sources.source, err);
+    if (!sources_write(arena, cast, basename(header), &sources, err)) return false;
+    const FileOutput files[] = {{header, stream_put_text, sources.header},
+                                {source, stream_put_text, sources.source}};
+    return file_check_output(header, nullptr, 0, err) &&
+           file_check_output(source, nullptr, 0, err) && files_write(files, 2, err);
 }
 
 bool export_model(const Model *model, const Options *options, const char *path, Error *err) {
