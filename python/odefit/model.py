@@ -146,10 +146,7 @@ class Model:
         return f"<pre>{html.escape(self.show())}</pre>{plot}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        try:
-            return parse, (written(lambda out: call("model_write", self._handle, out)),)
-        except UsageError:  # plain equations are their own file
-            return parse, (self.show(),)
+        return parse, (written(lambda out: call("model_write", self._handle, out)),)
 
 
 def fit(

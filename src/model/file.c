@@ -6,6 +6,8 @@
 
 static const char FORMAT_NAME[] = "odefit model";
 constexpr size_t MAX_MODEL_BYTES = (size_t)512 << 20;
+constexpr size_t HEAP_PER_JSON_BYTE = 8;
+constexpr size_t LEAST_HEAP_GROWTH = 128 << 10;
 
 [[nodiscard]] static bool write_json(FILE *stream, const void *root, Error *err) {
     bool written = !json_dumpf(root, stream, JSON_INDENT(1));
@@ -54,7 +56,8 @@ bool model_save(const Model *model, const char *path, Error *err) {
 }
 
 bool model_write(const Model *model, FILE *stream, Error *err) {
-    return put_model(model, "the model", stream, err);
+    return model_is_fitted(model) ? put_model(model, "the model", stream, err)
+                                  : stream_put_text(stream, model->text, err);
 }
 
 [[nodiscard]] static bool check_codec(const Codec *codec, const char *label, Error *err) {
@@ -126,32 +129,16 @@ static bool same_columns(const Equations *a, const Equations *b) {
     return nullptr;
 }
 
-typedef struct {
-    const char *next, *end;
-    bool starved;
-} Feed;
-
-/* When an allocation fails, Jansson drops a byte and goes on. Only errno tells, and only
- * at once. */
-static size_t feed_byte(void *buffer, [[maybe_unused]] size_t room, void *context) {
-    Feed *feed = context;
-    feed->starved |= errno == ENOMEM;
-    if (feed->starved || feed->next == feed->end) return 0;
-    *(char *)buffer = *feed->next++;
-    return 1;
-}
-
 Model *model_from_json(const char *label, const char *text, size_t length, Error *err) {
     json_error_t problem;
-    Feed feed = {text, text + length, false};
+    /* Where an allocation fails, Jansson may drop a digit and go on, so see first that none will.
+     */
+    bool fits = address_space_holds(length + LEAST_HEAP_GROWTH, HEAP_PER_JSON_BYTE);
     errno = 0;
-    json_t *root = json_load_callback(feed_byte, &feed, JSON_REJECT_DUPLICATES, &problem);
-    if (feed.starved || (!root && errno == ENOMEM)) {
-        json_decref(root);
+    json_t *root = fits ? json_loadb(text, length, JSON_REJECT_DUPLICATES, &problem) : nullptr;
+    if (!fits || (!root && errno == ENOMEM))
         (void)fail_memory(err);
-        return nullptr;
-    }
-    if (!root)
+    else if (!root)
         error_set(err, ODEFIT_BAD_DATA, "%s:%d: the model file is damaged or cut short: %s", label,
                   problem.line, problem.text);
     Model *model = root && check_version(root, label, err) ? read_model(root, label, err) : nullptr;

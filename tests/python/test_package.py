@@ -1,6 +1,7 @@
 """The installed package, beside the command that came with it."""
 
 import io
+import multiprocessing
 import os
 import pickle
 import signal
@@ -20,6 +21,11 @@ COMMAND = os.environ.get("ODEFIT") or Path(sys.executable).with_name("odefit")
 PREY = odefit.parse("x' = x*(1.3 - 0.9*y); y' = y*(0.5*x - 1.8)")
 DRIVEN = odefit.parse("input u; x' = u - 2*x^3")
 EXACT = {"method": "trajectory", "optimizer": "adam", "layers": [6], "members": 2, "quiet": True}
+
+
+def forecast_from(path):
+    model = odefit.fit(path, steps=5, threads=2, **EXACT)
+    return list(model.forecast(path, threads=2)["x"])
 
 
 class Package(unittest.TestCase):
@@ -83,6 +89,22 @@ class Package(unittest.TestCase):
     def test_a_model_pickles(self):
         self.assertEqual(self.saved(pickle.loads(pickle.dumps(self.model))), self.saved(self.model))
         self.assertEqual(list(pickle.loads(pickle.dumps(DRIVEN)).rhs(0, [1], 3)), [1])
+
+    def test_equations_pickle_with_every_digit(self):
+        model = odefit.parse(
+            "const c = 1/3; param k = 0.12345678901234567 > 0; x' = -k*x + c + 2.718281828459045"
+        )
+        copy = pickle.loads(pickle.dumps(model))
+        self.assertEqual(list(copy.rhs(0, [7])), list(model.rhs(0, [7])))
+        self.assertEqual(copy.facts()["params"]["k"]["value"], 0.12345678901234567)
+
+    def test_workers_forked_after_a_fit_can_fit(self):
+        path = self.folder / "long.csv"  # long enough for threads to share the reading
+        pd.DataFrame(PREY.simulate({"x": 2, "y": 1}, 60, 0.001)).to_csv(path, index=False)
+        expected = forecast_from(path)
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            found = pool.map_async(forecast_from, [path] * 2).get(timeout=120)
+        self.assertEqual(found, [expected] * 2)
 
     def test_a_notebook_gets_equations_and_a_plot(self):
         named = odefit.fit({"t": [0, 1, 2], "<script>": [4, 2, 1]}, steps=5, **EXACT)
