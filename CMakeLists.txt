@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(odefit VERSION 0.2.0 LANGUAGES C
+project(odefit VERSION 0.3.0 LANGUAGES C
         DESCRIPTION "Learns the differential equations of a system from its time series")
 
 option(ODEFIT_SUNDIALS "Simulate stiff equations through SUNDIALS, if it is installed" ON)
@@ -8,6 +8,8 @@ option(ODEFIT_TESTS "Build the tests, with warnings as errors" OFF)
 option(ODEFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(ODEFIT_FUZZ "Build only the libFuzzer targets, with clang and the sanitizers" OFF)
 option(ODEFIT_KERNELS_ONLY "Build only the kernels and their tests, for a cross-compiler" OFF)
+
+include(cmake/compilers.cmake)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -21,7 +23,9 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${ODEFIT_TESTS}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wshadow)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${ODEFIT_TESTS})
+add_link_options(LINKER:--as-needed)
 if(ODEFIT_SANITIZE OR ODEFIT_FUZZ)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=address,undefined)
@@ -46,9 +50,10 @@ if(ODEFIT_FUZZ)
 elseif(NOT ODEFIT_KERNELS_ONLY)
   add_library(odefit SHARED ${KERNEL_OBJECTS})
   target_link_libraries(odefit PRIVATE internals)
-  target_link_options(odefit PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
-  target_include_directories(odefit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  # The packages run where only older C and C++ run-time libraries are installed.
+  target_link_options(odefit PRIVATE -static-libstdc++ -static-libgcc
+                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_sources(odefit PUBLIC FILE_SET HEADERS BASE_DIRS include FILES include/odefit.h)
 
   file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
   list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
@@ -57,7 +62,7 @@ elseif(NOT ODEFIT_KERNELS_ONLY)
   add_executable(odefit_cli cli/main.c)
   target_link_libraries(odefit_cli PRIVATE command_line)
   set_target_properties(odefit_cli PROPERTIES OUTPUT_NAME odefit)
-  if(MPI_C_FOUND)
+  if(ODEFIT_MPI AND MPI_C_FOUND)
     add_executable(odefit-mpi cli/mpi/main.c)
     target_link_libraries(odefit-mpi PRIVATE command_line MPI::MPI_C)
   endif()

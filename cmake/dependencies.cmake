@@ -19,18 +19,18 @@ find_package(OpenMP QUIET COMPONENTS C)
 need(OpenMP_C_FOUND libomp-dev)
 need_module(sleef libsleef-dev)
 if(NOT ODEFIT_KERNELS_ONLY)
-  need_module(openblas libopenblas-dev)
+  # A private copy: the shared one starts threads as it loads, and they belong to the host too.
+  find_library(OPENBLAS_ARCHIVE libopenblas.a)
+  find_path(OPENBLAS_HEADERS openblas_config.h PATH_SUFFIXES openblas)
+  need(OPENBLAS_ARCHIVE libopenblas-dev)
   need_module(jansson libjansson-dev)
   include(${CMAKE_CURRENT_LIST_DIR}/readers.cmake)
-  need_module(libzip libzip-dev)
+  need_module(minizip libminizip-dev) # libzip would bring OpenSSL into the wheel.
+  need_module(zlib zlib1g-dev)
   find_path(LAPACK_HEADER lapack.h) # Only its prototypes: OpenBLAS has the code.
   need(LAPACK_HEADER liblapacke-dev)
-  include(CheckLanguage)
-  check_language(CXX)
-  need(CMAKE_CXX_COMPILER g++)
 endif()
 if(missing)
-  unset(CMAKE_CXX_COMPILER CACHE)
   message(FATAL_ERROR "odefit needs some packages that are not installed. On Debian or Ubuntu:\n"
                       "  sudo apt-get install${missing}")
 endif()
@@ -38,26 +38,16 @@ if(ODEFIT_KERNELS_ONLY)
   return()
 endif()
 
-enable_language(CXX)
 add_library(dependencies INTERFACE)
-target_link_libraries(dependencies INTERFACE ${libraries} OpenMP::OpenMP_C m)
+target_include_directories(dependencies SYSTEM INTERFACE ${OPENBLAS_HEADERS})
+target_link_libraries(dependencies INTERFACE ${libraries} ${OPENBLAS_ARCHIVE} -l:libgfortran.so.5
+                                             OpenMP::OpenMP_C m)
+target_link_options(dependencies INTERFACE LINKER:--wrap=openblas_num_threads_env) # base/linear.c
 
-# CVODE alone, and from version 7 on its core: the rest of SUNDIALS would bring MPI in.
-find_path(SUNDIALS_HEADERS cvode/cvode.h)
-find_library(SUNDIALS_CVODE sundials_cvode)
-find_library(SUNDIALS_CORE sundials_core)
-if(ODEFIT_SUNDIALS AND SUNDIALS_HEADERS AND SUNDIALS_CVODE)
-  target_compile_definitions(dependencies INTERFACE ODEFIT_SUNDIALS)
-  target_include_directories(dependencies SYSTEM INTERFACE ${SUNDIALS_HEADERS})
-  target_link_libraries(dependencies INTERFACE ${SUNDIALS_CVODE}
-                                               $<$<BOOL:${SUNDIALS_CORE}>:${SUNDIALS_CORE}>)
-else()
-  message(STATUS "Without SUNDIALS (libsundials-dev), this build cannot simulate stiff equations")
-endif()
-
-if(ODEFIT_MPI AND NOT ODEFIT_FUZZ AND NOT SKBUILD)
+if(ODEFIT_MPI)
   find_package(MPI QUIET COMPONENTS C)
   if(NOT MPI_C_FOUND)
     message(STATUS "Without MPI (libopenmpi-dev), there will be no odefit-mpi")
   endif()
 endif()
+include(${CMAKE_CURRENT_LIST_DIR}/sundials.cmake)

@@ -22,7 +22,7 @@ need_packages() {
 # build DIRECTORY [CMAKE OPTIONS...]
 build() {
     need_packages gcc g++ libc6-dev make cmake pkg-config libopenblas-dev libsleef-dev \
-        libjansson-dev libcsv-dev libuchardet-dev libzip-dev liblapacke-dev libsundials-dev \
+        libjansson-dev libcsv-dev libuchardet-dev libminizip-dev libzip-dev liblapacke-dev libsundials-dev \
         libmagic-dev libudunits2-dev libexpat1-dev libsuitesparse-dev
     echo "Building in $1" >&2
     cmake -S . -B "$1" "${@:2}" >/dev/null

@@ -29,6 +29,8 @@ endforeach()
 
 target_link_options(test_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=free)
 
+set_tests_properties(test_jobs PROPERTIES ENVIRONMENT OMP_NUM_THREADS=7)
+
 set(locales ${CMAKE_CURRENT_BINARY_DIR}/locales)
 add_custom_command(TARGET test_host POST_BUILD COMMAND ${CMAKE_COMMAND} -E make_directory ${locales}
                    COMMAND localedef -i de_DE -f ISO-8859-1 ${locales}/de_DE.ISO-8859-1)
@@ -39,5 +41,6 @@ file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script IN LISTS scripts)
   get_filename_component(name ${script} NAME_WE)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B ${script})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT ODEFIT=$<TARGET_FILE:odefit_cli> LABELS command)
+  set_tests_properties(${name} PROPERTIES LABELS command ENVIRONMENT
+                       "ODEFIT=$<TARGET_FILE:odefit_cli>;ODEFIT_SANITIZE=${ODEFIT_SANITIZE}")
 endforeach()

@@ -66,7 +66,9 @@ void *arena_copy(Arena *arena, const void *source, size_t count, size_t size) {
 void *arena_reserve(Arena *arena, void *items, size_t needed, size_t size) {
     size_t held = items ? block_of(items)->bytes : 0;
     if (items && needed <= held / size) return items;
-    void *larger = arena_alloc(arena, needed + needed / 2 + 4, size);
+    size_t grown;
+    if (ckd_add(&grown, needed, needed / 2 + 4)) grown = SIZE_MAX;
+    void *larger = arena_alloc(arena, grown, size);
     if (!larger) return items;
     if (items) memcpy(larger, items, held);
     arena_release(arena, items);
@@ -90,4 +92,12 @@ void arena_free(Arena *arena) {
         free_block(block);
     }
     *arena = (Arena){};
+}
+
+bool address_space_holds(size_t count, size_t size) {
+    size_t bytes;
+    if (ckd_mul(&bytes, count, size)) return false;
+    void *room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return room != MAP_FAILED && !munmap(room, bytes);
 }

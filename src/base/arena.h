@@ -21,6 +21,9 @@ void *arena_reserve(Arena *arena, void *items, size_t needed, size_t size);
 void arena_release(Arena *arena, void *items);
 void arena_free(Arena *arena);
 
+/* Whether the process's limits leave this much, for a library that cannot say that it ran out. */
+[[nodiscard]] bool address_space_holds(size_t count, size_t size);
+
 [[nodiscard]] static inline bool arena_ok(const Arena *arena, Error *err) {
     return !arena->failed || fail_memory(err);
 }

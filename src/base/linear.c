@@ -2,14 +2,45 @@
 
 #include <cblas.h>
 #include <lapack.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <string.h>
+
+/* OpenBLAS lends each call a buffer from a pool, and tries for ever to map one if none is free. */
+constexpr size_t BUFFER_BYTES = (size_t)129 << 20;
+constexpr int MOST_BUFFERS = 50; /* the smallest pool that it is built with */
+void *blas_memory_alloc(int position);
+void blas_memory_free(void *buffer);
+
+/* The build links a private OpenBLAS, which reads its number of threads here as it loads. It then
+ * starts none: ours fill the cores, and its results would depend on the number of its own. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,misc-use-internal-linkage): the linker's name */
+int __wrap_openblas_num_threads_env(void) {
+    return 1;
+}
+
+bool linear_reserve(int threads) {
+    static atomic_int mapped;
+    int wanted = threads < MOST_BUFFERS ? threads : MOST_BUFFERS;
+    if (mapped >= wanted) return true;
+#pragma omp critical(openblas_buffers)
+    {
+        void *buffers[MOST_BUFFERS];
+        int taken = 0;
+        while (taken < wanted && (taken < mapped || address_space_holds(1, BUFFER_BYTES)))
+            buffers[taken++] = blas_memory_alloc(0);
+        for (int i = 0; i < taken; i++)
+            blas_memory_free(buffers[i]);
+        if (taken > mapped) mapped = taken;
+    }
+    return mapped >= wanted;
+}
 
 /* LAPACK is column-major: its upper triangle is our lower one. */
 
 bool cholesky(double *a, int n) {
-    int info = 0;
-    if (n) LAPACK_dpotrf("U", &n, a, &n, &info);
+    int info = !linear_reserve(1);
+    if (n && !info) LAPACK_dpotrf("U", &n, a, &n, &info);
     for (int i = 0; i < n && !info; i++)
         info = !(a[(size_t)i * n + i] > 0); /* OpenBLAS lets NaN through */
     return !info;
@@ -49,19 +80,19 @@ void add_outer_products(double *a, int n, double weight, const double *b, int co
 
 double *least_squares(Arena *arena, const double *table, size_t count, int known, int wanted,
                       double ridge) {
-    int width = known + wanted;
-    double *gram = NEW(arena, double, (width * width)),
-           *factor = NEW(arena, double, (known * known));
-    double *coefficients = NEW(arena, double, (wanted * known));
+    size_t width = (size_t)known + wanted;
+    double *gram = arena_alloc(arena, width, width * sizeof(double)),
+           *factor = arena_alloc(arena, known, known * sizeof(double));
+    double *coefficients = arena_alloc(arena, wanted, known * sizeof(double));
     if (arena->failed) return nullptr;
-    add_outer_products(gram, width, 1, table, (int)count);
-    for (int i = 0; i < width; i++)
-        memcpy(i < known ? factor + i * known : coefficients + (i - known) * known,
+    add_outer_products(gram, (int)width, 1, table, (int)count);
+    for (size_t i = 0; i < width; i++)
+        memcpy(i < (size_t)known ? factor + i * known : coefficients + (i - known) * known,
                gram + i * width, known * sizeof *gram);
-    for (int i = 0; i < known; i++)
+    for (size_t i = 0; i < (size_t)known; i++)
         factor[i * known + i] += ridge * (double)count;
     if (!cholesky(factor, known)) return nullptr;
-    for (int j = 0; j < wanted; j++)
+    for (size_t j = 0; j < (size_t)wanted; j++)
         solve_factored(factor, known, coefficients + j * known, 1);
     return coefficients;
 }

@@ -4,6 +4,10 @@
 
 #include "base/arena.h"
 
+/* Maps the working memory for that many calls at once. False if the process's limits forbid it, in
+ * which case a call could spin. jobs_run does this for its jobs. */
+[[nodiscard]] bool linear_reserve(int threads);
+
 /* Overwrites A with L, where A = L L'. False if A is not positive definite. */
 bool cholesky(double *a, int n);
 

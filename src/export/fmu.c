@@ -7,18 +7,18 @@
 #include "export/templates.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
+#include <minizip/zip.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <zip.h>
 
 /* One date for every entry, so that the same model gives the same archive. */
-static const time_t ENTRY_TIME = 1000000000;
+static const zip_fileinfo ENTRY = {.tmz_date = {.tm_mday = 1, .tm_year = 2000}};
+constexpr size_t LARGEST_PART = INT32_MAX;
 
-enum { HEADER, SOURCE, WRAPPER, TYPES, XML, BINARY, LOG, ARCHIVE, PARTS };
+enum : int { HEADER, SOURCE, WRAPPER, TYPES, XML, BINARY, LOG, ARCHIVE, PARTS };
 
 /* A file in the scratch directory. */
 typedef struct {
@@ -74,24 +74,28 @@ typedef struct {
         said.at ? said.at : "");
 }
 
+[[nodiscard]] static bool fail_archive(const Part *part, Error *err) {
+    return fail(err, ODEFIT_BAD_FILE, "%s: cannot write the archive: %m", part->path);
+}
+
+[[nodiscard]] static bool archive_part(Arena *arena, zipFile zip, const Part *part, Error *err) {
+    const char *name = text_format(arena, "%s%s", part->folder, part->name);
+    Bytes bytes;
+    if (!file_read(arena, part->path, LARGEST_PART, &bytes, err)) return false;
+    return (zipOpenNewFileInZip(zip, name, &ENTRY, nullptr, 0, nullptr, 0, nullptr, Z_DEFLATED,
+                                Z_DEFAULT_COMPRESSION) == ZIP_OK &&
+            zipWriteInFileInZip(zip, bytes.at, (unsigned)bytes.length) == ZIP_OK &&
+            zipCloseFileInZip(zip) == ZIP_OK) ||
+           fail_archive(part, err);
+}
+
 [[nodiscard]] static bool archive(Arena *arena, const Part *parts, Error *err) {
-    zip_t *zip = zip_open(parts[ARCHIVE].path, ZIP_CREATE, nullptr);
-    bool ok = zip;
-    for (const Part *part = parts; ok && part != parts + PARTS; part++) {
-        if (!part->folder) continue;
-        zip_source_t *source = zip_source_file(zip, part->path, 0, -1);
-        zip_int64_t index =
-            source
-                ? zip_file_add(zip, text_format(arena, "%s%s", part->folder, part->name), source, 0)
-                : -1;
-        if (index < 0) zip_source_free(source);
-        ok = index >= 0 && !zip_file_set_mtime(zip, (zip_uint64_t)index, ENTRY_TIME, 0);
-    }
-    if (ok && !zip_close(zip)) return arena_ok(arena, err);
-    error_set(err, ODEFIT_BAD_FILE, "%s: cannot write: %s", parts[ARCHIVE].path,
-              zip ? zip_strerror(zip) : "the archive did not open");
-    if (zip) zip_discard(zip);
-    return false;
+    zipFile zip = zipOpen(parts[ARCHIVE].path, APPEND_STATUS_CREATE);
+    if (!zip) return fail_archive(parts + ARCHIVE, err);
+    bool ok = true;
+    for (const Part *part = parts; ok && part != parts + PARTS; part++)
+        ok = !part->folder || archive_part(arena, zip, part, err);
+    return zipClose(zip, nullptr) == ZIP_OK ? ok : ok && fail_archive(parts + ARCHIVE, err);
 }
 
 [[nodiscard]] static bool write_bytes(FILE *stream, const void *subject, Error *err) {

@@ -7,9 +7,13 @@
 #include "jobs/denormals.h"
 
 #include <omp.h>
+#include <pthread.h>
+#include <stdckdint.h>
 #include <string.h>
 
 constexpr double SMALLEST_REPORTED_STEP = 0.002;
+/* Address space for a thread's stack, its heap, and its buffer in OpenBLAS. */
+constexpr size_t THREAD_BYTES = (size_t)256 << 20;
 
 /* As bits, which a team merges. */
 typedef enum : int { NOT_RUN = 0, FINISHED = 1, RESUMED = 2 } Fate;
@@ -25,8 +29,21 @@ typedef struct Progress {
     uint64_t *fates; /* with a team: one for each job, and then the results */
 } Progress;
 
-static int executor_threads(const Executor *executor) {
-    return executor->threads ? executor->threads : omp_get_num_procs();
+/* OpenMP ends the process if it cannot start a thread, so under `ulimit -v` we ask for fewer. */
+static int thread_count(const Executor *executor, size_t jobs) {
+    size_t threads = min_size(executor->threads ? executor->threads : omp_get_max_threads(), jobs);
+    while (threads > 1 && !address_space_holds(threads, THREAD_BYTES))
+        threads--;
+    return (int)threads;
+}
+
+/* A forked child has none of OpenMP's idle threads, and would wait for them for ever. */
+static void end_idle_threads(void) {
+    omp_pause_resource_all(omp_pause_soft);
+}
+
+[[gnu::constructor]] static void prepare_for_forks(void) {
+    pthread_atfork(end_idle_threads, nullptr, nullptr);
 }
 
 bool job_progress(Job *job, double fraction) {
@@ -109,24 +126,24 @@ static void run_claimed(Progress *progress, Error *err) {
 
 bool jobs_run(const Executor *executor, const JobList *list, Error *err) {
     if (!list->count) return true;
+    int threads = thread_count(executor, list->count);
+    if (!linear_reserve(threads)) return fail_memory(err);
     Arena arena = {};
     Error failure = {};
     Progress progress = {executor, list, list->results ? executor->team : nullptr,
                          list->results ? executor->journal : nullptr, .first_failure = list->count};
     size_t words = list->count + 1;
     for (size_t i = 0; progress.team && i < list->count; i++)
-        words += list->results[i].count;
+        if (ckd_add(&words, words, list->results[i].count)) return fail_memory(err);
     if (progress.team && !(progress.fates = NEW(&arena, uint64_t, words + list->count)))
         return fail_memory(err);
     if (progress.journal)
         progress.id = *executor->work = hash_bytes(*executor->work, &list->count, sizeof(size_t));
     if (list->stage) monitor_progress(executor->monitor, list->stage, 0);
-    linear_hold_threads();
-#pragma omp parallel num_threads((int)min_size((size_t)executor_threads(executor), list->count))
+#pragma omp parallel num_threads(threads)
     run_claimed(&progress, &failure);
     bool ok = progress.team ? merge_results(&progress, words, &failure)
                             : progress.first_failure == list->count;
-    linear_release_threads();
     arena_free(&arena);
     if (!ok) *err = failure;
     return ok;

@@ -5,7 +5,7 @@
 #include "jobs/journal.h"
 
 typedef struct {
-    int threads; /* 0 for all cores */
+    int threads; /* 0 for OMP_NUM_THREADS, or else all cores */
     Monitor *monitor;
     Journal *journal;        /* or nullptr */
     const odefit_team *team; /* or nullptr */

@@ -12,6 +12,10 @@
 
 constexpr int STEPS_PER_CALL = 5000;
 
+#if SUNDIALS_VERSION_MAJOR < 7
+#define SUN_COMM_NULL nullptr
+#endif
+
 struct Stiff {
     Arena arena;
     const Series *inputs;
@@ -76,7 +80,8 @@ static bool silence(Stiff *self) {
 }
 
 static bool set_up(Stiff *self, int n, double tolerance, const double *floors) {
-    if (SUNContext_Create(0, &self->context) || !(self->states = N_VNew_Serial(n, self->context)) ||
+    if (SUNContext_Create(SUN_COMM_NULL, &self->context) ||
+        !(self->states = N_VNew_Serial(n, self->context)) ||
         !(self->floors = N_VNew_Serial(n, self->context)) ||
         !(self->matrix = SUNDenseMatrix(n, n, self->context)) ||
         !(self->solver = SUNLinSol_Dense(self->states, self->matrix, self->context)) ||

@@ -49,6 +49,7 @@ TEST(an_impossible_allocation_is_remembered) {
     Arena own = {};
     assert_int_equal((uintptr_t)NEW(&own, char, 3) % 64, 0);
     assert_null(NEW(&own, double, SIZE_MAX / 4));
+    assert_null(arena_reserve(&own, nullptr, SIZE_MAX / 3 * 2, 1));
     assert_false(arena_ok(&own, &err));
     arena_free(&own);
 }

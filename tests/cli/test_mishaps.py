@@ -1,6 +1,7 @@
-"""Signals, kills, full disks and closed pipes."""
+"""Signals, kills, full disks, closed pipes and tight memory."""
 
 import json
+import os
 import random
 import resource
 import signal
@@ -91,6 +92,67 @@ class Mishaps(CommandTest):
         self.assertIn(b"model.json: cannot write", process.communicate()[1])
         self.assertEqual((process.returncode, self.read("model.json")), (2, "precious"))
         self.assertEqual(self.files(), {"model.json"})
+
+    def test_an_export_that_fails_on_its_second_file_writes_neither(self):
+        export = "export examples/lorenz.ode --to c -o plant.c"
+        self.run_ok(export)
+        header, source = (len(self.read(name)) for name in ["plant.h", "plant.c"])
+        self.assertLess(header + 100, source)
+        (self.folder / "plant.c").unlink()
+        self.write("plant.h", "precious")
+        process = self.start(
+            export,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (header + 100,) * 2),
+        )
+        self.assertIn(b"plant.c: cannot write", process.communicate()[1])
+        self.assertEqual((process.returncode, self.read("plant.h")), (2, "precious"))
+        self.assertEqual(self.files(), {"plant.h"})
+
+    def test_an_open_descriptor_is_written_from_where_it_stands(self):
+        simulate = "simulate examples/two-species.ode --from x=2,y=1 --until 12 --step 0.1 -o"
+        (self.folder / "link").symlink_to("/dev/stdout")
+        for mode in ["ab", "wb"]:
+            for name in ["/dev/stdout", "/dev/fd/{}", "/proc/self/fd/{}", "link"]:
+                self.write("log.txt", "")
+                with self.subTest(name), open(self.folder / "log.txt", mode, buffering=0) as log:
+                    log.write(b"before\n")
+                    words = f"{simulate} {name.format(log.fileno())}"
+                    process = self.start(words, stdout=log, pass_fds=[log.fileno()])
+                    self.assertEqual(process.wait(), 0)
+                    log.write(b"after\n")
+                    expected = f"before\n{self.read('data.csv')}after\n"
+                    self.assertEqual(self.read("log.txt"), expected)
+
+    def test_a_link_stays_and_its_file_is_replaced(self):
+        (self.folder / "latest.csv").symlink_to("first.csv")
+        for _ in range(2):  # the first time, it leads to no file
+            self.run_ok(
+                "simulate examples/lorenz.ode --from x=1,y=1,z=1 --until 1 --step 1 -o latest.csv"
+            )
+            self.assertTrue((self.folder / "latest.csv").is_symlink())
+            self.assertIn("t,x,y,z", self.read("first.csv"))
+
+    @unittest.skipIf(os.environ.get("ODEFIT_SANITIZE") == "ON", "ASan maps terabytes")
+    def test_under_any_limit_on_memory_a_command_works_or_says_that_it_ran_out(self):
+        fit = "fit data.csv --inject x*y --effort quick --hidden 0 --threads 8 -o"
+        self.run_ok(f"{fit} free.json")
+        for words in [f"{fit} tight.json", "forecast free.json data.csv", "analyze free.json"]:
+            statuses = set()
+            for megabytes in [80, 130, 160, 175, 190, 250, 330, 600, 1100]:
+
+                def limit(size=megabytes << 20):
+                    resource.setrlimit(resource.RLIMIT_AS, (size, size))
+                    resource.setrlimit(resource.RLIMIT_CPU, (60, 60))  # ends a spin
+
+                how = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+                process = self.start(words, preexec_fn=limit, **how)
+                said = process.communicate()[1]
+                statuses.add(process.returncode)
+                if process.returncode:
+                    self.assertIn(b"odefit: out of memory", said, f"{words}: {megabytes} MB")
+            self.assertEqual(statuses, {0, 1})
+        self.assertEqual(self.read("tight.json"), self.read("free.json"))
 
     def test_a_bad_output_is_refused_before_the_training(self):
         for outputs, message in [

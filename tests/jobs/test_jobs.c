@@ -2,6 +2,8 @@
 
 #include "fixtures.h"
 
+#include <omp.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 constexpr int COUNT = 20;
@@ -72,6 +74,40 @@ TEST(a_listener_can_cancel) {
     assert_int_equal(calls, COUNT / 2);
 }
 
+static bool count_team(Job *job, [[maybe_unused]] const void *context) {
+    values[job->index] = omp_get_num_threads();
+    return true;
+}
+
+/* 0 if the jobs failed. */
+static int team_size(int threads) {
+    const Executor executor = {.threads = threads, .monitor = &silence};
+    return jobs_run(&executor, &(JobList){.count = COUNT, .run = count_team}, &err) ? (int)*values
+                                                                                    : 0;
+}
+
+/* The build sets OMP_NUM_THREADS for this program. */
+TEST(omp_num_threads_counts_unless_the_option_is_given) {
+    const char *asked = getenv("OMP_NUM_THREADS");
+    assert_int_equal(team_size(0), asked ? strtol(asked, nullptr, 10) : omp_get_num_procs());
+    assert_int_equal(team_size(3), 3);
+}
+
+TEST(a_child_forked_after_threads_ran_has_threads_of_its_own) {
+    assert_int_equal(team_size(3), 3);
+    pid_t child = fork();
+    if (!child) {
+        alarm(60); /* ends a hang */
+        _exit(team_size(3));
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status));
+    assert_int_equal(WEXITSTATUS(status), 3);
+    assert_int_equal(team_size(3), 3);
+}
+
 RUN_TESTS(CASE(the_first_failure_is_reported_and_the_float_mode_restored),
           CASE(finished_jobs_are_resumed_but_not_torn_ones_or_other_work),
-          CASE(a_listener_can_cancel))
+          CASE(a_listener_can_cancel), CASE(omp_num_threads_counts_unless_the_option_is_given),
+          CASE(a_child_forked_after_threads_ran_has_threads_of_its_own))
