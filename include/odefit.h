@@ -108,6 +108,9 @@ typedef struct {
 /* Copies the columns. Messages call the table "data", and count its rows from 1. */
 odefit_status odefit_data_make(const odefit_column *columns, size_t count, size_t rows,
                                odefit_data **data, odefit_error *error);
+/* States the unit of one of those columns, from 0, as a name such as "time (min)" also does. */
+odefit_status odefit_data_set_unit(odefit_data *data, size_t column, const char *unit,
+                                   odefit_error *error);
 void odefit_data_free(odefit_data *data);
 
 /* ---- Models ---- */

@@ -111,6 +111,12 @@ odefit_status odefit_data_make(const odefit_column *columns, size_t count, size_
     return leave_with_data(&call, ok, data);
 }
 
+odefit_status odefit_data_set_unit(odefit_data *data, size_t column, const char *unit,
+                                   odefit_error *error) {
+    Call call = enter(error);
+    return leave(&call, table_set_unit(&data->arena, data->tables.at, column, unit, error));
+}
+
 void odefit_data_free(odefit_data *data) {
     if (data) arena_free(&data->arena);
     free(data);

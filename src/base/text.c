@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/random.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -106,6 +108,37 @@ const char *names_join(Arena *arena, Names names) {
     for (int i = 0; i < names.count; i++)
         text_add(&text, "%s%s", i ? ", " : "", names.at[i]);
     return text_string(&text);
+}
+
+/* The slot that holds `name`, or the empty one where it belongs. */
+static int *slot_of(Names names, NameIndex index, const char *name) {
+    size_t at = hash_bytes(0, name, strlen(name)) % index.size;
+    while (index.slots[at] && strcmp(names.at[index.slots[at] - 1], name) != 0)
+        at = (at + 1) % index.size;
+    return index.slots + at;
+}
+
+NameIndex names_index(Arena *arena, Names names) {
+    size_t size = 4 * (size_t)names.count + 15;
+    NameIndex index = {NEW(arena, int, size), size};
+    for (int i = names.count; index.slots && i > 0; i--)
+        *slot_of(names, index, names.at[i - 1]) = i;
+    return index;
+}
+
+int names_look_up(Names names, NameIndex index, const char *name) {
+    return names.count && index.slots ? *slot_of(names, index, name) - 1 : -1;
+}
+
+int names_intern(Arena *arena, Names *names, NameIndex *index, const char *name) {
+    if (2 * (size_t)names->count >= index->size) {
+        arena_release(arena, index->slots);
+        *index = names_index(arena, *names);
+    }
+    if (arena->failed) return -1;
+    int *slot = slot_of(*names, *index, name);
+    if (!*slot && names_add(arena, names, name)) *slot = names->count;
+    return *slot - 1;
 }
 
 int word_index(const char *words, const char *word) {

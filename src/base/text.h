@@ -50,6 +50,18 @@ bool names_add(Arena *arena, Names *names, const char *name);
 int names_find(Names names, const char *name);
 const char *names_join(Arena *arena, Names names);
 
+/* A hash table that finds any of many names at once. Start from {}. */
+typedef struct {
+    int *slots; /* 1 + the index of a name, or 0 */
+    size_t size;
+} NameIndex;
+
+NameIndex names_index(Arena *arena, Names names);
+/* As names_find. */
+int names_look_up(Names names, NameIndex index, const char *name);
+/* The index of `name`, which is added, and not copied, if it is new; -1 if memory ran out. */
+int names_intern(Arena *arena, Names *names, NameIndex *index, const char *name);
+
 /* Whether `word` is one of the "|"-separated `words`, in any letter case: its index, or -1. */
 int word_index(const char *words, const char *word);
 

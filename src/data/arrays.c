@@ -50,3 +50,11 @@ bool table_from_arrays(Arena *arena, const odefit_column *columns, size_t width,
     return arena_ok(arena, err) && name_columns(arena, table, &header, nullptr, 0, err) &&
            table_read_numbers(arena, table, 1, err);
 }
+
+bool table_set_unit(Arena *arena, Table *table, size_t column, const char *unit, Error *err) {
+    if (column >= (size_t)table->width)
+        return fail(err, ODEFIT_BAD_USAGE, "%s has no column %zu, counting from 0", table->path,
+                    column);
+    table->columns[column].unit = text_format(arena, "%s", unit);
+    return arena_ok(arena, err);
+}

@@ -2,48 +2,36 @@
 
 #include "base/numbers.h"
 #include "data/cell.h"
-#include "data/header.h"
+#include "data/dates.h"
+#include "data/names.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
-constexpr double DAY = 86400;
 constexpr double FAR_FROM_ZERO = 10; /* in spans of the table */
-
-double seconds_in_unit(const char *unit) {
-    static const struct {
-        const char *names;
-        double seconds;
-    } UNITS[] = {{"ms|millisecond|milliseconds", 1e-3},
-                 {"s|sec|second|seconds", 1},
-                 {"min|minute|minutes", 60},
-                 {"h|hr|hour|hours", 3600},
-                 {"d|day|days", 86400},
-                 {"w|week|weeks", 604800},
-                 {"month|months", 2629800},
-                 {"y|yr|year|years", 31557600}};
-    for (int i = 0; i < COUNT_OF(UNITS); i++)
-        if (word_index(UNITS[i].names, unit) >= 0) return UNITS[i].seconds;
-    return 0;
-}
 
 /* Loggers often keep the date in one column and the clock time in the next. */
 static int clock_beside(const Table *table, int column) {
-    Stamp date, clock;
-    for (const DateForm *form = DATE_FORMS; *form->pattern; form++)
-        if (stamp_read(table_cell(table, 0, column), form, &date) && !date.before_clock)
-            for (int c = 0; c < table->width; c++)
-                if (time_name_rank(table->columns[c].name) &&
-                    stamp_read(table_cell(table, 0, c), &(DateForm){.pattern = ""}, &clock))
-                    return c;
+    if (!is_date_alone(table_cell(table, 0, column))) return -1;
+    for (int c = 0; c < table->width; c++)
+        if ((c == column + 1 || time_name_rank(table->columns[c].name)) &&
+            is_clock_alone(table_cell(table, 0, c)))
+            return c;
     return -1;
 }
 
+/* Whatever its name, the first column may have stamps or a unit of time. */
+static bool holds_times(const Table *table) {
+    return table->columns->unreadable ? is_stamp(table_cell(table, 0, 0))
+                                      : seconds_in_unit(table->columns->unit) > 0;
+}
+
 [[nodiscard]] static bool find_column(const Table *table, int *found, Error *err) {
-    int best = 0, rival = -1;
+    int best = RANK_NONE;
+    int rival = -1;
     for (int c = 0; c < table->width; c++) {
         int rank = time_name_rank(table->columns[c].name);
-        if (rank && clock_beside(table, c) >= 0) rank = 7;
+        if (!c && rank < RANK_FIRST_COLUMN && holds_times(table)) rank = RANK_FIRST_COLUMN;
+        if (rank && clock_beside(table, c) >= 0) rank = RANK_DATE_AND_CLOCK;
         if (rank == best) rival = c;
         if (rank > best) best = rank, *found = c, rival = -1;
     }
@@ -54,7 +42,6 @@ static int clock_beside(const Table *table, int column) {
                     table->path, table->header_line, table->columns[*found].name,
                     table->columns[rival].name);
     if (best) return true;
-    if (is_stamp(table_cell(table, 0, *found = 0)) && table->columns->unreadable) return true;
     if (!table->header_line)
         return fail(err, ODEFIT_BAD_DATA,
                     "%s:%u: there is no header, so no time column; give its number with --time, "
@@ -66,32 +53,16 @@ static int clock_beside(const Table *table, int column) {
                 table->path, table->header_line);
 }
 
-static Phrase stamp_text(const Table *table, const TimeColumn *time, size_t row) {
-    Phrase text;
-    bool split = time->clock_column >= 0;
-    snprintf(text.text, sizeof text.text, "%.70s%s%.70s", table_cell(table, row, time->column),
-             split ? " " : "", split ? table_cell(table, row, time->clock_column) : "");
-    return text;
-}
-
-Phrase time_as_written(const Table *table, const TimeColumn *time, size_t row, double value) {
-    Phrase plain;
-    if (time->column < 0) return time_to_text(time, value);
-    if (time->form) return stamp_text(table, time, row);
-    return cell_plain_number(table_cell(table, row, time->column), table->decimal, plain.text)
-               ? plain
-               : exact_number(value);
-}
-
-[[nodiscard]] static bool fail_time(const Table *table, const TimeColumn *time, size_t row,
-                                    Error *err) {
-    Phrase text = stamp_text(table, time, row);
-    if (cell_is_missing(text.text))
-        return fail(err, ODEFIT_BAD_DATA, "%s:%u: this row has no time", table->path,
-                    table->rows[row].line);
-    return fail(err, ODEFIT_BAD_DATA, "%s:%u: '%s' in column '%s' is not a time%s", table->path,
-                table->rows[row].line, text.text, table->columns[time->column].name,
-                row ? " of the same form as those above it" : "");
+bool time_column_find(const Table *table, const Clock *clock, TimeColumn *time, Error *err) {
+    *time = no_time_column();
+    if (clock->step > 0) return true;
+    /* Another file may call its time column by another of the usual names. */
+    bool named = clock->column && (!clock->settled || table_find(table, clock->column) >= 0);
+    if (named ? !table_require(table, clock->column, "the time", &time->column, err)
+              : !find_column(table, &time->column, err))
+        return false;
+    time->clock_column = clock_beside(table, time->column);
+    return true;
 }
 
 /* Long doubles keep the steps of times such as 1700000000.001 exact enough. */
@@ -109,61 +80,13 @@ Phrase time_as_written(const Table *table, const TimeColumn *time, size_t row, d
     return true;
 }
 
-/* Returns how many rows it could read. */
-static size_t read_stamps(const Table *table, TimeColumn *time, const DateForm *form) {
-    long double midnights = 0;
-    time->style = (Stamp){.zone_text = ""};
-    for (size_t r = 0; r < table->row_count; r++) {
-        Stamp stamp;
-        if (!stamp_read(stamp_text(table, time, r).text, form, &stamp)) return r;
-        if (!*form->pattern && r && stamp.seconds + midnights < time->raw[r - 1] - DAY / 2)
-            midnights += DAY;
-        time->raw[r] = stamp.seconds + midnights;
-        if (stamp.before_clock) time->style.before_clock = stamp.before_clock;
-        time->style.decimals = max_int(time->style.decimals, stamp.decimals);
-    }
-    time->form = form;
-    return table->row_count;
-}
-
-[[nodiscard]] static bool choose_order(const Table *table, Clock *clock, TimeColumn *time,
-                                       const DateForm *form, Error *err) {
-    if (read_stamps(table, time, form + 1) < table->row_count ||
-        clock->date_order == ORDER_DAY_FIRST)
-        return read_stamps(table, time, form) > 0;
-    return clock->date_order == ORDER_MONTH_FIRST ||
-           fail(err, ODEFIT_BAD_DATA,
-                "%s:%u: dates such as '%s' read both as day/month and as month/day; say which "
-                "with --date-order dmy or --date-order mdy",
-                table->path, table->rows->line, stamp_text(table, time, 0).text);
-}
-
-[[nodiscard]] static bool read_dates(const Table *table, Clock *clock, TimeColumn *time,
-                                     Error *err) {
-    size_t furthest = 0;
-    for (const DateForm *form = DATE_FORMS; form->pattern; form++) {
-        size_t read = read_stamps(table, time, form);
-        furthest = max_size(furthest, read);
-        if (read < table->row_count) continue;
-        if (form->order == ORDER_DAY_FIRST && !choose_order(table, clock, time, form, err))
-            return false;
-        if (!clock->date_order) clock->date_order = (int)time->form->order;
-        /* Later stamps are written in the last row's zone. */
-        Stamp last;
-        int column = time->clock_column < 0 ? time->column : time->clock_column;
-        if (stamp_read(table_cell(table, table->row_count - 1, column), time->form, &last))
-            time->style.zone = last.zone, time->style.zone_text = last.zone_text;
-        return true;
-    }
-    return fail_time(table, time, furthest, err);
-}
-
 static void settle(Clock *clock, const Table *table, const TimeColumn *time) {
     const Column *column = table->columns + time->column;
     clock->settled = true;
+    clock->column = column->name;
     clock->dated = time->form != nullptr;
     if (clock->dated) {
-        if (!clock->unit) clock->unit = time->style.before_clock ? "seconds" : "days";
+        if (!clock->unit) clock->unit = stamps_have_clocks(time) ? "seconds" : "days";
         clock->unit_seconds = seconds_in_unit(clock->unit);
         clock->origin = INFINITY;
         for (size_t r = 0; r < table->row_count; r++)
@@ -173,43 +96,60 @@ static void settle(Clock *clock, const Table *table, const TimeColumn *time) {
     }
 }
 
-bool time_column_read(Arena *arena, const Table *table, Clock *clock, TimeColumn *time,
-                      Error *err) {
-    *time = (TimeColumn){.column = -1, .clock_column = -1};
-    if (clock->step > 0) return true;
-    /* Another file may call its time column by another of the usual names. */
-    bool named = clock->column && (!clock->settled || table_find(table, clock->column) >= 0);
-    if (named ? !table_require(table, clock->column, "the time", &time->column, err)
-              : !find_column(table, &time->column, err))
-        return false;
+[[nodiscard]] static bool compare_units(const Table *table, Clock *clock, Monitor *monitor,
+                                        TimeColumn *time, Error *err) {
     const Column *column = table->columns + time->column;
-    time->clock_column = clock_beside(table, time->column);
+    const char *ours = time_unit_of(clock->column, clock->unit),
+               *theirs = time_unit_of(column->name, column->unit);
+    if (!*ours && *column->unit) clock->unit = ours = column->unit;
+    if (seconds_in_unit(ours) > 0 && seconds_in_unit(theirs) > 0)
+        time->numbers.factor = seconds_in_unit(ours) / seconds_in_unit(theirs);
+    else if (!unit_conversion(ours, theirs, &time->numbers, err))
+        return false;
+    time->numbers.unit = converts(time->numbers) ? theirs : clock->unit;
+    if (isnan(time->numbers.factor)) return fail_units(table, column, theirs, ours, err);
+    if (converts(time->numbers))
+        notice(monitor, "Converted the times in %s from %s to %s.", table->path, theirs, ours);
+    return true;
+}
+
+bool time_column_read(Arena *arena, const Table *table, Clock *clock, Monitor *monitor,
+                      TimeColumn *time, Error *err) {
+    if (!time_column_find(table, clock, time, err)) return false;
+    if (time->column < 0) return true;
+    if (clock->zone && !zone_find(clock->zone))
+        return fail(err, ODEFIT_BAD_USAGE,
+                    "--time-zone takes a name such as Europe/Berlin, America/New_York or UTC, not "
+                    "'%.100s'",
+                    clock->zone);
+    const Column *column = table->columns + time->column;
     time->raw = NEW(arena, long double, table->row_count);
     if (!arena_ok(arena, err)) return false;
-
-    bool compact =
-        !strcasecmp(column->name, "date") && strlen(table_cell(table, 0, time->column)) == 8;
-    if (!(compact && read_stamps(table, time, &COMPACT_DATE) == table->row_count) &&
-        !(column->filled >= column->unreadable ? read_numbers(table, time, err)
-                                               : read_dates(table, clock, time, err)))
+    bool dated = ((clock->dated || !clock->settled) && dates_are_compact(table, time)) ||
+                 column->unreadable > column->filled;
+    if (!(dated ? dates_read(table, clock, monitor, time, err) : read_numbers(table, time, err)))
         return false;
-    if (!clock->settled) {
-        clock->column = column->name;
-        settle(clock, table, time);
-    }
-    return clock->dated == (time->form != nullptr) ||
-           fail(err, ODEFIT_BAD_DATA,
-                "%s:%u: the times here are %s, but the training data's are %s", table->path,
-                table->rows->line, time->form ? "dates" : "numbers",
-                time->form ? "numbers" : "dates");
+    if (!clock->settled) settle(clock, table, time);
+    if (clock->dated != dated)
+        return fail(err, ODEFIT_BAD_DATA,
+                    "%s:%u: the times here are %s, but the training data's are %s", table->path,
+                    table->rows->line, dated ? "dates" : "numbers", dated ? "numbers" : "dates");
+    return dated || compare_units(table, clock, monitor, time, err);
 }
 
-long double clock_to_model(const Clock *clock, long double raw) {
-    return clock->dated ? (raw - clock->origin) / clock->unit_seconds : raw;
+long double time_to_model(const Clock *clock, const TimeColumn *time, long double raw) {
+    return clock->dated ? (raw - clock->origin) / clock->unit_seconds
+                        : (raw - time->numbers.offset) / time->numbers.factor;
 }
 
-long double clock_to_raw(const Clock *clock, long double time) {
-    return clock->dated ? time * clock->unit_seconds + clock->origin : time;
+long double time_to_raw(const Clock *clock, const TimeColumn *time, long double model) {
+    return clock->dated ? model * clock->unit_seconds + clock->origin
+                        : model * time->numbers.factor + time->numbers.offset;
+}
+
+int clock_offset(const Clock *clock, double utc) {
+    const Zone *zone = clock->zone ? zone_find(clock->zone) : nullptr;
+    return zone ? zone_offset(zone, utc) : 0;
 }
 
 bool time_from_text(const TimeColumn *time, const char *text, long double *raw) {
@@ -221,13 +161,26 @@ bool time_from_text(const TimeColumn *time, const char *text, long double *raw) 
     }
     bool ok = stamp_read(text, time->form, &stamp) ||
               (*time->form->pattern && stamp_read(text, DATE_FORMS, &stamp));
-    *raw = stamp.seconds - (*stamp.zone_text ? 0 : time->style.zone);
+    int offset =
+        time->zone ? zone_offsets(time->zone, (double)stamp.seconds).after : time->style.zone;
+    *raw = stamp.seconds - (*stamp.zone_text ? 0 : offset);
     return ok;
 }
 
 Phrase time_to_text(const TimeColumn *time, long double raw) {
-    if (time->form) return stamp_write(raw, time->form, &time->style);
+    Stamp style = time->style;
+    if (time->zone) style.zone = zone_offset(time->zone, (double)raw);
+    if (time->form) return stamp_write(raw, time->form, &style);
     Phrase phrase;
     snprintf(phrase.text, sizeof phrase.text, fabsl(raw) < 1e8 ? "%.14Lg" : "%.16Lg", raw);
     return phrase;
+}
+
+Phrase time_as_written(const Table *table, const TimeColumn *time, size_t row, double value) {
+    Phrase plain;
+    if (time->column < 0) return time_to_text(time, value);
+    if (time->form) return stamp_text(table, time, row);
+    return cell_plain_number(table_cell(table, row, time->column), table->decimal, plain.text)
+               ? plain
+               : exact_number(value);
 }

@@ -3,6 +3,14 @@
 
 #include "data/stamp.h"
 #include "data/table.h"
+#include "data/units.h"
+#include "data/zone.h"
+#include "jobs/monitor.h"
+
+/* What the two fields of 12:30 are. */
+typedef enum : int { FIELDS_UNSTATED, FIELDS_HOURS, FIELDS_MINUTES } ClockFields;
+
+#define CLOCK_FIELDS "hh:mm|mm:ss"
 
 /* How a model tells the time. It is settled by the training data, and then remembered. */
 typedef struct {
@@ -11,27 +19,38 @@ typedef struct {
     bool settled, dated;
     double origin;       /* dated: the first training stamp, in seconds since 1970 */
     double unit_seconds; /* dated: the length of one unit of time */
-    const char *unit;    /* for labels; may be "" */
+    const char *unit;    /* may be "" */
     int date_order;      /* a DateOrder */
+    int fields;          /* a ClockFields */
+    const char *zone;    /* of the stamps that state none; nullptr for UTC */
 } Clock;
 
-/* One table's time column. */
+/* One table's time column. Its raw times are its numbers, or seconds since 1970. */
 typedef struct {
     int column, clock_column; /* -1 for none; the second holds clock times beside dates */
     const DateForm *form;     /* nullptr for numbers */
     Stamp style;
-    long double *raw; /* per row: the number, or seconds since 1970; nullptr with a step */
+    const Zone *zone;   /* nullptr unless the stamps are its local times */
+    Conversion numbers; /* from the model's time to the numbers of the column, or of a result */
+    long double *raw;   /* per row; nullptr with a step */
 } TimeColumn;
 
-/* "seconds", "min", "d" and the like; 0 if it is none of them. */
-double seconds_in_unit(const char *unit);
+static inline TimeColumn no_time_column(void) {
+    return (TimeColumn){.column = -1, .clock_column = -1, .numbers = same_unit("")};
+}
 
+/* The column that `clock` names, or else the one that is named like a time. */
+[[nodiscard]] bool time_column_find(const Table *table, const Clock *clock, TimeColumn *time,
+                                    Error *err);
 [[nodiscard]] bool time_column_read(Arena *arena, const Table *table, Clock *clock,
-                                    TimeColumn *time, Error *err);
+                                    Monitor *monitor, TimeColumn *time, Error *err);
 
-/* Between raw times and the model's. */
-long double clock_to_model(const Clock *clock, long double raw);
-long double clock_to_raw(const Clock *clock, long double time);
+/* Between a column's raw times and the model's. */
+long double time_to_model(const Clock *clock, const TimeColumn *time, long double raw);
+long double time_to_raw(const Clock *clock, const TimeColumn *time, long double model);
+
+/* Seconds east of UTC in the clock's zone. */
+int clock_offset(const Clock *clock, double utc);
 
 /* Reads a time of the same form as the column, such as the value of --until. */
 bool time_from_text(const TimeColumn *time, const char *text, long double *raw);

@@ -2,37 +2,9 @@
 
 #include "base/numbers.h"
 #include "data/cell.h"
-
-#include <ctype.h>
+#include "data/names.h"
 
 constexpr int SAMPLED_RECORDS = 200;
-
-int time_name_rank(const char *name) {
-    static const char GENERAL[] = "t|time|date|datetime|timestamp|date_time|date time|date/time|"
-                                  "time_stamp|times|elapsed|elapsed time|elapsed_time";
-    static const char UNITS[] = "year|years|month|months|week|weeks|day|days|hour|hours|minute|"
-                                "minutes|second|seconds|time_s|time_sec|time_ms|time_min|time_h|"
-                                "time_days|t_s|t_ms|t_min";
-    bool lower_case = true;
-    for (const char *at = name; *at; at++)
-        lower_case &= !isupper((unsigned char)*at);
-    if (!strcmp(name, "T")) return 1; /* usually a temperature */
-    if (!strcmp(name, "t")) return 6;
-    if (word_index(GENERAL, name) >= 0) return 4 + lower_case;
-    return word_index(UNITS, name) >= 0 ? 2 + lower_case : 0;
-}
-
-/* Splits "speed (m/s)" and "speed [m/s]". */
-static void split_unit(Arena *arena, Column *column) {
-    size_t length = strlen(column->header), name = strcspn(column->header, "([");
-    column->name = column->header;
-    column->unit = "";
-    if (!name || name == length || !strchr(")]", column->header[length - 1])) return;
-    column->unit = text_copy(arena, column->header + name + 1, length - name - 2);
-    while (name > 1 && column->header[name - 1] == ' ')
-        name--;
-    column->name = text_copy(arena, column->header, name);
-}
 
 static int last_filled(const Record *record) {
     int width = 0;

@@ -9,6 +9,3 @@
 /* The header's cells begin at column `shift`. It and the row of units may be nullptr. */
 [[nodiscard]] bool name_columns(Arena *arena, Table *table, const Record *header,
                                 const Record *units, int shift, Error *err);
-
-/* How surely a column of this name holds time: 0 for not at all, and more is surer. */
-int time_name_rank(const char *name);

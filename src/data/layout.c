@@ -118,7 +118,8 @@ static size_t find_restart(const Origin *rows, size_t count) {
         }
         Run *run = layout->runs + layout->run_count - 1;
         for (uint32_t row = stretches[s].begin; row < stretches[s].end; row++) {
-            double time = raw ? (double)(clock_to_model(clock, raw[row]) - layout->epoch)
+            double time = raw ? (double)(time_to_model(clock, layout->times + index, raw[row]) -
+                                         layout->epoch)
                               : clock->step * (double)(layout->rows - run->begin);
             layout->origins[layout->rows++] = (Origin){time, index, row};
         }
@@ -128,12 +129,15 @@ static size_t find_restart(const Origin *rows, size_t count) {
     return arena_ok(arena, err);
 }
 
-bool layout_make(Arena *arena, Tables tables, Clock *clock, const char *run_column,
-                 bool run_required, Monitor *monitor, Layout *layout, Error *err) {
+bool layout_make(Arena *arena, Tables tables, Clock *clock, Grouping grouping, Monitor *monitor,
+                 Layout *layout, Error *err) {
+    const char *run_column = grouping.run;
+    bool run_required = grouping.run_required;
     size_t rows = 0;
     for (size_t i = 0; i < tables.count; i++)
         rows += tables.at[i].row_count;
     *layout = (Layout){.tables = tables,
+                       .grouping = grouping,
                        .times = NEW(arena, TimeColumn, tables.count),
                        .run_columns = NEW(arena, int, tables.count),
                        .origins = NEW(arena, Origin, rows)};
@@ -142,12 +146,13 @@ bool layout_make(Arena *arena, Tables tables, Clock *clock, const char *run_colu
         const Table *table = tables.at + i;
         TimeColumn *time = layout->times + i;
         int *column = layout->run_columns + i;
-        if (!time_column_read(arena, table, clock, time, err)) return false;
+        if (!time_column_read(arena, table, clock, monitor, time, err)) return false;
         if (run_required && !table_require(table, run_column, "the runs", column, err))
             return false;
         *column = run_column ? table_find(table, run_column) : -1;
         if (*column < 0) *column = table_find(table, "run");
-        if (!i && time->raw) layout->epoch = (double)clock_to_model(clock, time->raw[0]);
+        if (!i && *column >= 0) layout->grouping.run = table->columns[*column].name;
+        if (!i && time->raw) layout->epoch = (double)time_to_model(clock, time, time->raw[0]);
         if (!add_runs(arena, layout, i, clock, err)) return false;
         arena_release(arena, time->raw);
         time->raw = nullptr;
@@ -159,17 +164,56 @@ bool layout_make(Arena *arena, Tables tables, Clock *clock, const char *run_colu
     return true;
 }
 
-bool layout_copy_column(const Layout *layout, const char *name, const char *purpose, double *values,
-                        size_t stride, Error *err) {
+const char *layout_unit(const Layout *layout, const char *name) {
+    for (const Table *table = layout->tables.at; table != layout->tables.at + layout->tables.count;
+         table++) {
+        int column = table_find(table, name);
+        if (column >= 0 && *table->columns[column].unit) return table->columns[column].unit;
+    }
+    return "";
+}
+
+/* From `unit` to the column's own. */
+[[nodiscard]] static bool column_conversion(const Table *table, int index, const char *unit,
+                                            Conversion *conversion, Error *err) {
+    const Column *column = table->columns + index;
+    return unit_conversion(unit, column->unit, conversion, err) &&
+           (!isnan(conversion->factor) || fail_units(table, column, column->unit, unit, err));
+}
+
+bool layout_copy_column(const Layout *layout, const char *name, const char *purpose,
+                        const char *unit, double *values, size_t stride, Error *err) {
+    if (!*unit) unit = layout_unit(layout, name);
     for (size_t row = 0; row < layout->rows;) {
         uint32_t index = layout->origins[row].table;
         const Table *table = layout->tables.at + index;
+        Conversion conversion;
         int column;
         if (!table_require(table, name, purpose, &column, err) ||
-            !table_require_numbers(table, column, err))
+            !table_require_numbers(table, column, err) ||
+            !column_conversion(table, column, unit, &conversion, err))
             return false;
         for (; row < layout->rows && layout->origins[row].table == index; row++)
-            values[row * stride] = table->columns[column].numbers[layout->origins[row].row];
+            values[row * stride] =
+                convert_back(conversion, table->columns[column].numbers[layout->origins[row].row]);
+    }
+    return true;
+}
+
+bool layout_answer_unit(const Layout *layout, const char *name, const char *unit, Monitor *monitor,
+                        Conversion *answer, Error *err) {
+    if (!*unit) unit = layout_unit(layout, name);
+    *answer = same_unit(unit);
+    for (size_t t = 0; t < layout->tables.count; t++) {
+        const Table *table = layout->tables.at + t;
+        Conversion conversion;
+        int column = table_find(table, name);
+        if (column < 0) continue;
+        if (!column_conversion(table, column, unit, &conversion, err)) return false;
+        if (converts(conversion))
+            notice(monitor, "Converted '%s' in %s from %s to %s.", name, table->path,
+                   conversion.unit, unit);
+        if (!t) *answer = conversion;
     }
     return true;
 }

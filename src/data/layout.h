@@ -12,8 +12,17 @@ typedef struct {
     uint32_t table, row;
 } Origin;
 
+/* The columns of labels that sort a table's rows. Each is nullptr to find it, or "none". */
 typedef struct {
-    Tables tables;
+    const char *run;      /* tells the runs apart; several are joined by commas */
+    const char *variable; /* in long form, names the quantity that each row holds */
+    /* Otherwise they are remembered from the training data, and a table may lack them. */
+    bool run_required, variable_required;
+} Grouping;
+
+typedef struct {
+    Tables tables;     /* with a column for each quantity, whatever form they came in */
+    Grouping grouping; /* as it was given, or found in the first table */
     TimeColumn *times; /* one per table */
     int *run_columns;  /* one per table; -1 for none */
     long double epoch;
@@ -23,14 +32,21 @@ typedef struct {
     size_t run_count;
 } Layout;
 
-/* `run_column` is nullptr for a column named "run", if there is one. It must exist
- * if `run_required`. */
-[[nodiscard]] bool layout_make(Arena *arena, Tables tables, Clock *clock, const char *run_column,
-                               bool run_required, Monitor *monitor, Layout *layout, Error *err);
+[[nodiscard]] bool layout_make(Arena *arena, Tables tables, Clock *clock, Grouping grouping,
+                               Monitor *monitor, Layout *layout, Error *err);
 
-/* Finds a numeric column in every table, and copies it to `values`, `stride` apart. */
+/* The first unit that any table states for the column, or "". */
+const char *layout_unit(const Layout *layout, const char *name);
+
+/* Finds a numeric column in every table, and copies it to `values`, `stride` apart. It is converted
+ * to `unit` or, if that is "", to the layout's own. */
 [[nodiscard]] bool layout_copy_column(const Layout *layout, const char *name, const char *purpose,
-                                      double *values, size_t stride, Error *err);
+                                      const char *unit, double *values, size_t stride, Error *err);
+
+/* From that same unit to the first table's, which is the one to answer in. Also says which tables
+ * are converted. A table may lack the column. */
+[[nodiscard]] bool layout_answer_unit(const Layout *layout, const char *name, const char *unit,
+                                      Monitor *monitor, Conversion *answer, Error *err);
 
 /* "file:line" for a row. */
 Phrase layout_place(const Layout *layout, size_t row);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/files.h"
+#include "base/text.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -33,3 +34,15 @@ static inline const char *next_cell(const char *cell) {
 
 /* "" past the record's end. */
 const char *record_cell(const Record *record, int column);
+
+/* Points `cells` at the record's first `width` cells, with "" past its end. */
+void record_cells(const Record *record, int width, const char **cells);
+
+/* Makes records from cells that lie elsewhere. Start from {.pool.arena = ...}. */
+typedef struct {
+    Pool pool;
+    Records records;
+} RecordWriter;
+
+/* A nullptr cell is empty. A failure shows in the arena. */
+void records_add(RecordWriter *writer, const char *const *cells, int count, uint32_t line);

@@ -44,6 +44,15 @@ const char **result_add_texts(Result *result, const char *name) {
     return add_column(result, name, (ResultColumn){.texts = texts}) ? texts : nullptr;
 }
 
+const char *result_distinct_name(Result *result, Names taken, const char *name) {
+    bool clashes = names_find(taken, name) >= 0;
+    for (size_t c = 0; c < result->column_count; c++)
+        clashes |= !strcmp(result->columns[c].name, name);
+    return clashes && !result->arena.failed
+               ? result_distinct_name(result, taken, text_format(&result->arena, "%s_", name))
+               : name;
+}
+
 /* A spreadsheet would run text that starts with = + - or @, unless an apostrophe comes first. */
 static void write_csv_text(FILE *stream, const char *text) {
     bool formula = *text && strchr("=+-@\t\r", *text) && !cell_is_value(text);

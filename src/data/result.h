@@ -25,6 +25,9 @@ void result_free(Result *result);
 double *result_add_numbers(Result *result, const char *name);
 const char **result_add_texts(Result *result, const char *name);
 
+/* `name`, with as many underscores after it as set it apart from `taken` and the result's names. */
+const char *result_distinct_name(Result *result, Names taken, const char *name);
+
 /* A cell for people to read, rounded. Line 0 is the header. */
 const char *result_readable_cell(const ResultColumn *column, size_t line, Phrase *buffer);
 

@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "data/cell.h"
 #include "data/header.h"
+#include "data/names.h"
 #include "jobs/jobs.h"
 
 #include <math.h>
@@ -82,8 +83,10 @@ static void add_counts(Column *whole, const Column *part) {
 bool table_read_numbers(Arena *arena, Table *table, int threads, Error *err) {
     JobList jobs = {
         .count = ceil_div(table->row_count, BLOCK_ROWS), .run = read_block, .context = table};
-    for (int c = 0; c < table->width; c++)
-        table->columns[c].numbers = NEW(arena, double, table->row_count);
+    for (Column *column = table->columns; column != table->columns + table->width; column++) {
+        column->numbers = NEW(arena, double, table->row_count);
+        column->filled = column->unreadable = 0;
+    }
     return arena_ok(arena, err) &&
            jobs_run(&(Executor){threads, .monitor = &(Monitor){}}, &jobs, err);
 }
@@ -128,8 +131,8 @@ bool table_require(const Table *table, const char *name, const char *purpose, in
         names_add(&arena, &names, table->columns[c].name);
     error_set(err, ODEFIT_BAD_DATA,
               "%s:%u: there is no column '%s' for %s; the columns are %.500s%s", table->path,
-              table->header_line ? table->header_line : table->rows->line, name, purpose,
-              names_join(&arena, names), suggest_name(names, name).text);
+              table_top_line(table), name, purpose, names_join(&arena, names),
+              suggest_name(names, name).text);
     arena_free(&arena);
     return false;
 }
@@ -142,4 +145,20 @@ bool table_require_numbers(const Table *table, int column, Error *err) {
                 "was not measured",
                 table->path, table->rows[found->first_unreadable].line,
                 table_cell(table, found->first_unreadable, column), found->name);
+}
+
+bool fail_units(const Table *table, const Column *column, const char *unit, const char *wanted,
+                Error *err) {
+    return fail(err, ODEFIT_BAD_DATA,
+                "%s:%u: the column '%s' is in '%.100s', which cannot be converted to the model's "
+                "'%.100s'; if they are the same unit, spell them alike",
+                table->path, table_top_line(table), column->name, unit, wanted);
+}
+
+bool table_counts_rows(const Table *table, int column) {
+    const double *numbers = table->columns[column].numbers;
+    for (size_t row = 0; row < table->row_count; row++)
+        if (numbers[row] != numbers[0] + (double)row) return false;
+    return table->row_count > 2 &&
+           (names_row_numbers(table->columns[column].name) || numbers[0] == 0 || numbers[0] == 1);
 }

@@ -10,6 +10,7 @@ typedef struct {
     double *numbers;         /* NaN where a cell is empty or no number */
     size_t filled;           /* cells that are numbers */
     size_t unreadable, first_unreadable;
+    const char *aside; /* why it is no measurement unless the user says so; or nullptr */
 } Column;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     uint32_t header_line; /* 0 if there is no header */
     size_t skipped_lines; /* of titles, comments and totals */
     char decimal;
+    Names notices; /* of how it was read */
 } Table;
 
 typedef struct {
@@ -30,7 +32,12 @@ typedef struct {
 
 typedef enum : int { DECIMAL_DETECT, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
 
+/* Which way time runs. */
+typedef enum : int { TIMES_DETECT, TIMES_DOWN, TIMES_ACROSS } Orientation;
+
 typedef struct {
+    const char *sheet;    /* of a workbook: its name or number; nullptr for the first with data */
+    int orientation;      /* an Orientation */
     const char *encoding; /* nullptr to detect it */
     int decimal;          /* a DecimalMark */
     int threads;          /* 0 for all cores */
@@ -53,6 +60,18 @@ int table_find(const Table *table, const char *name);
                                  int *column, Error *err);
 /* Fails at the first cell that is neither a number nor empty. */
 [[nodiscard]] bool table_require_numbers(const Table *table, int column, Error *err);
+
+/* For a column whose unit cannot be converted to the one that is wanted. */
+[[nodiscard]] bool fail_units(const Table *table, const Column *column, const char *unit,
+                              const char *wanted, Error *err);
+
+/* Whether the column goes up by one from row to row, as row numbers do. */
+bool table_counts_rows(const Table *table, int column);
+
+/* The line that a message about the columns should point to. */
+static inline uint32_t table_top_line(const Table *table) {
+    return table->header_line ? table->header_line : table->rows->line;
+}
 
 static inline const char *table_cell(const Table *table, size_t row, int column) {
     return record_cell(table->rows + row, column);

@@ -1,6 +1,7 @@
 #include "fit/columns.h"
 
-#include "data/header.h"
+#include "data/names.h"
+#include "data/signals.h"
 
 typedef enum : int { ROLE_NONE, ROLE_TAKEN, ROLE_INPUT, ROLE_MEASURED } Role;
 
@@ -49,15 +50,6 @@ typedef struct {
     return true;
 }
 
-static bool counts_rows(const Column *column, size_t rows) {
-    bool named =
-        word_index("c1|rownames|row|index|idx|id|no|no.|#|sample|Unnamed: 0|X.1|obs|record",
-                   column->name) >= 0;
-    for (size_t row = 0; row < rows; row++)
-        if (column->numbers[row] != column->numbers[0] + (double)row) return false;
-    return rows > 2 && (named || column->numbers[0] == 0 || column->numbers[0] == 1);
-}
-
 /* How the column varies: not at all, only between runs, or within them. */
 typedef enum : int { VARIES_NEVER, VARIES_BETWEEN_RUNS, VARIES_WITHIN_RUNS } Variation;
 
@@ -87,12 +79,14 @@ static Variation variation_of(const Casting *casting) {
         left_out = "--measured does not name it";
     else if (names_find(casting->declared.all, column->name) >= 0)
         left_out = "the equations use its name for something that is not a column";
+    else if (column->aside)
+        left_out = column->aside;
     else if (column->unreadable > column->filled)
         left_out = "it holds text";
-    else if (casting->table->width > 2 && counts_rows(column, casting->table->row_count))
+    else if (casting->table->width > 2 && table_counts_rows(casting->table, index))
         left_out = "it numbers the rows";
-    else if (!layout_copy_column(casting->layout, column->name, "a measurement", casting->values, 1,
-                                 err))
+    else if (!layout_copy_column(casting->layout, column->name, "a measurement", "",
+                                 casting->values, 1, err))
         return false;
     Variation variation = left_out ? VARIES_NEVER : variation_of(casting);
     if (variation == VARIES_NEVER)
@@ -102,6 +96,8 @@ static Variation variation_of(const Casting *casting) {
                                 : "it is empty");
     else
         casting->roles[index] = variation == VARIES_WITHIN_RUNS ? ROLE_MEASURED : ROLE_INPUT;
+    if (variation == VARIES_WITHIN_RUNS)
+        notice_doubtful_state(casting->layout, column->name, casting->values, casting->monitor);
     return true;
 }
 
@@ -145,7 +141,7 @@ static void write_role(const Casting *casting, Role role, const char *word, Text
     const Table *table = casting->table;
     int measured = casting->declared.outputs.count;
     for (int c = 0; c < table->width; c++) {
-        bool is_time = options->step > 0 && time_name_rank(table->columns[c].name) > 3;
+        bool is_time = options->step > 0 && time_name_rank(table->columns[c].name) >= RANK_GENERAL;
         if (casting->roles[c] == ROLE_NONE && is_time)
             notice(casting->monitor, "Left out the column '%s': --step gives the times.",
                    table->columns[c].name);
@@ -156,8 +152,7 @@ static void write_role(const Casting *casting, Role role, const char *word, Text
     }
     notice_extra_columns(casting);
     return (measured && measured <= MAX_STATES) ||
-           fail(err, ODEFIT_BAD_DATA, "%s:%u: %s", table->path,
-                table->header_line ? table->header_line : table->rows->line,
+           fail(err, ODEFIT_BAD_DATA, "%s:%u: %s", table->path, table_top_line(table),
                 measured ? "more than 64 measured columns; choose some with --measured"
                          : "no column holds measurements that change, so there is nothing to fit");
 }

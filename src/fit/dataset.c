@@ -2,14 +2,16 @@
 
 #include "base/encoding.h"
 #include "data/glitches.h"
+#include "data/names.h"
+#include "data/run_labels.h"
 #include "fit/columns.h"
 #include "select/spelling.h"
 
 /* Bit i of `must_last` says that input i may not stop before its run does. */
 [[nodiscard]] static bool read_input(Dataset *dataset, const Input *input, int index,
-                                     uint64_t must_last, Error *err) {
+                                     const char *unit, uint64_t must_last, Error *err) {
     Series *series = &dataset->series;
-    if (!layout_copy_column(&dataset->layout, input->name, "an input", series->input + index,
+    if (!layout_copy_column(&dataset->layout, input->name, "an input", unit, series->input + index,
                             (size_t)series->inputs, err))
         return false;
     for (const Run *run = series->runs; run != series->runs + series->run_count; run++) {
@@ -30,8 +32,31 @@
     return true;
 }
 
+/* Without `roles`, a column is in the first unit that a table states for it. */
+static const char *output_unit(const Roles *roles, int output) {
+    return roles ? roles->units[output] : "";
+}
+
+static const char *input_unit(const Roles *roles, int input) {
+    return roles ? roles->input_units[input] : "";
+}
+
+[[nodiscard]] static bool find_units(Arena *arena, const Equations *eq, const Roles *roles,
+                                     Monitor *monitor, Dataset *dataset, Error *err) {
+    dataset->output_units = NEW(arena, Conversion, eq->output_count);
+    dataset->input_units = NEW(arena, Conversion, eq->input_count);
+    bool ok = arena_ok(arena, err);
+    for (int j = 0; ok && j < eq->output_count; j++)
+        ok = layout_answer_unit(&dataset->layout, eq->outputs[j].name, output_unit(roles, j),
+                                monitor, dataset->output_units + j, err);
+    for (int i = 0; ok && i < eq->input_count; i++)
+        ok = layout_answer_unit(&dataset->layout, eq->inputs[i].name, input_unit(roles, i), monitor,
+                                dataset->input_units + i, err);
+    return ok;
+}
+
 [[nodiscard]] static bool fill_series(Arena *arena, const Equations *eq, int outputs,
-                                      uint64_t must_last, Dataset *dataset, Error *err) {
+                                      const Roles *roles, Dataset *dataset, Error *err) {
     const Layout *layout = &dataset->layout;
     Series *series = &dataset->series;
     *series = (Series){.rows = layout->rows,
@@ -44,11 +69,13 @@
     for (size_t row = 0; row < layout->rows; row++)
         series->time[row] = layout->origins[row].time;
     for (int j = 0; j < outputs; j++)
-        if (!layout_copy_column(layout, eq->outputs[j].name, "a measurement", series->measured + j,
-                                (size_t)outputs, err))
+        if (!layout_copy_column(layout, eq->outputs[j].name, "a measurement", output_unit(roles, j),
+                                series->measured + j, (size_t)outputs, err))
             return false;
     for (int i = 0; i < eq->input_count; i++)
-        if (!read_input(dataset, eq->inputs + i, i, must_last, err)) return false;
+        if (!read_input(dataset, eq->inputs + i, i, input_unit(roles, i),
+                        roles ? ~roles->covariates : 0, err))
+            return false;
     return series_find_slopes(series, err);
 }
 
@@ -164,22 +191,32 @@ static void describe(Arena *arena, const Dataset *dataset, Monitor *monitor) {
     return !any || profile_make(arena, &dataset->series, &dataset->profile, err);
 }
 
+/* The options override what the model remembers. */
+static Grouping grouping_of(const Options *options, Grouping remembered) {
+    return (Grouping){options->run ? options->run : remembered.run,
+                      options->variable ? options->variable : remembered.variable,
+                      options->run != nullptr, options->variable != nullptr};
+}
+
 bool dataset_for_training(Arena *arena, Tables tables, const Options *options, Monitor *monitor,
                           Dataset *dataset, Error *err) {
     *dataset = (Dataset){.clock = {.column = options->time,
                                    .step = options->step,
                                    .unit = options->time_unit,
-                                   .date_order = options->date_order}};
+                                   .date_order = options->date_order,
+                                   .fields = options->clock_fields,
+                                   .zone = options->time_zone}};
     if (options->time && options->step > 0)
         return fail(err, ODEFIT_BAD_USAGE, "--time and --step each give the times; choose one");
     if (options->time_unit && seconds_in_unit(options->time_unit) == 0)
         return fail(err, ODEFIT_BAD_USAGE,
                     "--time-unit takes ms, s, min, h, days, weeks, months or years, not '%s'",
                     options->time_unit);
-    if (!(layout_make(arena, tables, &dataset->clock, options->run, options->run != nullptr,
-                      monitor, &dataset->layout, err) &&
+    if (!(layout_make(arena, tables, &dataset->clock, grouping_of(options, (Grouping){}), monitor,
+                      &dataset->layout, err) &&
           gather_equations(arena, options, monitor, dataset, err) &&
-          fill_series(arena, &dataset->equations, dataset->equations.output_count, 0, dataset,
+          find_units(arena, &dataset->equations, nullptr, monitor, dataset, err) &&
+          fill_series(arena, &dataset->equations, dataset->equations.output_count, nullptr, dataset,
                       err) &&
           profile_make(arena, &dataset->series, &dataset->profile, err) &&
           check_trainable(dataset, err)))
@@ -194,16 +231,19 @@ static const char *kept(Model *model, const char *text) {
 }
 
 bool dataset_remember(const Dataset *dataset, Model *model, Error *err) {
-    const Table *table = dataset->layout.tables.at;
+    const Layout *layout = &dataset->layout;
+    const Equations *eq = &model->equations;
     Roles *roles = &model->roles;
-    int run_column = dataset->layout.run_columns[0];
     roles->clock = dataset->clock;
     roles->clock.column = kept(model, roles->clock.column);
     roles->clock.unit = kept(model, roles->clock.unit ? roles->clock.unit : "");
-    roles->run_column = run_column < 0 ? nullptr : kept(model, table->columns[run_column].name);
-    for (int j = 0; j < model->equations.output_count; j++)
-        roles->units[j] =
-            kept(model, table->columns[table_find(table, model->equations.outputs[j].name)].unit);
+    roles->clock.zone = kept(model, roles->clock.zone);
+    roles->run_column = kept(model, layout->grouping.run);
+    roles->variable_column = kept(model, layout->grouping.variable);
+    for (int j = 0; j < eq->output_count; j++)
+        roles->units[j] = kept(model, layout_unit(layout, eq->outputs[j].name));
+    for (int i = 0; i < eq->input_count; i++)
+        roles->input_units[i] = kept(model, layout_unit(layout, eq->inputs[i].name));
     for (int i = 0; i < model->ally_count; i++)
         model->allies[i]->roles = *roles;
     return arena_ok(&model->arena, err);
@@ -214,13 +254,23 @@ bool dataset_for_model(Arena *arena, Tables tables, const Model *model, const Op
     const Equations *eq = &model->equations;
     Clock *clock = &dataset->clock;
     *dataset = (Dataset){.clock = model->roles.clock};
-    if (options->time) clock->column = options->time, clock->step = 0;
+    if (options->time) {
+        if (clock->settled) clock->unit = time_unit_of(clock->column, clock->unit);
+        clock->column = options->time;
+        clock->step = 0;
+    }
     if (options->step > 0 && !inputs_only) clock->step = options->step;
     if (options->date_order) clock->date_order = options->date_order;
+    if (options->clock_fields) clock->fields = options->clock_fields;
+    if (options->time_zone) clock->zone = options->time_zone;
+    const Roles *roles = &model->roles;
+    Grouping remembered = {.run = roles->run_column, .variable = roles->variable_column};
     int column;
     return (!options->time || table_require(tables.at, options->time, "the time", &column, err)) &&
-           layout_make(arena, tables, clock, options->run ? options->run : model->roles.run_column,
-                       options->run != nullptr, monitor, &dataset->layout, err) &&
-           fill_series(arena, eq, inputs_only ? 0 : eq->output_count, ~model->roles.covariates,
-                       dataset, err);
+           layout_make(arena, tables, clock, grouping_of(options, remembered), monitor,
+                       &dataset->layout, err) &&
+           find_units(arena, eq, roles, monitor, dataset, err) &&
+           fill_series(arena, eq, inputs_only ? 0 : eq->output_count, roles, dataset, err) &&
+           runs_take_trained_labels(&dataset->layout, model->findings.runs, monitor,
+                                    dataset->series.runs, err);
 }

@@ -7,7 +7,11 @@
 typedef struct {
     Layout layout;
     Clock clock;
-    Series series;
+    Series
+        series; /* in the model's units. A run that it was trained on has the label it had then */
+    /* (outputs), (inputs): from the model's units to those of the first table, which a result is
+     * in. The layout's first time column does the same for time. */
+    Conversion *output_units, *input_units;
     /* For training only: */
     Source *sources;
     int source_count;

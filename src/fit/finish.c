@@ -2,8 +2,6 @@
 
 #include "select/score.h"
 
-constexpr int MOST_KEPT_RUNS = 10000;
-
 [[nodiscard]] static bool calibrate(Arena *arena, const View *view, const Blend *blend,
                                     Error *err) {
     Model *model = blend->shares[0]->model;
@@ -27,8 +25,7 @@ constexpr int MOST_KEPT_RUNS = 10000;
 [[nodiscard]] static bool keep_run_params(Arena *arena, const View *view, Model *model,
                                           Error *err) {
     const Series *series = view->series;
-    if (!model_count_states(model, STATE_PER_RUN) || series->run_count > MOST_KEPT_RUNS)
-        return true;
+    if (!model_count_states(model, STATE_PER_RUN)) return true;
     Trials trials = {};
     Names labels = {};
     for (size_t r = 0; r < series->run_count; r++) {
@@ -37,6 +34,7 @@ constexpr int MOST_KEPT_RUNS = 10000;
         trials_add(arena, &trials, span, span.end);
         names_add(&model->arena, &labels, text_format(&model->arena, "%s", run.label));
     }
+    model->findings.run_index = names_index(&model->arena, labels);
     Prediction prediction = {
         .values = NEW(arena, double, trials.rows * series->outputs),
         .starts = NEW(&model->arena, double, trials.count * model->equations.state_count)};

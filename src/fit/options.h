@@ -3,7 +3,7 @@
 
 #include "select/problem.h"
 
-constexpr int MOST_OPTIONS = 56;
+constexpr int MOST_OPTIONS = 64;
 constexpr int EVERY_MEMBER = UNSET;
 
 typedef enum : int { TARGET_C, TARGET_FMU } Target;
@@ -16,9 +16,9 @@ typedef struct odefit_options {
     const odefit_team *team;
 
     ReadSettings read;
-    const char *time, *time_unit, *run;
+    const char *time, *time_unit, *time_zone, *run, *variable;
     double step;
-    int date_order;
+    int date_order, clock_fields;
     Names inputs, measured;
     bool keep_glitches;
 

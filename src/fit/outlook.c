@@ -21,7 +21,7 @@ static long double extension_time(Extension extension, size_t index) {
 }
 
 static long double raw_time(const Dataset *dataset, double time) {
-    return clock_to_raw(&dataset->clock, dataset->layout.epoch + time);
+    return time_to_raw(&dataset->clock, dataset->layout.times, dataset->layout.epoch + time);
 }
 
 static Extension extension_of(const Dataset *dataset, Run run, double step) {
@@ -75,7 +75,8 @@ static void copy_and_extend(Arena *arena, Outlook *outlook, size_t r, Extension 
     fill(measured_at(series, begin + rows), extra * series->outputs, NAN);
     for (size_t k = 1, row = begin + rows; k <= extra; k++, row++) {
         long double raw = extension_time(extension, k);
-        series->time[row] = (double)(clock_to_model(&dataset->clock, raw) - dataset->layout.epoch);
+        series->time[row] = (double)(time_to_model(&dataset->clock, dataset->layout.times, raw) -
+                                     dataset->layout.epoch);
         memcpy(input_at(series, row), input_at(series, row - 1), series->inputs * sizeof(double));
         outlook->stamps[row] =
             text_format(arena, "%s", time_to_text(dataset->layout.times, raw).text);
@@ -93,8 +94,9 @@ static void copy_and_extend(Arena *arena, Outlook *outlook, size_t r, Extension 
         return fail(err, ODEFIT_BAD_USAGE,
                     "--until takes a time of the same form as the time column, not '%s'",
                     until_text);
+    /* In the table's own unit, and 0.1 rather than 0.09999999999999987. */
     step =
-        strtod(text_format(arena, "%.12g", step), nullptr); /* 0.1, and not 0.09999999999999987 */
+        strtod(text_format(arena, "%.12g", step * dataset->layout.times->numbers.factor), nullptr);
     for (size_t r = 0; r < given->run_count; r++) {
         size_t extra = extension_rows(extension_of(dataset, given->runs[r], step), until);
         if (extra && !check_inputs_last(model, dataset, given->runs[r], err)) return false;
@@ -114,7 +116,7 @@ static void copy_and_extend(Arena *arena, Outlook *outlook, size_t r, Extension 
 /* "t = 3.5 in run 'a'" */
 static Phrase moment(const Outlook *outlook, size_t r, size_t row) {
     const Dataset *dataset = &outlook->dataset;
-    const char *label = outlook->series.runs[r].label;
+    const char *label = dataset->layout.runs[r].label;
     Phrase phrase;
     snprintf(phrase.text, sizeof phrase.text, "%.30s = %.40s%s%.60s%s",
              dataset->clock.column ? dataset->clock.column : "t",
@@ -171,6 +173,15 @@ bool outlook_check(const Outlook *outlook, Error *err) {
     return true;
 }
 
+/* As the user wrote it, unless its table has another unit than the first. */
+static Phrase time_in_result(const Layout *layout, const Origin *origin, double number) {
+    const TimeColumn *time = layout->times + origin->table;
+    Conversion own = time->numbers, first = layout->times->numbers;
+    return own.factor == first.factor && own.offset == first.offset
+               ? time_as_written(layout->tables.at + origin->table, time, origin->row, number)
+               : time_to_text(layout->times, number);
+}
+
 /* For each row of the series, its row in the result: the tables' rows in their own order, and then
  * the added ones. Also writes the times and runs as the user wrote them. */
 static size_t *place_rows(const Outlook *outlook, Result *result) {
@@ -193,18 +204,16 @@ static size_t *place_rows(const Outlook *outlook, Result *result) {
     for (size_t r = 0; r < layout->run_count; r++) {
         Run run = outlook->series.runs[r];
         const Origin *origin = layout->origins + layout->runs[r].begin;
-        const char *label = pool_copy(&pool, run.label);
+        const char *label = pool_copy(&pool, layout->runs[r].label);
         for (; index < origin->table; index++)
             before += layout->tables.at[index].row_count;
         for (size_t row = run.begin; row < run.end; row++, origin++) {
             const char *stamp = outlook->stamps ? outlook->stamps[row] : nullptr;
             size_t place = places[row] = stamp ? added++ : before + origin->row;
-            numbers[place] = outlook->series.epoch + outlook->series.time[row];
-            times[place] = pool_copy(&pool, stamp ? stamp
-                                                  : time_as_written(layout->tables.at + index,
-                                                                    layout->times + index,
-                                                                    origin->row, numbers[place])
-                                                        .text);
+            numbers[place] =
+                convert(layout->times->numbers, outlook->series.epoch + outlook->series.time[row]);
+            times[place] = pool_copy(
+                &pool, stamp ? stamp : time_in_result(layout, origin, numbers[place]).text);
             if (runs) runs[place] = label;
         }
     }
@@ -217,15 +226,20 @@ Result *forecast_result(const Model *model, const Outlook *outlook, Error *err) 
     const Equations *eq = &model->equations;
     Result *result = result_new(outlook->series.rows);
     const size_t *places = result ? place_rows(outlook, result) : nullptr;
+    Names outputs = {};
+    for (int j = 0; places && j < eq->output_count; j++)
+        names_add(&result->arena, &outputs, eq->outputs[j].name);
     for (int c = 0; places && c < 3 * eq->output_count; c++) {
-        const Output *output = eq->outputs + c / 3;
-        double *cells = result_add_numbers(
-            result, text_format(&result->arena, "%s%s", output->name, SUFFIXES[c % 3]));
+        const char *name =
+            text_format(&result->arena, "%s%s", eq->outputs[c / 3].name, SUFFIXES[c % 3]);
+        double *cells =
+            result_add_numbers(result, c % 3 ? result_distinct_name(result, outputs, name) : name);
         for (size_t row = 0, at = (size_t)c / 3; cells && row < result->rows;
              row++, at += eq->output_count)
             cells[places[row]] =
-                bands_edge(model, c / 3, outlook->forecast.mean[at],
-                           SIDES[c % 3] * outlook->z * outlook->forecast.deviation[at]);
+                convert(outlook->dataset.output_units[c / 3],
+                        bands_edge(model, c / 3, outlook->forecast.mean[at],
+                                   SIDES[c % 3] * outlook->z * outlook->forecast.deviation[at]));
     }
     return result_checked(result, err);
 }
@@ -245,10 +259,10 @@ Result *score_result(const Model *model, const Outlook *outlook, Error *err) {
             Score score = forecast_score(model, &outlook->forecast, series, r, j, outlook->z);
             if (!score.cells) continue;
             size_t row = result->rows++;
-            runs[row] = text_format(&result->arena, "%s", series->runs[r].label);
+            runs[row] = text_format(&result->arena, "%s", outlook->dataset.layout.runs[r].label);
             columns[row] = text_format(&result->arena, "%s", model->equations.outputs[j].name);
             cells[row] = (double)score.cells;
-            rmse[row] = score.rmse;
+            rmse[row] = score.rmse * outlook->dataset.output_units[j].factor;
             nrmse[row] = score.nrmse;
             coverage[row] = score.coverage;
         }

@@ -16,13 +16,17 @@ bool choose_member(const Model *model, const Options *options, Fitted *fitted, E
     return true;
 }
 
-/* `start` is a point. */
-[[nodiscard]] static bool read_start(const Model *model, const Member *member, Names from,
-                                     double *start, Error *err) {
+static Conversion state_unit(const Dataset *dataset, const State *state) {
+    return state->output == NONE ? same_unit("") : dataset->output_units[state->output];
+}
+
+/* Takes the point that --from gave into the model's units, and fills it in. */
+[[nodiscard]] static bool complete_start(const Model *model, const Member *member,
+                                         const Dataset *dataset, double *start, Error *err) {
     const Equations *eq = &model->equations;
-    if (!read_point(model, "from", from, start, err)) return false;
     for (int i = 0; i < eq->state_count; i++) {
         const State *state = eq->states + i;
+        start[i] = convert_back(state_unit(dataset, state), start[i]);
         if (!isnan(start[i]) || state->start != NO_NODE) continue;
         if (state->kind == STATE_MEASURED ||
             (state->kind == STATE_HIDDEN && !model_is_fitted(model)))
@@ -42,8 +46,11 @@ bool choose_member(const Model *model, const Options *options, Fitted *fitted, E
     Series *series = &dataset->series;
     if (!inputs.count) {
         *dataset = (Dataset){
-            .layout.times = NEW(arena, TimeColumn, 1),
-            .series = {.rows = 1, .run_count = 1, .epoch = isnan(start_time) ? 0 : start_time}};
+            .layout.times = CLONE(arena, TimeColumn, (TimeColumn[]){no_time_column()}, 1),
+            .series = {.rows = 1, .run_count = 1, .epoch = isnan(start_time) ? 0 : start_time},
+            .output_units = NEW(arena, Conversion, eq->output_count)};
+        for (int j = 0; dataset->output_units && j < eq->output_count; j++)
+            dataset->output_units[j] = same_unit("");
         if (eq->input_count)
             return fail(err, ODEFIT_BAD_USAGE, "'%s' is an input; give its values with --inputs",
                         eq->inputs->name);
@@ -55,31 +62,36 @@ bool choose_member(const Model *model, const Options *options, Fitted *fitted, E
     if (series->run_count > 1)
         return fail(err, ODEFIT_BAD_DATA, "%s: a second run starts here, but simulate takes one",
                     layout_place(&dataset->layout, series->runs[1].begin).text);
-    return isnan(start_time) || start_time == series->epoch + series->time[0] ||
+    double first = convert(dataset->layout.times->numbers, series->epoch + series->time[0]);
+    return isnan(start_time) || fabs(start_time - first) <= 1e-15 * fabs(first) ||
            fail(err, ODEFIT_BAD_USAGE,
                 "--from: with --inputs, the simulation starts at their first row");
 }
 
+/* --until, --step and --from are in the units of the inputs' table, as the result is. */
 [[nodiscard]] static bool count_rows(const Model *model, const Dataset *dataset,
-                                     const Options *options, size_t *rows, Error *err) {
+                                     const Options *options, Simulation *simulation, Error *err) {
     const Series *series = &dataset->series;
+    simulation->step = options->step / dataset->layout.times->numbers.factor;
     long double until;
     if (!options->until || options->step == 0)
         return fail(err, ODEFIT_BAD_USAGE, "simulate needs --until and --step");
     if (!time_from_text(dataset->layout.times, options->until, &until))
         return fail(err, ODEFIT_BAD_USAGE, "--until takes a time, not '%s'", options->until);
     double span =
-        (double)(clock_to_model(&dataset->clock, until) - series->epoch) - series->time[0];
-    double steps = floor(span / options->step + 1e-9);
+        (double)(time_to_model(&dataset->clock, dataset->layout.times, until) - series->epoch) -
+        series->time[0];
+    double steps = floor(span / simulation->step + 1e-9);
     if (steps < 0)
         return fail(err, ODEFIT_BAD_USAGE, "--until %s is before the start", options->until);
     if (steps >= MAX_ROWS)
         return fail(err, ODEFIT_BAD_USAGE, "--until and --step would pass the limit of %d rows",
                     MAX_ROWS);
-    *rows = (size_t)steps + 1;
+    simulation->rows = (size_t)steps + 1;
     for (int i = 0; i < series->inputs; i++)
         if (!(model->roles.covariates >> i & 1) && series->rows > 1 &&
-            steps * options->step > (series->time[series->rows - 1] - series->time[0]) * (1 + 1e-9))
+            steps * simulation->step >
+                (series->time[series->rows - 1] - series->time[0]) * (1 + 1e-9))
             return fail(err, ODEFIT_BAD_DATA, "%s: the input '%s' stops here, before --until",
                         layout_place(&dataset->layout, series->rows - 1).text,
                         model->equations.inputs[i].name);
@@ -87,36 +99,41 @@ bool choose_member(const Model *model, const Options *options, Fitted *fitted, E
 }
 
 static void add_column(Result *result, const char *name, const double *table, size_t width,
-                       double noise, Random *random) {
+                       Conversion unit, double noise, Random *random) {
     double *cells = result_add_numbers(result, name);
     Moments values = {};
     for (size_t row = 0; cells && row < result->rows; row++)
-        moments_add(&values, cells[row] = table[row * width]);
+        moments_add(&values, cells[row] = convert(unit, table[row * width]));
     for (size_t row = 0; cells && noise > 0 && row < result->rows; row++)
         cells[row] += noise * moments_deviation(&values) * random_normal(random);
 }
 
-static Result *tabulate(const Model *model, const Options *options, double *table, size_t rows) {
+static Result *tabulate(const Model *model, const Dataset *dataset, const Options *options,
+                        double *table, size_t rows) {
     const Equations *eq = &model->equations;
     size_t width = (size_t)simulation_width(model);
     Random random = random_stream((uint64_t)options->wishes.seed, 0);
     Result *result = result_new(rows);
     if (!result) return nullptr;
+    for (size_t row = 0; row < rows; row++)
+        table[row * width] = convert(dataset->layout.times->numbers, table[row * width]);
     /* 0.3, and not 3 * 0.1 = 0.30000000000000004. */
     double grain = pow(10, 14 - ceil(log10(fmax(fabs(table[0]), fabs(table[(rows - 1) * width])) +
                                            options->step)));
     for (size_t row = 0; row < rows && grain >= 1 && grain <= 1e22 && options->step * grain > 1e6;
          row++)
         table[row * width] = round(table[row * width] * grain) / grain;
-    add_column(result, "t", table, width, 0, &random);
+    add_column(result, "t", table, width, same_unit(""), 0, &random);
     for (int i = 0; i < moving_states(model); i++)
         add_column(result, eq->states[i].name, table + 1 + i, width,
+                   state_unit(dataset, eq->states + i),
                    eq->states[i].kind == STATE_MEASURED ? options->noise : 0, &random);
     for (int j = model_count_states(model, STATE_MEASURED); j < eq->output_count; j++)
         add_column(result, eq->outputs[j].name, table + point_rows(model) + j, width,
-                   options->noise, &random);
+                   dataset->output_units[j], options->noise, &random);
     for (int i = 0; i < eq->input_count; i++)
-        add_column(result, eq->inputs[i].name, table + 1 + eq->state_count + i, width, 0, &random);
+        add_column(result, eq->inputs[i].name, table + 1 + eq->state_count + i, width,
+                   dataset->input_units[i], 0, &random);
     return result;
 }
 
@@ -134,23 +151,23 @@ Result *simulation_result(const Model *model, Tables inputs, const Options *opti
                              .substeps = max_int(options->wishes.substeps, 1),
                              .start = start,
                              .inputs = &dataset.series,
-                             .step = options->step,
                              .monitor = &monitor};
     Result *result = nullptr;
     Table table;
     if (options->input_file) inputs = (Tables){&table, 1};
     if ((!options->input_file ||
          table_read(&arena, options->input_file, options->read, &table, err)) &&
-        read_start(model, member, options->from, start, err) &&
+        read_point(model, "from", options->from, start, err) &&
         read_inputs(&arena, model, inputs, options, start[model->equations.state_count], &dataset,
                     err) &&
-        count_rows(model, &dataset, options, &simulation.rows, err)) {
+        complete_start(model, member, &dataset, start, err) &&
+        count_rows(model, &dataset, options, &simulation, err)) {
         double *cells = NEW(&arena, double, (simulation.rows * simulation_width(model)));
         size_t reached = 0;
         simulation.theta = member->theta;
         if (arena_ok(&arena, err) &&
             (simulate(model, &simulation, cells, &reached, err) || err->status == ODEFIT_DIVERGED))
-            result = result_checked(tabulate(model, options, cells, reached), err);
+            result = result_checked(tabulate(model, &dataset, options, cells, reached), err);
     }
     arena_free(&arena);
     return result;

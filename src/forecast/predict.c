@@ -80,7 +80,9 @@ static void set_centres(Predictor *self, const Series *series, int lane) {
     const Model *model = self->model;
     Span window = self->windows[lane];
     const char *label = series->runs[window.run].label;
-    int known = label && *label ? names_find(model->findings.runs, label) : -1;
+    int known = label && *label
+                    ? names_look_up(model->findings.runs, model->findings.run_index, label)
+                    : -1;
     for (int i = 0; i < self->n; i++) {
         const State *state = model->equations.states + i;
         double *centre = self->centres + lane * self->n + i,

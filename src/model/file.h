@@ -5,7 +5,7 @@
 #include "model/format.h"
 #include "model/model.h"
 
-constexpr int FORMAT_VERSION = 2;
+constexpr int FORMAT_VERSION = 3;
 
 [[nodiscard]] bool model_save(const Model *model, const char *path, Error *err);
 

@@ -48,6 +48,17 @@ static void exchange_clock(Codec *codec, json_t *json, Clock *clock) {
                  clock->dated ? POSITIVE : FINITE);
     codec_choice(codec, json, "date_order", &clock->date_order, "unknown|dmy|mdy");
     if (codec->reading) clock->settled = true;
+    if (codec->version < 3) return;
+    codec_choice(codec, json, "clock", &clock->fields, "unknown|" CLOCK_FIELDS);
+    codec_text(codec, json, "zone", &clock->zone);
+}
+
+static void exchange_input_units(Codec *codec, json_t *json, const char **units, int inputs) {
+    int count = inputs;
+    json_t *list = codec_list(codec, json, "inputs", &count, inputs);
+    codec_require(codec, "inputs", count == inputs);
+    for (int i = 0; i < inputs && codec_ok(codec); i++)
+        codec_text(codec, json_array_get(list, (size_t)i), "unit", units + i);
 }
 
 static void exchange_roles(Codec *codec, json_t *json, Model *model) {
@@ -67,6 +78,9 @@ static void exchange_roles(Codec *codec, json_t *json, Model *model) {
         codec_text(codec, output, "unit", roles->units + j);
         codec_numbers(codec, output, "range", (double *)(roles->output_ranges + j), 2, FINITE);
     }
+    if (codec->version < 3) return;
+    exchange_input_units(codec, json, roles->input_units, eq->input_count);
+    codec_text(codec, json, "variable_column", &roles->variable_column);
 }
 
 static void exchange_forecasting(Codec *codec, json_t *json, Model *model) {
@@ -148,6 +162,9 @@ static void exchange_runs(Codec *codec, json_t *json, Findings *findings, size_t
         codec_require(codec, "label", findings->runs.at[r]);
         codec_numbers(codec, item, "start", findings->run_states + r * states, states, FINITE);
     }
+    if (!codec->reading || !codec_ok(codec)) return;
+    findings->run_index = names_index(codec->arena, findings->runs);
+    codec->out_of_memory |= codec->arena->failed;
 }
 
 void exchange_evidence(Codec *codec, json_t *json, Findings *findings) {

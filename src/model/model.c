@@ -111,13 +111,16 @@ static Affine *identities(Arena *arena, int count) {
     model->starting = (Starting){.warmup = 1, .rows = 1};
     model->roles = (Roles){.output_ranges = NEW(arena, Bounds, eq->output_count),
                            .input_ranges = NEW(arena, Bounds, eq->input_count),
-                           .units = NEW(arena, const char *, eq->output_count)};
+                           .units = NEW(arena, const char *, eq->output_count),
+                           .input_units = NEW(arena, const char *, eq->input_count)};
     model->calibration.excess = NEW(arena, double, (eq->output_count * BAND_KNOTS));
     model->findings = (Findings){
         .method = "", .score = NAN, .constant_score = NAN, .linear_score = NAN, .horizon = NAN};
     if (!arena_ok(arena, err)) return false;
     for (int j = 0; j < eq->output_count; j++)
         model->roles.units[j] = "";
+    for (int i = 0; i < eq->input_count; i++)
+        model->roles.input_units[i] = "";
     return true;
 }
 

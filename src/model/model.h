@@ -104,18 +104,19 @@ typedef struct {
     int candidate_count;
     double score, constant_score, linear_score, horizon; /* NaN where not measured */
     bool held_out;
-    Names runs;         /* the runs that have per-run values */
+    Names runs; /* the runs that have per-run values */
+    NameIndex run_index;
     double *run_states; /* (runs, states) */
 } Findings;
 
 /* What the model remembers of the training data. */
 typedef struct {
     Clock clock;
-    const char *run_column;
+    const char *run_column, *variable_column;
     double step; /* the usual time between rows */
     Bounds *output_ranges, *input_ranges;
-    uint64_t covariates; /* the inputs that were constant within runs */
-    const char **units;  /* (outputs) */
+    uint64_t covariates;               /* the inputs that were constant within runs */
+    const char **units, **input_units; /* (outputs), (inputs); "" where none was stated */
 } Roles;
 
 typedef struct odefit_model {

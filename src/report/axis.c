@@ -51,7 +51,10 @@ static void date_ticks(Scale *scale, int wanted) {
     static const double STEPS[] = {1,     5,     15,    60,    300,    900,    3600,
                                    10800, 21600, 43200, 86400, 172800, 604800, 1209600};
     const Clock *clock = scale->axis.clock;
-    double first = (double)clock_to_raw(clock, scale->low),
+    /* Seconds since 1970 on the data's own clock, where the model's time is 0. */
+    double origin =
+        clock->origin + clock_offset(clock, clock->origin + scale->low * clock->unit_seconds);
+    double first = origin + scale->low * clock->unit_seconds,
            span = (scale->high - scale->low) * clock->unit_seconds;
     double least = span / (wanted * 0.7), step = 0;
     for (int i = COUNT_OF(STEPS) - 1; i >= 0 && STEPS[i] >= least; i--)
@@ -73,7 +76,7 @@ static void date_ticks(Scale *scale, int wanted) {
         char label[32];
         gmtime_r(&at, &date);
         strftime(label, sizeof label, pattern, &date);
-        add_tick(scale, (double)clock_to_model(clock, (long double)at), "%s", label);
+        add_tick(scale, ((double)at - origin) / clock->unit_seconds, "%s", label);
     }
 }
 

@@ -9,15 +9,18 @@ static const char *with_unit(Arena *arena, const char *name, const char *unit) {
     return *unit ? text_format(arena, "%s (%s)", name, unit) : name;
 }
 
-static const char *output_label(Arena *arena, const Model *model, int output) {
-    return with_unit(arena, model->equations.outputs[output].name, model->roles.units[output]);
+static const char *output_label(Arena *arena, const Scene *scene, int output) {
+    return with_unit(arena, scene->model->equations.outputs[output].name,
+                     scene->outputs[output].unit);
 }
 
 static Plot time_plot(Arena *arena, const Scene *scene, Run run, const char *label) {
     const Clock *clock = &scene->model->roles.clock;
     return (Plot){.title = *run.label ? text_format(arena, "Run %s", run.label) : nullptr,
                   .x = {with_unit(arena, clock->column ? clock->column : "t",
-                                  clock->dated ? "" : clock->unit),
+                                  clock->dated            ? ""
+                                  : converts(scene->time) ? scene->time.unit
+                                                          : clock->unit),
                         .clock = clock},
                   .y.label = label};
 }
@@ -44,13 +47,16 @@ static void add_comparison(Figure *figure, const Scene *scene, size_t r, int out
 
     size_t measured = 0;
     for (size_t i = 0; i < rows; i++) {
-        double origin = centred ? mean[i] : 0;
+        Conversion unit = scene->outputs[output];
+        double origin = centred ? convert(unit, mean[i]) : 0;
         measured += !isnan(data[i]);
-        high[i] = bands_edge(scene->model, output, mean[i], z * low[i]) - origin;
-        low[i] = bands_edge(scene->model, output, mean[i], -z * low[i]) - origin;
-        data[i] -= origin;
+        high[i] = convert(unit, bands_edge(scene->model, output, mean[i], z * low[i])) - origin;
+        low[i] = convert(unit, bands_edge(scene->model, output, mean[i], -z * low[i])) - origin;
+        data[i] = convert(unit, data[i]) - origin;
+        mean[i] = convert(unit, mean[i]);
+        time[i] = convert(scene->time, time[i]);
     }
-    const char *label = output_label(arena, scene->model, output);
+    const char *label = output_label(arena, scene, output);
     Plot plot =
         time_plot(arena, scene, run, centred ? text_format(arena, "error in %s", label) : label);
     if (seen < run.end) plot.divider = time + (seen - 1 - run.begin);
@@ -104,8 +110,8 @@ static void add_portrait(Figure *figure, const Scene *scene, Run run, int across
            lag = across == up && forecast ? min_size(telling_lag(forecast, rows), rows - 1) : 0;
     size_t stride = ceil_div(rows - lag, MOST_PHASE_POINTS), count = ceil_div(rows - lag, stride),
            outputs = (size_t)scene->series->outputs;
-    const char *label = output_label(arena, scene->model, across);
-    Plot plot = time_plot(arena, scene, run, output_label(arena, scene->model, up));
+    const char *label = output_label(arena, scene, across);
+    Plot plot = time_plot(arena, scene, run, output_label(arena, scene, up));
     plot.x =
         (Axis){.label = lag ? text_format(arena, "%s, %s earlier", label, counted(lag, "row").text)
                             : label};

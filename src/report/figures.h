@@ -13,6 +13,9 @@ typedef struct {
     const Series *series;
     const Forecast *forecast;
     double level; /* of the band */
+    /* From the model's units to those that are drawn. */
+    Conversion time;
+    const Conversion *outputs;
 } Scene;
 
 Figure forecast_figure(Arena *arena, const Scene *scene);

@@ -10,8 +10,9 @@ constexpr double HORIZONS_DRAWN = 4;
 
 static Figure outlook_figure(Arena *arena, const Model *model, const Outlook *outlook,
                              const Options *options) {
-    return forecast_figure(arena,
-                           &(Scene){model, &outlook->series, &outlook->forecast, options->level});
+    return forecast_figure(arena, &(Scene){model, &outlook->series, &outlook->forecast,
+                                           options->level, outlook->dataset.layout.times->numbers,
+                                           outlook->dataset.output_units});
 }
 
 bool forecast_plot_save(const Model *model, const Outlook *outlook, const Options *options,
@@ -116,9 +117,10 @@ static Series excerpt(const Model *model, const Series *series, Run runs[MOST_RU
     return part;
 }
 
-[[nodiscard]] static bool write_figures(Text *page, const Model *model, const Series *whole,
+[[nodiscard]] static bool write_figures(Text *page, const Model *model, const Dataset *dataset,
                                         const Options *options, Error *err) {
     Arena *arena = page->arena;
+    const Series *whole = &dataset->series;
     Monitor quiet = {};
     Executor executor = options_executor(options, &quiet);
     Run runs[MOST_RUNS_DRAWN];
@@ -127,7 +129,12 @@ static Series excerpt(const Model *model, const Series *series, Run runs[MOST_RU
     if (!forecast_series(arena, model, &series, (size_t)model->starting.warmup, &executor,
                          &forecast, err))
         return false;
-    Scene scene = {model, &series, &forecast, options->level};
+    Scene scene = {model,
+                   &series,
+                   &forecast,
+                   options->level,
+                   dataset->layout.times->numbers,
+                   dataset->output_units};
     const Figure figures[] = {forecast_figure(arena, &scene), phase_figure(arena, &scene),
                               residual_figure(arena, &scene), loss_figure(arena, model)};
     const char *const headings[] = {"Data and forecast", "Phase portrait", "Residuals",
@@ -187,7 +194,7 @@ bool report_save(const Model *model, Tables tables, const Options *options, cons
         write_verdict(&page, model, linear_score);
         page_heading(&page, "Equations");
         page_code(&page, equations);
-        ok = write_figures(&page, model, &dataset.series, options, err);
+        ok = write_figures(&page, model, &dataset, options, err);
         write_candidates(&page, &model->findings);
         write_provenance(&page, model, tables, options);
     }

@@ -35,25 +35,26 @@ static bool holds_all_of(json_t *whole, json_t *part) {
     return holds;
 }
 
-TEST(a_version_2_file_with_allies_opens_whole_and_forecasts_as_it_did) {
-    const Model *model = keep(model_load("model/version-2.json", &err));
-    const char *copy = file_of("");
-    assert_true(model->ally_count > 0);
-    assert_ok(model_save(model, copy, &err));
-    assert_string_equal(contents(copy), contents("model/version-2.json"));
-    assert_forecasts_as(model, "model/version-2-forecast.csv");
-}
-
-TEST(a_version_1_file_opens_whole_and_forecasts_as_it_did) {
-    const Model *model = keep(model_load(VERSION_1, &err));
+static const Model *assert_opens_whole(const char *path) {
+    const Model *model = keep(model_load(path, &err));
     const char *copy = file_of("");
     assert_ok(model_save(model, copy, &err));
-    json_t *old = json_load_file(VERSION_1, 0, nullptr), *new = json_load_file(copy, 0, nullptr);
+    json_t *old = json_load_file(path, 0, nullptr), *new = json_load_file(copy, 0, nullptr);
     json_object_set_new(old, "version", json_integer(FORMAT_VERSION));
     assert_true(holds_all_of(new, old));
     json_decref(old);
     json_decref(new);
-    assert_forecasts_as(model, "model/version-1-forecast.csv");
+    return model;
+}
+
+TEST(a_version_2_file_with_allies_opens_whole_and_forecasts_as_it_did) {
+    const Model *model = assert_opens_whole("model/version-2.json");
+    assert_true(model->ally_count > 0);
+    assert_forecasts_as(model, "model/version-2-forecast.csv");
+}
+
+TEST(a_version_1_file_opens_whole_and_forecasts_as_it_did) {
+    assert_forecasts_as(assert_opens_whole(VERSION_1), "model/version-1-forecast.csv");
 }
 
 TEST(a_saved_model_forecasts_exactly_as_before) {
