@@ -1,4 +1,5 @@
 # Finds the libraries, as the target `dependencies`. One message names all that are missing.
+# A file that is compiled in goes on the list bundled_files, and the packages carry its licence.
 macro(need found package)
   if(NOT ${found})
     string(APPEND missing " ${package}")
@@ -15,16 +16,18 @@ endmacro()
 
 find_package(PkgConfig QUIET)
 need(PKG_CONFIG_FOUND pkg-config)
-find_package(OpenMP QUIET COMPONENTS C)
-need(OpenMP_C_FOUND libomp-dev)
 need_module(sleef libsleef-dev)
 if(NOT ODEFIT_KERNELS_ONLY)
+  find_package(OpenMP QUIET COMPONENTS C)
+  need(OpenMP_C_FOUND libomp-22-dev)
   # A private copy: the shared one starts threads as it loads, and they belong to the host too.
   find_library(OPENBLAS_ARCHIVE libopenblas.a)
   find_path(OPENBLAS_HEADERS openblas_config.h PATH_SUFFIXES openblas)
   need(OPENBLAS_ARCHIVE libopenblas-dev)
+  list(APPEND bundled_files ${OPENBLAS_ARCHIVE})
   need_module(jansson libjansson-dev)
   include(${CMAKE_CURRENT_LIST_DIR}/readers.cmake)
+  list(APPEND bundled_files ${UDUNITS_DATABASE}/udunits2-base.xml)
   need_module(minizip libminizip-dev) # libzip would bring OpenSSL into the wheel.
   need_module(zlib zlib1g-dev)
   find_path(LAPACK_HEADER lapack.h) # Only its prototypes: OpenBLAS has the code.

@@ -10,7 +10,7 @@ endif()
 set(flags_avx512 -mavx512f -mavx512dq -mfma)
 set(flags_avx2 -mavx2 -mfma)
 
-function(add_kernels objects prefix)
+function(add_kernels objects prefix unchecked)
   foreach(set IN LISTS instruction_sets)
     foreach(bits 32 64)
       set(target ${prefix}_${set}_${bits})
@@ -21,6 +21,7 @@ function(add_kernels objects prefix)
       # jump table.
       target_compile_options(${target} PRIVATE ${flags_${set}} -ffp-contract=fast -fno-math-errno
                              -fno-jump-tables ${ARGN})
+      set_target_properties(${target} PROPERTIES UNCHECKED ${unchecked})
       target_link_libraries(${target} PRIVATE PkgConfig::sleef)
       list(APPEND ${objects} $<TARGET_OBJECTS:${target}>)
     endforeach()
@@ -29,9 +30,9 @@ function(add_kernels objects prefix)
 endfunction()
 
 # Clang takes minutes to optimise sanitized kernels.
-add_kernels(CHECKED_KERNEL_OBJECTS kernels $<$<BOOL:${ODEFIT_FUZZ}>:-O0>)
+add_kernels(CHECKED_KERNEL_OBJECTS kernels OFF $<$<BOOL:${ODEFIT_FUZZ}>:-O0>)
 set(KERNEL_OBJECTS ${CHECKED_KERNEL_OBJECTS})
 if(ODEFIT_SANITIZE) # Sanitized kernels make a whole search 15 times slower.
   unset(KERNEL_OBJECTS)
-  add_kernels(KERNEL_OBJECTS unchecked -fno-sanitize=all -O2)
+  add_kernels(KERNEL_OBJECTS unchecked ON)
 endif()

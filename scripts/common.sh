@@ -1,32 +1,82 @@
 # Sourced by the other scripts: goes to the checkout's root, and installs what is missing.
+# The compiler and CMake are the user's own, as Debian's are too old.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# What cmake/dependencies.cmake looks for, and the run-time library of OpenMP that packages use.
+LIBRARIES=(libopenblas-dev liblapacke-dev libsleef-dev libjansson-dev libcsv-dev libuchardet-dev
+    libminizip-dev libzip-dev zlib1g-dev libmagic-dev libudunits2-dev libexpat1-dev
+    libsuitesparse-dev libgomp1)
 
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-need_packages() {
-    local missing=() package
-    for package in "$@"; do
-        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
-            missing+=("$package")
-    done
-    [ ${#missing[@]} = 0 ] && return
-    echo "Installing ${missing[*]}" >&2
-    as_root apt-get update -qq
-    as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+is_installed() {
+    dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed'
 }
 
-# build DIRECTORY [CMAKE OPTIONS...]
+update_lists() {
+    [ -n "${lists_updated:-}" ] || as_root flock scripts apt-get update -qq || return
+    export lists_updated=1
+}
+
+# Fails, and installs nothing, if the packages depend on Debian's GCC or CMake.
+need_packages() {
+    local missing=() package
+    for package in "$@"; do is_installed "$package" || missing+=("$package"); done
+    [ ${#missing[@]} = 0 ] && return
+    update_lists || return
+    local install=(apt-get install -qq -y --no-install-recommends "${missing[@]}") plan
+    plan=$("${install[@]}" --simulate) || return
+    if grep -qE '^Inst (cmake|(gcc|g\+\+|gfortran)(-[0-9]+)?) ' <<<"$plan"; then
+        echo "Not installing ${missing[*]}, which would bring Debian's GCC or CMake" >&2
+        return 1
+    fi
+    echo "Installing ${missing[*]}" >&2
+    as_root flock scripts env DEBIAN_FRONTEND=noninteractive "${install[@]}" >/dev/null
+}
+
+# libsundials-dev depends on both. Its run-time libraries do not, so only its headers are unpacked.
+need_sundials() {
+    local root=$PWD/build/sundials library
+    is_installed libsundials-dev && return
+    export CMAKE_PREFIX_PATH=$root/usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+    [ -d "$root/usr/include" ] && return
+    update_lists
+    mkdir -p "$root/usr/lib"
+    (cd "$root" && apt-get -qq -o APT::Sandbox::User=root download libsundials-dev)
+    for library in $(dpkg-deb -f "$root"/*.deb Depends | grep -oE 'libsundials-(cvode|core)[0-9]+'); do
+        need_packages "$library"
+        dpkg -L "$library" | grep -E '\.so\.[0-9]+$' | while read -r file; do
+            ln -sf "$file" "$root/usr/lib/$(basename "${file%.*}")"
+        done
+    done
+    dpkg-deb --fsys-tarfile "$root"/*.deb | tar -x -C "$root" ./usr/include
+}
+
+need_libraries() {
+    need_packages libc6-dev binutils make pkg-config "${LIBRARIES[@]}"
+    need_sundials
+}
+
+# configure PRESET, one of those in CMakePresets.json.
+configure() {
+    if ! printf '%s\n' 4.4 "$(cmake --version 2>/dev/null | awk '{ print $3; exit }')" | sort -CV; then
+        echo "odefit needs CMake 4.4 or newer, and GCC 16 or newer: see docs/install.md" >&2
+        exit 1
+    fi
+    need_libraries
+    cmake --preset "$1" >/dev/null
+}
+
+# build PRESET [TARGET...]
 build() {
-    need_packages gcc g++ libc6-dev make cmake pkg-config libopenblas-dev libsleef-dev \
-        libjansson-dev libcsv-dev libuchardet-dev libminizip-dev libzip-dev liblapacke-dev libsundials-dev \
-        libmagic-dev libudunits2-dev libexpat1-dev libsuitesparse-dev
-    echo "Building in $1" >&2
-    cmake -S . -B "$1" "${@:2}" >/dev/null
-    cmake --build "$1" --parallel "$(nproc)" >/dev/null
+    local directory=build/$1
+    case $1 in release | tests) directory=build ;; esac
+    configure "$1"
+    echo "Building in $directory" >&2
+    cmake --build "$directory" --parallel "$(nproc)" ${2:+--target "${@:2}"} >/dev/null
 }
 
 # python_environment DIRECTORY [PIP ARGUMENTS...]
@@ -34,4 +84,9 @@ python_environment() {
     need_packages python3 python3-venv
     [ -x "$1/bin/pip" ] || python3 -m venv "$1"
     "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
+# The MPI command and its tests are left out where this cannot be installed.
+want_mpi() {
+    need_packages libopenmpi-dev openmpi-bin || echo "Going on without odefit-mpi" >&2
 }

@@ -13,7 +13,7 @@ function(add_c_test source)
 endfunction()
 
 if(ODEFIT_KERNELS_ONLY)
-  add_c_test(kernels/test_kernels.c PkgConfig::sleef OpenMP::OpenMP_C m)
+  add_c_test(kernels/test_kernels.c PkgConfig::sleef gomp m)
   target_sources(test_kernels PRIVATE ../src/kernels/builder.c ../src/kernels/dispatch.c
                  ../src/language/tape.c ../src/base/arena.c ../src/base/error.c
                  ../src/base/random.c ../src/base/numbers.c)

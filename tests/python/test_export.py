@@ -55,7 +55,7 @@ class Export(unittest.TestCase):
     def compiled(self, model, name, member=None):
         source, binary = self.folder / f"{name}.c", self.folder / f"{name}.so"
         model.export(source, "c", member)
-        for compiler in ["clang", "gcc"]:
+        for compiler in ["clang-22", "gcc"]:
             words = [compiler, *STRICT.split(), "-shared", "-fPIC", source, "-o", binary, "-lm"]
             subprocess.run(words, check=True)
         self.assertNotIn("alloc", subprocess.check_output(["nm", "-u", binary], text=True))
