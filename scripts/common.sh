@@ -70,13 +70,13 @@ configure() {
     cmake --preset "$1" >/dev/null
 }
 
-# build PRESET [TARGET...]
+# build PRESET
 build() {
     local directory=build/$1
     case $1 in release | tests) directory=build ;; esac
     configure "$1"
     echo "Building in $directory" >&2
-    cmake --build "$directory" --parallel "$(nproc)" ${2:+--target "${@:2}"} >/dev/null
+    cmake --build "$directory" --parallel "$(nproc)" >/dev/null
 }
 
 # python_environment DIRECTORY [PIP ARGUMENTS...]
