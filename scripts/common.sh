@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # What cmake/dependencies.cmake looks for, and the run-time library of OpenMP that packages use.
 LIBRARIES=(libopenblas-dev liblapacke-dev libsleef-dev libjansson-dev libcsv-dev libuchardet-dev
-    libminizip-dev libzip-dev zlib1g-dev libmagic-dev libudunits2-dev libexpat1-dev
+    libminizip-dev zlib1g-dev libmagic-dev libudunits2-dev libexpat1-dev
     libsuitesparse-dev libgomp1)
 
 as_root() {

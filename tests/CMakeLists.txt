@@ -42,5 +42,5 @@ foreach(script IN LISTS scripts)
   get_filename_component(name ${script} NAME_WE)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B ${script})
   set_tests_properties(${name} PROPERTIES LABELS command ENVIRONMENT
-                       "ODEFIT=$<TARGET_FILE:odefit_cli>;ODEFIT_SANITIZE=${ODEFIT_SANITIZE}")
+                       "ODEFIT=$<TARGET_FILE:odefit_cli>;ODEFIT_SANITIZE=$<BOOL:${ODEFIT_SANITIZE}>")
 endforeach()

@@ -133,7 +133,7 @@ class Mishaps(CommandTest):
             self.assertTrue((self.folder / "latest.csv").is_symlink())
             self.assertIn("t,x,y,z", self.read("first.csv"))
 
-    @unittest.skipIf(os.environ.get("ODEFIT_SANITIZE") == "ON", "ASan maps terabytes")
+    @unittest.skipIf(os.environ.get("ODEFIT_SANITIZE") == "1", "ASan maps terabytes")
     def test_under_any_limit_on_memory_a_command_works_or_says_that_it_ran_out(self):
         fit = "fit data.csv --inject x*y --effort quick --hidden 0 --threads 8 -o"
         self.run_ok(f"{fit} free.json")
