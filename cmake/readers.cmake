@@ -1,9 +1,7 @@
 # The libraries that read tables.
-need_module(uchardet libuchardet-dev)
+need_module(libmagic libmagic-dev)
+need_module(expat libexpat1-dev)
 need_module(udunits libudunits2-dev)
-find_library(CSV_LIBRARY csv)
-need(CSV_LIBRARY libcsv-dev)
-list(APPEND libraries ${CSV_LIBRARY})
 
 # UDUNITS-2's database goes into the library as one document, so that no package has to install it.
 find_path(UDUNITS_DATABASE udunits2-base.xml HINTS ${udunits_PREFIX} /usr

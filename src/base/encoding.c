@@ -1,9 +1,12 @@
 #include "base/encoding.h"
 
+#include "base/numbers.h"
+#include "base/text.h"
+
 #include <iconv.h>
+#include <magic.h>
 #include <stdint.h>
 #include <string.h>
-#include <uchardet/uchardet.h>
 
 static size_t line_at(const char *text, const char *place) {
     size_t line = 1;
@@ -12,13 +15,48 @@ static size_t line_at(const char *text, const char *place) {
     return line;
 }
 
-[[nodiscard]] static bool convert(Arena *arena, Bytes raw, const char *encoding, bool detected,
-                                  const char *label, Bytes *text, Error *err) {
-    if (!strcmp(encoding, "ASCII") && detected &&
-        strlen(raw.at) == raw.length) { /* it is UTF-8 as it stands */
-        *text = raw;
-        return true;
+/* The bytes before the first that is zero or not ASCII. */
+static size_t ascii_prefix(Bytes raw) {
+    constexpr size_t BLOCK = 256; /* with no early exit within one, so that it is vectorised */
+    const signed char *bytes = (const signed char *)raw.at;
+    size_t at = 0;
+    for (; at + BLOCK <= raw.length; at += BLOCK) {
+        unsigned char others = 0;
+        for (size_t i = 0; i < BLOCK; i++)
+            others |= bytes[at + i] <= 0;
+        if (others) break;
     }
+    while (at < raw.length && bytes[at] > 0)
+        at++;
+    return at;
+}
+
+/* libmagic reads only the start of what it is given, so it gets the first bytes that can tell. */
+bool encoding_detect(Bytes raw, const char *label, const char **encoding, Error *err) {
+    static const char *const UNICODE[] = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"};
+    size_t plain = ascii_prefix(raw), first = plain > 64 ? plain - 64 : 0;
+    *encoding = nullptr;
+    if (plain == raw.length) return true;
+    magic_t magic = magic_open(MAGIC_MIME_ENCODING | MAGIC_NO_CHECK_SOFT |
+                               (MAGIC_NO_CHECK_BUILTIN & ~MAGIC_NO_CHECK_ENCODING));
+    const char *name = magic && !magic_load(magic, "/dev/null") /* encodings need no database */
+                           ? magic_buffer(magic, raw.at + first, raw.length - first)
+                           : nullptr;
+    int index = name ? word_index("utf-8|utf-16le|utf-16be|utf-32le|utf-32be|binary", name) : -1;
+    bool named = name;
+    if (magic) magic_close(magic);
+    if (!named) return fail_memory(err);
+    if (index == COUNT_OF(UNICODE))
+        return fail(err, ODEFIT_BAD_DATA,
+                    "%s: this does not look like text; save it as CSV or .xlsx, or name its "
+                    "encoding with --encoding",
+                    label);
+    *encoding = index < 0 ? ASSUMED_CODE_PAGE : UNICODE[index];
+    return true;
+}
+
+[[nodiscard]] static bool convert(Arena *arena, Bytes raw, const char *encoding, const char *label,
+                                  Bytes *text, Error *err) {
     size_t room = 3 * raw.length;
     char *next = text->at = NEW(arena, char, room + 1);
     if (!arena_ok(arena, err)) return false;
@@ -39,19 +77,9 @@ bool bytes_to_text(Arena *arena, Bytes raw, const char *encoding, const char *la
                    Error *err) {
     static const char BYTE_ORDER_MARK[] = "\ufeff";
     if (!raw.length) return fail(err, ODEFIT_BAD_DATA, "%s: the file is empty", label);
-    uchardet_t detector = uchardet_new();
-    bool detected = !encoding;
-    if (detected) {
-        uchardet_handle_data(detector, raw.at, raw.length);
-        uchardet_data_end(detector);
-        encoding = uchardet_get_charset(detector);
-    }
-    bool ok = *encoding ? convert(arena, raw, encoding, detected, label, text, err)
-                        : fail(err, ODEFIT_BAD_DATA,
-                               "%s: this does not look like text; save it as CSV, or name its "
-                               "encoding with --encoding",
-                               label);
-    uchardet_delete(detector);
+    *text = raw;
+    bool ok = (encoding || encoding_detect(raw, label, &encoding, err)) &&
+              (!encoding || convert(arena, raw, encoding, label, text, err));
     if (ok && !strncmp(text->at, BYTE_ORDER_MARK, 3))
         memmove(text->at, text->at + 3, (text->length -= 3) + 1);
     return ok;

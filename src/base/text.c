@@ -31,6 +31,18 @@ void text_add(Text *text, const char *format, ...) {
     va_end(args);
 }
 
+void text_append(Text *text, const char *bytes, size_t length) {
+    text->bytes = arena_reserve(text->arena, text->bytes, text->length + length + 1, 1);
+    if (text->arena->failed) return;
+    *(char *)mempcpy(text->bytes + text->length, bytes, length) = '\0';
+    text->length += length;
+}
+
+void text_clear(Text *text) {
+    text->length = 0;
+    if (text->bytes) *text->bytes = '\0';
+}
+
 const char *text_vformat(Arena *arena, const char *format, va_list args) {
     Text text = {.arena = arena};
     add_arguments(&text, format, args);

@@ -20,6 +20,9 @@ typedef struct {
 } Text;
 
 PRINTF_LIKE(2) void text_add(Text *text, const char *format, ...);
+/* The bytes may include zeros. */
+void text_append(Text *text, const char *bytes, size_t length);
+void text_clear(Text *text);
 const char *text_string(const Text *text);
 
 /* Many short strings, packed into large blocks. Start from {.arena = ...}. */

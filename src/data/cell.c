@@ -12,6 +12,11 @@ bool cell_is_missing(const char *cell) {
                       cell) >= 0;
 }
 
+bool cell_starts_comment(const char *cell) {
+    return *cell == '#' && cell[1] && !cell_is_missing(cell) &&
+           word_index("#DIV/0!|#VALUE!|#REF!|#NAME?|#NUM!|#NULL!|#SPILL!|#CALC!", cell) < 0;
+}
+
 /* The length of a thousands mark at `at`, or 0. */
 static size_t group_mark(const char *at, char decimal) {
     static const char *const MARKS[] = {",", ".", " ", "'", "\u00a0", "\u202f", "\u2019", nullptr};
@@ -26,7 +31,14 @@ static size_t group_mark(const char *at, char decimal) {
 bool cell_plain_number(const char *cell, char decimal, char plain[LONGEST_NUMBER]) {
     static const char MINUS[] = "\u2212";
     if (strlen(cell) >= LONGEST_NUMBER) return false;
-    char *out = plain;
+    char *out = plain, bare[LONGEST_NUMBER];
+    size_t last = strlen(cell) - (*cell != 0), bracket = *cell == '(';
+    /* Accounts write -2.5 as (2.5) or 2.5-. But (1) is the unit of a plain number. */
+    if (last && cell[last] == (bracket ? ')' : '-') && isdigit((unsigned char)cell[bracket]) &&
+        strcmp(cell, "(1)") != 0) {
+        snprintf(bare, sizeof bare, "-%.*s", (int)(last - bracket), cell + bracket);
+        cell = bare;
+    }
     if (!strncmp(cell, MINUS, 3))
         *out++ = '-', cell += 3;
     else if (*cell == '-' || *cell == '+')
@@ -60,4 +72,18 @@ bool cell_number(const char *cell, char decimal, double *value) {
 bool cell_is_value(const char *cell) {
     double value;
     return cell_number(cell, '.', &value) || cell_number(cell, ',', &value) || is_stamp(cell);
+}
+
+const char *cell_quantity(const char *cell, char decimal, double *value) {
+    char number[LONGEST_NUMBER] = {};
+    size_t length = strspn(cell, "+-0123456789.,");
+    if ((cell[length] == 'e' || cell[length] == 'E') && strspn(cell + length + 1, "+-0123456789"))
+        length += 1 + strspn(cell + length + 1, "+-0123456789");
+    if (length >= sizeof number) return nullptr;
+    memcpy(number, cell, length);
+    const char *unit = cell + length + strspn(cell + length, " ");
+    bool read = cell_number(number, decimal, value) ||
+                cell_number(number, decimal == '.' ? ',' : '.', value);
+    return read && !strchr(unit, ':') && *unit != '/' && !isdigit((unsigned char)*unit) ? unit
+                                                                                        : nullptr;
 }

@@ -1,27 +1,11 @@
 #include "data/layout.h"
 
 #include "base/numbers.h"
+#include "data/groups.h"
+#include "data/long_form.h"
+#include "data/nonmem.h"
 
 #include <stdlib.h>
-
-/* Rows in a row that share a label. */
-typedef struct {
-    const char *label;
-    uint32_t begin, end;
-    uint32_t first; /* the first row that has this label */
-} Stretch;
-
-static int by_label(const void *a, const void *b) {
-    const Stretch *x = a, *y = b;
-    int order = strcmp(x->label, y->label);
-    return order ? order : (x->begin > y->begin) - (x->begin < y->begin);
-}
-
-static int by_first_appearance(const void *a, const void *b) {
-    const Stretch *x = a, *y = b;
-    if (x->first != y->first) return x->first > y->first ? 1 : -1;
-    return (x->begin > y->begin) - (x->begin < y->begin);
-}
 
 static int by_time(const void *a, const void *b) {
     const Origin *x = a, *y = b;
@@ -29,64 +13,25 @@ static int by_time(const void *a, const void *b) {
     return (x->row > y->row) - (x->row < y->row);
 }
 
-/* An empty label continues the run above, as under a merged cell. */
-static size_t find_stretches(Arena *arena, const Table *table, int column, Stretch **found) {
-    Stretch *stretches = nullptr;
-    size_t count = 0;
-    for (uint32_t row = 0; row < table->row_count; row++) {
-        const char *label = column < 0 ? "" : table_cell(table, row, column);
-        if ((!count || (*label && strcmp(label, stretches[count - 1].label) != 0)) &&
-            !PUSH(arena, stretches, count, (Stretch){label, row, row, row}))
-            return 0;
-        stretches[count - 1].end++;
-    }
-    if (count > 1) {
-        qsort(stretches, count, sizeof *stretches, by_label);
-        for (size_t i = 1; i < count; i++)
-            if (!strcmp(stretches[i].label, stretches[i - 1].label))
-                stretches[i].first = stretches[i - 1].first;
-        qsort(stretches, count, sizeof *stretches, by_first_appearance);
-    }
-    *found = stretches;
-    return count;
+static bool is_in_order(const Origin *rows, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (rows[i].time < rows[i - 1].time) return false;
+    return true;
 }
 
-static size_t stretch_end(const Origin *rows, size_t begin, size_t count, double direction) {
-    while (++begin < count && direction * (rows[begin].time - rows[begin - 1].time) >= 0)
-        ;
-    return begin;
-}
-
-/* Rows that are merely out of order fall back briefly or everywhere. Time that starts again falls
- * between two long stretches that overlap. Returns the row where it does, or 0. */
-static size_t find_restart(const Origin *rows, size_t count) {
-    size_t rises = 0, falls = 0;
-    for (size_t i = 1; i < count; i++) {
-        rises += rows[i].time > rows[i - 1].time;
-        falls += rows[i].time < rows[i - 1].time;
-    }
-    double direction = rises >= falls ? 1 : -1;
-    size_t stretches = min_size(rises, falls) + 1, restart = 0, same_starts = 1;
-    for (size_t begin = 0, fall = stretch_end(rows, 0, count, direction); fall < count;) {
-        size_t end = stretch_end(rows, fall, count, direction);
-        same_starts += rows[fall].time == rows->time;
-        if (!restart && fall - begin > 1 && end - fall > 1 &&
-            direction * (rows[fall - 2].time - rows[fall].time) >= 0 &&
-            direction * (rows[fall - 1].time - rows[fall + 1].time) >= 0)
-            restart = fall;
-        begin = fall;
-        fall = end;
-    }
-    return count >= 3 * stretches || same_starts == stretches ? restart : 0;
-}
-
-[[nodiscard]] static bool sort_run(Layout *layout, Run run, bool *sorted, Error *err) {
+[[nodiscard]] static bool sort_run(Arena *arena, Layout *layout, Run run, bool *sorted,
+                                   Error *err) {
     Origin *rows = layout->origins + run.begin;
     size_t count = run.end - run.begin;
-    if (stretch_end(rows, 0, count, 1) == count) return true;
-    size_t restart = layout->run_columns[rows->table] < 0 ? find_restart(rows, count) : 0;
+    if (is_in_order(rows, count)) return true;
+    const Table *table = layout->tables.at + rows->table;
+    long double *times = NEW(arena, long double, count);
+    if (!arena_ok(arena, err)) return false;
+    for (size_t i = 0; i < count; i++)
+        times[i] = rows[i].time;
+    size_t restart = table->unordered ? 0 : find_restart(times, count);
+    arena_release(arena, times);
     if (restart) {
-        const Table *table = layout->tables.at + rows->table;
         int column = layout->times[rows->table].column;
         return fail(err, ODEFIT_BAD_DATA,
                     "%s: time starts again, from %s to %s; if a new run starts here, name the run "
@@ -103,63 +48,110 @@ static size_t find_restart(const Origin *rows, size_t count) {
 [[nodiscard]] static bool add_runs(Arena *arena, Layout *layout, uint32_t index, const Clock *clock,
                                    Error *err) {
     const Table *table = layout->tables.at + index;
-    const long double *raw = layout->times[index].raw;
-    Stretch *stretches = nullptr;
-    size_t count = find_stretches(arena, table, layout->run_columns[index], &stretches);
-    for (size_t s = 0; s < count; s++) {
-        const char *label = stretches[s].label;
-        if (stretches[s].begin == stretches[s].first) {
-            if (layout->tables.count > 1)
-                label = text_format(arena, "%s%s%s", table->path, *label ? ":" : "", label);
-            if (layout->run_count == MAX_RUNS)
-                return fail(err, ODEFIT_BAD_DATA, "%s:%u: past the limit of %d runs", table->path,
-                            table->rows[stretches[s].begin].line, MAX_RUNS);
-            if (!PUSH(arena, layout->runs, layout->run_count, (Run){layout->rows, 0, label})) break;
-        }
-        Run *run = layout->runs + layout->run_count - 1;
-        for (uint32_t row = stretches[s].begin; row < stretches[s].end; row++) {
-            double time = raw ? (double)(time_to_model(clock, layout->times + index, raw[row]) -
-                                         layout->epoch)
-                              : clock->step * (double)(layout->rows - run->begin);
-            layout->origins[layout->rows++] = (Origin){time, index, row};
-        }
-        run->end = layout->rows;
+    const TimeColumn *time = layout->times + index;
+    Groups groups = groups_of(arena, table, layout->run_columns[index]);
+    size_t first = layout->run_count, count = (size_t)groups.labels.count;
+    if (!arena_ok(arena, err)) return false;
+    if (first + count > MAX_RUNS) {
+        size_t row = 0;
+        while (first + (size_t)groups.of_row[row] < MAX_RUNS)
+            row++;
+        return fail(err, ODEFIT_BAD_DATA, "%s:%u: past the limit of %d runs", table->path,
+                    table->rows[row].line, MAX_RUNS);
     }
-    arena_release(arena, stretches);
+    layout->runs = arena_reserve(arena, layout->runs, first + count, sizeof(Run));
+    if (!arena_ok(arena, err)) return false;
+    Run *runs = layout->runs + first;
+    for (size_t row = 0; row < table->row_count; row++)
+        runs[groups.of_row[row]].end++;
+    for (size_t g = 0; g < count; g++) {
+        const char *label = groups.labels.at[g];
+        size_t begin = layout->rows;
+        if (layout->tables.count > 1)
+            label = text_format(arena, "%s%s%s", table->path, *label ? ":" : "", label);
+        layout->rows += runs[g].end;
+        runs[g] = (Run){begin, begin, label};
+    }
+    for (uint32_t row = 0; row < table->row_count; row++) {
+        Run *run = runs + groups.of_row[row];
+        double since = time->raw
+                           ? (double)(time_to_model(clock, time, time->raw[row]) - layout->epoch)
+                           : clock->step * (double)(run->end - run->begin);
+        layout->origins[run->end++] = (Origin){since, index, row};
+    }
+    layout->run_count += count;
+    arena_release(arena, groups.of_row);
     return arena_ok(arena, err);
+}
+
+/* Brings a table to one row for each time and one column for each quantity. `grouping` gains what
+ * its form says. */
+[[nodiscard]] static bool reshape(Arena *arena, Table *table, const Clock *clock, Monitor *monitor,
+                                  Grouping *grouping, Error *err) {
+    TimeColumn time;
+    const char *subjects = nullptr;
+    bool ok = time_column_find(table, clock, &time, err) &&
+              nonmem_read(arena, table, &time, &subjects, err) &&
+              (subjects || table_widen(arena, table, &time, *grouping, &grouping->variable, err));
+    if (subjects && !grouping->run) grouping->run = subjects;
+    for (int i = 0; i < table->notices.count; i++)
+        notice(monitor, "%s", table->notices.at[i]);
+    return ok && arena_ok(arena, err);
+}
+
+/* Within a run that is labelled by name, time that falls back is only out of order. */
+[[nodiscard]] static bool find_runs(Arena *arena, Table *table, const TimeColumn *time,
+                                    Grouping grouping, Monitor *monitor, int *column, Error *err) {
+    *column = -1;
+    if (grouping.run && !strcmp(grouping.run, NO_COLUMN) && table_find(table, NO_COLUMN) < 0) {
+        table->unordered = true;
+        return true;
+    }
+    if (grouping.run &&
+        !run_column_named(arena, table, grouping.run, grouping.run_required, column, err))
+        return false;
+    bool stated = *column >= 0;
+    if (!stated) *column = table_find(table, "run");
+    table->unordered |= *column >= 0;
+    return stated || run_column_find(arena, table, time, monitor, column, err);
+}
+
+[[nodiscard]] static bool add_table(Arena *arena, Layout *layout, uint32_t index, Clock *clock,
+                                    Monitor *monitor, Error *err) {
+    Table *table = layout->tables.at + index;
+    TimeColumn *time = layout->times + index;
+    int *column = layout->run_columns + index;
+    Grouping grouping = layout->grouping;
+    if (!reshape(arena, table, clock, monitor, &grouping, err) ||
+        !time_column_read(arena, table, clock, monitor, time, err) ||
+        !find_runs(arena, table, time, grouping, monitor, column, err))
+        return false;
+    if (!index) {
+        if (*column >= 0) grouping.run = table->columns[*column].name;
+        if (time->raw) layout->epoch = (double)time_to_model(clock, time, time->raw[0]);
+        layout->grouping = grouping;
+    }
+    layout->origins = index ? arena_reserve(arena, layout->origins, layout->rows + table->row_count,
+                                            sizeof(Origin))
+                            : NEW(arena, Origin, table->row_count);
+    if (!arena_ok(arena, err) || !add_runs(arena, layout, index, clock, err)) return false;
+    arena_release(arena, time->raw);
+    time->raw = nullptr;
+    return true;
 }
 
 bool layout_make(Arena *arena, Tables tables, Clock *clock, Grouping grouping, Monitor *monitor,
                  Layout *layout, Error *err) {
-    const char *run_column = grouping.run;
-    bool run_required = grouping.run_required;
-    size_t rows = 0;
-    for (size_t i = 0; i < tables.count; i++)
-        rows += tables.at[i].row_count;
-    *layout = (Layout){.tables = tables,
+    *layout = (Layout){.tables = {CLONE(arena, Table, tables.at, tables.count), tables.count},
                        .grouping = grouping,
                        .times = NEW(arena, TimeColumn, tables.count),
-                       .run_columns = NEW(arena, int, tables.count),
-                       .origins = NEW(arena, Origin, rows)};
+                       .run_columns = NEW(arena, int, tables.count)};
     if (!arena_ok(arena, err)) return false;
-    for (uint32_t i = 0; i < tables.count; i++) {
-        const Table *table = tables.at + i;
-        TimeColumn *time = layout->times + i;
-        int *column = layout->run_columns + i;
-        if (!time_column_read(arena, table, clock, monitor, time, err)) return false;
-        if (run_required && !table_require(table, run_column, "the runs", column, err))
-            return false;
-        *column = run_column ? table_find(table, run_column) : -1;
-        if (*column < 0) *column = table_find(table, "run");
-        if (!i && *column >= 0) layout->grouping.run = table->columns[*column].name;
-        if (!i && time->raw) layout->epoch = (double)time_to_model(clock, time, time->raw[0]);
-        if (!add_runs(arena, layout, i, clock, err)) return false;
-        arena_release(arena, time->raw);
-        time->raw = nullptr;
-    }
+    for (uint32_t i = 0; i < tables.count; i++)
+        if (!add_table(arena, layout, i, clock, monitor, err)) return false;
     bool sorted = false;
     for (size_t r = 0; r < layout->run_count; r++)
-        if (!sort_run(layout, layout->runs[r], &sorted, err)) return false;
+        if (!sort_run(arena, layout, layout->runs[r], &sorted, err)) return false;
     if (sorted) notice(monitor, "Some rows were out of order, and were sorted by time.");
     return true;
 }

@@ -12,7 +12,9 @@ typedef struct {
     uint32_t table, row;
 } Origin;
 
-/* The columns of labels that sort a table's rows. Each is nullptr to find it, or "none". */
+#define NO_COLUMN "none"
+
+/* The columns of labels that sort a table's rows. Each is nullptr to find it, or NO_COLUMN. */
 typedef struct {
     const char *run;      /* tells the runs apart; several are joined by commas */
     const char *variable; /* in long form, names the quantity that each row holds */

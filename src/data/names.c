@@ -11,18 +11,27 @@ static const char *trimmed(Arena *arena, const char *begin, const char *end) {
     return copy ? text_trim(memcpy(copy, begin, (size_t)(end - begin))) : "";
 }
 
+/* Where a unit's bracket opens, or the text ends. East Asian keyboards give wide brackets. */
+static const char *opening_bracket(const char *text) {
+    const char *plain = text + strcspn(text, "(["), *wide = strstr(text, "\uff08");
+    return wide && wide < plain ? wide : plain;
+}
+
 /* Loggers write "Temp, °C (S/N: 1234)": brackets that hold "key: value" are a note, not a unit. */
 void split_unit(Arena *arena, Column *column) {
     const char *header = column->header, *end = header + strlen(header);
-    const char *open = header + strcspn(header, "([");
+    const char *open = opening_bracket(header);
     column->name = header;
     column->unit = "";
-    if (open == header || open == end || !strchr(")]", end[-1])) return;
+    if (open == header || open == end) return;
+    const char *inside = open + (*open == '(' || *open == '[' ? 1 : 3);
+    const char *close = end - inside >= 3 && !strcmp(end - 3, "\uff09") ? end - 3 : end - 1;
+    if (close == end - 1 && !strchr(")]", *close)) return;
     const char *comma = memchr(header + 1, ',', (size_t)(open - header - 1));
     bool noted = comma && strstr(open, ": ");
     const char *name = trimmed(arena, header, noted ? comma : open);
     if (*name) column->name = name;
-    column->unit = noted ? trimmed(arena, comma + 1, open) : trimmed(arena, open + 1, end - 1);
+    column->unit = noted ? trimmed(arena, comma + 1, open) : trimmed(arena, inside, close);
 }
 
 /* Whether the name's first word is one of `words`. A capital may start a word, as in SubjectID. */
@@ -72,6 +81,18 @@ int time_name_rank(const char *name) {
     return likely ? RANK_LIKELY + lower_case : RANK_NONE;
 }
 
+int time_header_rank(const char *header) {
+    Phrase name;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)(opening_bracket(header) - header), header);
+    return time_name_rank(text_trim(name.text));
+}
+
+bool table_names_time(const Table *table) {
+    for (int c = 0; c < table->width; c++)
+        if (time_name_rank(table->columns[c].name) >= RANK_LIKELY) return true;
+    return false;
+}
+
 const char *time_unit_of(const char *name, const char *unit) {
     if (unit && *unit) return unit;
     if (!name) return "";
@@ -103,6 +124,11 @@ bool names_values(const char *name) {
 bool names_row_numbers(const char *name) {
     return word_index("c1|rownames|row|index|idx|id|no|no.|nr|#|sample|Unnamed: 0|X.1|obs|record",
                       name) >= 0;
+}
+
+bool names_summary(const char *name) {
+    return word_index("total|totals|grand total|sum|mean|average|avg|median|sd|std|stdev", name) >=
+           0;
 }
 
 bool names_counter(const char *name) {

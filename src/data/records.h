@@ -1,4 +1,4 @@
-/* Text split into records of cells, by whichever separator it uses. */
+/* Rows of cells as a file holds them, before anything is known of headers or columns. */
 #pragma once
 
 #include "base/files.h"
@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
+constexpr size_t MAX_TABLE_BYTES = (size_t)4 << 30;
 constexpr int MAX_ROWS = 50 * 1000 * 1000;
 constexpr int MAX_COLUMNS = 4096;
 
@@ -21,16 +22,18 @@ typedef struct {
 typedef struct {
     Record *at;
     size_t count;
-    char separator; /* ' ' stands for any run of spaces and tabs */
+    char separator;       /* ' ' stands for any run of spaces and tabs */
+    uint32_t stray_quote; /* the first line with a quote that opens no cell, or 0 */
 } Records;
 
-/* Writes the cells over `text`. Blank lines give no record. */
-[[nodiscard]] bool records_split(Arena *arena, Bytes text, const char *path, int threads,
-                                 Records *records, Error *err);
+[[nodiscard]] bool fail_table_limit(const char *path, size_t line, Error *err);
 
 static inline const char *next_cell(const char *cell) {
     return cell + strlen(cell) + 1;
 }
+
+/* Up to the last cell that is not empty. */
+int record_width(const Record *record);
 
 /* "" past the record's end. */
 const char *record_cell(const Record *record, int column);

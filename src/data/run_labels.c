@@ -48,7 +48,7 @@ bool runs_take_trained_labels(const Layout *layout, Names trained, Monitor *moni
         const char *path = layout->tables.at[layout->origins[run->begin].table].path;
         const char *own = run->label + (layout->tables.count > 1 ? strlen(path) : 0);
         own += own != run->label && *own;
-        full.length = 0;
+        text_clear(&full);
         text_add(&full, "%s%s%s", path, *own ? ":" : "", own);
         int known = names_look_up(trained, exact, text_string(&full));
         if (known < 0 && (known = owner_of(&endings, text_string(&full), strlen(path))) >= 0 &&

@@ -1,45 +1,16 @@
 #include "data/table.h"
 
-#include "base/digits.h"
-#include "base/encoding.h"
 #include "base/numbers.h"
 #include "data/cell.h"
-#include "data/header.h"
 #include "data/names.h"
+#include "data/stamp.h"
 #include "jobs/jobs.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
-constexpr size_t MAX_TABLE_BYTES = (size_t)4 << 30;
-
 constexpr int BLOCK_ROWS = 8192;
-
-/* Most cells settle the matter: 0,5 and 1.25 can be read only one way. */
-[[nodiscard]] static bool choose_decimal(Table *table, char separator, Error *err) {
-    size_t points = 0, commas = 0;
-    const Record *unsure_row = nullptr;
-    const char *unsure = nullptr;
-    for (size_t r = 0; r < table->row_count && points + commas < 1000; r++) {
-        const char *cell = table->rows[r].cells;
-        for (int c = 0; c < table->rows[r].count; c++, cell = next_cell(cell)) {
-            double value;
-            if (!strpbrk(cell, ",.")) continue;
-            bool point = cell_number(cell, '.', &value), comma = cell_number(cell, ',', &value);
-            points += point && !comma;
-            commas += comma && !point;
-            if (point && comma && !unsure && strchr(cell, ','))
-                unsure = cell, unsure_row = table->rows + r;
-        }
-    }
-    table->decimal = commas > points || (unsure && !points && separator == ';') ? ',' : '.';
-    if (points || commas || !unsure || separator == ';') return true;
-    return fail(err, ODEFIT_BAD_DATA,
-                "%s:%u: the comma in '%s' could mark decimals or thousands; say which with "
-                "--decimal comma or --decimal point",
-                table->path, unsure_row->line, unsure);
-}
 
 static double read_cell(const Table *table, const char *cell, Column *column, size_t row) {
     double number;
@@ -56,22 +27,41 @@ static void add_counts(Column *whole, const Column *part) {
     whole->filled += part->filled;
 }
 
+/* Most cells are like -12.345. Up to 15 digits and their power of ten are exact doubles, so one
+ * division rounds correctly (Clinger, 1990). Returns the cell's end, or nullptr for any other cell.
+ */
+static const char *read_short_decimal(const char *cell, char decimal, double *value) {
+    static const double TENS[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    bool negative = *cell == '-';
+    const char *first = cell + negative, *at = first;
+    uint64_t digits = 0;
+    for (; (unsigned)(*at - '0') < 10; at++)
+        digits = 10 * digits + (unsigned)(*at - '0');
+    const char *fraction = at + (*at == decimal);
+    ptrdiff_t whole = at - first;
+    for (at = fraction; (unsigned)(*at - '0') < 10; at++)
+        digits = 10 * digits + (unsigned)(*at - '0');
+    if (*at || !whole || whole + (at - fraction) >= COUNT_OF(TENS)) return nullptr;
+    *value = copysign((double)(int64_t)digits / TENS[at - fraction], -negative);
+    return at;
+}
+
 [[nodiscard]] static bool read_block(Job *job, const void *context) {
     const Table *table = context;
     Column *counts = NEW(&job->arena, Column, table->width);
     size_t first = job->index * BLOCK_ROWS;
     for (size_t r = first; counts && r < min_size(first + BLOCK_ROWS, table->row_count); r++) {
         const char *cell = table->rows[r].cells;
+        int cells = table->rows[r].count;
         for (int c = 0; c < table->width; c++) {
-            double *number = table->columns[c].numbers + r;
-            *number = NAN;
-            if (c >= table->rows[r].count) continue;
-            const char *end = cell + strlen(cell);
-            bool plain =
-                table->decimal == '.' && read_exact(cell, end, number) == end && isfinite(*number);
-            if (!plain) *number = read_cell(table, cell, counts + c, r);
-            counts[c].filled += !isnan(*number);
-            cell = end + 1;
+            double number = NAN;
+            const char *end =
+                c < cells ? read_short_decimal(cell, table->decimal, &number) : nullptr;
+            if (c < cells && !end) number = read_cell(table, cell, counts + c, r);
+            if (c < cells) cell = end ? end + 1 : next_cell(cell);
+            table->columns[c].numbers[r] = number;
+            counts[c].filled += !isnan(number);
         }
     }
 #pragma omp critical(column_counts)
@@ -80,32 +70,86 @@ static void add_counts(Column *whole, const Column *part) {
     return true;
 }
 
+/* "21.5 °C" or "40%" in every cell that is filled. "1a" and "10mM" are more likely labels. */
+static void read_quantities(Table *table, int index) {
+    Column *column = table->columns + index;
+    const char *first = table_cell(table, column->first_unreadable, index);
+    double value;
+    const char *unit = cell_quantity(first, table->decimal, &value);
+    if (!unit || *column->unit || strpbrk(unit, " ,") ||
+        (unit[-1] != ' ' && *unit != '%' && !strstr(unit, "\u00b0")) || is_stamp(first))
+        return;
+    size_t r = 0;
+    for (; r < table->row_count; r++) {
+        const char *cell = table_cell(table, r, index),
+                   *own = cell_quantity(cell, table->decimal, column->numbers + r);
+        if (own ? strcmp(own, unit) != 0 : !cell_is_missing(cell)) break;
+    }
+    if (r < table->row_count) {
+        fill(column->numbers, r + 1, NAN);
+        return;
+    }
+    column->unit = unit;
+    column->filled = column->unreadable;
+    column->unreadable = 0;
+}
+
 bool table_read_numbers(Arena *arena, Table *table, int threads, Error *err) {
     JobList jobs = {
         .count = ceil_div(table->row_count, BLOCK_ROWS), .run = read_block, .context = table};
-    for (Column *column = table->columns; column != table->columns + table->width; column++) {
-        column->numbers = NEW(arena, double, table->row_count);
-        column->filled = column->unreadable = 0;
+    /* One block, which is large enough for huge pages more often than each column is. */
+    size_t stride =
+        table->row_count | 8; /* no power of two, or the columns would share cache sets */
+    double *numbers = NEW(arena, double, (stride * (size_t)table->width));
+    if (!arena_ok(arena, err)) return false;
+    for (int c = 0; c < table->width; c++) {
+        table->columns[c].numbers = numbers + stride * (size_t)c;
+        table->columns[c].filled = table->columns[c].unreadable = 0;
     }
-    return arena_ok(arena, err) &&
-           jobs_run(&(Executor){threads, .monitor = &(Monitor){}}, &jobs, err);
+    if (!jobs_run(&(Executor){threads, .monitor = &(Monitor){}}, &jobs, err)) return false;
+    for (int c = 0; c < table->width; c++)
+        if (table->columns[c].unreadable && !table->columns[c].filled) read_quantities(table, c);
+    return true;
 }
 
-bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settings, Table *table,
-                 Error *err) {
-    Records records;
-    *table = (Table){.path = text_format(arena, "%s", path),
-                     .decimal = settings.decimal == DECIMAL_COMMA ? ',' : '.'};
-    return records_split(arena, text, path, settings.threads, &records, err) &&
-           header_read(arena, records, table, err) &&
-           (settings.decimal != DECIMAL_DETECT || choose_decimal(table, records.separator, err)) &&
-           table_read_numbers(arena, table, settings.threads, err);
+void table_notice(Arena *arena, Table *table, const char *format, ...) {
+    Names notices = {}; /* a new list, as copies of a table share the old one */
+    for (int i = 0; i < table->notices.count; i++)
+        names_add(arena, &notices, table->notices.at[i]);
+    va_list args;
+    va_start(args, format);
+    names_add(arena, &notices, text_vformat(arena, format, args));
+    va_end(args);
+    table->notices = notices;
 }
 
-bool table_read(Arena *arena, const char *path, ReadSettings settings, Table *table, Error *err) {
-    Bytes text;
-    return file_read_text(arena, path, settings.encoding, MAX_TABLE_BYTES, &text, err) &&
-           table_parse(arena, text, file_label(path), settings, table, err);
+bool table_add_column(Arena *arena, Table *table, Column column, const char *const *cells,
+                      Error *err) {
+    int width = table->width;
+    if (width == MAX_COLUMNS) return fail_table_limit(table->path, table_top_line(table), err);
+    RecordWriter writer = {.pool.arena = arena};
+    Column *columns = NEW(arena, Column, width + 1);
+    const char **row = NEW(arena, const char *, width + 1);
+    column.numbers = NEW(arena, double, table->row_count);
+    for (size_t r = 0; !arena->failed && r < table->row_count; r++) {
+        record_cells(table->rows + r, width, row);
+        row[width] = cells[r];
+        records_add(&writer, row, width + 1, table->rows[r].line);
+        column.filled += !isnan(column.numbers[r] = read_cell(table, cells[r], &column, r));
+    }
+    if (!arena_ok(arena, err)) return false;
+    table->columns = memcpy(columns, table->columns, (size_t)width * sizeof *columns);
+    table->columns[table->width++] = column;
+    table->rows = writer.records.at;
+    return true;
+}
+
+Phrase table_number_text(const Table *table, double value) {
+    Phrase text;
+    snprintf(text.text, sizeof text.text, "%.15g", value);
+    char *point = strchr(text.text, '.');
+    if (point) *point = table->decimal;
+    return text;
 }
 
 int table_find(const Table *table, const char *name) {

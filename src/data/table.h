@@ -22,7 +22,8 @@ typedef struct {
     uint32_t header_line; /* 0 if there is no header */
     size_t skipped_lines; /* of titles, comments and totals */
     char decimal;
-    Names notices; /* of how it was read */
+    bool unordered; /* time that falls back is no sign of a new run */
+    Names notices;  /* of how it was read */
 } Table;
 
 typedef struct {
@@ -45,9 +46,19 @@ typedef struct {
 
 [[nodiscard]] bool table_read(Arena *arena, const char *path, ReadSettings settings, Table *table,
                               Error *err);
-/* Parses UTF-8 text, which it overwrites. */
-[[nodiscard]] bool table_parse(Arena *arena, Bytes text, const char *path, ReadSettings settings,
+/* Parses a file's bytes, which are one of the arena's allocations, and may overwrite or free them.
+ */
+[[nodiscard]] bool table_parse(Arena *arena, Bytes raw, const char *path, ReadSettings settings,
                                Table *table, Error *err);
+
+PRINTF_LIKE(3) void table_notice(Arena *arena, Table *table, const char *format, ...);
+
+/* Adds a last column, with a cell for each row. What the table pointed to is left as it was. */
+[[nodiscard]] bool table_add_column(Arena *arena, Table *table, Column column,
+                                    const char *const *cells, Error *err);
+
+/* A computed number as a cell of this table, without the last digits' rounding errors. */
+Phrase table_number_text(const Table *table, double value);
 
 /* Fills each column's numbers from its cells. */
 [[nodiscard]] bool table_read_numbers(Arena *arena, Table *table, int threads, Error *err);
@@ -67,6 +78,10 @@ int table_find(const Table *table, const char *name);
 
 /* Whether the column goes up by one from row to row, as row numbers do. */
 bool table_counts_rows(const Table *table, int column);
+
+static inline bool column_holds_text(const Column *column) {
+    return column->unreadable > column->filled;
+}
 
 /* The line that a message about the columns should point to. */
 static inline uint32_t table_top_line(const Table *table) {

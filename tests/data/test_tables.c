@@ -1,17 +1,4 @@
-#include "fixtures.h"
-
-static Dataset read_with(const char *csv, const char *settings) {
-    Dataset dataset;
-    notices.length = 0;
-    assert_ok(try_dataset(csv, nullptr, settings, &dataset));
-    return dataset;
-}
-
-static void assert_refused(const char *csv, const char *settings, const char *message) {
-    Dataset dataset;
-    assert_false(try_dataset(csv, nullptr, settings, &dataset));
-    assert_contains(err.message, message);
-}
+#include "data/reading.h"
 
 /* Each of these is t = 0, 0.5, 1; x = 1.5, empty, 1200; y = -2, 3, 4. */
 TEST(files_as_people_save_them_read_alike) {
@@ -29,6 +16,9 @@ TEST(files_as_people_save_them_read_alike) {
         "\"t\" \"x\" \"y\"\n\"1\" 0 1.5 -2\n\"2\" 0.5 NA 3\n\"3\" 1 1200 4\n",
         "#\n#,t,x,note,y,rate\n0,0,1.5,ok,-2,4\n1,0.5,,\"a, b\",3,4\n2,1,1200,,4,4\n",
         "run,t,x,y\na,0,1.5,-2\na,0.5,,3\na,1,1200,4\nTotal,1.5,1201.5,5\nMean,0.5,600,1.7\n",
+        "t,x,y\n0,1.5,(2.0)\n0.5,,3\n1,1200,4\n```\n",
+        "t,x\uff08m\uff09,y\n0,1.5,2-\n0.5,,3\n1,1200,4\n",
+        "t,x,y\n0,1.5 V,-2%\n0.5,,3%\n1,1200 V,4%\n",
         "t,x,y\n1,1200,4\n0.5,,3\n0,1.5,-2\n",
         "t,x,y\n0.5,,3\n0,1.5,-2\n1,1200,4\n"};
     const double expected[] = {1.5, -2, NAN, 3, 1200, 4};
@@ -53,7 +43,7 @@ TEST(bad_or_ambiguous_files_are_refused_with_their_line) {
     assert_refused("t,x\n0,1\n1,inf\n2,3\n", "", "data.csv:3");
     assert_refused("t,x\n0,1\n1,2,5\n2,3\n", "", "data.csv:3: this row has 3 cells");
     assert_refused("t,x\n0,1\n,2\n2,3\n", "", "data.csv:3: this row has no time");
-    assert_refused("t,x\n0,1\n1,\"2\n2,3\n", "", "data.csv:3: this quote");
+    assert_refused("t,x\n0,1\n1,\"2\n2,3\n", "", "data.csv:3: '\"2' in column 'x'");
     assert_refused("t,x,x\n0,1,2\n1,2,3\n", "", "two columns are named 'x'");
     assert_refused("t,x\n0,1\n1,2\n2,3\n0,4\n1,5\n2,6\n", "", "data.csv:5: time starts again");
     assert_refused("a,x\n0,1\n1,2\n", "", "--step");
@@ -131,6 +121,17 @@ TEST(a_long_file_is_split_in_pieces_with_its_lines_counted) {
     assert_int_equal(table->columns[1].first_unreadable, 999);
 }
 
+TEST(short_decimals_are_read_as_strtod_reads_them) {
+    Random random = {1};
+    Text csv = {.arena = &arena};
+    text_add(&csv, "t,x\n");
+    for (int row = 0; row < 20000; row++)
+        text_add(&csv, "%d,%.*f\n", row, row % 18, random_normal(&random) * pow(10, row % 11));
+    const Table *table = tables_of(text_string(&csv)).at;
+    for (size_t row = 0; row < table->row_count; row++)
+        assert_close(table->columns[1].numbers[row], strtod(table_cell(table, row, 1), nullptr), 0);
+}
+
 TEST(text_stays_text_in_a_spreadsheet) {
     Result *result = result_new(2);
     const char **texts = result_add_texts(result, "=cmd()");
@@ -146,4 +147,5 @@ RUN_TESTS(CASE(files_as_people_save_them_read_alike),
           CASE(times_of_every_form_give_their_steps), CASE(columns_get_their_roles),
           CASE(the_profile_finds_the_noise_and_the_time_scale),
           CASE(a_long_file_is_split_in_pieces_with_its_lines_counted),
+          CASE(short_decimals_are_read_as_strtod_reads_them),
           CASE(text_stays_text_in_a_spreadsheet))

@@ -1,29 +1,37 @@
 /* From a file's bytes to the view that a fit would search. */
-#include "base/encoding.h"
 #include "fit/dataset.h"
 #include "select/view.h"
 
 #include "fuzz.h"
+
+/* UDUNITS-2's parser keeps the last word of a unit that has a syntax error. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier, misc-use-internal-linkage): the sanitizer's name */
+[[gnu::visibility("default")]] const char *__lsan_default_suppressions(void) {
+    return "leak:libudunits2";
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Arena arena = {};
     Error err = {};
     Monitor monitor = {};
     Options options = options_defaults();
-    Bytes text;
     Table table;
     Dataset dataset;
     View view;
     options.step = size % 5 ? 0 : 0.5;
-    if (bytes_to_text(&arena, bytes_of(&arena, data, size), size % 4 ? "UTF-8" : nullptr, "data",
-                      &text, &err) &&
-        table_parse(&arena, text, "data", options.read, &table, &err) &&
+    options.read.orientation = size % 13 ? TIMES_DETECT : TIMES_ACROSS;
+    options.time_zone = size % 3 ? nullptr : "Europe/Berlin";
+    options.time_unit = size % 7 ? nullptr : "h";
+    options.variable = size % 11 ? nullptr : "2";
+    options.run = size % 17 ? nullptr : "1,2";
+    if (table_parse(&arena, bytes_of(&arena, data, size), "data", options.read, &table, &err) &&
         dataset_for_training(&arena, (Tables){&table, 1}, &options, &monitor, &dataset, &err)) {
         Problem problem = {.equations = &dataset.equations,
                            .series = &dataset.series,
                            .profile = &dataset.profile,
                            .wishes = options.wishes};
-        require(dataset.series.rows == table.row_count && view_make(&arena, &problem, &view, &err));
+        require(dataset.series.rows == dataset.layout.tables.at->row_count &&
+                view_make(&arena, &problem, &view, &err));
     } else {
         require(err.status != ODEFIT_OK && *err.message);
     }
