@@ -17,3 +17,10 @@ if(NOT ODEFIT_KERNELS_ONLY)
   enable_language(CXX)
   require_compiler(CXX)
 endif()
+
+# Left alone, clang would take the C++ library of the distribution's GCC, which may be older.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  execute_process(COMMAND g++ -print-libgcc-file-name OUTPUT_VARIABLE libgcc COMMAND_ERROR_IS_FATAL ANY)
+  cmake_path(GET libgcc PARENT_PATH gcc_directory)
+  string(APPEND CMAKE_CXX_FLAGS " --gcc-install-dir=${gcc_directory}")
+endif()

@@ -4,6 +4,7 @@ auditwheel copies in each library that manylinux does not promise, under a name 
 are Debian's, so dpkg knows their licences. `-C bundle=false` leaves them on the system.
 """
 
+import os
 import re
 import shutil
 import subprocess
@@ -29,6 +30,10 @@ __all__ = [
     "get_requires_for_build_sdist",
     "get_requires_for_build_wheel",
 ]
+
+# Otherwise scikit-build-core names the compiler that built Python, which may be old or absent.
+os.environ.setdefault("CC", "cc")
+os.environ.setdefault("CXX", "c++")
 
 
 def _run(module: str, *arguments: object) -> None:
