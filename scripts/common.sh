@@ -3,10 +3,9 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# What cmake/dependencies.cmake looks for, and the run-time library of OpenMP that packages use.
-LIBRARIES=(libopenblas-dev liblapacke-dev libsleef-dev libjansson-dev libcsv-dev libuchardet-dev
-    libminizip-dev zlib1g-dev libmagic-dev libudunits2-dev libexpat1-dev
-    libsuitesparse-dev libgomp1)
+# What cmake/dependencies.cmake looks for, and then what is needed only at run time.
+LIBRARIES=(libopenblas-dev liblapacke-dev libsleef-dev libjansson-dev libminizip-dev zlib1g-dev
+    libmagic-dev libudunits2-dev libexpat1-dev libsuitesparse-dev libgomp1 tzdata)
 
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi

@@ -50,7 +50,7 @@ def _add_licences(tree: Path, libraries: str) -> None:
     listing = tree / "bundled.txt"
     patterns = [str(Path(line).resolve()) for line in listing.read_text().splitlines()]
     listing.unlink()
-    for copy in tree.glob("odefit.libs/*"):  # libcsv-0123abcd.so.3 was libcsv.so.3
+    for copy in tree.glob("odefit.libs/*"):  # libgomp-0123abcd.so.1 was libgomp.so.1
         patterns.append(f"*/{libraries}/*" + re.sub(r"(-[0-9a-f]{8})+\.so", ".so", copy.name))
     folder = next(tree.glob("*.dist-info")) / "licenses"
     for package in set().union(*map(_owners, patterns)):

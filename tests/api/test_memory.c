@@ -7,7 +7,7 @@
 
 static long made, doomed, held;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+/* NOLINTBEGIN(bugprone-reserved-identifier, misc-use-internal-linkage): the linker's names */
 void *__real_calloc(size_t count, size_t size);
 void __real_free(void *block);
 
@@ -28,7 +28,7 @@ void __wrap_free(void *block) {
     held -= block != nullptr;
     __real_free(block);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(bugprone-reserved-identifier, misc-use-internal-linkage) */
 
 static void *spared_malloc(size_t size) {
     return __real_calloc(1, size);

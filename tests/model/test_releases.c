@@ -26,11 +26,13 @@ static odefit_result *forecast(const char *stem, const char *warmup) {
     return result;
 }
 
-/* The cell of the next line; nullptr after the last line. */
+/* The cell of the next line. */
 static const char *read_cell(FILE *csv, size_t column, char line[LONGEST_LINE]) {
-    char *rest = fgets(line, LONGEST_LINE, csv), *cell = nullptr;
+    if (!fgets(line, LONGEST_LINE, csv)) stop("the recorded forecast has too few rows\n");
+    char *rest = line, *cell = nullptr;
     for (size_t c = 0; c <= column; c++)
         cell = strsep(&rest, ",\n");
+    if (!cell) stop("the recorded forecast has too few columns\n");
     return cell;
 }
 
@@ -45,7 +47,6 @@ static void assert_column_as_recorded(const odefit_result *result, size_t column
     assert_string_equal(read_cell(csv, column, line), odefit_result_name(result, column));
     for (size_t row = 0; row < odefit_result_rows(result); row++) {
         const char *cell = read_cell(csv, column, line);
-        if (!cell) stop("%s has only %zu rows\n", path, row);
         if (texts) {
             assert_string_equal(texts[row], cell);
             continue;
@@ -55,7 +56,7 @@ static void assert_column_as_recorded(const odefit_result *result, size_t column
         low = fmin(low, recorded), high = fmax(high, recorded);
         worst = fmax(worst, fabs(numbers[row] - recorded));
     }
-    assert_null(read_cell(csv, column, line));
+    assert_int_equal(fgetc(csv), EOF);
     fclose(csv);
     if (!texts && worst > TOLERANCE * (high - low))
         stop("%s: %s is off by %g of its range\n", path, odefit_result_name(result, column),

@@ -46,7 +46,7 @@ class Wheel(unittest.TestCase):
         copies = [re.match("lib[a-z]+", path.name)[0] for path in COPIES.iterdir()]
         for name in [*copies, "libopenblas", "libudunits2-data"]:
             self.assertTrue(any(package.startswith(name) for package in packages), name)
-        self.assertIn("LGPL-2.1", [file.name for file in files])
+        self.assertIn("GPL-3", [file.name for file in files])
 
     def test_loading_it_starts_no_thread(self):
         code = f"import ctypes, os; ctypes.CDLL('{NATIVE}/libodefit.so')"
