@@ -20,6 +20,7 @@ static size_t ascii_prefix(Bytes raw) {
     constexpr size_t BLOCK = 256; /* with no early exit within one, so that it is vectorised */
     const signed char *bytes = (const signed char *)raw.at;
     size_t at = 0;
+    if (raw.length && *bytes <= 0) return 0;
     for (; at + BLOCK <= raw.length; at += BLOCK) {
         unsigned char others = 0;
         for (size_t i = 0; i < BLOCK; i++)
@@ -73,13 +74,26 @@ bool encoding_detect(Bytes raw, const char *label, const char **encoding, Error 
                 label, line_at(text->at, text->at + text->length), encoding);
 }
 
+/* UTF-8 stays where it is, and is checked as far as its last byte that is not ASCII. */
+[[nodiscard]] static bool check_utf8(Bytes raw, const char *label, Error *err) {
+    Bytes part = {raw.at, 0}, copy;
+    for (size_t at = 0; (at += ascii_prefix((Bytes){raw.at + at, raw.length - at})) < raw.length;)
+        part.length = ++at;
+    Arena arena = {};
+    bool ok = convert(&arena, part, "UTF-8", label, &copy, err);
+    arena_free(&arena);
+    return ok;
+}
+
 bool bytes_to_text(Arena *arena, Bytes raw, const char *encoding, const char *label, Bytes *text,
                    Error *err) {
     static const char BYTE_ORDER_MARK[] = "\ufeff";
     if (!raw.length) return fail(err, ODEFIT_BAD_DATA, "%s: the file is empty", label);
     *text = raw;
     bool ok = (encoding || encoding_detect(raw, label, &encoding, err)) &&
-              (!encoding || convert(arena, raw, encoding, label, text, err));
+              (!encoding ||
+               (strcasecmp(encoding, "UTF-8") ? convert(arena, raw, encoding, label, text, err)
+                                              : check_utf8(raw, label, err)));
     if (ok && !strncmp(text->at, BYTE_ORDER_MARK, 3))
         memmove(text->at, text->at + 3, (text->length -= 3) + 1);
     return ok;

@@ -19,10 +19,10 @@ static int clock_beside(const Table *table, int column) {
     return -1;
 }
 
-/* Whatever its name, the first column may have stamps or a unit of time. */
-static bool holds_times(const Table *table) {
-    return table->columns->unreadable ? is_stamp(table_cell(table, 0, 0))
-                                      : seconds_in_unit(table->columns->unit) > 0;
+/* Whatever its name, a column may have stamps, or come first and have a unit of time. */
+static bool holds_times(const Table *table, int c) {
+    return table->columns[c].unreadable ? is_stamp(table_cell(table, 0, c))
+                                        : !c && seconds_in_unit(table->columns->unit) > 0;
 }
 
 [[nodiscard]] static bool find_column(const Table *table, int *found, Error *err) {
@@ -30,7 +30,7 @@ static bool holds_times(const Table *table) {
     int rival = -1;
     for (int c = 0; c < table->width; c++) {
         int rank = time_name_rank(table->columns[c].name);
-        if (!c && rank < RANK_FIRST_COLUMN && holds_times(table)) rank = RANK_FIRST_COLUMN;
+        if (max_int(rank, best) < RANK_CONTENT && holds_times(table, c)) rank = RANK_CONTENT;
         if (rank && clock_beside(table, c) >= 0) rank = RANK_DATE_AND_CLOCK;
         if (rank == best) rival = c;
         if (rank > best) best = rank, *found = c, rival = -1;

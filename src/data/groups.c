@@ -139,13 +139,14 @@ static Disorder disorder_of(const Search *self, const int *group, int count) {
 }
 
 /* Splits each of the groups by a column's labels. Returns how many there are then. */
-static int refine(const Search *self, const int *group, int column, int *finer) {
+static int refine(const Search *self, const int *group, int count, int column, int *finer) {
     Arena scratch = {};
     Groups labels = groups_of(&scratch, self->table, column);
     Pool pool = {.arena = &scratch};
     Names pairs = {};
     NameIndex index = {};
-    for (size_t r = 0; !scratch.failed && r < self->rows; r++) {
+    if (count == 1 && !scratch.failed) memcpy(finer, labels.of_row, self->rows * sizeof *finer);
+    for (size_t r = 0; count > 1 && !scratch.failed && r < self->rows; r++) {
         char pair[32];
         if (r && group[r] == group[r - 1] && labels.of_row[r] == labels.of_row[r - 1]) {
             finer[r] = finer[r - 1];
@@ -157,7 +158,7 @@ static int refine(const Search *self, const int *group, int column, int *finer) 
     }
     self->arena->failed |= scratch.failed;
     arena_free(&scratch);
-    return pairs.count;
+    return count == 1 ? labels.labels.count : pairs.count;
 }
 
 /* Whole numbers from 0 or 1, in order, as an unnamed column that counts the runs has. */
@@ -197,7 +198,7 @@ static int best_column(const Search *self, const TimeColumn *time, int *group, D
         if (c == time->column || c == time->clock_column ||
             !may_label_runs(self, column, disorder->groups == 1))
             continue;
-        int count = refine(self, group, c, finer);
+        int count = refine(self, group, disorder->groups, c, finer);
         if (self->arena->failed) break;
         Disorder after = disorder_of(self, finer, count);
         size_t cost =
@@ -205,7 +206,7 @@ static int best_column(const Search *self, const TimeColumn *time, int *group, D
         if (cost < lowest && explains(self, *disorder, after, names_runs(column->name)))
             best = c, lowest = cost, least = after;
     }
-    if (best >= 0 && refine(self, group, best, finer))
+    if (best >= 0 && refine(self, group, disorder->groups, best, finer))
         memcpy(group, finer, self->rows * sizeof *group);
     *disorder = least;
     return best;
@@ -231,9 +232,31 @@ static bool is_plain(const Table *table, const TimeColumn *time, int column) {
     return !named && rises;
 }
 
-bool run_column_find(Arena *arena, Table *table, const TimeColumn *time, Monitor *monitor,
-                     int *column, Error *err) {
-    if (!time->raw || is_plain(table, time, *column)) return true;
+/* Text that changes in most rows, among a few labels, may be groups that are logged in turn. But it
+ * may also be the day of the week. */
+static void notice_turns(const Table *table, Monitor *monitor) {
+    constexpr size_t SAMPLE = 60;
+    size_t rows = min_size(table->row_count, SAMPLE);
+    for (int c = 0; c < table->width; c++) {
+        const char *seen[SAMPLE], *last = "";
+        Names labels = {seen, 0};
+        size_t changes = 0;
+        for (size_t r = 0; r < rows && table->columns[c].unreadable == table->row_count; r++) {
+            const char *label = table_cell(table, r, c);
+            if (names_find(labels, label) < 0) seen[labels.count++] = label;
+            changes += strcmp(label, last) != 0;
+            last = label;
+        }
+        if (4 * changes > 3 * rows && 3 * (size_t)labels.count <= rows && !is_stamp(last))
+            notice(monitor,
+                   "The labels of '%s' in %s take turns, and their rows are pooled. If they are "
+                   "runs, give --run with that column; if quantities, --long.",
+                   table->columns[c].name, table->path);
+    }
+}
+
+[[nodiscard]] static bool search_labels(Arena *arena, Table *table, const TimeColumn *time,
+                                        Monitor *monitor, int *column, Error *err) {
     Arena scratch = {};
     Search search = {&scratch,
                      table,
@@ -260,5 +283,14 @@ bool run_column_find(Arena *arena, Table *table, const TimeColumn *time, Monitor
            "Each label of '%s' in %s is taken as a run. If they name quantities, give --long with "
            "that column; --run names other columns, or none.",
            table->columns[*column].name, table->path);
+    return true;
+}
+
+bool run_column_find(Arena *arena, Table *table, const TimeColumn *time, Monitor *monitor,
+                     int *column, Error *err) {
+    if (time->raw && !is_plain(table, time, *column) &&
+        !search_labels(arena, table, time, monitor, column, err))
+        return false;
+    if (*column < 0) notice_turns(table, monitor);
     return true;
 }

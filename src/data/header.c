@@ -75,7 +75,8 @@ static int values_within(const Record *record, Shape shape) {
 
 /* "x-axis,1" above "second,Volt" is the header, though it holds a number. */
 static bool has_units_below(const Record *record) {
-    return time_header_rank(record->cells) && seconds_in_unit(record[1].cells) > 0;
+    return (time_header_rank(record->cells) || word_index("x|source", record->cells) >= 0) &&
+           seconds_in_unit(record[1].cells) > 0;
 }
 
 /* The header is one of the last three full records above the data: the highest that names a time
@@ -90,8 +91,8 @@ static const Record *find_header(const Record *first, const Record *data, Shape 
             break;
         if (!nearest) nearest = record;
         if (!values_within(record, shape) && seen < 2 && !named) wordy = record;
-        if (names_a_time(record) &&
-            (!named || (seen == 1 && (!values_within(record, shape) || has_units_below(record)))))
+        if (seen == 1 && has_units_below(record)) return record;
+        if (names_a_time(record) && (!named || (seen == 1 && !values_within(record, shape))))
             named = record;
         seen++;
     }
@@ -101,7 +102,7 @@ static const Record *find_header(const Record *first, const Record *data, Shape 
 /* "# t, x, y" just above the data, as NumPy writes it. */
 static const Record *commented_header(Record *record, Shape shape) {
     Record bare = *record;
-    bare.cells += strspn(bare.cells, "# ");
+    bare.cells += strspn(bare.cells, "#% ");
     if (!*bare.cells && bare.count > 1) bare.cells++, bare.count--;
     if (!record->comment || bare.count < shape.width || record_width(&bare) > shape.width + 1 ||
         census(&bare).values)
@@ -168,18 +169,28 @@ static bool is_summary(const Record *record) {
     return false;
 }
 
+static bool is_title(const Record *record, Shape shape) {
+    return record_width(record) == 1 && shape.width > 1 && !isdigit((unsigned char)*record->cells);
+}
+
+/* A plate reader that is stopped early writes its first time in each row that is left. */
+static bool is_filler(const Record *record, const Record *data, Shape shape) {
+    return shape.width > 1 && record_width(record) == 1 && !strcmp(record->cells, data->cells);
+}
+
 /* Closing remarks stand alone on their lines, or below a blank one. */
 static Record *end_of_data(const Record *data, Record *end, Shape shape) {
     Record *last = end - 1;
-    while (last > data && (!is_data(last, shape) || is_summary(last)))
+    while (last > data &&
+           (!is_data(last, shape) || is_summary(last) || is_filler(last, data, shape)))
         last--;
     for (Record *record = last + 1; record < end; record++) {
-        bool remark =
-            record_width(record) == 1 && shape.width > 1 && !isdigit((unsigned char)*record->cells);
         if (record->line > record[-1].line + 1 &&
             !(is_full(record, shape) && census(record).values > 1))
             break;
-        if (!remark && !record->comment && !is_summary(record)) last = record;
+        if (!is_title(record, shape) && !is_filler(record, data, shape) && !record->comment &&
+            !is_summary(record))
+            last = record;
     }
     return last + 1;
 }
@@ -198,6 +209,33 @@ static bool repeats_heading(const Record *record, const Record heading[2]) {
             same_cells(record, heading + i))
             return true;
     return false;
+}
+
+/* After a blank line, a title with no data below it starts another table, unless the header comes
+ * again. Returns that title, or `end`. */
+static Record *next_table(Record *data, Record *end, const Record heading[2], Shape shape) {
+    for (Record *record = data + 1; heading->cells && record + 1 < end; record++) {
+        if (record->line == record[-1].line + 1 || record->comment || !is_title(record, shape))
+            continue;
+        if (repeats_heading(record + 1, heading))
+            record->comment = true;
+        else if (record_width(record + 1) != shape.width || !is_data(record + 1, shape))
+            return record;
+    }
+    return end;
+}
+
+/* Where spaces separate the cells, "Time (s)" is still one header. */
+static void join_units(Record *record) {
+    char *cell = (char *)record->cells;
+    for (int left = record->count - 1; left > 0; left--) {
+        char *next = cell + strlen(cell) + 1;
+        if (*next && strchr("([", *next) && strchr(")]", next[strlen(next) - 1]) &&
+            isalpha((unsigned char)*cell))
+            next[-1] = ' ', record->count--;
+        else
+            cell = next;
+    }
 }
 
 [[nodiscard]] static bool take_rows(Table *table, Records records, const Record heading[2],
@@ -254,14 +292,28 @@ static Record *start_of_data(Record *first, Record *end, Shape shape) {
         data++;
     const Record *header = data == end ? nullptr : find_header(first, data, shape);
     if (header && names_a_time(header) && !census(header).values) return data;
+    Record *found = data;
     for (Record *record = data; record < end && record < data + SAMPLED_RECORDS; record++) {
         if (record->comment || census(record).values || record_width(record) < shape.width ||
             !names_a_time(record) || (header && same_cells(header, record)))
             continue;
-        for (Record *below = record + 1; below < end && below <= record + 3; below++)
-            if (is_data(below, shape)) return below;
+        Record *below = record + 1;
+        while (below < end && below < record + 3 && !is_data(below, shape))
+            below++;
+        if (below == end || !is_data(below, shape)) continue;
+        /* Rows that start with a word may be more settings, as below "X_Dimension,Time". */
+        if (!isalpha((unsigned char)*below->cells)) return below;
+        header = record;
+        found = below;
     }
-    return data;
+    return found;
+}
+
+void notice_other_table(Arena *arena, Table *table, uint32_t line) {
+    table_notice(
+        arena, table,
+        "Read only the first table in %s; to use the one at line %u, give it a file of its own.",
+        table->path, line);
 }
 
 bool header_read(Arena *arena, Records records, Table *table, Settings *settings, Error *err) {
@@ -272,6 +324,8 @@ bool header_read(Arena *arena, Records records, Table *table, Settings *settings
            *data = start_of_data(first, end, shape);
     if (data == end) return fail(err, ODEFIT_BAD_DATA, "%s: " NO_ROWS, table->path);
 
+    for (Record *record = first; records.separator == ' ' && record != data; record++)
+        if (record->count > shape.width) join_units(record);
     const Record *header = find_header(first, data, shape), *units = nullptr;
     if (!header && data != first) header = commented_header(data - 1, shape);
     /* Below the header come at most a row of units, and then data, readable or not. */
@@ -286,7 +340,8 @@ bool header_read(Arena *arena, Records records, Table *table, Settings *settings
     for (const Record *record = first; record != (header ? header : data); record++)
         settings_add_line(arena, settings, record);
     int named = header ? settings_add_heading(arena, settings, heading, shape.width) + shift : 0;
-    Record *last = end_of_data(data, end, shape);
+    Record *other = next_table(data, end, heading, shape), *last = end_of_data(data, other, shape);
+    if (other != end) notice_other_table(arena, table, other->line);
     table->header_line = header ? header->line : 0;
     table->width = header ? named : shape.width;
     table->skipped_lines +=

@@ -70,12 +70,20 @@ static const char *unit_end(const char *at) {
                : end;
 }
 
+/* As in "T: 20°C 68°F". */
+static const char *skip_other_unit(Line *line, const char *at) {
+    double number;
+    const char *end = value_end(at, true),
+               *unit = cell_quantity(piece(line, at, end), '.', &number);
+    return unit && *unit ? end : nullptr;
+}
+
 /* Returns what follows the pair, or nullptr if there is none here. */
 static const char *read_pair(Line *line, const char *at, bool may_lack_name) {
     Pair *pair = line->pairs + line->count++;
     size_t length = strcspn(at, ":=\t,;|");
     bool named = at[length] && strchr(":=", at[length]) && !strchr("+-.0123456789#:=", *at);
-    if (!named && !may_lack_name) return nullptr;
+    if (!named && !may_lack_name) return --line->count ? skip_other_unit(line, at) : nullptr;
     pair->name = named ? piece(line, at, at + length) : line->next;
     if (!named) line->next += 1 + sprintf(line->next, "c%d", line->count + 1);
     if (named) at += length + 1 + strspn(at + length + 1, " \t");

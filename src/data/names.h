@@ -12,8 +12,8 @@ int time_header_rank(const char *header);
 /* How surely a column holds the time. Within a kind of name, lower case ranks one higher. */
 enum : int {
     RANK_NONE,
-    RANK_CAPITAL_T, /* usually a temperature */
-    RANK_FIRST_COLUMN,
+    RANK_CAPITAL_T,   /* usually a temperature */
+    RANK_CONTENT,     /* only its cells or its unit say so */
     RANK_LIKELY,      /* Zeit, x-axis, Time_us */
     RANK_UNIT = 5,    /* Year */
     RANK_GENERAL = 7, /* Time */

@@ -136,6 +136,12 @@ static bool may_be_blank(char byte) {
     return (signed char)byte <= ' ';
 }
 
+/* Where spaces separate the cells, a comment's mark is a cell alone; MATLAB's is then one too. */
+static bool starts_comment(const Splitter *self, const char *cell) {
+    if (*cell != '#' && *cell != '%') return false;
+    return cell[1] ? cell_starts_comment(cell) : self->separator == ' ';
+}
+
 /* Adds one cell to the record, and returns the byte that ended it: 0 at the end of the text. */
 static char split_cell(Splitter *self) {
     self->at = past_blanks(self, self->at);
@@ -154,9 +160,7 @@ static char split_cell(Splitter *self) {
     }
     self->at = stop + 1;
     if (end == cell && !close && self->separator == ' ') return ender;
-    if (!self->record.count++)
-        self->record.comment =
-            *cell == '#' && (cell_starts_comment(cell) || (!cell[1] && self->separator == ' '));
+    if (!self->record.count++) self->record.comment = starts_comment(self, cell);
     self->filled |= end != cell;
     self->out = end + 1;
     return ender;
@@ -250,8 +254,11 @@ static double separator_merit(const Records *records, bool with_comments) {
         const char *cell = record->cells;
         if (record->comment && !with_comments) continue;
         for (int c = 0; c < record->count; c++, cell = next_cell(cell)) {
-            values += cell_is_value(cell);
-            cells += !cell_is_missing(cell);
+            bool value = cell_is_value(cell);
+            int weight =
+                1 + (value && strchr(cell, ' ') && strchr(cell, ':')); /* a date and a clock */
+            values += weight * value;
+            cells += weight * !cell_is_missing(cell);
         }
         if (!r) continue;
         pairs++;
@@ -267,13 +274,14 @@ static double separator_merit(const Records *records, bool with_comments) {
         Bytes sample = {.length = min_size(text.length, SAMPLE_BYTES)};
         sample.at = NEW(&arena, char, sample.length + 1);
         Records records = {.separator = *separator};
-        Error failure = {}; /* the wrong separator may give too many cells */
+        Error failure = {}; /* too many cells */
         if (sample.at) {
             memcpy(sample.at, text.at, sample.length);
             (void)split(&arena, sample, "", 1, &records, &failure);
         }
         /* Comments only break a tie, which there is if every row starts as "#2" does. */
         double merit = separator_merit(&records, false) + 1e-3 * separator_merit(&records, true);
+        if (failure.status == ODEFIT_BAD_DATA) merit = fmax(merit, 0.25); /* better than no split */
         if (merit > best) best = merit, *chosen = *separator;
         bool ok = failure.status == ODEFIT_NO_MEMORY ? fail_memory(err) : arena_ok(&arena, err);
         arena_free(&arena);

@@ -110,9 +110,10 @@ bool stamp_read(const char *text, const DateForm *form, Stamp *stamp) {
 
 bool is_stamp(const char *text) {
     /* Trying every form is slow, and most other cells are a whole line that did not split. */
-    if (strpbrk(text, ";|\t") || strchr(text, ',') != strrchr(text, ',') ||
-        strlen(text) > LONGEST_STAMP)
+    if (!strpbrk(text, "0123456789") || strpbrk(text, ";|\t=>") ||
+        strchr(text, ',') != strrchr(text, ',') || strlen(text) > LONGEST_STAMP)
         return false;
+    if (is_clock_alone(text)) return true;
     Stamp stamp;
     for (const DateForm *form = DATE_FORMS; form->pattern; form++)
         if (stamp_read(text, form, &stamp)) return true;

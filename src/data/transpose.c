@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "data/cell.h"
+#include "data/header.h"
 #include "data/names.h"
 #include "data/stamp.h"
 #include "data/units.h"
@@ -198,6 +199,11 @@ bool records_transpose(Arena *arena, Table *table, int orientation, Records *rec
                      "The times in %s run across line %u, so each row below it is a %s; "
                      "--orientation down reads it as it stands.",
                      table->path, block.times->line, runs ? "run" : "column");
+    const Record *other = block.end;
+    while (other != records->at + records->count &&
+           (!has_values(other, &block) || names_summary(other->cells)))
+        other++;
+    if (other != records->at + records->count) notice_other_table(arena, table, other->line);
     table->skipped_lines += records->count - rows;
     *records = writer.records;
     return arena_ok(arena, err);

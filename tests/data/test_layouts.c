@@ -33,6 +33,7 @@ TEST(text_keeps_its_letters_in_any_encoding) {
                  "", "D\u00e9bit [\u20ac] | 0=1 1=3");
     assert_told("Windows-1252");
     assert_reads("t,\xc4\xe0\n0,1\n1,3\n", "encoding windows-1251", "\u0414\u0430 | 0=1 1=3");
+    assert_refused("t,x\n0,1\n1,\xe9\n", "encoding utf-8", "data.csv:3: this is not UTF-8");
     for (int utf8 = 0; utf8 < 2; utf8++) {
         Text csv = {.arena = &arena};
         text_add(&csv, "t,x,note\n");
@@ -62,13 +63,23 @@ TEST(a_stray_quote_swallows_no_rows) {
 TEST(preambles_and_closing_remarks_are_skipped) {
     const char *const forms[] = {
         "2024-05-01\nChannels\n1,probe A\n2,probe B\nTime,y\n0,4\n1,3\n2,1\n",
-        "t,y\n0,4\n1,3\n2,1\nEnd of data\n", "t,y\n0,4\n1,3\n2,1\n\nOperator,A\nGain,5\n",
-        "t,y\n0,4\n1,3\nt,y\n2,1\n", "sep=;\nZeit;y\n0;4\n1;3\n2;1\n"};
+        "t,y\n0,4\n1,3\n2,1\nEnd of data\n",
+        "t,y\n0,4\n1,3\n2,1\n\nOperator,A\nGain,5\n",
+        "t,y\n0,4\n1,3\nt,y\n2,1\n",
+        "t,y\n0,4\n1,3\n2,1\n0,\n0,\n",
+        "sep=;\nZeit;y\n0;4\n1;3\n2;1\n"};
     for (int f = 0; f < COUNT_OF(forms); f++)
         assert_reads(forms[f], "", "y | 0=4 1=3 2=1");
     assert_reads("TOA5,site,CR1000\nTIMESTAMP,RECORD,y\nTS,RN,V\n,,Avg\n2024-01-01 00:00:00,7,4\n"
                  "2024-01-01 00:00:01,8,3\n2024-01-01 00:00:02,9,1\n",
                  "", "y [V] | 0=4 1=3 2=1");
+    assert_reads("% A model\n% Time (s)   y (K)\n0   4\n1   3\n", "", "y [K] | 0=4 1=3");
+    assert_reads("Source,CH1,CH2\nSecond,Volt,Volt\n0,4,1\n1,3,5\n", "",
+                 "CH1 [Volt], CH2 [Volt] | 0=4,1 1=3,5");
+    assert_reads("site\twhen\ty\nA\t2024-01-01 10:00\t4\nA\t2024-01-01 10:01\t3\n", "",
+                 "y | 0=4 60=3");
+    assert_reads("t,y\n0,4\n1,3\n2,1\n\nResults\nwell,slope\n1,0.5\n", "", "y | 0=4 1=3 2=1");
+    assert_told("the one at line 6");
     assert_refused("t,y\n0,4\n1,3\noops,1\n", "", "data.csv:4: 'oops'");
     assert_refused("t,y\n0,4\n1,3\n2,1\nt,y\n0,5\n1,2\n2,1\n", "", "data.csv:6: time starts again");
 }
@@ -82,7 +93,8 @@ TEST(settings_give_the_times_that_a_table_lacks) {
                  "a, b | 0=4,1 0.0005=3,5 0.001=1,2");
     assert_reads("# Sample rate: 2 kHz\na,b\n4,1\n3,5\n1,2\n", "step 1",
                  "a, b | 0=4,1 1=3,5 2=1,2");
-    assert_reads("Y_Unit_Label\tV\tA\nX0\t1,0\t1,0\nDelta_X\t0,25\t0,25\n***End_of_Header***\n"
+    assert_reads("Version\t2\nY_Unit_Label\tV\tA\nX_Dimension\tTime\tTime\nX0\t1,0\t1,0\nDelta_"
+                 "X\t0,25\t0,25\n***End_of_Header***\n"
                  "X_Value\tu\ti\tComment\n\t4,5\t1\n\t3\t5\n\t1\t2\n",
                  "", "u [V], i [A] | 1=4.5,1 1.25=3,5 1.5=1,2");
     assert_reads("X_Value\tu\tX_Value\ti\n0\t4\t0\t1\n1\t3\t1\t5\n", "", "u, i | 0=4,1 1=3,5");
@@ -115,6 +127,8 @@ TEST(labelled_values_become_columns) {
                  "step 2", "Temp [C], Air humidity [%] | 0=21,40 2=22,_ 4=24,45");
     assert_reads("10:00:00 -> 4,1\n10:00:01 -> 3,5\n10:00:02 -> 1,2\n", "",
                  "c2, c3 | 0=4,1 1=3,5 2=1,2");
+    assert_reads("T: 20\u00b0C 68\u00b0F\nT: 25\u00b0C 77\u00b0F\n", "step 1",
+                 "T [\u00b0C] | 0=20 1=25");
     assert_refused("t:0 u:900 mV\nt:1 u:950 mV\nt:2 u:1.1 V\n", "",
                    "data.csv:3: 'u' is in 'V' here");
     assert_reads("t,y,note\n0,4,gain=2\n1,3,gain=2\n2,1,gain=2\n", "", "y | 0=4 1=3 2=1");
@@ -189,6 +203,8 @@ TEST(labels_that_explain_the_times_are_runs) {
     assert_reads("t,y,phase\n0,4,heat\n1,3,heat\n2,1,cool\n3,2,cool\n", "", "y | 0=4 1=3 2=1 3=2");
     assert_reads("t,y,note\n0,4,ok\n0,5,ok\n1,3,ok\n1,2,odd\n2,1,ok\n2,2,ok\n", "",
                  "y | 0=4 0=5 1=3 1=2 2=1 2=2");
+    read_with("t,probe,y\n0,A,4\n1,B,9\n2,A,3\n3,B,8\n4,A,1\n5,B,6\n", "");
+    assert_told("'probe' in data.csv take turns");
     assert_refused("t,y,dose\n0,4,5\n1,3,5\n2,1,5\n0,5,9\n1,2,9\n2,1,9\n", "", "--run");
 }
 
