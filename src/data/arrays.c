@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "data/cell.h"
 #include "data/header.h"
+#include "data/transpose.h"
 
 #include <math.h>
 
@@ -42,12 +43,19 @@ bool table_from_arrays(Arena *arena, const odefit_column *columns, size_t width,
         char *name = CLONE(arena, char, columns[c].name, strlen(columns[c].name) + 1);
         text_add(&names, "%s%c", name ? text_trim(name) : "", 0);
     }
-    *table = (Table){
-        "data",           .width = (int)width, .rows = NEW(arena, Record, rows), .row_count = rows,
-        .header_line = 1, .decimal = '.'};
-    if (table->rows) write_rows(arena, columns, table);
-    Record header = {text_string(&names), .count = (uint16_t)width};
-    return arena_ok(arena, err) && name_columns(arena, table, &header, nullptr, 0, err) &&
+    Record *header = NEW(arena, Record, rows + 1);
+    if (!arena_ok(arena, err)) return false;
+    *header = (Record){text_string(&names), 1, (uint16_t)width, false};
+    *table = (Table){"data",           .width = (int)width, .rows = header + 1, .row_count = rows,
+                     .header_line = 1, .decimal = '.'};
+    write_rows(arena, columns, table);
+    Records records = {.at = header, .count = rows + 1};
+    if (!arena_ok(arena, err) || !records_transpose(arena, table, TIMES_DETECT, &records, err))
+        return false;
+    table->width = records.at->count;
+    table->rows = records.at + 1;
+    table->row_count = records.count - 1;
+    return name_columns(arena, table, records.at, nullptr, 0, err) &&
            table_read_numbers(arena, table, 1, err);
 }
 

@@ -170,8 +170,15 @@ static bool counts_groups(const Column *column, size_t rows) {
     return *column->numbers == 0 || *column->numbers == 1;
 }
 
+static bool is_whole(const Column *column, size_t rows) {
+    for (size_t r = 0; r < rows; r++)
+        if (column->numbers[r] > floor(column->numbers[r])) return false;
+    return true;
+}
+
 static bool may_label_runs(const Search *self, const Column *column, bool first) {
-    return !column->aside && (names_runs(column->name) || column_holds_text(column) ||
+    return !column->aside && ((names_runs(column->name) && is_whole(column, self->rows)) ||
+                              column_holds_text(column) ||
                               (first && self->restarts && counts_groups(column, self->rows)));
 }
 
@@ -185,7 +192,7 @@ static bool explains(const Search *self, Disorder before, Disorder after, bool n
                (4 * before.ties >= self->rows && 2 * after.ties < before.ties);
     return (after.falls < before.falls && (self->restarts || (named && !after.falls))) ||
            (2 * after.shared > after.repeated && 4 * before.ties >= self->rows) ||
-           (named && 2 * after.changes > self->rows);
+           (named && 10 * (after.changes + 1) > 9 * self->rows);
 }
 
 /* The column that best refines the groups, which it then does; or -1. */

@@ -10,6 +10,7 @@
 constexpr int SAMPLE_BYTES = 1 << 15;
 constexpr int SAMPLE_RECORDS = 400;
 constexpr int PIECE_BYTES = 1 << 20;
+constexpr size_t COUNTED_BYTES = 240; /* at a time, so that the count fits the lanes of a byte */
 
 /* Whole lines, which can be split without the others. */
 typedef struct {
@@ -37,7 +38,7 @@ static bool ends_cell(const Splitter *self, char byte) {
     return byte == self->separator || ends_line(byte) || (byte == '\t' && self->separator == ' ');
 }
 
-static char *past_blanks(const Splitter *self, char *at) {
+static inline char *past_blanks(const Splitter *self, char *at) {
     while (at < self->end && (*at == ' ' || (*at == '\t' && self->separator != '\t')))
         at++;
     return at;
@@ -121,7 +122,7 @@ static char *closing_quote(const Splitter *self, char *open) {
 }
 
 /* Copies what lies between the quotes, and returns where the copy ends. */
-static char *unquote(Splitter *self, const char *close) {
+static inline char *unquote(Splitter *self, const char *close) {
     char *out = self->out;
     for (const char *at = self->at + 1; at < close; at++) {
         self->line += *at == '\n' || (*at == '\r' && at[1] != '\n');
@@ -137,16 +138,22 @@ static bool may_be_blank(char byte) {
 }
 
 /* Where spaces separate the cells, a comment's mark is a cell alone; MATLAB's is then one too. */
-static bool starts_comment(const Splitter *self, const char *cell) {
+static bool starts_comment(char separator, const char *cell) {
     if (*cell != '#' && *cell != '%') return false;
-    return cell[1] ? cell_starts_comment(cell) : self->separator == ' ';
+    return cell[1] ? cell_starts_comment(cell) : separator == ' ';
 }
 
 /* Adds one cell to the record, and returns the byte that ended it: 0 at the end of the text. */
 static char split_cell(Splitter *self) {
     self->at = past_blanks(self, self->at);
+    /* With only a copy's address taken, the splitter itself stays in registers. */
     bool opens = self->at < self->end && *self->at == '"';
-    char *close = opens ? closing_quote(self, self->at) : nullptr, *cell = self->out;
+    char *close = opens ? closing_quote(&(Splitter){.end = self->end,
+                                                    .separator = self->separator,
+                                                    .record = self->record},
+                                        self->at)
+                        : nullptr,
+         *cell = self->out;
     char *stop = cell_end(self, close ? close : self->at), ender = *stop;
     char *end = close ? unquote(self, close) : cell + (stop - self->at);
     if (opens && !close && !self->stray_quote) self->stray_quote = self->line;
@@ -160,7 +167,7 @@ static char split_cell(Splitter *self) {
     }
     self->at = stop + 1;
     if (end == cell && !close && self->separator == ' ') return ender;
-    if (!self->record.count++) self->record.comment = starts_comment(self, cell);
+    if (!self->record.count++) self->record.comment = starts_comment(self->separator, cell);
     self->filled |= end != cell;
     self->out = end + 1;
     return ender;
@@ -186,8 +193,12 @@ static bool split_record(Splitter *self) {
     Piece *piece = (Piece *)pieces + job->index;
     const char *at = piece->text.at;
     size_t length = piece->text.length, lines = 1;
-    for (size_t i = 0; i + 1 < length; i++)
-        lines += (at[i] == '\n') | ((at[i] == '\r') & (at[i + 1] != '\n'));
+    for (size_t first = 0; first + 1 < length; first += COUNTED_BYTES) {
+        uint8_t ends = 0;
+        for (size_t i = first; i < min_size(first + COUNTED_BYTES, length - 1); i++)
+            ends += (at[i] == '\n') | ((at[i] == '\r') & (at[i + 1] != '\n'));
+        lines += ends;
+    }
     piece->lines = lines;
     return true;
 }

@@ -50,22 +50,27 @@ static const char *read_short_decimal(const char *cell, char decimal, double *va
 [[nodiscard]] static bool read_block(Job *job, const void *context) {
     const Table *table = context;
     Column *counts = NEW(&job->arena, Column, table->width);
-    size_t first = job->index * BLOCK_ROWS;
-    for (size_t r = first; counts && r < min_size(first + BLOCK_ROWS, table->row_count); r++) {
+    size_t first = job->index * BLOCK_ROWS, last = min_size(first + BLOCK_ROWS, table->row_count);
+    const Column *columns = table->columns;
+    const int width = table->width;
+    const char decimal = table->decimal;
+    if (!counts) return fail_memory(job->err);
+    for (int c = 0; c < width; c++)
+        counts[c].filled = last - first;
+    for (size_t r = first; r < last; r++) {
         const char *cell = table->rows[r].cells;
-        int cells = table->rows[r].count;
-        for (int c = 0; c < table->width; c++) {
-            double number = NAN;
-            const char *end =
-                c < cells ? read_short_decimal(cell, table->decimal, &number) : nullptr;
-            if (c < cells && !end) number = read_cell(table, cell, counts + c, r);
+        for (int c = 0, cells = table->rows[r].count; c < width; c++) {
+            double *number = columns[c].numbers + r;
+            const char *end = c < cells ? read_short_decimal(cell, decimal, number) : nullptr;
+            if (!end) {
+                *number = c < cells ? read_cell(table, cell, counts + c, r) : NAN;
+                counts[c].filled -= isnan(*number) != 0;
+            }
             if (c < cells) cell = end ? end + 1 : next_cell(cell);
-            table->columns[c].numbers[r] = number;
-            counts[c].filled += !isnan(number);
         }
     }
 #pragma omp critical(column_counts)
-    for (int c = 0; counts && c < table->width; c++)
+    for (int c = 0; c < width; c++)
         add_counts(table->columns + c, counts + c);
     return true;
 }

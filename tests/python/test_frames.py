@@ -62,9 +62,11 @@ class Frames(unittest.TestCase):
                     found = model.score(table, 1, quiet=True)["run"]
                     self.assertEqual(list(found), [str(first), str(second)], frame)
 
-    def test_long_frames_and_workbooks_are_read(self) -> None:
+    def test_other_layouts_are_read(self) -> None:
         wide = pd.DataFrame({"t": STEPS, "y": DECAY, "z": DECAY[::-1]})
         model = fit(wide.melt("t"), measured="y")
+        self.assertAlmostEqual(model.facts()["params"]["k"]["value"], 0.1, 4)
+        model = fit(pd.DataFrame([["y", *DECAY]], columns=["time", *STEPS]))
         self.assertAlmostEqual(model.facts()["params"]["k"]["value"], 0.1, 4)
         model = fit(Path(__file__).parents[1] / "data/exports/workbook.xlsx", sheet="Sheet")
         self.assertAlmostEqual(model.facts()["params"]["k"]["value"], 0.25, 4)
