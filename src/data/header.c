@@ -137,6 +137,7 @@ bool name_columns(Arena *arena, Table *table, const Record *header, const Record
         split_unit(arena, columns + c);
         if (units && !cell_is_missing(record_cell(units, c)))
             columns[c].unit = without_brackets(arena, record_cell(units, c));
+        if (!arena_ok(arena, err)) return false;
         for (Column *other = columns; other != columns + c; other++) {
             if (!strcmp(other->header, columns[c].header) &&
                 repeats_time(table, (int)(other - columns), c)) {

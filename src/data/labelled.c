@@ -171,6 +171,7 @@ typedef struct {
             }
             const char **unit = &self->labels[i].unit;
             if (!**unit && *pair->unit) *unit = text_format(self->arena, "%s", pair->unit);
+            if (!arena_ok(self->arena, err)) return false;
             if (*pair->unit && strcmp(*unit, pair->unit) != 0)
                 return fail(err, ODEFIT_BAD_DATA, "%s:%u: '%s' is in '%s' here, but in '%s' above",
                             path, number, pair->name, pair->unit, *unit);

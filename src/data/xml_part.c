@@ -94,6 +94,7 @@ static void on_text(void *user, const char *bytes, int length) {
 bool xml_part_parse(XmlPart *part, const char *name) {
     unzFile archive = part->book->archive;
     unz_file_info64 facts;
+    if (!arena_ok(part->book->arena, part->err)) return false;
     if (!archive_has(part->book, name) ||
         unzGetCurrentFileInfo64(archive, &facts, nullptr, 0, nullptr, 0, nullptr, 0) != UNZ_OK)
         return fail_damaged(part, name, "it is missing");
