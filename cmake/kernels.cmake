@@ -14,7 +14,7 @@ function(add_kernels objects prefix unchecked)
   foreach(set IN LISTS instruction_sets)
     foreach(bits 32 64)
       set(target ${prefix}_${set}_${bits})
-      add_library(${target} OBJECT src/kernels/kernels.c)
+      add_library(${target} OBJECT src/backend/kernels.c)
       target_compile_definitions(${target} PRIVATE REAL_BITS=${bits})
       target_include_directories(${target} PRIVATE src include)
       # -std=c23 would turn fused multiply-add off. The interpreter's branches predict better than a

@@ -90,6 +90,10 @@ typedef struct {
 /* The team must outlive the options. */
 void odefit_options_share(odefit_options *options, const odefit_team *team);
 
+/* What odefit_options_listen and odefit_options_share were given, or NULL. */
+odefit_listener odefit_options_listener(const odefit_options *options, void **user);
+const odefit_team *odefit_options_team(const odefit_options *options);
+
 /* ---- Data: one or more tables with a row per time ---- */
 
 typedef struct odefit_data odefit_data;
@@ -189,6 +193,19 @@ odefit_status odefit_simulate(const odefit_model *model, const odefit_options *o
 odefit_status odefit_simulate_driven(const odefit_model *model, const odefit_data *inputs,
                                      const odefit_options *options, odefit_result **result,
                                      odefit_error *error);
+
+/* A row for each member of the ensemble: "member" from 1, "train_loss", "validation_loss", and
+ * "best", which is 1 for the member that is used where the option "member" names none. */
+odefit_status odefit_members(const odefit_model *model, odefit_result **result,
+                             odefit_error *error);
+/* One member's "train_loss" and "validation_loss", with a row for each recorded step. */
+odefit_status odefit_member_losses(const odefit_model *model, const odefit_options *options,
+                                   odefit_result **result, odefit_error *error);
+/* One member's free runs after the warm-up, run by run and in order of time: "t", "run", the
+ * measured columns, and then the other states. Where it diverges, its cells are not finite. */
+odefit_status odefit_member_run(const odefit_model *model, const odefit_data *data,
+                                const odefit_options *options, odefit_result **result,
+                                odefit_error *error);
 
 size_t odefit_result_rows(const odefit_result *result);
 size_t odefit_result_columns(const odefit_result *result);

@@ -2,7 +2,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 function(add_c_test source)
   get_filename_component(name ${source} NAME_WE)
-  if(source MATCHES "(^|/)(kernels|solve|train|forecast|model)/test_")
+  if(source MATCHES "(^|/)(backend|integrate|estimate|infer|model)/test_")
     add_executable(${name} ${source} ${CHECKED_KERNEL_OBJECTS})
   else()
     add_executable(${name} ${source} ${KERNEL_OBJECTS})
@@ -13,9 +13,10 @@ function(add_c_test source)
 endfunction()
 
 if(ODEFIT_KERNELS_ONLY)
-  add_c_test(kernels/test_kernels.c PkgConfig::sleef gomp m)
-  target_sources(test_kernels PRIVATE ../src/kernels/builder.c ../src/kernels/dispatch.c
-                 ../src/language/tape.c ../src/base/arena.c ../src/base/error.c
+  add_c_test(backend/test_kernels.c PkgConfig::sleef gomp m)
+  target_sources(test_kernels PRIVATE ../src/backend/compile.c ../src/backend/network.c ../src/backend/mapping.c ../src/backend/dispatch.c
+                 ../src/graph/graph.c ../src/graph/derivative.c ../src/graph/operators.c
+                 ../src/graph/traversal.c ../src/base/arena.c ../src/base/error.c
                  ../src/base/random.c ../src/base/numbers.c)
   return()
 endif()

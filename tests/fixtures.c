@@ -112,17 +112,17 @@ const Result *simulation_of(const char *equations, const char *settings) {
                           (Tables){}, &options, &err));
 }
 
-static Outlook outlook_of(const Model *model, const char *csv, const char *settings) {
+static DataForecast predicted_of(const Model *model, const char *csv, const char *settings) {
     Options options = options_of(settings);
-    Outlook outlook;
-    assert_ok(outlook_make(&arena, model, tables_of(csv), &options,
-                           (size_t)max_int(options.wishes.warmup, 0), &outlook, &err));
-    return outlook;
+    DataForecast predicted;
+    assert_ok(predicted_make(&arena, model, tables_of(csv), &options,
+                           (size_t)max_int(options.settings.warmup, 0), &predicted, &err));
+    return predicted;
 }
 
 const Result *forecast_of(const Model *model, const char *csv, const char *settings) {
-    Outlook outlook = outlook_of(model, csv, settings);
-    return keep_result(forecast_result(model, &outlook, &err));
+    DataForecast predicted = predicted_of(model, csv, settings);
+    return keep_result(forecast_result(model, &predicted, &err));
 }
 
 const double *column_of(const Result *result, const char *name) {
@@ -161,8 +161,8 @@ const char *runs_of(const char *equations, const char *starts, const char *setti
 }
 
 Score score_of(const Model *model, const char *csv, const char *settings) {
-    Outlook outlook = outlook_of(model, csv, settings);
-    const Result *scores = keep_result(score_result(model, &outlook, &err));
+    DataForecast predicted = predicted_of(model, csv, settings);
+    const Result *scores = keep_result(score_result(model, &predicted, &err));
     Score all = {};
     for (size_t row = 0; row < scores->rows; row++) {
         all.nrmse = fmax(all.nrmse, column_of(scores, "nrmse")[row]);
@@ -172,10 +172,10 @@ Score score_of(const Model *model, const char *csv, const char *settings) {
 }
 
 double param_of(const Model *model, const char *name) {
-    double *values = NEW(&arena, double, model->equations.param_count);
+    double *values = NEW(&arena, double, model->system.param_count);
     assert_ok(model_param_values(model, model->members[model->best].theta + model->params_at,
                                  nullptr, values, &err));
-    for (int i = 0; i < model->equations.param_count; i++)
-        if (!strcmp(model->equations.params[i].name, name)) return values[i];
+    for (int i = 0; i < model->system.param_count; i++)
+        if (!strcmp(model->system.params[i].name, name)) return values[i];
     stop("no param '%s'\n", name);
 }

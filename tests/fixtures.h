@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/random.h"
-#include "fit/fit.h"
-#include "fit/use.h"
+#include "commands/fit.h"
+#include "commands/use.h"
 
 #include "check.h"
 

@@ -1,7 +1,7 @@
 #include "analyze/analysis.h"
 
-#include "fit/point.h"
-#include "fit/use.h"
+#include "commands/point.h"
+#include "commands/use.h"
 
 /* In spreads: how far a hidden state is searched. In scales of the outputs: how near another
  * member's equilibrium must be to count as the same. */
@@ -11,81 +11,81 @@ constexpr double SAME_EQUILIBRIUM = 0.5;
 constexpr double MARGINAL = 1e-7;
 
 typedef struct {
-    Portrait *portraits;
+    Dynamics *members;
     int count;
-    const Portrait *chosen;
+    const Dynamics *chosen;
     const double *given; /* the chosen member's point, with NaN for what the user left out */
     bool gives_states;
 } Work;
 
 /* Where the chosen member's state is among another's; or NONE if they do not share its meaning. */
-static int counterpart(const Portrait *chosen, const Portrait *other, int state) {
+static int counterpart(const Dynamics *chosen, const Dynamics *other, int state) {
     const Model *model = chosen->fitted.model;
-    const Equations *eq = &other->fitted.model->equations;
-    const State *own = model->equations.states + state;
+    const System *system = &other->fitted.model->system;
+    const State *own = model->system.states + state;
     if (other == chosen ||
         (other->fitted.model == model && (!model->params_at || own->position != NONE)))
         return state;
-    return own->output == NONE ? NONE : eq->outputs[own->output].state;
+    return own->output == NONE ? NONE : system->outputs[own->output].state;
 }
 
-static void set_out(const Work *work, Portrait *portrait) {
-    const Model *model = portrait->fitted.model;
-    const Member *member = portrait->fitted.member;
-    const Equations *eq = &model->equations;
-    const double *given = work->given + work->chosen->fitted.model->equations.state_count;
-    for (int i = 0; i < portrait->states; i++)
-        portrait->usual[i] = model_is_fitted(model)
+static void set_out(const Work *work, Dynamics *dynamics) {
+    const Model *model = dynamics->fitted.model;
+    const Member *member = dynamics->fitted.member;
+    const System *system = &model->system;
+    const double *given = work->given + work->chosen->fitted.model->system.state_count;
+    for (int i = 0; i < dynamics->states; i++)
+        dynamics->usual[i] = model_is_fitted(model)
                                  ? member->centre[i]
-                                 : clamp(1, eq->states[i].bounds.low, eq->states[i].bounds.high);
+                                 : clamp(1, system->states[i].bounds.low, system->states[i].bounds.high);
     for (int i = 0; i < work->chosen->states; i++)
-        if (!isnan(work->given[i]) && counterpart(work->chosen, portrait, i) != NONE)
-            portrait->usual[counterpart(work->chosen, portrait, i)] = work->given[i];
-    for (int i = 0; i <= eq->input_count; i++)
-        portrait->usual[eq->state_count + i] = !isnan(given[i]) ? given[i]
+        if (!isnan(work->given[i]) && counterpart(work->chosen, dynamics, i) != NONE)
+            dynamics->usual[counterpart(work->chosen, dynamics, i)] = work->given[i];
+    for (int i = 0; i <= system->input_count; i++)
+        dynamics->usual[system->state_count + i] = !isnan(given[i]) ? given[i]
                                                : i              ? model->scaling.inputs[i - 1].shift
                                                                 : 0;
-    for (int i = 0; i < portrait->states; i++) {
-        const State *state = eq->states + i;
-        double centre = model_is_fitted(model) ? member->centre[i] : portrait->usual[i];
+    for (int i = 0; i < dynamics->states; i++) {
+        const State *state = system->states + i;
+        double centre = model_is_fitted(model) ? member->centre[i] : dynamics->usual[i];
         double reach =
             HIDDEN_REACH * (model_is_fitted(model) ? member->spread[i] : fmax(fabs(centre), 1));
         Bounds box = {centre - reach, centre + reach},
                range = state->output == NONE ? box : model->roles.output_ranges[state->output];
         if (range.high > range.low) box = range;
-        portrait->box[i] =
+        dynamics->box[i] =
             (Bounds){fmax(box.low, state->bounds.low), fmin(box.high, state->bounds.high)};
     }
 }
 
 [[nodiscard]] static bool paint(Job *job, const void *context) {
     const Work *work = context;
-    Portrait *portrait = work->portraits + job->index;
+    Dynamics *dynamics = work->members + job->index;
     Field field;
-    set_out(work, portrait);
-    if (!field_init(&field, &job->arena, portrait->fitted.model, portrait->fitted.member->theta,
+    set_out(work, dynamics);
+    if (!field_init(&field, &job->arena, dynamics->fitted.model, dynamics->fitted.member->theta,
                     job->err) ||
-        !find_exponents(job, &field, portrait))
+        !find_exponents(job, &field, dynamics))
         return false;
-    find_equilibria(&portrait->arena, &field, portrait);
-    memcpy(portrait->linearised.point, portrait->usual, sizeof portrait->usual);
-    linearise_at(&portrait->arena, &field, &portrait->linearised);
-    return arena_ok(&portrait->arena, job->err);
+    find_equilibria(&dynamics->arena, &field, dynamics);
+    memcpy(dynamics->linearised.point, dynamics->usual, sizeof dynamics->usual);
+    linearise_at(&dynamics->arena, &field, &dynamics->linearised);
+    return arena_ok(&dynamics->arena, job->err);
 }
 
-static const double *outputs_of(const Portrait *portrait, const Local *local) {
-    return local->values + portrait->fitted.model->equations.state_count;
+static const double *outputs_of(const Dynamics *dynamics, const Local *local) {
+    return local->values + dynamics->fitted.model->system.state_count;
 }
 
 /* The equilibrium whose outputs are nearest, within `reach` scales; or nullptr. */
-static const Local *nearest(const Portrait *portrait, const double *outputs, double reach) {
-    const Model *model = portrait->fitted.model;
+static const Local *nearest(const Dynamics *dynamics, const double *outputs, double reach) {
+    const Model *model = dynamics->fitted.model;
     const Local *best = nullptr;
-    for (const Local *local = portrait->equilibria;
-         local != portrait->equilibria + portrait->equilibrium_count; local++) {
+    for (const Local *local = dynamics->equilibria;
+         local != dynamics->equilibria + dynamics->equilibrium_count; local++) {
         double distance = 0;
-        for (int j = 0; j < model->equations.output_count; j++)
-            distance = hypot(distance, (outputs_of(portrait, local)[j] - outputs[j]) /
+        for (int j = 0; j < model->system.output_count; j++)
+            distance = hypot(distance, (outputs_of(dynamics, local)[j] - outputs[j]) /
                                            model->scaling.outputs[j].scale);
         if (distance < reach) best = local, reach = distance;
     }
@@ -111,7 +111,7 @@ typedef struct {
         *jacobian;
 } Tallies;
 
-static void add_member(Tallies *tallies, const Portrait *chosen, const Portrait *other,
+static void add_member(Tallies *tallies, const Dynamics *chosen, const Dynamics *other,
                        const Local *local) {
     const Model *model = chosen->fitted.model;
     bool comparable = other->fitted.model == model;
@@ -123,19 +123,19 @@ static void add_member(Tallies *tallies, const Portrait *chosen, const Portrait 
         moments_add(tallies->real + i, local->real[i]);
         moments_add(tallies->imaginary + i, local->imaginary[i]);
     }
-    for (int j = 0; j < model->equations.output_count; j++)
+    for (int j = 0; j < model->system.output_count; j++)
         moments_add(tallies->outputs + j, outputs_of(other, local)[j]);
     for (int at = 0; comparable && at < jacobian_size(model); at++)
         moments_add(tallies->jacobian + at, local->jacobian[at]);
 }
 
 static void describe_place(Arena *arena, const Work *work, const Local *own, Place *place) {
-    const Portrait *chosen = work->chosen;
+    const Dynamics *chosen = work->chosen;
     const Model *model = chosen->fitted.model;
     Tallies tallies = {.jacobian = NEW(arena, Moments, jacobian_size(model))};
     place->jacobian = NEW(arena, Quantity, jacobian_size(model));
     if (arena->failed) return;
-    for (const Portrait *other = work->portraits; other != work->portraits + work->count; other++) {
+    for (const Dynamics *other = work->members; other != work->members + work->count; other++) {
         const Local *local = other == chosen ? own
                              : own == &chosen->linearised
                                  ? &other->linearised
@@ -143,14 +143,14 @@ static void describe_place(Arena *arena, const Work *work, const Local *own, Pla
         if (local) add_member(&tallies, chosen, other, local);
         place->members += local != nullptr;
     }
-    for (int i = 0; i < point_rows(model); i++)
+    for (int i = 0; i < point_size(&model->system); i++)
         place->point[i] =
             quantity(own->point[i], i < chosen->states ? tallies.states + i : &(Moments){});
     for (int i = 0; i < chosen->states; i++) {
         place->real[i] = quantity(own->real[i], tallies.real + i);
         place->imaginary[i] = quantity(own->imaginary[i], tallies.imaginary + i);
     }
-    for (int j = 0; j < model->equations.output_count; j++)
+    for (int j = 0; j < model->system.output_count; j++)
         place->outputs[j] = quantity(outputs_of(chosen, own)[j], tallies.outputs + j);
     for (int at = 0; at < jacobian_size(model); at++)
         place->jacobian[at] = quantity(own->jacobian[at], tallies.jacobian + at);
@@ -158,7 +158,7 @@ static void describe_place(Arena *arena, const Work *work, const Local *own, Pla
 }
 
 static void summarise(Arena *arena, const Work *work, Analysis *analysis) {
-    const Portrait *chosen = analysis->chosen = work->chosen;
+    const Dynamics *chosen = analysis->chosen = work->chosen;
     const Local *rest = nearest(chosen, outputs_of(chosen, &chosen->linearised), INFINITY);
     analysis->equilibria = NEW(arena, Place, chosen->equilibrium_count);
     for (int e = 0; analysis->equilibria && e < chosen->equilibrium_count; e++)
@@ -167,7 +167,7 @@ static void summarise(Arena *arena, const Work *work, Analysis *analysis) {
                    &analysis->linearised);
     for (int i = 0; i < chosen->states; i++) {
         Moments all = {};
-        for (const Portrait *other = work->portraits; other != work->portraits + work->count;
+        for (const Dynamics *other = work->members; other != work->members + work->count;
              other++)
             if (other->states == chosen->states || !i) moments_add(&all, other->exponents[i]);
         analysis->exponents[i] = quantity(chosen->exponents[i], &all);
@@ -180,15 +180,15 @@ bool analyze(Arena *arena, const Model *model, const Options *options, Analysis 
     Executor executor = options_executor(options, &monitor);
     Fitted fitted;
     double given[MAX_POINT_ROWS];
-    Work work = {NEW(arena, Portrait, ensemble_size(model)), ensemble_size(model), .given = given};
+    Work work = {NEW(arena, Dynamics, ensemble_size(model)), ensemble_size(model), .given = given};
     if (!arena_ok(arena, err) || !choose_member(model, options, &fitted, err) ||
         !read_point(fitted.model, "at", options->at, given, err))
         return false;
     for (int m = 0; m < work.count; m++) {
-        work.portraits[m].fitted = ensemble_member(model, m);
-        work.portraits[m].states = moving_states(work.portraits[m].fitted.model);
+        work.members[m].fitted = ensemble_member(model, m);
+        work.members[m].states = moving_states(work.members[m].fitted.model);
     }
-    work.chosen = work.portraits + fitted.number - 1;
+    work.chosen = work.members + fitted.number - 1;
     for (int i = 0; i < work.chosen->states; i++)
         work.gives_states |= !isnan(given[i]);
     *analysis = (Analysis){};
@@ -196,6 +196,6 @@ bool analyze(Arena *arena, const Model *model, const Options *options, Analysis 
         &executor, &(JobList){.count = (size_t)work.count, .run = paint, .context = &work}, err);
     if (ok) summarise(arena, &work, analysis);
     for (int m = 0; m < work.count; m++)
-        arena_free(&work.portraits[m].arena);
+        arena_free(&work.members[m].arena);
     return ok && arena_ok(arena, err);
 }

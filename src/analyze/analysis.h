@@ -1,8 +1,8 @@
 /* One member's equilibria, linearisation and Lyapunov exponents, each with its spread over all. */
 #pragma once
 
-#include "analyze/portrait.h"
-#include "fit/options.h"
+#include "analyze/dynamics.h"
+#include "commands/options.h"
 
 /* The spread is the members' standard deviation. It is NaN where they cannot be compared: each has
  * its own coordinates for the states that a network invented. */
@@ -19,7 +19,7 @@ typedef struct {
 } Place;
 
 typedef struct {
-    const Portrait *chosen;
+    const Dynamics *chosen;
     Place *equilibria, linearised;
     Quantity exponents[MAX_STATES];
 } Analysis;

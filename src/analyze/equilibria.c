@@ -1,4 +1,4 @@
-#include "analyze/portrait.h"
+#include "analyze/dynamics.h"
 #include "base/linear.h"
 #include "base/random.h"
 
@@ -15,7 +15,7 @@ constexpr int MOST_STEPS = 60;
 
 bool linearise_at(Arena *arena, const Field *field, Local *local) {
     const Model *model = field->model;
-    int n = moving_states(model), rows = field->program.output_count, width = point_rows(model);
+    int n = moving_states(model), rows = field->program.output_count, width = point_size(&model->system);
     double *a = NEW(arena, double, (n * n));
     local->jacobian = NEW(arena, double, (rows * width));
     if (arena->failed) return false;
@@ -32,14 +32,14 @@ bool linearise_at(Arena *arena, const Field *field, Local *local) {
 
 typedef struct {
     const Field *field;
-    const Portrait *portrait;
+    const Dynamics *dynamics;
     double widths[MAX_STATES];
     double *jacobian, *gram;
 } Newton;
 
 /* The rates, in widths of the box. */
 static double misfit_at(const Newton *self, const double *point, double *rates) {
-    int n = self->portrait->states;
+    int n = self->dynamics->states;
     field_evaluate(self->field, point, rates, n);
     for (int i = 0; i < n; i++)
         rates[i] /= self->widths[i];
@@ -49,7 +49,7 @@ static double misfit_at(const Newton *self, const double *point, double *rates) 
 /* (J'J + damping diag(J'J)) step = -J' rates. Returns the trace of J'J, or 0 if there is
  * no step. */
 static double damped_step(const Newton *self, const double *rates, double damping, double *step) {
-    int n = self->portrait->states, width = self->field->program.inputs;
+    int n = self->dynamics->states, width = self->field->program.inputs;
     double trace = 0;
     field_jacobian(self->field, self->jacobian, n);
     fill(self->gram, (size_t)n * n, 0);
@@ -71,7 +71,7 @@ static double damped_step(const Newton *self, const double *rates, double dampin
 }
 
 static bool converge(const Newton *self, double *point) {
-    const State *states = self->field->model->equations.states;
+    const State *states = self->field->model->system.states;
     double rates[MAX_STATES], step[MAX_STATES], trial[MAX_POINT_ROWS], damping = 1e-3;
     for (int attempt = 0; attempt < MOST_STEPS && damping < 1e6; attempt++) {
         double misfit = misfit_at(self, point, rates),
@@ -79,7 +79,7 @@ static bool converge(const Newton *self, double *point) {
         if (!(trace > 0)) return false;
         if (misfit <= square(CONVERGED) * trace) return true;
         memcpy(trial, point, sizeof trial);
-        for (int i = 0; i < self->portrait->states; i++)
+        for (int i = 0; i < self->dynamics->states; i++)
             trial[i] = clamp(point[i] + step[i] * self->widths[i], states[i].bounds.low,
                              states[i].bounds.high);
         bool better = misfit_at(self, trial, rates) < misfit;
@@ -94,20 +94,20 @@ static bool lies_within(Bounds range, double value) {
 }
 
 static bool is_new_and_within(const Newton *self, const double *point) {
-    const Portrait *portrait = self->portrait;
+    const Dynamics *dynamics = self->dynamics;
     const Model *model = self->field->model;
     double values[2 * MAX_STATES];
     bool wanted = true;
     field_evaluate(self->field, point, values, self->field->program.output_count);
-    for (int j = 0; j < model->equations.output_count && model_is_fitted(model); j++)
+    for (int j = 0; j < model->system.output_count && model_is_fitted(model); j++)
         wanted &=
-            lies_within(model->roles.output_ranges[j], values[model->equations.state_count + j]);
-    for (int i = 0; i < portrait->states; i++)
-        wanted &= lies_within(portrait->box[i], point[i]);
-    for (int e = 0; e < portrait->equilibrium_count; e++) {
+            lies_within(model->roles.output_ranges[j], values[model->system.state_count + j]);
+    for (int i = 0; i < dynamics->states; i++)
+        wanted &= lies_within(dynamics->box[i], point[i]);
+    for (int e = 0; e < dynamics->equilibrium_count; e++) {
         double distance = 0;
-        for (int i = 0; i < portrait->states; i++)
-            distance += square((point[i] - portrait->equilibria[e].point[i]) / self->widths[i]);
+        for (int i = 0; i < dynamics->states; i++)
+            distance += square((point[i] - dynamics->equilibria[e].point[i]) / self->widths[i]);
         wanted &= distance > square(SAME);
     }
     return wanted;
@@ -118,23 +118,23 @@ static int by_first_state(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-void find_equilibria(Arena *arena, const Field *field, Portrait *portrait) {
-    int n = portrait->states;
-    Newton self = {field, portrait, .jacobian = NEW(arena, double, n * field->program.inputs),
+void find_equilibria(Arena *arena, const Field *field, Dynamics *dynamics) {
+    int n = dynamics->states;
+    Newton self = {field, dynamics, .jacobian = NEW(arena, double, n * field->program.inputs),
                    .gram = NEW(arena, double, (n * n))};
     Random random = {};
     for (int i = 0; i < n; i++)
-        self.widths[i] = fmax(portrait->box[i].high - portrait->box[i].low, 1e-300);
-    for (int s = 0; s < SEARCHES && portrait->equilibrium_count < MOST_EQUILIBRIA && !arena->failed;
+        self.widths[i] = fmax(dynamics->box[i].high - dynamics->box[i].low, 1e-300);
+    for (int s = 0; s < SEARCHES && dynamics->equilibrium_count < MOST_EQUILIBRIA && !arena->failed;
          s++) {
-        Local *local = portrait->equilibria + portrait->equilibrium_count;
-        memcpy(local->point, portrait->usual, sizeof local->point);
+        Local *local = dynamics->equilibria + dynamics->equilibrium_count;
+        memcpy(local->point, dynamics->usual, sizeof local->point);
         for (int i = 0; s && i < n; i++)
-            local->point[i] = random_between(&random, portrait->box[i].low, portrait->box[i].high);
+            local->point[i] = random_between(&random, dynamics->box[i].low, dynamics->box[i].high);
         if (!converge(&self, local->point) || !is_new_and_within(&self, local->point)) continue;
         for (int i = 0; i < n; i++)
             if (fabs(local->point[i]) < 10 * CONVERGED * self.widths[i]) local->point[i] = 0;
-        portrait->equilibrium_count += linearise_at(arena, field, local);
+        dynamics->equilibrium_count += linearise_at(arena, field, local);
     }
-    qsort(portrait->equilibria, (size_t)portrait->equilibrium_count, sizeof(Local), by_first_state);
+    qsort(dynamics->equilibria, (size_t)dynamics->equilibrium_count, sizeof(Local), by_first_state);
 }

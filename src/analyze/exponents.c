@@ -1,7 +1,7 @@
-#include "analyze/portrait.h"
+#include "analyze/dynamics.h"
 #include "base/random.h"
-#include "solve/sensitivity.h"
-#include "solve/start.h"
+#include "integrate/lane_sensitivity.h"
+#include "integrate/start.h"
 
 /* The step times the field's fastest eigenvalue. */
 constexpr double STEP_SIZE = 0.3;
@@ -19,9 +19,9 @@ constexpr int SETTLING_ROUNDS = 2;
 constexpr int SETTLING_SHARE = 10;
 
 typedef struct {
-    Portrait *portrait;
+    Dynamics *dynamics;
     Series series; /* one leg: rows 1 and 2, as `start` lines hold at row 0 */
-    Walk walk;
+    Lanes batch;
     Sensitivity sensitivity;
     int n, all;     /* the states that move, and all of them */
     double *states; /* (LANES, all) */
@@ -31,13 +31,13 @@ typedef struct {
     bool lost[LANES];
 } Runs;
 
-[[nodiscard]] static bool runs_init(Runs *self, Job *job, const Model *model, Portrait *portrait) {
+[[nodiscard]] static bool runs_init(Runs *self, Job *job, const Model *model, Dynamics *dynamics) {
     Arena *arena = &job->arena;
-    int n = portrait->states, all = model->equations.state_count;
+    int n = dynamics->states, all = model->system.state_count;
     Random random = {};
-    *self = (Runs){portrait,
-                   {3, 1, .outputs = model->equations.output_count,
-                    .inputs = model->equations.input_count, .epoch = portrait->usual[all]},
+    *self = (Runs){dynamics,
+                   {3, 1, .outputs = model->system.output_count,
+                    .inputs = model->system.input_count, .epoch = dynamics->usual[all]},
                    .n = n,
                    .all = all,
                    .states = NEW(arena, double, (LANES * all)),
@@ -45,24 +45,24 @@ typedef struct {
                    .logs = NEW(arena, double, (LANES * n)),
                    .moved = NEW(arena, double, (n * n))};
     if (!series_allocate(arena, &self->series, job->err) ||
-        !walk_init(&self->walk, arena, model, &self->series, model->kernels.f64, job->err) ||
-        !sensitivity_init(&self->sensitivity, &self->walk, 0, job->err))
+        !lanes_init(&self->batch, arena, model, &self->series, model->kernels.f64, job->err) ||
+        !sensitivity_init(&self->sensitivity, &self->batch, 0, job->err))
         return false;
-    self->walk.follow = sensitivity_follow;
-    self->walk.follower = &self->sensitivity;
+    self->batch.follow = sensitivity_follow;
+    self->batch.follower = &self->sensitivity;
     for (size_t row = 0; row < self->series.rows; row++)
-        memcpy(input_at(&self->series, row), portrait->usual + all + 1,
+        memcpy(input_at(&self->series, row), dynamics->usual + all + 1,
                self->series.inputs * sizeof(double));
     for (int at = 0; at < LANES * n * n; at++)
         self->frames[at] = random_normal(&random);
     for (int lane = 0; lane < LANES; lane++)
         for (int i = 0; i < all; i++) {
-            double usual = portrait->usual[i],
+            double usual = dynamics->usual[i],
                    size = i >= n                   ? 0
-                          : model_is_fitted(model) ? portrait->box[i].high - portrait->box[i].low
+                          : model_is_fitted(model) ? dynamics->box[i].high - dynamics->box[i].low
                                                    : fabs(usual);
             self->states[lane * all + i] =
-                within_bounds(model->equations.states[i].bounds, usual,
+                within_bounds(model->system.states[i].bounds, usual,
                               usual + SCATTER * size * random_normal(&random));
         }
     return arena_ok(arena, job->err);
@@ -97,13 +97,13 @@ static void run_leg(Runs *self, const double *theta, Bounds *reach) {
     Span windows[LANES];
     for (int lane = 0; lane < LANES; lane++)
         windows[lane] = (Span){0, 1, 3};
-    walk_begin(&self->walk, theta, windows, LANES, self->states);
-    walk_next(&self->walk);
+    lanes_begin(&self->batch, theta, windows, LANES, self->states);
+    lanes_next(&self->batch);
     self->series.epoch += self->series.time[2];
     for (int lane = 0; lane < LANES; lane++) {
         for (int i = 0; i < self->n; i++) {
-            Bounds box = self->portrait->box[i];
-            double x = self->states[lane * self->all + i] = lane_value(self->walk.state + i, lane);
+            Bounds box = self->dynamics->box[i];
+            double x = self->states[lane * self->all + i] = lane_value(self->batch.state + i, lane);
             self->lost[lane] |=
                 !(fabs(x - clamp(x, box.low, box.high)) <= STRAY * (box.high - box.low));
             if (!self->lost[lane])
@@ -114,10 +114,10 @@ static void run_leg(Runs *self, const double *theta, Bounds *reach) {
 }
 
 static void choose_step(Runs *self, Arena *arena, const Field *field) {
-    const Fitted *fitted = &self->portrait->fitted;
+    const Fitted *fitted = &self->dynamics->fitted;
     double fastest = 0;
     Local local;
-    memcpy(local.point, self->portrait->usual, sizeof local.point);
+    memcpy(local.point, self->dynamics->usual, sizeof local.point);
     for (int lane = 0; lane < LANES; lane++) {
         memcpy(local.point, self->states + lane * self->all, self->all * sizeof(double));
         bool finite = !self->lost[lane] && linearise_at(arena, field, &local);
@@ -126,12 +126,12 @@ static void choose_step(Runs *self, Arena *arena, const Field *field) {
     }
     double longest =
         model_is_fitted(fitted->model) ? STEPS_PER_LEG * fitted->member->facts->step : 1;
-    self->walk.longest_step = fastest > 0 && !equations_use_time(&fitted->model->equations)
+    self->batch.longest_step = fastest > 0 && !system_uses_time(&fitted->model->system)
                                   ? STEP_SIZE / fastest
                                   : fmin(STEP_SIZE / fastest, longest / STEPS_PER_LEG);
     if (model_is_fitted(fitted->model))
-        self->walk.longest_step = fmin(self->walk.longest_step, longest);
-    self->series.time[2] = STEPS_PER_LEG * self->walk.longest_step;
+        self->batch.longest_step = fmin(self->batch.longest_step, longest);
+    self->series.time[2] = STEPS_PER_LEG * self->batch.longest_step;
 }
 
 /* The median over the runs, which may have found different attractors. */
@@ -141,19 +141,19 @@ static void summarise(const Runs *self) {
         size_t count = 0;
         for (int lane = 0; lane < LANES; lane++)
             if (!self->lost[lane])
-                rates[count++] = self->logs[lane * self->n + d] / self->portrait->duration;
-        self->portrait->exponents[d] = quantile(rates, count, 0.5);
+                rates[count++] = self->logs[lane * self->n + d] / self->dynamics->duration;
+        self->dynamics->exponents[d] = quantile(rates, count, 0.5);
     }
 }
 
-bool find_exponents(Job *job, const Field *field, Portrait *portrait) {
+bool find_exponents(Job *job, const Field *field, Dynamics *dynamics) {
     Model model = *field->model;
     Runs self;
     Bounds reach[MAX_STATES];
     model.architecture.solver = SOLVER_RK4;
-    if (!runs_init(&self, job, &model, portrait)) return false;
-    memcpy(reach, portrait->box, sizeof reach);
-    int legs = (int)clamp(MOST_WORK / STEPS_PER_LEG / (self.walk.step.rows + model.field_size) /
+    if (!runs_init(&self, job, &model, dynamics)) return false;
+    memcpy(reach, dynamics->box, sizeof reach);
+    int legs = (int)clamp(MOST_WORK / STEPS_PER_LEG / (self.batch.step.rows + model.field_size) /
                               (self.all + 1),
                           FEWEST_LEGS, MOST_LEGS);
     for (int round = 0; round <= SETTLING_ROUNDS; round++) {
@@ -164,9 +164,9 @@ bool find_exponents(Job *job, const Field *field, Portrait *portrait) {
             if (!monitor_check(job->monitor, job->err)) return false;
         }
     }
-    portrait->duration = legs * self.series.time[2];
+    dynamics->duration = legs * self.series.time[2];
     summarise(&self);
-    if (!model_is_fitted(&model) && !isnan(portrait->exponents[0]))
-        memcpy(portrait->box, reach, sizeof reach);
+    if (!model_is_fitted(&model) && !isnan(dynamics->exponents[0]))
+        memcpy(dynamics->box, reach, sizeof reach);
     return true;
 }

@@ -9,18 +9,18 @@ typedef struct {
     int first_row, rows, first_column, columns;
 } Block;
 
-static Block block_at(const Portrait *portrait, int index) {
-    const Equations *eq = &portrait->fitted.model->equations;
+static Block block_at(const Dynamics *dynamics, int index) {
+    const System *system = &dynamics->fitted.model->system;
     static const char *const NAMES[] = {"A", "B", "C", "D"};
     bool outputs = index / 2, inputs = index % 2;
-    return (Block){NAMES[index], outputs * eq->state_count,
-                   outputs ? eq->output_count : portrait->states, inputs * (eq->state_count + 1),
-                   inputs ? eq->input_count : portrait->states};
+    return (Block){NAMES[index], outputs * system->state_count,
+                   outputs ? system->output_count : dynamics->states, inputs * (system->state_count + 1),
+                   inputs ? system->input_count : dynamics->states};
 }
 
-static const Quantity *block_row(const Portrait *portrait, const Place *place, Block block,
+static const Quantity *block_row(const Dynamics *dynamics, const Place *place, Block block,
                                  int row) {
-    return place->jacobian + (block.first_row + row) * point_rows(portrait->fitted.model) +
+    return place->jacobian + (block.first_row + row) * point_rows(dynamics->fitted.model) +
            block.first_column;
 }
 
@@ -31,15 +31,15 @@ static Phrase shown(Quantity quantity) {
     return phrase;
 }
 
-static void print_place(const Portrait *portrait, const Place *place, FILE *stream) {
-    const Equations *eq = &portrait->fitted.model->equations;
-    for (int i = 0; i < portrait->states; i++)
-        fprintf(stream, "%s%s = %s", i ? ", " : "    at ", eq->states[i].name,
+static void print_place(const Dynamics *dynamics, const Place *place, FILE *stream) {
+    const System *system = &dynamics->fitted.model->system;
+    for (int i = 0; i < dynamics->states; i++)
+        fprintf(stream, "%s%s = %s", i ? ", " : "    at ", system->states[i].name,
                 shown(place->point[i]).text);
-    for (int j = 0; j < eq->output_count; j++)
-        if (eq->outputs[j].state == NONE)
-            fprintf(stream, ", %s = %s", eq->outputs[j].name, shown(place->outputs[j]).text);
-    for (int i = 0; i < portrait->states; i++) {
+    for (int j = 0; j < system->output_count; j++)
+        if (system->outputs[j].state == NONE)
+            fprintf(stream, ", %s = %s", system->outputs[j].name, shown(place->outputs[j]).text);
+    for (int i = 0; i < dynamics->states; i++) {
         if (place->imaginary[i].value < 0) continue;
         fprintf(stream, "%s%s", i ? ", " : "\n    eigenvalues ", shown(place->real[i]).text);
         if (place->imaginary[i].value > 0)
@@ -48,15 +48,15 @@ static void print_place(const Portrait *portrait, const Place *place, FILE *stre
     fputc('\n', stream);
 }
 
-static void print_blocks(const Portrait *portrait, const Place *place, FILE *stream) {
+static void print_blocks(const Dynamics *dynamics, const Place *place, FILE *stream) {
     for (int b = 0; b < 4; b++) {
-        Block block = block_at(portrait, b);
+        Block block = block_at(dynamics, b);
         for (int row = 0; row < block.rows && block.columns; row++) {
             fprintf(stream, "    %s", row ? " " : block.name);
             for (int c = 0; c < block.columns; c++) {
-                Phrase cell = shown(block_row(portrait, place, block, row)[c]);
+                Phrase cell = shown(block_row(dynamics, place, block, row)[c]);
                 fprintf(stream, " %*s",
-                        (portrait->fitted.of > 1 ? 24 : 12) + (strchr(cell.text, '(') != nullptr),
+                        (dynamics->fitted.of > 1 ? 24 : 12) + (strchr(cell.text, '(') != nullptr),
                         cell.text);
             }
             fputc('\n', stream);
@@ -65,20 +65,20 @@ static void print_blocks(const Portrait *portrait, const Place *place, FILE *str
 }
 
 void analysis_print(const Analysis *analysis, FILE *stream) {
-    const Portrait *portrait = analysis->chosen;
-    const Equations *eq = &portrait->fitted.model->equations;
-    int found = portrait->equilibrium_count, members = portrait->fitted.of;
+    const Dynamics *dynamics = analysis->chosen;
+    const System *system = &dynamics->fitted.model->system;
+    int found = dynamics->equilibrium_count, members = dynamics->fitted.of;
     if (members > 1)
         fprintf(stream, "Member %d of %d, with the members' standard deviation in brackets.\n",
-                portrait->fitted.number, members);
-    for (int i = 0; i < eq->input_count; i++)
-        fprintf(stream, "The input %s is held at %.6g.\n", eq->inputs[i].name,
-                portrait->usual[eq->state_count + 1 + i]);
-    if (equations_use_time(eq))
+                dynamics->fitted.number, members);
+    for (int i = 0; i < system->input_count; i++)
+        fprintf(stream, "The input %s is held at %.6g.\n", system->inputs[i].name,
+                dynamics->usual[system->state_count + 1 + i]);
+    if (system_uses_time(system))
         fprintf(stream, "Equilibria are those of the field at t = %.6g.\n",
-                portrait->usual[eq->state_count]);
+                dynamics->usual[system->state_count]);
     fprintf(stream, "\nEquilibria %s:%s\n",
-            model_is_fitted(portrait->fitted.model) ? "within the range of the data"
+            model_is_fitted(dynamics->fitted.model) ? "within the range of the data"
                                                     : "near the runs",
             !found                     ? " none"
             : found == MOST_EQUILIBRIA ? " these, and perhaps more"
@@ -87,17 +87,17 @@ void analysis_print(const Analysis *analysis, FILE *stream) {
          place++) {
         fprintf(stream, members > 1 ? "  %s, in %d of the members\n" : "  %s\n", place->stability,
                 place->members);
-        print_place(portrait, place, stream);
+        print_place(dynamics, place, stream);
     }
     fputs("\nLinearisation, x' = A x + B u and y = C x + D u:\n", stream);
-    print_place(portrait, &analysis->linearised, stream);
-    print_blocks(portrait, &analysis->linearised, stream);
+    print_place(dynamics, &analysis->linearised, stream);
+    print_blocks(dynamics, &analysis->linearised, stream);
     if (isnan(analysis->exponents->value)) {
         fputs("\nNo Lyapunov exponents: the solutions do not stay bounded.\n", stream);
         return;
     }
-    fprintf(stream, "\nLyapunov exponents, over a time of %.3g:\n", portrait->duration);
-    for (int i = 0; i < portrait->states; i++)
+    fprintf(stream, "\nLyapunov exponents, over a time of %.3g:\n", dynamics->duration);
+    for (int i = 0; i < dynamics->states; i++)
         fprintf(stream, "%s%s", i ? ", " : "    ", shown(analysis->exponents[i]).text);
     fputc('\n', stream);
 }
@@ -133,53 +133,53 @@ static json_t *list(const Quantity *quantities, int count, bool spread) {
 }
 
 /* The values, or their spreads in the same shape. */
-static json_t *place_numbers(const Portrait *portrait, const Place *place, bool blocks,
+static json_t *place_numbers(const Dynamics *dynamics, const Place *place, bool blocks,
                              bool spread) {
-    const Equations *eq = &portrait->fitted.model->equations;
+    const System *system = &dynamics->fitted.model->system;
     json_t *state = json_object(), *outputs = json_object(), *eigenvalues = json_array();
-    for (int i = 0; i < portrait->states; i++) {
-        state = with_key(state, eq->states[i].name, part(place->point[i], spread));
+    for (int i = 0; i < dynamics->states; i++) {
+        state = with_key(state, system->states[i].name, part(place->point[i], spread));
         eigenvalues =
             with_item(eigenvalues, json_pack("{so so}", "real", part(place->real[i], spread),
                                              "imag", part(place->imaginary[i], spread)));
     }
-    for (int j = 0; j < eq->output_count; j++)
-        outputs = with_key(outputs, eq->outputs[j].name, part(place->outputs[j], spread));
+    for (int j = 0; j < system->output_count; j++)
+        outputs = with_key(outputs, system->outputs[j].name, part(place->outputs[j], spread));
     json_t *json =
         json_pack("{so so so}", "state", state, "outputs", outputs, "eigenvalues", eigenvalues);
     for (int b = 0; blocks && b < 4; b++) {
-        Block block = block_at(portrait, b);
+        Block block = block_at(dynamics, b);
         json_t *matrix = json_array();
         for (int row = 0; row < block.rows; row++)
             matrix = with_item(matrix,
-                               list(block_row(portrait, place, block, row), block.columns, spread));
+                               list(block_row(dynamics, place, block, row), block.columns, spread));
         json = with_key(json, block.name, matrix);
     }
     return json;
 }
 
-static json_t *place_json(const Portrait *portrait, const Place *place, bool blocks) {
-    json_t *json = place_numbers(portrait, place, blocks, false);
+static json_t *place_json(const Dynamics *dynamics, const Place *place, bool blocks) {
+    json_t *json = place_numbers(dynamics, place, blocks, false);
     if (!blocks) json = with_key(json, "stability", json_string(place->stability));
     json = with_key(json, "members", json_integer(place->members));
-    return with_key(json, "spread", place_numbers(portrait, place, blocks, true));
+    return with_key(json, "spread", place_numbers(dynamics, place, blocks, true));
 }
 
 bool analysis_print_json(const Analysis *analysis, FILE *stream, Error *err) {
-    const Portrait *portrait = analysis->chosen;
-    const Equations *eq = &portrait->fitted.model->equations;
+    const Dynamics *dynamics = analysis->chosen;
+    const System *system = &dynamics->fitted.model->system;
     json_t *inputs = json_object(), *equilibria = json_array();
-    for (int i = 0; i < eq->input_count; i++)
+    for (int i = 0; i < system->input_count; i++)
         inputs =
-            with_key(inputs, eq->inputs[i].name, number(portrait->usual[eq->state_count + 1 + i]));
-    for (int e = 0; e < portrait->equilibrium_count; e++)
-        equilibria = with_item(equilibria, place_json(portrait, analysis->equilibria + e, false));
+            with_key(inputs, system->inputs[i].name, number(dynamics->usual[system->state_count + 1 + i]));
+    for (int e = 0; e < dynamics->equilibrium_count; e++)
+        equilibria = with_item(equilibria, place_json(dynamics, analysis->equilibria + e, false));
     json_t *root = json_pack(
-        "{si si so so so s{so so so}}", "member", portrait->fitted.number, "members",
-        portrait->fitted.of, "inputs", inputs, "equilibria", equilibria, "linearisation",
-        place_json(portrait, &analysis->linearised, true), "lyapunov", "exponents",
-        list(analysis->exponents, portrait->states, false), "spread",
-        list(analysis->exponents, portrait->states, true), "duration", number(portrait->duration));
+        "{si si so so so s{so so so}}", "member", dynamics->fitted.number, "members",
+        dynamics->fitted.of, "inputs", inputs, "equilibria", equilibria, "linearisation",
+        place_json(dynamics, &analysis->linearised, true), "lyapunov", "exponents",
+        list(analysis->exponents, dynamics->states, false), "spread",
+        list(analysis->exponents, dynamics->states, true), "duration", number(dynamics->duration));
     bool ok =
         (root && (!json_dumpf(root, stream, JSON_INDENT(2)) || ferror(stream))) || fail_memory(err);
     fputc('\n', stream);

@@ -16,6 +16,7 @@ typedef struct Block {
     struct Block *older, *newer;
     void *allocation;
     size_t bytes;
+    void (*cleanup)(void *subject); /* of the pointer that the block holds; or nullptr */
 } Block;
 
 /* The system would promise more than it has, and then kill the process that used it. */
@@ -28,6 +29,7 @@ static size_t machine_memory(void) {
 }
 
 static void free_block(Block *block) {
+    if (block->cleanup) block->cleanup(*(void **)(block + 1));
     promised -= block->bytes;
     free(block->allocation);
 }
@@ -73,6 +75,13 @@ void *arena_reserve(Arena *arena, void *items, size_t needed, size_t size) {
     if (items) memcpy(larger, items, held);
     arena_release(arena, items);
     return larger;
+}
+
+/* Blocks are freed newest first, so the subject is still there. */
+bool arena_on_free(Arena *arena, void (*cleanup)(void *subject), void *subject) {
+    void **held = CLONE(arena, void *, &subject, 1);
+    if (held) block_of(held)->cleanup = cleanup;
+    return held;
 }
 
 void arena_release(Arena *arena, void *items) {

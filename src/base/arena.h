@@ -17,6 +17,9 @@ void *arena_copy(Arena *arena, const void *source, size_t count, size_t size);
  * `items` as it was. */
 void *arena_reserve(Arena *arena, void *items, size_t needed, size_t size);
 
+/* Calls `cleanup` when the arena is freed, for what a library allocated. False on failure. */
+[[nodiscard]] bool arena_on_free(Arena *arena, void (*cleanup)(void *subject), void *subject);
+
 /* Frees one allocation early. */
 void arena_release(Arena *arena, void *items);
 void arena_free(Arena *arena);

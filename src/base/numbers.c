@@ -55,3 +55,8 @@ double normal_half_width(double level) {
     }
     return low;
 }
+
+double within_bounds(Bounds bounds, double from, double to) {
+    double reached = clamp(to, bounds.low, bounds.high);
+    return reached > bounds.low && reached < bounds.high ? to : reached + 0.1 * (from - reached);
+}

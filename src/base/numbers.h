@@ -29,6 +29,19 @@ static inline size_t ceil_div(size_t a, size_t b) {
     return b ? (a + b - 1) / b : 0;
 }
 
+typedef struct {
+    double low, high; /* infinite where there is none */
+} Bounds;
+
+constexpr Bounds UNBOUNDED = {-INFINITY, INFINITY};
+
+static inline bool is_bounded(Bounds bounds) {
+    return isfinite(bounds.low) || isfinite(bounds.high);
+}
+
+/* `to`, unless the move from `from` would reach a bound: then most of the way to that bound. */
+double within_bounds(Bounds bounds, double from, double to);
+
 /* A running mean and spread, by Welford's update. Start from {}. */
 typedef struct {
     size_t count;

@@ -8,6 +8,7 @@ bool series_allocate(Arena *arena, Series *series, Error *err) {
     series->measured = NEW(arena, double, series->rows * series->outputs);
     series->input = NEW(arena, double, series->rows * series->inputs);
     series->slope = NEW(arena, double, series->rows * series->inputs);
+    series->dose = NEW(arena, double, series->rows * series->doses);
     return arena_ok(arena, err);
 }
 

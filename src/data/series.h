@@ -14,12 +14,13 @@ typedef struct {
 typedef struct {
     size_t rows, run_count;
     Run *runs;
-    int outputs, inputs;
+    int outputs, inputs, doses;
     double epoch;     /* the equations' t is epoch + time, which keeps the steps precise */
     double *time;     /* (rows) */
     double *measured; /* (rows, outputs); NaN where nothing was measured */
     double *input;    /* (rows, inputs); never NaN */
     double *slope;    /* (rows, inputs): of the cubic spline through each input */
+    double *dose;     /* (rows, doses): the columns that doses read; 0 where they are empty */
 } Series;
 
 /* Part of one run: rows [begin, end). */
@@ -40,6 +41,10 @@ static inline double *measured_at(const Series *series, size_t row) {
 }
 static inline double *input_at(const Series *series, size_t row) {
     return series->input + row * series->inputs;
+}
+
+static inline double *doses_at(const Series *series, size_t row) {
+    return series->dose + row * series->doses;
 }
 
 /* Allocates every array for the sizes that `series` holds. */

@@ -34,21 +34,21 @@ static double smoothed(const Series *series, Run run, size_t row, size_t reach, 
 }
 
 /* A patchy column's cells are too few to drop. */
-static bool must_keep(const Series *series, const Profile *profile, size_t row) {
+static bool must_keep(const Series *series, const Summary *summary, size_t row) {
     for (int i = 0; i < series->inputs; i++)
-        if (profile->inputs[i].stepwise && input_at(series, row)[i] != input_at(series, row - 1)[i])
+        if (summary->inputs[i].stepwise && input_at(series, row)[i] != input_at(series, row - 1)[i])
             return true;
     for (int j = 0; j < series->outputs; j++)
-        if (2 * profile->outputs[j].values.count < series->rows &&
+        if (2 * summary->outputs[j].values.count < series->rows &&
             !isnan(measured_at(series, row)[j]))
             return true;
     return false;
 }
 
-static size_t next_kept(const Series *series, const Profile *profile, Run run, size_t row,
+static size_t next_kept(const Series *series, const Summary *summary, Run run, size_t row,
                         size_t stride) {
     size_t limit = min_size(row + stride, run.end), next = row + 1;
-    while (next < limit && !must_keep(series, profile, next))
+    while (next < limit && !must_keep(series, summary, next))
         next++;
     return next;
 }
@@ -60,13 +60,13 @@ static double held_mean(const Series *series, size_t row, size_t next, int input
     return sum != 0 ? first + sum / (series->time[next] - series->time[row]) : first;
 }
 
-bool series_thin(Arena *arena, const Series *series, const Profile *profile, size_t stride,
-                 uint64_t held, Series *thinned, Error *err) {
+bool series_thin(Arena *arena, const Series *series, const Summary *summary, size_t stride,
+                 const bool *held, Series *thinned, Error *err) {
     *thinned = *series;
     thinned->rows = 0;
     for (const Run *run = series->runs; run != series->runs + series->run_count; run++)
         for (size_t row = run->begin; row < run->end;
-             row = next_kept(series, profile, *run, row, stride))
+             row = next_kept(series, summary, *run, row, stride))
             thinned->rows++;
     if (!series_allocate(arena, thinned, err)) return false;
     for (size_t r = 0, out = 0; r < series->run_count; r++) {
@@ -74,17 +74,17 @@ bool series_thin(Arena *arena, const Series *series, const Profile *profile, siz
         thinned->runs[r] = (Run){out, out, run.label};
         for (size_t row = run.begin, next; row < run.end;
              row = next, thinned->runs[r].end = ++out) {
-            next = next_kept(series, profile, run, row, stride);
+            next = next_kept(series, summary, run, row, stride);
             thinned->time[out] = series->time[row];
             for (int j = 0; j < series->outputs; j++) {
-                const OutputProfile *column = profile->outputs + j;
+                const OutputSummary *column = summary->outputs + j;
                 bool smooths = column->noise > NOISE_WORTH_SMOOTHING * column->scale &&
                                2 * column->values.count >= series->rows;
                 measured_at(thinned, out)[j] =
                     smooths ? smoothed(series, run, row, stride, j) : measured_at(series, row)[j];
             }
             for (int i = 0; i < series->inputs; i++)
-                input_at(thinned, out)[i] = held >> i & 1 && next < run.end
+                input_at(thinned, out)[i] = held[i] && next < run.end
                                                 ? held_mean(series, row, next, i)
                                                 : input_at(series, row)[i];
         }

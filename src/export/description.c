@@ -1,7 +1,7 @@
 #include "export/description.h"
 
 #include "export/syntax.h"
-#include "solve/start.h"
+#include "integrate/start.h"
 
 constexpr int DEFAULT_ROWS = 500;
 
@@ -36,24 +36,24 @@ static const char *attribute(Maker *self, const char *name, double value) {
 }
 
 /* A start that depends on the inputs, the time or other states cannot be stated beforehand. */
-static bool has_calculated_start(const Equations *eq, const State *state) {
+static bool has_calculated_start(const System *system, const State *state) {
     if (state->start == NO_NODE) return false;
-    Uses uses = eq->tape.nodes[state->start].uses;
+    Uses uses = system->graph.nodes[state->start].uses;
     return uses.inputs || uses.states || uses.time;
 }
 
 /* One member's measured states are the outputs themselves. */
 [[nodiscard]] static bool add_states(Maker *self, const Fitted *fitted, Error *err) {
     const Model *model = fitted->model;
-    const Equations *eq = &model->equations;
+    const System *system = &model->system;
     double *x = self->values + self->count;
-    memcpy(x, fitted->member->centre, eq->state_count * sizeof *x);
+    memcpy(x, fitted->member->centre, system->state_count * sizeof *x);
     if (!start_apply_lines(model, fitted->member->theta, 0, self->values + 2 * self->states, x,
                            err))
         return false;
-    for (int i = 0; i < eq->state_count; i++) {
-        const State *state = eq->states + i;
-        bool calculated = has_calculated_start(eq, state);
+    for (int i = 0; i < system->state_count; i++) {
+        const State *state = system->states + i;
+        bool calculated = has_calculated_start(system, state);
         x[i] = isfinite(x[i]) ? clamp(x[i], state->bounds.low, state->bounds.high) : 0;
         self->calculated[self->count] = calculated;
         self->nominals[self->count] = model->scaling.states[i].scale;
@@ -69,21 +69,21 @@ static bool has_calculated_start(const Equations *eq, const State *state) {
 
 static void add_rates_and_columns(Maker *self) {
     Cast cast = self->cast;
-    const Equations *eq = &cast.model->equations, *own = &cast.members->model->equations;
+    const System *system = &cast.model->system, *own = &cast.members->model->system;
     for (const Fitted *fitted = cast.members; fitted != cast.members + cast.count; fitted++)
-        for (int i = 0; i < fitted->model->equations.state_count; i++)
+        for (int i = 0; i < fitted->model->system.state_count; i++)
             add_variable(
                 self,
                 text_format(self->arena, "der(%s)", stacked_name(self->arena, cast, fitted, i)),
                 self->count, "local", "calculated",
                 text_format(self->arena, " derivative=\"%d\"", self->count - self->states + 1));
-    for (int i = 0; i < eq->input_count; i++)
-        add_variable(self, eq->inputs[i].name, self->count, "input", nullptr,
+    for (int i = 0; i < system->input_count; i++)
+        add_variable(self, system->inputs[i].name, self->count, "input", nullptr,
                      attribute(self, "start", self->values[self->count]));
-    for (int j = 0, first = self->count; j < eq->output_count; j++)
+    for (int j = 0, first = self->count; j < system->output_count; j++)
         if (cast.count > 1 || own->outputs[j].state == NONE ||
             own->states[own->outputs[j].state].kind != STATE_MEASURED)
-            add_variable(self, eq->outputs[j].name, first + j, "output", "calculated", "");
+            add_variable(self, system->outputs[j].name, first + j, "output", "calculated", "");
 }
 
 static void add_element(Text *xml, const char *name, const Text *content) {
@@ -129,7 +129,7 @@ static const char *constants_of(Maker *self, const char *guid) {
              "FIRST_VALUES[] = ",
              self->cast.name, guid);
     c_add_numbers(&c, self->values,
-                  (size_t)2 * self->states + self->cast.model->equations.input_count);
+                  (size_t)2 * self->states + self->cast.model->system.input_count);
     text_add(&c, ";\nstatic const double NOMINALS[] = ");
     c_add_numbers(&c, self->nominals, (size_t)self->states);
     text_add(&c, ";\nstatic const double CALCULATED[] = ");
@@ -139,7 +139,7 @@ static const char *constants_of(Maker *self, const char *guid) {
 }
 
 bool fmu_describe(Arena *arena, Cast cast, const char *guid, Description *description, Error *err) {
-    int states = stacked_states(cast), inputs = cast.model->equations.input_count;
+    int states = stacked_states(cast), inputs = cast.model->system.input_count;
     Text empty = {.arena = arena};
     Maker self = {arena,
                   cast,

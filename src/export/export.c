@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "export/fmu.h"
 #include "export/syntax.h"
-#include "fit/use.h"
+#include "commands/use.h"
 
 #include <ctype.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* The `export` command's work: from options to files. */
 #pragma once
 
-#include "fit/options.h"
+#include "commands/options.h"
 
 [[nodiscard]] bool export_model(const Model *model, const Options *options, const char *path,
                                 Error *err);

@@ -2,8 +2,8 @@
 
 #include "export/formulas.h"
 #include "export/syntax.h"
-#include "forecast/predict.h"
-#include "solve/start.h"
+#include "infer/predict.h"
+#include "integrate/start.h"
 
 static void write_layer(Text *text, const Network *network, int l) {
     const Layer *layer = network->layers + l;
@@ -62,26 +62,26 @@ static void write_network(Text *text, const Network *network, const Affine *unit
 }
 
 static void write_encoder_network(Text *text, const Model *model, const char *name) {
-    const Equations *eq = &model->equations;
+    const System *system = &model->system;
     Affine *units = NEW(text->arena, Affine, model->encoder.features + model->encoder.outputs),
            *unit = units;
     if (!units) return;
     for (int k = 0; k < model->architecture.encoder_rows; k++) {
-        for (int j = 0; j < eq->output_count; j++)
+        for (int j = 0; j < system->output_count; j++)
             if (model_encoder_reads(model, j)) *unit++ = model->scaling.outputs[j];
-        for (int i = 0; i < eq->input_count; i++)
+        for (int i = 0; i < system->input_count; i++)
             *unit++ = model->scaling.inputs[i];
     }
-    for (int i = 0; i < eq->state_count; i++) {
+    for (int i = 0; i < system->state_count; i++) {
         Affine own = model->scaling.states[i];
         if (model_encodes(model, i))
-            *unit++ = (Affine){eq->states[i].output == NONE ? own.shift : 0, own.scale};
+            *unit++ = (Affine){system->states[i].output == NONE ? own.shift : 0, own.scale};
     }
     write_network(text, &model->encoder, units, text_format(text->arena, "%s_encoder", name));
 }
 
 static void write_encoder(Text *text, const Model *model, const char *name) {
-    const Equations *eq = &model->equations;
+    const System *system = &model->system;
     write_encoder_network(text, model, name);
     text_add(text,
              "static void %s_encode(const Member *m, const Samples *s, double *x) {\n"
@@ -91,34 +91,34 @@ static void write_encoder(Text *text, const Model *model, const char *name) {
              "        while (row + 1 < s->rows && s->t[row + 1] <= time)\n            row++;\n",
              name, model->encoder.features, model->encoder.outputs, model->encoder.outputs,
              model->architecture.encoder_rows, c_number(model->architecture.encoder_step).text);
-    for (int j = 0; j < eq->output_count; j++)
+    for (int j = 0; j < system->output_count; j++)
         if (model_encoder_reads(model, j))
             text_add(text, "        *next++ = column_at(s, %d, time, %s);\n", j,
                      c_number(model->scaling.outputs[j].shift).text);
-    for (int i = 0; i < eq->input_count; i++)
-        text_add(text, "        *next++ = s->u[row * %d + %d];\n", eq->input_count, i);
+    for (int i = 0; i < system->input_count; i++)
+        text_add(text, "        *next++ = s->u[row * %d + %d];\n", system->input_count, i);
     text_add(text, "    }\n    %s_encoder(m->weights, in, NULL, out, d_out);\n    (void)x;\n",
              name);
-    for (int i = 0, o = 0; i < eq->state_count; o += model_encodes(model, i++)) {
-        int column = eq->states[i].output;
+    for (int i = 0, o = 0; i < system->state_count; o += model_encodes(model, i++)) {
+        int column = system->states[i].output;
         if (!model_encodes(model, i) || (column != NONE && !model_encoder_reads(model, column)))
             continue;
         text_add(text, "    x[%d] = within(%sout[%d], %s, %s);\n", i,
                  column == NONE ? "" : text_format(text->arena, "x[%d] + ", i), o,
-                 c_number(eq->states[i].bounds.low).text, c_number(eq->states[i].bounds.high).text);
+                 c_number(system->states[i].bounds.low).text, c_number(system->states[i].bounds.high).text);
     }
     text_add(text, "}\n\n");
 }
 
 static void write_field_and_tangent(Scope scope) {
-    const Equations *eq = &scope.model->equations;
+    const System *system = &scope.model->system;
     Arena *arena = scope.text->arena;
     Assignment assignments[2 * MAX_STATES];
     int count = 0;
-    for (int i = 0; i < eq->state_count; i++)
-        assignments[count++] = (Assignment){eq->states[i].rate, text_format(arena, "dx[%d]", i)};
-    for (int j = 0; j < eq->output_count; j++)
-        assignments[count++] = (Assignment){eq->outputs[j].value, text_format(arena, "y[%d]", j)};
+    for (int i = 0; i < system->state_count; i++)
+        assignments[count++] = (Assignment){system->states[i].rate, text_format(arena, "dx[%d]", i)};
+    for (int j = 0; j < system->output_count; j++)
+        assignments[count++] = (Assignment){system->outputs[j].value, text_format(arena, "y[%d]", j)};
     text_add(scope.text,
              "static void %s_field(const Member *m, double t, const double *x, const double *u,\n"
              "                        double *dx, double *y) {\n"
@@ -131,24 +131,24 @@ static void write_field_and_tangent(Scope scope) {
         "                          const double *along, double *dx) {\n"
         "    (void)m, (void)t, (void)x, (void)u, (void)along;\n",
         scope.form);
-    write_changes(scope, assignments, eq->state_count);
+    write_changes(scope, assignments, system->state_count);
     text_add(scope.text, "}\n\n");
 }
 
 /* Each line sees the states that those before it have set. */
 static void write_start_lines(Scope scope) {
-    const Equations *eq = &scope.model->equations;
+    const System *system = &scope.model->system;
     text_add(scope.text,
              "static void %s_begin(const Member *m, double t, double *x, const double *u) {\n"
              "    (void)m, (void)t, (void)x, (void)u;\n",
              scope.form);
     scope.indent = "        ";
-    for (int i = 0; i < eq->state_count; i++) {
-        if (eq->states[i].start == NO_NODE) continue;
+    for (int i = 0; i < system->state_count; i++) {
+        if (system->states[i].start == NO_NODE) continue;
         text_add(scope.text, "    {\n");
-        write_values(scope, &(Assignment){eq->states[i].start, "const double start"}, 1);
+        write_values(scope, &(Assignment){system->states[i].start, "const double start"}, 1);
         text_add(scope.text, "        x[%d] = within(start, %s, %s);\n    }\n", i,
-                 c_number(eq->states[i].bounds.low).text, c_number(eq->states[i].bounds.high).text);
+                 c_number(system->states[i].bounds.low).text, c_number(system->states[i].bounds.high).text);
     }
     text_add(scope.text, "}\n\n");
 }
@@ -156,7 +156,7 @@ static void write_start_lines(Scope scope) {
 /* A `let` that nothing reads may hold a net that nothing calls. */
 static void write_networks(Text *text, const Model *model, const char *name, const char *callers) {
     const Affine *units = model->scaling.nets;
-    for (int n = 0; n < model->equations.net_count; n++) {
+    for (int n = 0; n < model->system.net_count; n++) {
         const char *function = text_format(text->arena, "%s_net%d", name, n + 1);
         if (strstr(callers, text_format(text->arena, " %s(", function)))
             write_network(text, model->networks + n, units, function);
@@ -165,7 +165,7 @@ static void write_networks(Text *text, const Model *model, const char *name, con
 }
 
 void write_form(Text *text, const Model *model, const char *name) {
-    const Equations *eq = &model->equations;
+    const System *system = &model->system;
     Text functions = {.arena = text->arena};
     bool encodes = model->architecture.encoder_rows;
     write_field_and_tangent((Scope){&functions, model, name, "    "});
@@ -175,12 +175,12 @@ void write_form(Text *text, const Model *model, const char *name) {
     text_add(text, "%s", text_string(&functions));
     if (encodes) write_encoder(text, model, name);
     text_add(text, "static const State %s_about[] = {\n", name);
-    for (const State *state = eq->states; state != eq->states + eq->state_count; state++)
+    for (const State *state = system->states; state != system->states + system->state_count; state++)
         text_add(text, "    {%s, %s, %d, %d, %g},\n", c_number(state->bounds.low).text,
                  c_number(state->bounds.high).text, state->output,
-                 velocity_column(model, (int)(state - eq->states)), start_looseness(state));
+                 velocity_column(model, (int)(state - system->states)), start_looseness(state));
     text_add(text,
              "};\nstatic const Form %s = {%d, %s_about, %s_field, %s_tangent, %s_begin, %s%s};\n\n",
-             name, eq->state_count, name, name, name, name, encodes ? name : "NULL",
+             name, system->state_count, name, name, name, name, encodes ? name : "NULL",
              encodes ? "_encode" : "");
 }

@@ -43,26 +43,26 @@ typedef struct {
 typedef struct {
     Scope scope;
     Arena *arena;
-    const Equations *eq;
+    const System *system;
     Written *nodes;
     bool *called; /* for each net */
     bool changes;
 } Printer;
 
 static void count_uses(Printer *self, const Assignment *assignments, int count) {
-    const Equations *eq = self->eq;
-    for (int p = 0; p < eq->param_count; p++)
-        if (eq->params[p].per_run == NONE) self->nodes[eq->params[p].value].param = p + 1;
+    const System *system = self->system;
+    for (int p = 0; p < system->param_count; p++)
+        if (system->params[p].per_run == NONE) self->nodes[system->params[p].value].param = p + 1;
     for (int i = 0; i < count; i++)
         self->nodes[assignments[i].node].uses++;
-    for (int i = eq->tape.count - 1; i >= 0; i--) {
-        const Node *node = eq->tape.nodes + i;
+    for (int i = system->graph.count - 1; i >= 0; i--) {
+        const Node *node = system->graph.nodes + i;
         if (!self->nodes[i].uses || self->nodes[i].param) continue;
         if (op_operands(node->op) > 0) self->nodes[node->a].uses++;
         if (op_operands(node->op) > 1) self->nodes[node->b].uses++;
         for (int f = 0; node->op == OP_NET && f < self->scope.model->networks[node->a].features;
              f++)
-            self->nodes[net_feature(eq, eq->nets + node->a, f)].uses++;
+            self->nodes[net_feature(system, system->nets + node->a, f)].uses++;
     }
 }
 
@@ -105,11 +105,11 @@ static void write_leaf(Printer *self, int index, char letter, const char *array,
 }
 
 static void write_features(Printer *self, int net, bool changes) {
-    const Equations *eq = self->eq;
+    const System *system = self->system;
     text_add(self->scope.text, "%sconst double %sin%d[] = {", self->scope.indent,
              changes ? "d_" : "", net + 1);
     for (int f = 0; f < self->scope.model->networks[net].features; f++) {
-        const Written *feature = self->nodes + net_feature(eq, eq->nets + net, f);
+        const Written *feature = self->nodes + net_feature(system, system->nets + net, f);
         text_add(self->scope.text, "%s%s%s",
                  !f      ? ""
                  : f % 6 ? ", "
@@ -123,9 +123,9 @@ static void write_features(Printer *self, int net, bool changes) {
 }
 
 static void write_net(Printer *self, int index) {
-    const Node *node = self->eq->tape.nodes + index;
+    const Node *node = self->system->graph.nodes + index;
     const char *indent = self->scope.indent;
-    int n = node->a + 1, outputs = self->eq->nets[node->a].outputs;
+    int n = node->a + 1, outputs = self->system->nets[node->a].outputs;
     if (!self->called[node->a]) {
         write_features(self, node->a, false);
         if (self->changes) write_features(self, node->a, true);
@@ -141,7 +141,7 @@ static void write_net(Printer *self, int index) {
 }
 
 static void write_change(Printer *self, int index) {
-    const Node *node = self->eq->tape.nodes + index;
+    const Node *node = self->system->graph.nodes + index;
     const Written *sides[] = {self->nodes + node->a, self->nodes + node->b};
     const char *slopes[] = {FORMULAS[node->op].by_a, FORMULAS[node->op].by_b};
     Text sum = {.arena = self->arena};
@@ -157,7 +157,7 @@ static void write_change(Printer *self, int index) {
 }
 
 static void write_operation(Printer *self, int index) {
-    const Node *node = self->eq->tape.nodes + index;
+    const Node *node = self->system->graph.nodes + index;
     Written *written = self->nodes + index;
     Precedence own = node->op == OP_ADD || node->op == OP_SUB   ? SUM
                      : node->op == OP_MUL || node->op == OP_DIV ? PRODUCT
@@ -172,13 +172,13 @@ static void write_operation(Printer *self, int index) {
 }
 
 static void write_node(Printer *self, int index) {
-    const Equations *eq = self->eq;
-    const Node *node = eq->tape.nodes + index;
+    const System *system = self->system;
+    const Node *node = system->graph.nodes + index;
     Written *written = self->nodes + index;
     written->precedence = ATOM;
     if (written->param) {
         write_leaf(self, index, 'p', "m->params", written->param - 1,
-                   eq->params[written->param - 1].name);
+                   system->params[written->param - 1].name);
         return;
     }
     switch (node->op) {
@@ -187,14 +187,14 @@ static void write_node(Printer *self, int index) {
                                      c_number(node->number).text);
         break;
     case OP_TIME: written->value = "t"; break;
-    case OP_INPUT: write_leaf(self, index, 'u', "u", node->a, eq->inputs[node->a].name); break;
+    case OP_INPUT: write_leaf(self, index, 'u', "u", node->a, system->inputs[node->a].name); break;
     case OP_PARAM:
         written->value =
             text_format(self->arena, "m->weights[%d]", self->scope.model->params_at + node->a);
         break;
     case OP_NET: write_net(self, index); break;
     case OP_STATE:
-        write_leaf(self, index, 'x', "x", node->a, eq->states[node->a].name);
+        write_leaf(self, index, 'x', "x", node->a, system->states[node->a].name);
         written->change = text_format(self->arena, "along[%d]", node->a);
         break;
     default: write_operation(self, index);
@@ -203,12 +203,12 @@ static void write_node(Printer *self, int index) {
 
 static void write_assignments(Scope scope, const Assignment *assignments, int count, bool changes) {
     Arena arena = {};
-    const Equations *eq = &scope.model->equations;
+    const System *system = &scope.model->system;
     Printer self = {
-        scope,  &arena, eq, NEW(&arena, Written, eq->tape.count), NEW(&arena, bool, eq->net_count),
+        scope,  &arena, system, NEW(&arena, Written, system->graph.count), NEW(&arena, bool, system->net_count),
         changes};
     if (!arena.failed) count_uses(&self, assignments, count);
-    for (int i = 0; i < eq->tape.count && !arena.failed; i++)
+    for (int i = 0; i < system->graph.count && !arena.failed; i++)
         if (self.nodes[i].uses) write_node(&self, i);
     for (int i = 0; i < count && !arena.failed; i++) {
         const Written *written = self.nodes + assignments[i].node;
@@ -226,7 +226,7 @@ void write_values(Scope scope, const Assignment *assignments, int count) {
 }
 
 void write_changes(Scope scope, const Assignment *assignments, int count) {
-    int size = scope.model->equations.tape.count;
+    int size = scope.model->system.graph.count;
     text_add(scope.text,
              "%sdouble v[%d], d[%d]; /* values, and their changes */\n%s(void)v, (void)d;\n",
              scope.indent, size, size, scope.indent);

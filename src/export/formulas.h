@@ -1,4 +1,4 @@
-/* The tape's expressions as C statements, within a function that has `m`, `t`, `x` and `u`. Net n
+/* The graph's expressions as C statements, within a function that has `m`, `t`, `x` and `u`. Net n
  * is the function <form>_net<n + 1>. */
 #pragma once
 

@@ -3,11 +3,11 @@
 #include "export/form.h"
 #include "export/syntax.h"
 #include "export/templates.h"
-#include "forecast/predict.h"
-#include "solve/tableau.h"
+#include "infer/predict.h"
+#include "integrate/tableau.h"
 
 const char *stacked_name(Arena *arena, Cast cast, const Fitted *fitted, int state) {
-    const State *own = fitted->model->equations.states + state;
+    const State *own = fitted->model->system.states + state;
     const char *name =
         own->kind == STATE_PER_RUN ? text_format(arena, "%s.run", own->name) : own->name;
     return cast.count > 1 ? text_format(arena, "member%d.%s", fitted->number, name) : name;
@@ -16,7 +16,7 @@ const char *stacked_name(Arena *arena, Cast cast, const Fitted *fitted, int stat
 int stacked_states(Cast cast) {
     int count = 0;
     for (int m = 0; m < cast.count; m++)
-        count += cast.members[m].model->equations.state_count;
+        count += cast.members[m].model->system.state_count;
     return count;
 }
 
@@ -25,15 +25,15 @@ typedef struct {
 } Variables;
 
 static Variables variables_of(Arena *arena, Cast cast) {
-    const Equations *eq = &cast.model->equations;
+    const System *system = &cast.model->system;
     Variables all = {.states = {}};
     for (const Fitted *fitted = cast.members; fitted != cast.members + cast.count; fitted++)
-        for (int i = 0; i < fitted->model->equations.state_count; i++)
+        for (int i = 0; i < fitted->model->system.state_count; i++)
             names_add(arena, &all.states, stacked_name(arena, cast, fitted, i));
-    for (int i = 0; i < eq->input_count; i++)
-        names_add(arena, &all.inputs, eq->inputs[i].name);
-    for (int j = 0; j < eq->output_count; j++)
-        names_add(arena, &all.outputs, eq->outputs[j].name);
+    for (int i = 0; i < system->input_count; i++)
+        names_add(arena, &all.inputs, system->inputs[i].name);
+    for (int j = 0; j < system->output_count; j++)
+        names_add(arena, &all.outputs, system->outputs[j].name);
     return all;
 }
 
@@ -70,24 +70,24 @@ static void write_array(Text *text, const char *what, int number, const double *
 
 [[nodiscard]] static bool write_member(Text *text, const Fitted *fitted, Error *err) {
     const Model *model = fitted->model;
-    const Equations *eq = &model->equations;
+    const System *system = &model->system;
     const Member *member = fitted->member;
-    double *params = NEW(text->arena, double, eq->param_count), noise[MAX_STATES];
+    double *params = NEW(text->arena, double, system->param_count), noise[MAX_STATES];
     if (!arena_ok(text->arena, err) ||
         !model_param_values(model, member->theta + model->params_at, nullptr, params, err))
         return false;
-    for (int j = 0; j < eq->output_count; j++)
+    for (int j = 0; j < system->output_count; j++)
         noise[j] = start_noise(model, member, j) * sqrt(member->facts->start_variance);
     text_add(text, "static const double params%d[] = {%s", fitted->number,
-             eq->param_count ? "\n" : "0");
-    for (int p = 0; p < eq->param_count; p++)
+             system->param_count ? "\n" : "0");
+    for (int p = 0; p < system->param_count; p++)
         text_add(text, "    %s, /* %s */\n", c_number(params[p]).text,
-                 c_comment(text->arena, eq->params[p].name));
+                 c_comment(text->arena, system->params[p].name));
     text_add(text, "};\n");
     write_array(text, "weights", fitted->number, member->theta, model->theta_size);
-    write_array(text, "centre", fitted->number, member->centre, eq->state_count);
-    write_array(text, "spread", fitted->number, member->spread, eq->state_count);
-    write_array(text, "noise", fitted->number, noise, eq->output_count);
+    write_array(text, "centre", fitted->number, member->centre, system->state_count);
+    write_array(text, "spread", fitted->number, member->spread, system->state_count);
+    write_array(text, "noise", fitted->number, noise, system->output_count);
     text_add(text, "\n");
     return true;
 }
@@ -102,7 +102,7 @@ static void write_array(Text *text, const char *what, int number, const double *
         if (!write_member(text, fitted, err)) return false;
         text_add(&list, "    {&form%d, %d, params%d, weights%d, centre%d, spread%d, noise%d},\n",
                  forms, first, k, k, k, k, k);
-        first += fitted->model->equations.state_count;
+        first += fitted->model->system.state_count;
     }
     text_add(text, "static const Member ENSEMBLE[] = {\n%s};\n\n", text_string(&list));
     return true;
@@ -114,9 +114,9 @@ static void write_constants(Text *text, Cast cast) {
     double interpolated[MAX_INPUTS];
     int most = 1;
     for (int m = 0; m < cast.count; m++)
-        most = max_int(most, cast.members[m].model->equations.state_count);
-    for (int i = 0; i < model->equations.input_count; i++)
-        interpolated[i] = model->equations.inputs[i].interpolation != INPUT_HELD;
+        most = max_int(most, cast.members[m].model->system.state_count);
+    for (int i = 0; i < model->system.input_count; i++)
+        interpolated[i] = model->system.inputs[i].interpolation != INPUT_HELD;
     text_add(
         text,
         "enum { MOST_IN_A_MEMBER = %d, STAGES = %d };\n"
@@ -126,7 +126,7 @@ static void write_constants(Text *text, Cast cast) {
         !model_is_fitted(model)  ? 0
         : model->starting.refine ? INT32_MAX
                                  : model->starting.warmup);
-    c_add_numbers(text, interpolated, (size_t)model->equations.input_count);
+    c_add_numbers(text, interpolated, (size_t)model->system.input_count);
     text_add(text, ";\nstatic const double TABLEAU_A[STAGES][STAGES] = {");
     for (int s = 0; s < tableau->stages; s++) {
         text_add(text, "%s", s ? ", " : "");

@@ -2,64 +2,59 @@
 #include "language/parser.h"
 
 #include "base/numbers.h"
+#include "base/random.h"
 
 #include <string.h>
 
-static const Bounds UNBOUNDED = {-INFINITY, INFINITY};
+constexpr size_t SLOTS = 2 * MAX_NAMES;
 
-bool is_word(const Token *token, const char *word) {
-    return token->kind == TOKEN_NAME && !token->quoted && !strcmp(token->name, word);
-}
-
-bool expect(Parser *parser, int kind, const char *wanted) {
-    const Token *token = parser->token;
-    if (accept(parser, kind)) return true;
-    if (token->kind == TOKEN_END) return fail_at(parser->err, token, "expected %s here", wanted);
-    bool after_value = token > parser->tokens.at && token[-1].kind == TOKEN_NUMBER;
-    return fail_at(parser->err, token, "expected %s, not '%.*s'%s", wanted,
-                   min_int((int)(token->end - token->begin), 100), token->begin,
-                   after_value && token->kind == TOKEN_NAME ? "; to multiply, write '*'" : "");
-}
-
-bool parse_primed_name(Parser *parser, const char **name, int *primes) {
-    *name = parser->token->name;
-    if (!expect(parser, TOKEN_NAME, "a name")) return false;
-    for (*primes = 0; accept(parser, TOKEN_PRIME);)
-        if (++*primes > 2)
-            return fail_at(parser->err, parser->token - 1,
-                           "the order is at most 2; add a state for each higher one");
-    return true;
+static int *slot_of(const Parser *parser, const char *name) {
+    for (size_t at = hash_bytes(0, name, strlen(name));; at++) {
+        int *slot = parser->slots + at % SLOTS;
+        if (!*slot || !strcmp(parser->names.at[*slot - 1], name)) return slot;
+    }
 }
 
 Symbol *find_symbol(const Parser *parser, const char *name) {
-    int index = names_find(parser->names, name);
+    int index = *slot_of(parser, name) - 1;
     return index < 0 ? nullptr : parser->symbols + index;
 }
 
-[[nodiscard]] static bool add_symbol(Parser *parser, const char *name, Symbol symbol) {
+[[nodiscard]] static bool add_symbol(Parser *parser, const Token *place, const char *name,
+                                     SymbolKind kind, int index) {
+    static const Op LEAVES[] = {OP_STATE, OP_INPUT, OP_DOSE, OP_PARAM};
     int count = parser->names.count;
+    if (!parser_ok(parser)) return false;
     if (find_symbol(parser, name))
-        return fail_at(parser->err, symbol.place, "'%s' is declared twice", name);
-    if (is_word(symbol.place, "t"))
-        return fail_at(parser->err, symbol.place, "'t' is time; choose another name");
-    if (count == MAX_NAMES) return fail_at(parser->err, symbol.place, "more than %d names", count);
-    return (PUSH(parser->arena, parser->symbols, count, symbol) &&
-            names_add(parser->arena, &parser->names, name)) ||
-           fail_memory(parser->err);
+        return fail_at(parser->err, place, "'%s' is declared twice", name);
+    if (is_word(place, "t")) return fail_at(parser->err, place, "'t' is time; choose another name");
+    if (count == MAX_NAMES) return fail_at(parser->err, place, "more than %d names", count);
+    if (index == MAX_STATES && kind <= SYMBOL_DOSE)
+        return fail_at(parser->err, place, "more than %d %s", index, kind ? "inputs" : "states");
+    Symbol symbol = {kind, index, place,
+                     kind <= SYMBOL_PARAM ? graph_leaf(&parser->system->graph, LEAVES[kind], index)
+                                          : NO_NODE};
+    if (PUSH(parser->arena, parser->symbols, count, symbol) &&
+        names_add(parser->arena, &parser->names, name))
+        *slot_of(parser, name) = count;
+    return parser_ok(parser);
 }
 
 [[nodiscard]] static bool add_state(Parser *parser, const Token *place, const char *name,
-                                    StateKind kind) {
-    Equations *eq = parser->equations;
-    int index = eq->state_count;
-    if (index == MAX_STATES) return fail_at(parser->err, place, "more than %d states", index);
-    eq->states[eq->state_count++] =
-        (State){name, kind, UNBOUNDED, NO_NODE, NO_NODE, NONE, NONE, false};
-    int value = tape_leaf(&eq->tape, OP_STATE, index);
-    return kind == STATE_PER_RUN ||
-           add_symbol(
-               parser, name,
-               (Symbol){.kind = SYMBOL_STATE, .index = index, .place = place, .value = value});
+                                    bool hidden) {
+    return add_symbol(parser, place, name, SYMBOL_STATE,
+                      system_add_state(parser->system, name, hidden));
+}
+
+static const char *kept(Parser *parser, const char *name) {
+    return text_format(parser->system->graph.arena, "%s", name);
+}
+
+[[nodiscard]] static bool add_input(Parser *parser, const Token *place, const char *name) {
+    System *system = parser->system;
+    (void)PUSH(system->graph.arena, system->inputs, system->input_count,
+               (Input){kept(parser, name)});
+    return add_symbol(parser, place, name, SYMBOL_INPUT, system->input_count - 1);
 }
 
 /* Moves to the next comma outside brackets, or to the end. */
@@ -69,14 +64,12 @@ static void skip_item(Parser *parser) {
         depth += (parser->token->kind == '(') - (parser->token->kind == ')');
 }
 
-[[nodiscard]] static bool declare_states(Parser *parser, StateKind kind) {
+[[nodiscard]] static bool declare_states(Parser *parser, bool hidden) {
     do {
         const Token *place = parser->token;
         const char *name;
-        int primes;
-        if (!parse_primed_name(parser, &name, &primes)) return false;
-        if (primes) name = text_format(parser->arena, "%s'", name);
-        if (!add_state(parser, place, name, kind)) return false;
+        if (!parse_primed_name(parser, 0, &name) || !add_state(parser, place, name, hidden))
+            return false;
         skip_item(parser);
     } while (accept(parser, ','));
     return true;
@@ -84,146 +77,141 @@ static void skip_item(Parser *parser) {
 
 /* As with bounds, a word covers the names before it that have none. */
 [[nodiscard]] static bool declare_inputs(Parser *parser) {
-    Equations *eq = parser->equations;
-    int uncovered = eq->input_count;
+    System *system = parser->system;
+    int uncovered = system->input_count;
     do {
         const Token *place = parser->token;
-        int index = eq->input_count;
-        if (!expect(parser, TOKEN_NAME, "a name")) return false;
-        if (index == MAX_INPUTS) return fail_at(parser->err, place, "more than %d inputs", index);
-        eq->inputs[eq->input_count++] = (Input){place->name, INPUT_HELD};
-        int value = tape_leaf(&eq->tape, OP_INPUT, index);
-        Symbol symbol = {.kind = SYMBOL_INPUT, .index = index, .place = place, .value = value};
-        if (!add_symbol(parser, place->name, symbol)) return false;
+        if (!expect(parser, TOKEN_NAME, "a name") || !add_input(parser, place, place->name))
+            return false;
         if (parser->token->kind != TOKEN_NAME) continue;
         int interpolation = word_index(INTERPOLATION_NAMES, parser->token->name);
         if (interpolation < 0) return expect(parser, ',', "'held', 'linear' or 'smooth'");
-        for (parser->token++; uncovered <= index; uncovered++)
-            eq->inputs[uncovered].interpolation = (Interpolation)interpolation;
+        for (parser->token++; uncovered < system->input_count; uncovered++)
+            system->inputs[uncovered].interpolation = (Interpolation)interpolation;
     } while (accept(parser, ','));
     return expect(parser, TOKEN_END, "',' or the line's end");
 }
 
-[[nodiscard]] static bool declare_definitions(Parser *parser, SymbolKind kind, bool constant) {
-    Equations *eq = parser->equations;
+static int add_entry(Parser *parser, SymbolKind kind, const char *name) {
+    System *system = parser->system;
+    Arena *arena = system->graph.arena;
+    if (kind == SYMBOL_PARAM) return system_add_param(system, name, 1, UNBOUNDED);
+    if (kind == SYMBOL_TABLE) {
+        (void)PUSH(arena, system->tables, system->table_count, (Lookup){kept(parser, name)});
+        return system->table_count - 1;
+    }
+    (void)PUSH(arena, system->definitions, system->definition_count,
+               (Definition){kept(parser, name), NO_NODE, kind == SYMBOL_CONST});
+    return system->definition_count - 1;
+}
+
+[[nodiscard]] static bool declare_definitions(Parser *parser, SymbolKind kind) {
     do {
         const Token *place = parser->token;
-        if (!expect(parser, TOKEN_NAME, "a name")) return false;
-        Symbol symbol = {kind, eq->param_count, place, parser->token, NO_NODE, false, constant};
-        if (!add_symbol(parser, place->name, symbol)) return false;
+        if (!expect(parser, TOKEN_NAME, "a name") ||
+            !add_symbol(parser, place, place->name, kind, add_entry(parser, kind, place->name)))
+            return false;
         skip_item(parser);
-        if (kind != SYMBOL_PARAM) continue;
-        bool per_run = is_word(parser->token - 1, "run") && is_word(parser->token - 2, "per");
-        Param param = {.name = place->name, .per_run = per_run ? 0 : NONE};
-        if (!PUSH(parser->arena, eq->params, eq->param_count, param))
-            return fail_memory(parser->err);
-    } while (accept(parser, ','));
+    } while (kind != SYMBOL_TABLE && accept(parser, ','));
     return true;
 }
 
 [[nodiscard]] static bool declare_statement(Parser *parser) {
+    const char *words[] = {"state", "hidden", "input", "param",   "table", "const",
+                           "let",   "inject", "start", "observe", "when",  "dose"};
+    Names keywords = {words, COUNT_OF(words)};
     const Token *word = parser->token;
     if (word->kind != TOKEN_NAME) return expect(parser, TOKEN_NAME, "a statement");
-    if (word[1].kind == TOKEN_PRIME) return true;
-    parser->token++;
-    if (is_word(word, "state")) return declare_states(parser, STATE_MEASURED);
-    if (is_word(word, "hidden")) return declare_states(parser, STATE_HIDDEN);
-    if (is_word(word, "input")) return declare_inputs(parser);
-    if (is_word(word, "param")) return declare_definitions(parser, SYMBOL_PARAM, false);
-    if (is_word(word, "const")) return declare_definitions(parser, SYMBOL_FORMULA, true);
-    if (is_word(word, "let")) return declare_definitions(parser, SYMBOL_FORMULA, false);
-    if (is_word(word, "inject") || is_word(word, "start") || is_word(word, "observe")) return true;
-    if (word[1].kind == '=')
+    if (is_rate(word) || is_stated_start(word)) return true;
+    if (parser->token++[1].kind == '=')
         return fail_at(parser->err, word,
                        "write %s' = ... for a rate, or put 'let', 'const' or 'param' before it",
                        word->name);
-    if (word[1].kind == '/' && word->name[0] == 'd' && word->name[1])
-        return fail_at(parser->err, word, "write a rate as %s' = ...", word->name + 1);
-    const char *words[] = {"state", "hidden", "input", "param",  "const",
-                           "let",   "inject", "start", "observe"};
+    if (is_word(word, "state") || is_word(word, "hidden"))
+        return declare_states(parser, is_word(word, "hidden"));
+    if (is_word(word, "input")) return declare_inputs(parser);
+    if (is_word(word, "param")) return declare_definitions(parser, SYMBOL_PARAM);
+    if (is_word(word, "table")) return declare_definitions(parser, SYMBOL_TABLE);
+    if (is_word(word, "const")) return declare_definitions(parser, SYMBOL_CONST);
+    if (is_word(word, "let")) return declare_definitions(parser, SYMBOL_LET);
+    if (!word->quoted && names_find(keywords, word->name) >= 0) return true;
+    if (word[1].kind == '/' && word->name[0] == 'd')
+        return fail_at(parser->err, word, "write a rate as x' = ... or dx/dt = ...: time is 't'");
     return fail_at(parser->err, word, "unknown statement '%s'%s", word->name,
-                   suggest_name((Names){words, COUNT_OF(words)}, word->name).text);
+                   suggest_name(keywords, word->name).text);
+}
+
+/* The names that come from no text have a place that says so. */
+[[nodiscard]] static bool declare_extra(Parser *parser, Declarations extra) {
+    static const Source COLUMNS = {"the columns", ""};
+    System *system = parser->system;
+    Token *place =
+        CLONE(parser->arena, Token,
+              (&(Token){.source = &COLUMNS, .begin = COLUMNS.text, .end = COLUMNS.text}), 1);
+    if (!parser_ok(parser)) return false;
+    for (int i = 0; i < extra.measured.count; i++)
+        if (!add_state(parser, place, extra.measured.at[i], false)) return false;
+    for (int i = 0; i < extra.inputs.count; i++)
+        if (!add_input(parser, place, extra.inputs.at[i])) return false;
+    /* The states that rates imply are not declared yet, and their names must stay free. */
+    const char *stem = "h";
+    for (int i = 0; i < parser->tokens.count && extra.hidden; i++) {
+        const Token *token = parser->tokens.at + i;
+        if ((!i || token[-1].kind == TOKEN_END) && is_rate(token) &&
+            !find_symbol(parser, token->name) && name_is_numbered(token->name, stem))
+            stem = text_format(parser->arena, "%s_", stem);
+    }
+    stem = system_unused_stem(system, parser->arena, stem);
+    for (int i = 1; i <= extra.hidden; i++)
+        if (!add_state(parser, place, text_format(parser->arena, "%s%d", stem, i), true))
+            return false;
+    return true;
 }
 
 /* x' = ... makes x a state, and x'' = ... makes x' a hidden one, unless they are declared. */
 [[nodiscard]] static bool declare_implied_states(Parser *parser) {
     const Token *place = parser->token;
-    const char *name;
-    int primes;
-    if (place[1].kind != TOKEN_PRIME) return true;
-    if (!parse_primed_name(parser, &name, &primes)) return false;
-    const char *names[] = {name, text_format(parser->arena, "%s'", name)};
-    for (int order = 0, position = NONE; order < min_int(primes, COUNT_OF(names)); order++) {
-        if (!find_symbol(parser, names[order]) &&
-            !add_state(parser, place, names[order], order ? STATE_HIDDEN : STATE_MEASURED))
+    const char *name = place->name;
+    int position = NONE;
+    for (const Token *prime = place + 1; is_rate(place) && prime->kind == TOKEN_PRIME; prime++) {
+        if (!find_symbol(parser, name) && !add_state(parser, place, name, position != NONE))
             return false;
-        const Symbol *symbol = find_symbol(parser, names[order]);
+        const Symbol *symbol = find_symbol(parser, name);
         if (symbol->kind != SYMBOL_STATE)
             return fail_at(parser->err, place, "'%s' is not a state, so it has no rate", name);
-        if (order) parser->equations->states[symbol->index].position = position;
+        if (position != NONE) parser->system->states[symbol->index].position = position;
         position = symbol->index;
+        name = text_format(parser->arena, "%s'", name);
     }
     return true;
 }
 
-bool declare_names(Parser *parser) {
-    Equations *eq = parser->equations;
-    if (!each_statement(parser, declare_statement) ||
-        !each_statement(parser, declare_implied_states))
-        return false;
-    for (Param *param = eq->params; param != eq->params + eq->param_count; param++) {
-        if (param->per_run == NONE) continue;
-        param->per_run = eq->state_count;
-        if (!add_state(parser, find_symbol(parser, param->name)->place, param->name, STATE_PER_RUN))
+[[nodiscard]] static bool add_dose_column(Parser *parser, const Token *place) {
+    Names *columns = &parser->system->dose_columns;
+    names_add(parser->system->graph.arena, columns, kept(parser, place->name));
+    return add_symbol(parser, place, place->name, SYMBOL_DOSE, columns->count - 1);
+}
+
+/* In a `dose`, a name that stands where a value can, and that nothing declares, is a column. */
+[[nodiscard]] static bool declare_dose_columns(Parser *parser) {
+    if (!accept_keyword(parser, "dose")) return true;
+    for (bool wants_value = true, target = false; parser->token->kind != TOKEN_END;
+         parser->token++) {
+        const Token *token = parser->token;
+        bool named = token->kind == TOKEN_NAME,
+             value = named && wants_value && !is_word(token, "not");
+        if (value && !target && token[1].kind != '(' && !find_symbol(parser, token->name) &&
+            !is_word(token, "t") && !is_word(token, "pi") && !add_dose_column(parser, token))
             return false;
+        target = !value && is_word(token, "into");
+        wants_value = !value && !strchr("0)'", token->kind);
     }
-    return arena_ok(parser->arena, parser->err);
-}
-
-bool parse_bounds(Parser *parser, Bounds *bounds) {
-    const Token *place = parser->token;
-    for (*bounds = UNBOUNDED; parser->token->kind == '>' || parser->token->kind == '<';)
-        if (!parse_constant(parser, parser->token++->kind == '>' ? &bounds->low : &bounds->high))
-            return false;
-    return bounds->low < bounds->high || fail_at(parser->err, place, "these bounds leave no room");
-}
-
-/* Maps a free number, which starts at 0, onto the bounds so that 0 gives the initial value. */
-static int bounded_value(Tape *tape, const Param *param, int free) {
-    double low = param->bounds.low, high = param->bounds.high, initial = param->initial;
-    if (isfinite(low) && isfinite(high)) {
-        int shifted = tape_affine(tape, 1, free, log((initial - low) / (high - initial)));
-        return tape_affine(tape, high - low, tape_sigmoid(tape, shifted), low);
-    }
-    double bound = isfinite(low) ? low : high;
-    if (isfinite(bound))
-        return tape_affine(tape, initial - bound, tape_unary(tape, OP_EXP, free), bound);
-    return tape_affine(tape, initial != 0 ? fabs(initial) : 1, free, initial);
-}
-
-static double default_initial(Bounds bounds) {
-    if (bounds.low < 1 && bounds.high > 1) return 1;
-    if (isinf(bounds.high)) return 2 * bounds.low;
-    if (isinf(bounds.low)) return bounds.high - fmax(1, fabs(bounds.high));
-    return (bounds.low + bounds.high) / 2;
-}
-
-bool parse_param(Parser *parser, Param *param) {
-    Equations *eq = parser->equations;
-    const Token *place = parser->token - 1;
-    bool given = accept(parser, '=');
-    if ((given && !parse_constant(parser, &param->initial)) ||
-        !parse_bounds(parser, &param->bounds))
-        return false;
-    if (!given) param->initial = default_initial(param->bounds);
-    if (!(param->initial > param->bounds.low && param->initial < param->bounds.high))
-        return fail_at(parser->err, place, "'%s' must start strictly inside its bounds",
-                       param->name);
-    int free = tape_leaf(&eq->tape, OP_PARAM, (int)(param - eq->params));
-    if (param->per_run != NONE && is_word(parser->token, "per")) {
-        parser->token += 2;
-        free = tape_binary(&eq->tape, OP_ADD, free, tape_leaf(&eq->tape, OP_STATE, param->per_run));
-    }
-    param->value = bounded_value(&eq->tape, param, free);
     return true;
+}
+
+bool declare_names(Parser *parser, Declarations extra) {
+    parser->slots = NEW(parser->arena, int, SLOTS);
+    return parser_ok(parser) && each_statement(parser, declare_statement) &&
+           declare_extra(parser, extra) && each_statement(parser, declare_implied_states) &&
+           each_statement(parser, declare_dose_columns);
 }

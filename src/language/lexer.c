@@ -10,15 +10,16 @@
 constexpr int SHOWN_BEFORE = 60;
 constexpr int SHOWN_AFTER = 40;
 
-/* Other spellings, mostly from typeset text. Each stands for one or two plain characters. */
+/* Other spellings, mostly from typeset text. Each stands for a few kinds of token. */
 static const struct Spelling {
     const char *text, *plain;
-} SPELLINGS[] = {{"**", "^"},      {">=", ">"},      {"<=", "<"},      {"\u2212", "-"},
-                 {"\u2013", "-"},  {"\u2014", "-"},  {"\u2010", "-"},  {"\u2032", "'"},
-                 {"\u2019", "'"},  {"\u00b4", "'"},  {"\u2033", "''"}, {"\u00d7", "*"},
-                 {"\u00b7", "*"},  {"\u22c5", "*"},  {"\u2217", "*"},  {"\u00f7", "/"},
-                 {"\u00b2", "^2"}, {"\u00b3", "^3"}, {"\u2265", ">"},  {"\u2264", "<"},
-                 {"\u00a0", " "},  {"\u2009", " "},  {"\u202f", " "},  {"\u200b", " "}};
+} SPELLINGS[] = {
+    {"**", "^"},      {">=", "g"},      {"<=", "l"},      {"==", "e"},       {"!=", "u"},
+    {"\u2212", "-"},  {"\u2013", "-"},  {"\u2014", "-"},  {"\u2010", "-"},   {"\u2032", "'"},
+    {"\u2019", "'"},  {"\u00b4", "'"},  {"\u2033", "''"}, {"\u2034", "'''"}, {"\u00d7", "*"},
+    {"\u00b7", "*"},  {"\u22c5", "*"},  {"\u2217", "*"},  {"\u00f7", "/"},   {"\u00b2", "^2"},
+    {"\u00b3", "^3"}, {"\u2074", "^4"}, {"\u2265", "g"},  {"\u2264", "l"},   {"\u2260", "u"},
+    {"\u00a0", " "},  {"\u2009", " "},  {"\u202f", " "},  {"\u200b", " "}};
 
 static const struct Spelling *spelling_at(const char *at) {
     for (int i = 0; i < COUNT_OF(SPELLINGS); i++)
@@ -41,6 +42,22 @@ static bool ends_line(const char *at) {
     return *at == '\n' || (*at == '\r' && at[1] != '\n');
 }
 
+/* Where the token's line starts. */
+static const char *line_of(const Token *token, int *line) {
+    const char *start = token->source->text;
+    *line = 1;
+    for (const char *at = start; at < token->begin; at++)
+        if (ends_line(at)) ++*line, start = at + 1;
+    return start;
+}
+
+const char *token_place(Arena *arena, const Token *token) {
+    int line;
+    const char *start = line_of(token, &line);
+    return text_format(arena, "%s:%d:%d", token->source->name, line,
+                       characters(start, token->begin) + 1);
+}
+
 void error_at(Error *err, const Token *token, const char *format, ...) {
     char message[512];
     va_list args;
@@ -48,10 +65,8 @@ void error_at(Error *err, const Token *token, const char *format, ...) {
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
 
-    int line = 1;
-    const char *start = token->source->text;
-    for (const char *at = start; at < token->begin; at++)
-        if (ends_line(at)) line++, start = at + 1;
+    int line;
+    const char *start = line_of(token, &line);
     const char *from = token->begin - min_size((size_t)(token->begin - start), SHOWN_BEFORE);
     const char *to = token->begin + min_size(strcspn(token->begin, "\r\n"), SHOWN_AFTER);
     while (from < token->begin && continues_character(*from))
@@ -107,7 +122,7 @@ bool is_identifier(const char *name) {
         return true;
     }
     token->kind = (unsigned char)*token->end++;
-    return strchr("+-*/^(),=<>'@", *at) || fail_at(err, token, "unexpected character");
+    return strchr("+-*/^(),=<>'@:", *at) || fail_at(err, token, "unexpected character");
 }
 
 static void add_spelling(Arena *arena, Tokens *tokens, Token token, const char *plain) {
@@ -121,7 +136,7 @@ static void add_spelling(Arena *arena, Tokens *tokens, Token token, const char *
 /* A statement runs on past a line that ends in an operator or a comma. */
 static void end_statement(Arena *arena, Tokens *tokens, Token token, bool at_line_end) {
     int last = tokens->count ? tokens->at[tokens->count - 1].kind : TOKEN_END;
-    if (last == TOKEN_END || (at_line_end && strchr("+-*/^(,", last))) return;
+    if (last == TOKEN_END || (at_line_end && strchr("+-*/^(,:", last))) return;
     token.begin = token.end = tokens->at[tokens->count - 1].end;
     (void)PUSH(arena, tokens->at, tokens->count, token);
 }
@@ -148,4 +163,13 @@ bool tokenize(Arena *arena, const Source *source, Tokens *tokens, Error *err) {
     }
     end_statement(arena, tokens, (Token){.source = source}, false);
     return arena_ok(arena, err);
+}
+
+bool is_word(const Token *token, const char *word) {
+    return token->kind == TOKEN_NAME && !token->quoted && !strcmp(token->name, word);
+}
+
+const char *folder_of(Arena *arena, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? text_copy(arena, path, (size_t)(slash - path) + 1) : "";
 }

@@ -58,14 +58,13 @@ void codec_wholes(Codec *codec, json_t *parent, const char *key, int *values, in
         take_whole(codec, key, json_array_get(list, (size_t)i), values + i, 1, high);
 }
 
-void codec_bits(Codec *codec, json_t *parent, const char *key, uint64_t *bits, int limit) {
-    int numbers[64] = {}, count = 0;
+void codec_bits(Codec *codec, json_t *parent, const char *key, bool *bits, int limit) {
+    int numbers[limit + 1], count = 0;
     for (int i = 0; i < limit; i++)
-        if (*bits >> i & 1) numbers[count++] = i + 1;
+        if (bits[i]) numbers[count++] = i + 1;
     codec_wholes(codec, parent, key, numbers, &count, limit, limit);
     for (int i = 0; codec->reading && codec_ok(codec) && i < count; i++)
-        /* NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): each was checked to be from 1 up */
-        *bits |= UINT64_C(1) << (numbers[i] - 1);
+        bits[numbers[i] - 1] = true;
 }
 
 void codec_flag(Codec *codec, json_t *parent, const char *key, bool *value) {

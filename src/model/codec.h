@@ -28,7 +28,7 @@ void codec_choice(Codec *codec, json_t *parent, const char *key, int *index, con
 /* nullptr is written as null, which leaves the text as it was when it is read. */
 void codec_text(Codec *codec, json_t *parent, const char *key, const char **text);
 /* The bits that are set, numbered from 1 to `limit`. */
-void codec_bits(Codec *codec, json_t *parent, const char *key, uint64_t *bits, int limit);
+void codec_bits(Codec *codec, json_t *parent, const char *key, bool *bits, int limit);
 /* At most `most` numbers, each from 1 to `high`. */
 void codec_wholes(Codec *codec, json_t *parent, const char *key, int *values, int *count, int most,
                   int high);

@@ -1,6 +1,7 @@
 #include "model/file.h"
 
 #include "base/encoding.h"
+#include "language/print.h"
 
 #include <errno.h>
 
@@ -15,16 +16,30 @@ constexpr size_t LEAST_HEAP_GROWTH = 128 << 10;
     return written || ferror(stream) || fail_memory(err);
 }
 
+static const char *system_text(Arena *arena, const Model *model) {
+    Text text = {.arena = arena};
+    print_system(&text, &model->system, nullptr);
+    return text_string(&text);
+}
+
+static void write_form(Codec *codec, json_t *json, Model *model) {
+    Arena arena = {};
+    exchange_form(codec, json, &(const char *){system_text(&arena, model)}, &model->architecture,
+                  model->system.output_count);
+    codec->out_of_memory |= arena.failed;
+    arena_free(&arena);
+}
+
 static json_t *model_json(Codec *codec, const Model *model) {
     Model copy = *model; /* writing changes nothing that it points to */
     json_t *root = json_pack("{ss si}", "format", FORMAT_NAME, "version", FORMAT_VERSION);
-    exchange_form(codec, root, &copy.text, &copy.architecture);
+    write_form(codec, root, &copy);
     exchange_rest(codec, root, &copy);
-    json_t *allies = codec_list(codec, root, "allies", &copy.ally_count, MAX_ALLIES);
-    for (int i = 0; i < model->ally_count && codec_ok(codec); i++) {
-        copy = *model->allies[i];
-        exchange_form(codec, json_array_get(allies, (size_t)i), &copy.text, &copy.architecture);
-        exchange_ally(codec, json_array_get(allies, (size_t)i), &copy);
+    json_t *components = codec_list(codec, root, "allies", &copy.component_count, MAX_COMPONENTS);
+    for (int i = 0; i < model->component_count && codec_ok(codec); i++) {
+        copy = *model->components[i];
+        write_form(codec, json_array_get(components, (size_t)i), &copy);
+        exchange_component(codec, json_array_get(components, (size_t)i), &copy);
     }
     return root;
 }
@@ -56,8 +71,12 @@ bool model_save(const Model *model, const char *path, Error *err) {
 }
 
 bool model_write(const Model *model, FILE *stream, Error *err) {
-    return model_is_fitted(model) ? put_model(model, "the model", stream, err)
-                                  : stream_put_text(stream, model->text, err);
+    if (model_is_fitted(model)) return put_model(model, "the model", stream, err);
+    Arena arena = {};
+    const char *text = system_text(&arena, model);
+    bool ok = arena_ok(&arena, err) && stream_put_text(stream, text, err);
+    arena_free(&arena);
+    return ok;
 }
 
 [[nodiscard]] static bool check_codec(const Codec *codec, const char *label, Error *err) {
@@ -84,17 +103,20 @@ bool model_write(const Model *model, FILE *stream, Error *err) {
     Source source = {text_format(&arena, "%s, equations", label), ""};
     Architecture architecture = {};
     codec->arena = &arena;
-    exchange_form(codec, json, &source.text, &architecture);
-    Model *model = check_codec(codec, label, err)
-                       ? model_new(&source, 1, architecture, LAYER_DIRECT, err)
+    exchange_form(codec, json, &source.text, &architecture, MAX_STATES);
+    System system;
+    Model *model = check_codec(codec, label, err) &&
+                           system_parse(&arena, &source, 1, (Declarations){}, &system, err)
+                       ? model_new(&system, architecture, LAYER_DIRECT, err)
                        : nullptr;
     arena_free(&arena);
     codec->arena = model ? &model->arena : nullptr;
     return model;
 }
 
-static bool same_columns(const Equations *a, const Equations *b) {
-    bool same = a->output_count == b->output_count && a->input_count == b->input_count;
+static bool same_columns(const System *a, const System *b) {
+    bool same = a->output_count == b->output_count && a->input_count == b->input_count &&
+                a->dose_columns.count == b->dose_columns.count;
     for (int j = 0; same && j < a->output_count; j++)
         same = !strcmp(a->outputs[j].name, b->outputs[j].name);
     for (int i = 0; same && i < a->input_count; i++)
@@ -102,17 +124,17 @@ static bool same_columns(const Equations *a, const Equations *b) {
     return same;
 }
 
-[[nodiscard]] static bool read_allies(Codec *codec, json_t *root, Model *model, const char *label,
-                                      Error *err) {
+[[nodiscard]] static bool read_components(Codec *codec, json_t *root, Model *model,
+                                          const char *label, Error *err) {
     int count = 0;
     json_t *list =
-        codec->version > 1 ? codec_list(codec, root, "allies", &count, MAX_ALLIES) : nullptr;
+        codec->version > 1 ? codec_list(codec, root, "allies", &count, MAX_COMPONENTS) : nullptr;
     for (int i = 0; i < count && codec_ok(codec); i++) {
-        Model *ally = read_form(codec, json_array_get(list, (size_t)i), label, err);
-        if (!ally) return false;
-        model_add_ally(model, ally);
-        codec_require(codec, "allies", same_columns(&model->equations, &ally->equations));
-        exchange_ally(codec, json_array_get(list, (size_t)i), ally);
+        Model *component = read_form(codec, json_array_get(list, (size_t)i), label, err);
+        if (!component) return false;
+        model_add_component(model, component);
+        codec_require(codec, "allies", same_columns(&model->system, &component->system));
+        exchange_component(codec, json_array_get(list, (size_t)i), component);
     }
     return check_codec(codec, label, err);
 }
@@ -124,7 +146,7 @@ static bool same_columns(const Equations *a, const Equations *b) {
     if (!model) return nullptr;
     model->roles.clock.unit = "";
     exchange_rest(&codec, root, model);
-    if (read_allies(&codec, root, model, label, err)) return model;
+    if (read_components(&codec, root, model, label, err)) return model;
     model_free(model);
     return nullptr;
 }
@@ -147,9 +169,14 @@ Model *model_from_json(const char *label, const char *text, size_t length, Error
 }
 
 Model *model_from_equations(Source source, Error *err) {
-    Model *model = model_new(&source, 1, (Architecture){}, LAYER_DIRECT, err);
+    Arena arena = {};
+    System system;
+    Model *model = system_parse(&arena, &source, 1, (Declarations){}, &system, err)
+                       ? model_new(&system, (Architecture){}, LAYER_DIRECT, err)
+                       : nullptr;
+    arena_free(&arena);
     if (!model) return nullptr;
-    if (model->equations.net_count) {
+    if (model->system.net_count) {
         error_set(err, ODEFIT_BAD_DATA,
                   "%s: a net, or a state with no equation, must be fitted first: run 'odefit fit "
                   "DATA --equations %s'",
@@ -168,8 +195,9 @@ Model *model_parse(const char *label, Bytes raw, Error *err) {
     if (raw.at[strspn(raw.at, " \t\r\n")] == '{')
         model = model_from_json(label, raw.at, raw.length, err);
     else if (bytes_to_text(&arena, raw, nullptr, label, &text, err))
-        model = *text.at == '{' ? model_from_json(label, text.at, text.length, err)
-                                : model_from_equations((Source){label, text.at}, err);
+        model = *text.at == '{'
+                    ? model_from_json(label, text.at, text.length, err)
+                    : model_from_equations((Source){label, text.at, folder_of(&arena, label)}, err);
     arena_free(&arena);
     return model;
 }

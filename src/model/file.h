@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/files.h"
+#include "language/parse.h"
 #include "model/format.h"
 #include "model/model.h"
 

@@ -9,7 +9,8 @@ static void exchange_widths(Codec *codec, json_t *json, const char *key, Widths 
     codec_wholes(codec, json, key, widths->widths, &widths->depth, MAX_DEPTH, MAX_WIDTH);
 }
 
-void exchange_form(Codec *codec, json_t *root, const char **text, Architecture *architecture) {
+void exchange_form(Codec *codec, json_t *root, const char **text, Architecture *architecture,
+                   int outputs) {
     codec_text(codec, root, "equations", text);
     json_t *json = codec_object(codec, root, "architecture");
     exchange_widths(codec, json, "layers", &architecture->layers);
@@ -20,7 +21,10 @@ void exchange_form(Codec *codec, json_t *root, const char **text, Architecture *
     codec_number(codec, json, "encoder_step", &architecture->encoder_step, POSITIVE);
     exchange_widths(codec, json, "encoder_layers", &architecture->encoder_layers);
     codec_flag(codec, json, "encoder_corrects", &architecture->encoder_corrects);
-    codec_bits(codec, json, "given_at_start", &architecture->given_at_start, MAX_STATES);
+    if (codec->reading) architecture->given_at_start = NEW(codec->arena, bool, outputs);
+    codec->out_of_memory |= codec->reading && codec->arena->failed;
+    codec_bits(codec, json, "given_at_start", architecture->given_at_start,
+               architecture->given_at_start ? outputs : 0);
 }
 
 static void exchange_units(Codec *codec, json_t *json, const char *key, Affine *units, int count) {
@@ -30,11 +34,11 @@ static void exchange_units(Codec *codec, json_t *json, const char *key, Affine *
 }
 
 static void exchange_scaling(Codec *codec, json_t *json, Model *model) {
-    const Equations *eq = &model->equations;
-    exchange_units(codec, json, "states", model->scaling.states, eq->state_count);
-    exchange_units(codec, json, "rates", model->scaling.rates, eq->state_count);
-    exchange_units(codec, json, "inputs", model->scaling.inputs, eq->input_count);
-    exchange_units(codec, json, "outputs", model->scaling.outputs, eq->output_count);
+    const System *system = &model->system;
+    exchange_units(codec, json, "states", model->scaling.states, latent_count(system));
+    exchange_units(codec, json, "rates", model->scaling.rates, latent_count(system));
+    exchange_units(codec, json, "inputs", model->scaling.inputs, system->input_count);
+    exchange_units(codec, json, "outputs", model->scaling.outputs, system->output_count);
     exchange_units(codec, json, "nets", model->scaling.nets, model->scaling.net_count);
 }
 
@@ -53,33 +57,35 @@ static void exchange_clock(Codec *codec, json_t *json, Clock *clock) {
     codec_text(codec, json, "zone", &clock->zone);
 }
 
-static void exchange_input_units(Codec *codec, json_t *json, const char **units, int inputs) {
+static void exchange_column_units(Codec *codec, json_t *json, const char *key, const char **units,
+                                  int inputs) {
     int count = inputs;
-    json_t *list = codec_list(codec, json, "inputs", &count, inputs);
-    codec_require(codec, "inputs", count == inputs);
+    json_t *list = codec_list(codec, json, key, &count, inputs);
+    codec_require(codec, key, count == inputs);
     for (int i = 0; i < inputs && codec_ok(codec); i++)
         codec_text(codec, json_array_get(list, (size_t)i), "unit", units + i);
 }
 
 static void exchange_roles(Codec *codec, json_t *json, Model *model) {
-    const Equations *eq = &model->equations;
+    const System *system = &model->system;
     Roles *roles = &model->roles;
-    int outputs = eq->output_count;
+    int outputs = system->output_count;
     exchange_clock(codec, codec_object(codec, json, "time"), &roles->clock);
     codec_text(codec, json, "run_column", &roles->run_column);
     codec_number(codec, json, "usual_step", &roles->step, POSITIVE);
     codec_numbers(codec, json, "input_ranges", (double *)roles->input_ranges,
-                  2 * (size_t)eq->input_count, FINITE);
-    codec_bits(codec, json, "covariates", &roles->covariates, eq->input_count);
+                  2 * (size_t)system->input_count, FINITE);
+    codec_bits(codec, json, "covariates", roles->covariates, system->input_count);
     json_t *list = codec_list(codec, json, "outputs", &outputs, MAX_STATES);
-    codec_require(codec, "outputs", outputs == eq->output_count && outputs);
+    codec_require(codec, "outputs", outputs == system->output_count && outputs);
     for (int j = 0; j < outputs && codec_ok(codec); j++) {
         json_t *output = json_array_get(list, (size_t)j);
         codec_text(codec, output, "unit", roles->units + j);
         codec_numbers(codec, output, "range", (double *)(roles->output_ranges + j), 2, FINITE);
     }
     if (codec->version < 3) return;
-    exchange_input_units(codec, json, roles->input_units, eq->input_count);
+    exchange_column_units(codec, json, "inputs", roles->input_units, system->input_count);
+    exchange_column_units(codec, json, "doses", roles->dose_units, system->dose_columns.count);
     codec_text(codec, json, "variable_column", &roles->variable_column);
 }
 
@@ -88,28 +94,30 @@ static void exchange_forecasting(Codec *codec, json_t *json, Model *model) {
     codec_whole(codec, json, "warmup", &model->starting.warmup, 1, MOST_STARTING_ROWS);
     codec_whole(codec, json, "rows", &model->starting.rows, 1, MOST_STARTING_ROWS);
     codec_flag(codec, json, "refine", &model->starting.refine);
+    if (codec->version >= 3)
+        codec_flag(codec, json, "from_first_row", &model->starting.from_first_row);
     codec_whole(codec, json, "knots", &calibration->knots, 0, BAND_KNOTS);
     codec_numbers(codec, json, "horizons", calibration->horizons, (size_t)calibration->knots,
                   POSITIVE);
     codec_numbers(codec, json, "excess", calibration->excess,
-                  (size_t)model->equations.output_count * BAND_KNOTS, NOT_NEGATIVE);
+                  (size_t)model->system.output_count * BAND_KNOTS, NOT_NEGATIVE);
 }
 
 static void exchange_member(Codec *codec, json_t *json, const Model *model, Member *member) {
-    const Equations *eq = &model->equations;
-    size_t states = (size_t)eq->state_count;
+    const System *system = &model->system;
+    size_t states = (size_t)latent_count(system);
     int points = (int)member->facts->curve_points;
     codec_numbers(codec, json, "theta", member->theta, (size_t)model->theta_size, FINITE);
-    codec_number(codec, json, "step", &member->facts->step, POSITIVE);
+    codec_number(codec, json, "step", &member->facts->stepping.step, POSITIVE);
     codec_numbers(codec, json, "centre", member->centre, states, FINITE);
     codec_numbers(codec, json, "spread", member->spread, states, POSITIVE);
-    codec_numbers(codec, json, "noise", member->noise, (size_t)eq->output_count, NOT_NEGATIVE);
+    codec_numbers(codec, json, "noise", member->noise, (size_t)system->output_count, NOT_NEGATIVE);
     codec_number(codec, json, "correlation", &member->facts->correlation, POSITIVE);
     if (codec->version == 1)
         member->facts->start_variance = member->facts->correlation;
     else
         codec_number(codec, json, "start_variance", &member->facts->start_variance, POSITIVE);
-    codec_numbers(codec, json, "param_errors", member->param_error, (size_t)eq->param_count,
+    codec_numbers(codec, json, "param_errors", member->param_error, (size_t)system->param_count,
                   ANY_NUMBER);
     codec_numbers(codec, json, "net_shares", member->net_shares, states, ANY_NUMBER);
     codec_number(codec, json, "train_loss", &member->facts->train_loss, ANY_NUMBER);
@@ -183,11 +191,11 @@ void exchange_rest(Codec *codec, json_t *root, Model *model) {
     exchange_scaling(codec, codec_object(codec, root, "scaling"), model);
     exchange_forecasting(codec, codec_object(codec, root, "forecasting"), model);
     exchange_evidence(codec, codec_object(codec, root, "evidence"), &model->findings);
-    exchange_runs(codec, root, &model->findings, (size_t)model->equations.state_count);
+    exchange_runs(codec, root, &model->findings, (size_t)latent_count(&model->system));
     exchange_members(codec, root, model);
 }
 
-void exchange_ally(Codec *codec, json_t *json, Model *ally) {
-    exchange_scaling(codec, codec_object(codec, json, "scaling"), ally);
-    exchange_members(codec, json, ally);
+void exchange_component(Codec *codec, json_t *json, Model *component) {
+    exchange_scaling(codec, codec_object(codec, json, "scaling"), component);
+    exchange_members(codec, json, component);
 }

@@ -5,11 +5,12 @@
 #include "model/model.h"
 
 /* The part that the rest of a model is laid out from. */
-void exchange_form(Codec *codec, json_t *root, const char **text, Architecture *architecture);
-/* All else but the allies. */
+void exchange_form(Codec *codec, json_t *root, const char **text, Architecture *architecture,
+                   int outputs);
+/* All else but the components. */
 void exchange_rest(Codec *codec, json_t *root, Model *model);
-/* What an ally has beside its form. */
-void exchange_ally(Codec *codec, json_t *json, Model *ally);
+/* What a component has beside its form. */
+void exchange_component(Codec *codec, json_t *json, Model *component);
 
 /* How the model was chosen and trained, as the file holds it. */
 void exchange_evidence(Codec *codec, json_t *json, Findings *findings);

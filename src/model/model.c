@@ -1,6 +1,6 @@
 #include "model/model.h"
 
-#include "kernels/builder.h"
+#include "system/expand.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +10,8 @@ constexpr int MAX_FEATURES = MAX_WIDTH;
 [[nodiscard]] static bool term_joins(const Term *term, int depth, unsigned *joins, Error *err) {
     unsigned direct = 1U << depth;
     if (term->layer > depth)
-        return fail_at(err, term->place, "'%s' cannot join layer %d: the network has %s",
-                       term->text, term->layer, counted((size_t)depth, "hidden layer").text);
+        return fail(err, ODEFIT_BAD_DATA, "%s cannot join layer %d: the network has %s",
+                    term->origin, term->layer, counted((size_t)depth, "hidden layer").text);
     *joins = term->layer > 0 ? 1U << term->layer : direct;
     if (term->layer == LAYER_ALL) *joins |= (direct - 1) & ~1U;
     return true;
@@ -41,8 +41,8 @@ constexpr int MAX_FEATURES = MAX_WIDTH;
     for (int i = 0; i < net->argument_count; i++)
         joins[i] = 1U | (unsigned)architecture->skip << depth;
     for (int i = 0; i < net->term_count; i++)
-        if (!term_joins(model->equations.terms + net->terms[i], depth,
-                        joins + net->argument_count + i, err))
+        if (!term_joins(model->system.terms + net->terms[i], depth, joins + net->argument_count + i,
+                        err))
             return false;
     model->scaling.net_count += features + net->outputs;
     return add_network(model,
@@ -51,25 +51,25 @@ constexpr int MAX_FEATURES = MAX_WIDTH;
                        network, err);
 }
 
-bool model_encodes(const Model *model, int state) {
+bool model_encodes(const Model *model, int latent) {
     return model->architecture.encoder_rows &&
-           (model->architecture.encoder_corrects || model->equations.states[state].output == NONE);
+           (model->architecture.encoder_corrects || latent_output(&model->system, latent) == NONE);
 }
 
 bool model_encoder_reads(const Model *model, int output) {
-    return !(model->architecture.given_at_start >> output & 1);
+    return !model->architecture.given_at_start || !model->architecture.given_at_start[output];
 }
 
 [[nodiscard]] static bool lay_out_encoder(Model *model, Error *err) {
     const Architecture *architecture = &model->architecture;
-    const Equations *eq = &model->equations;
+    const System *system = &model->system;
     NetworkShape shape = {.widths = architecture->encoder_layers.widths,
                           .depth = architecture->encoder_layers.depth,
                           .activation = architecture->activation,
-                          .features = eq->input_count * architecture->encoder_rows};
-    for (int j = 0; j < eq->output_count; j++)
+                          .features = system->input_count * architecture->encoder_rows};
+    for (int j = 0; j < system->output_count; j++)
         shape.features += model_encoder_reads(model, j) * architecture->encoder_rows;
-    for (int i = 0; i < eq->state_count; i++)
+    for (int i = 0; i < latent_count(system); i++)
         shape.outputs += model_encodes(model, i);
     if (!shape.outputs || !shape.features) {
         model->architecture.encoder_rows = 0;
@@ -80,17 +80,17 @@ bool model_encoder_reads(const Model *model, int output) {
     for (int i = 0; i < shape.features; i++)
         joins[i] = 1U | (unsigned)architecture->skip << shape.depth;
     shape.joins = joins;
-    return add_network(model, shape, &model->encoder, err);
+    return add_network(model, shape, model->networks + system->net_count, err);
 }
 
 [[nodiscard]] static bool lay_out(Model *model, Error *err) {
-    const Equations *eq = &model->equations;
-    model->networks = NEW(&model->arena, Network, eq->net_count);
+    const System *system = &model->system;
+    model->networks = NEW(&model->arena, Network, system->net_count + 1);
     if (!arena_ok(&model->arena, err)) return false;
-    for (int i = 0; i < eq->net_count; i++)
-        if (!lay_out_net(model, eq->nets + i, model->networks + i, err)) return false;
+    for (int i = 0; i < system->net_count; i++)
+        if (!lay_out_net(model, system->nets + i, model->networks + i, err)) return false;
     model->params_at = model->theta_size;
-    model->field_size = model->theta_size += eq->param_count;
+    model->field_size = model->theta_size += system->param_count;
     return lay_out_encoder(model, err);
 }
 
@@ -103,77 +103,80 @@ static Affine *identities(Arena *arena, int count) {
 
 [[nodiscard]] static bool allocate_facts(Model *model, Error *err) {
     Arena *arena = &model->arena;
-    const Equations *eq = &model->equations;
-    model->scaling =
-        (Scaling){identities(arena, eq->state_count),          identities(arena, eq->state_count),
-                  identities(arena, eq->input_count),          identities(arena, eq->output_count),
-                  identities(arena, model->scaling.net_count), model->scaling.net_count};
+    const System *system = &model->system;
+    model->scaling = (Scaling){
+        identities(arena, latent_count(system)),     identities(arena, latent_count(system)),
+        identities(arena, system->input_count),      identities(arena, system->output_count),
+        identities(arena, model->scaling.net_count), model->scaling.net_count};
     model->starting = (Starting){.warmup = 1, .rows = 1};
-    model->roles = (Roles){.output_ranges = NEW(arena, Bounds, eq->output_count),
-                           .input_ranges = NEW(arena, Bounds, eq->input_count),
-                           .units = NEW(arena, const char *, eq->output_count),
-                           .input_units = NEW(arena, const char *, eq->input_count)};
-    model->calibration.excess = NEW(arena, double, (eq->output_count * BAND_KNOTS));
+    model->roles = (Roles){.output_ranges = NEW(arena, Bounds, system->output_count),
+                           .input_ranges = NEW(arena, Bounds, system->input_count),
+                           .covariates = NEW(arena, bool, system->input_count),
+                           .dose_units = NEW(arena, const char *, system->dose_columns.count),
+                           .units = NEW(arena, const char *, system->output_count),
+                           .input_units = NEW(arena, const char *, system->input_count)};
+    model->calibration.excess = NEW(arena, double, (system->output_count * BAND_KNOTS));
     model->findings = (Findings){
         .method = "", .score = NAN, .constant_score = NAN, .linear_score = NAN, .horizon = NAN};
     if (!arena_ok(arena, err)) return false;
-    for (int j = 0; j < eq->output_count; j++)
+    for (int j = 0; j < system->output_count; j++)
         model->roles.units[j] = "";
-    for (int i = 0; i < eq->input_count; i++)
+    for (int i = 0; i < system->input_count; i++)
         model->roles.input_units[i] = "";
+    for (int i = 0; i < system->dose_columns.count; i++)
+        model->roles.dose_units[i] = "";
+    const Affine *units = model->scaling.nets;
+    for (Network *network = model->networks; network != model_encoder(model); network++) {
+        network->units = units;
+        units += network->features + network->outputs;
+    }
     return true;
 }
 
-/* A model is always built from the text that its file will hold. The user's own text is laid out
- * first, so that errors point into it. */
-[[nodiscard]] static bool parse_and_lay_out(Model *model, const Source *sources, int count,
-                                            int open_layer, Error *err) {
-    Model draft = {.architecture = model->architecture};
-    Text text = {.arena = &model->arena};
-    bool ok = equations_parse(&draft.arena, sources, count, &draft.equations, err) &&
-              lay_out(&draft, err);
-    if (ok) equations_write(&text, &draft.equations, nullptr, open_layer);
-    arena_free(&draft.arena);
-    model->text = text_string(&text);
-    return ok && arena_ok(&model->arena, err) &&
-           equations_parse(&model->arena, &(Source){"the model's equations", model->text}, 1,
-                           &model->equations, err) &&
-           lay_out(model, err);
+/* The model keeps copies of its own. */
+[[nodiscard]] static bool take_system(Model *model, const System *system, int open_layer,
+                                      Error *err) {
+    bool **given = &model->architecture.given_at_start;
+    if (*given) *given = CLONE(&model->arena, bool, *given, system->output_count);
+    model->system = system_draft(&model->arena, system);
+    for (int i = 0; i < model->system.term_count; i++)
+        if (model->system.terms[i].layer == LAYER_OPEN) model->system.terms[i].layer = open_layer;
+    return arena_ok(system->graph.arena, err) && system_complete(&model->system, err);
 }
 
-Model *model_new(const Source *sources, int count, Architecture architecture, int open_layer,
-                 Error *err) {
+Model *model_new(const System *system, Architecture architecture, int open_layer, Error *err) {
     Model *model = calloc(1, sizeof *model);
     if (model) model->architecture = architecture;
     if ((model || fail_memory(err)) && kernels_choose(&model->kernels, err) &&
-        parse_and_lay_out(model, sources, count, open_layer, err) && allocate_facts(model, err))
+        take_system(model, system, open_layer, err) && lay_out(model, err) &&
+        allocate_facts(model, err))
         return model;
     model_free(model);
     return nullptr;
 }
 
 void model_free(Model *model) {
-    for (int i = 0; model && i < model->ally_count; i++) {
-        arena_free(&model->allies[i]->arena);
-        free(model->allies[i]);
+    for (int i = 0; model && i < model->component_count; i++) {
+        arena_free(&model->components[i]->arena);
+        free(model->components[i]);
     }
     if (model) arena_free(&model->arena);
     free(model);
 }
 
 Member member_new(Arena *arena, const Model *model) {
-    const Equations *eq = &model->equations;
+    const System *system = &model->system;
     Member member = {};
     double *facts;
     const struct {
         double **array;
         size_t count;
     } parts[] = {
-        {&member.theta, model->theta_size},       {&facts, sizeof(MemberFacts) / sizeof(double)},
-        {&member.centre, eq->state_count},        {&member.spread, eq->state_count},
-        {&member.noise, eq->output_count},        {&member.param_error, eq->param_count},
-        {&member.net_shares, eq->state_count},    {&member.train_curve, CURVE_POINTS},
-        {&member.validation_curve, CURVE_POINTS}, {&member.anchors, model->params_at}};
+        {&member.theta, model->theta_size},         {&facts, sizeof(MemberFacts) / sizeof(double)},
+        {&member.centre, latent_count(system)},     {&member.spread, latent_count(system)},
+        {&member.noise, system->output_count},      {&member.param_error, system->param_count},
+        {&member.net_shares, latent_count(system)}, {&member.train_curve, CURVE_POINTS},
+        {&member.validation_curve, CURVE_POINTS},   {&member.anchors, model->params_at}};
     for (int i = 0; i < COUNT_OF(parts); i++)
         member.numbers.count += parts[i].count;
     double *next = member.numbers.at = NEW(arena, double, member.numbers.count);
@@ -181,7 +184,7 @@ Member member_new(Arena *arena, const Model *model) {
     for (int i = 0; i < COUNT_OF(parts); next += parts[i++].count)
         *parts[i].array = next;
     member.facts = (MemberFacts *)facts;
-    fill(member.param_error, (size_t)eq->param_count, NAN);
+    fill(member.param_error, (size_t)system->param_count, NAN);
     return member;
 }
 
@@ -196,50 +199,44 @@ bool model_add_members(Model *model, int count, Error *err) {
     return arena_ok(&model->arena, err);
 }
 
-void model_add_ally(Model *model, Model *ally) {
-    ally->roles = model->roles;
-    ally->starting = model->starting;
-    ally->findings = model->findings;
-    ally->findings.runs.count = 0;
-    model->allies[model->ally_count++] = ally;
+void model_add_component(Model *model, Model *component) {
+    component->roles = model->roles;
+    component->starting = model->starting;
+    component->findings = model->findings;
+    component->findings.runs.count = 0;
+    model->components[model->component_count++] = component;
 }
 
 int ensemble_size(const Model *model) {
     int size = model->member_count;
-    for (int i = 0; i < model->ally_count; i++)
-        size += model->allies[i]->member_count;
+    for (int i = 0; i < model->component_count; i++)
+        size += model->components[i]->member_count;
     return size;
 }
 
 Fitted ensemble_member(const Model *model, int index) {
     Fitted fitted = {model, nullptr, index + 1, ensemble_size(model)};
-    for (int i = 0; index >= fitted.model->member_count; fitted.model = model->allies[i++])
+    for (int i = 0; index >= fitted.model->member_count; fitted.model = model->components[i++])
         index -= fitted.model->member_count;
     fitted.member = fitted.model->members + index;
     return fitted;
 }
 
 bool model_fully_measured(const Model *model) {
-    for (int i = 0; i < model->equations.state_count; i++)
-        if (model->equations.states[i].output == NONE) return false;
-    return !model->architecture.given_at_start;
+    for (int i = 0; i < model->system.state_count; i++)
+        if (model->system.states[i].output == NONE) return false;
+    return !model->system.effect_count && !model_has_first_only(model);
 }
 
-int model_count_states(const Model *model, StateKind kind) {
-    int count = 0;
-    for (int i = 0; i < model->equations.state_count; i++)
-        count += model->equations.states[i].kind == kind;
-    return count;
+bool model_has_first_only(const Model *model) {
+    for (int j = 0; j < model->system.output_count; j++)
+        if (!model_encoder_reads(model, j)) return true;
+    return false;
 }
 
-bool model_param_values(const Model *model, const double *params, const double *states,
-                        double *values, Error *err) {
-    const Equations *eq = &model->equations;
-    double *nodes = calloc((size_t)eq->tape.count, sizeof *nodes);
-    if (!nodes) return fail_memory(err);
-    equations_evaluate(eq, (Leaves){.states = states, .params = params}, nodes);
-    for (int i = 0; i < eq->param_count; i++)
-        values[i] = nodes[eq->params[i].value];
-    free(nodes);
-    return true;
+double member_param(const Model *model, const Member *member, int param, const double *latents) {
+    const Param *own = model->system.params + param;
+    double effect =
+        latents && own->effect != NONE ? latents[model->system.state_count + own->effect] : 0;
+    return param_value(own, member->theta[model->params_at + param] + effect);
 }

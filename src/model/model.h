@@ -1,16 +1,16 @@
 /* A model: equations, the networks that stand for what they leave unknown, and trained members. */
 #pragma once
 
+#include "backend/kernels.h"
 #include "data/clock.h"
-#include "data/profile.h"
+#include "data/summary.h"
 #include "jobs/jobs.h"
-#include "kernels/kernels.h"
-#include "language/equations.h"
+#include "system/system.h"
 
 constexpr int MAX_DEPTH = 16;
 constexpr int MAX_WEIGHTS = 1 << 24;
 constexpr int MAX_MEMBERS = 1000;
-constexpr int MAX_ALLIES = 15;
+constexpr int MAX_COMPONENTS = 15;
 constexpr int MAX_ENCODER_ROWS = 256;
 constexpr int CURVE_POINTS = 100;
 constexpr int BAND_KNOTS = 8;
@@ -35,30 +35,37 @@ typedef struct {
     int encoder_rows; /* 0 if there is no encoder */
     double encoder_step;
     Widths encoder_layers;
-    bool encoder_corrects;   /* it adjusts measured states too */
-    uint64_t given_at_start; /* the outputs that only first rows hold */
+    bool encoder_corrects; /* it adjusts measured states too */
+    bool *given_at_start;  /* (outputs): those that only first rows hold; or nullptr for none */
 } Architecture;
 
-/* value = shift + scale * standardised */
 typedef struct {
-    double shift, scale;
-} Affine;
-
-typedef struct {
-    Affine *states, *rates, *inputs, *outputs;
+    Affine *states, *rates; /* (latents) */
+    Affine *inputs, *outputs;
     Affine *nets; /* net after net: its arguments, its terms, its outputs */
     int net_count;
 } Scaling;
 
 /* How a forecast finds its start. */
 typedef struct {
-    int warmup;  /* the rows that the model was trained to start from */
-    int rows;    /* the most that one estimate looks at */
-    bool refine; /* by Gauss-Newton, after the encoder */
+    int warmup;          /* the rows that the model was trained to start from */
+    int rows;            /* the most that one estimate looks at */
+    bool refine;         /* by Gauss-Newton, after the encoder */
+    bool from_first_row; /* it looks at all of a run, as the equations say how that starts */
 } Starting;
 
+/* With a tolerance, steps are error-controlled. Without, they are about `step` long. */
 typedef struct {
-    double step; /* the solver's longest */
+    double step, tolerance;
+} Stepping;
+
+/* For paths whose errors should be lost in noise of this share of the states' sizes. */
+static inline double tolerance_for(double noise) {
+    return isnan(noise) ? 1e-6 : clamp(1e-3 * noise, 1e-12, 1e-6);
+}
+
+typedef struct {
+    Stepping stepping; /* in training */
     double train_loss, validation_loss;
     double correlation;    /* how many residuals count as one independent one */
     double start_variance; /* of the rows that a start is estimated from, in noise variances */
@@ -71,7 +78,7 @@ typedef struct {
     MemberFacts *facts;
     double *theta;           /* [nets | params | encoder] */
     double *anchors;         /* (nets' weights): the centres of their prior; not saved */
-    double *centre, *spread; /* (states): of the training states */
+    double *centre, *spread; /* (latents): in training */
     double *noise;           /* (outputs): the residuals' standard deviation */
     double *param_error;     /* (params): standard errors in theta; NaN if unknown */
     double *net_shares;      /* (states): the nets' part in each rate's variance */
@@ -106,7 +113,7 @@ typedef struct {
     bool held_out;
     Names runs; /* the runs that have per-run values */
     NameIndex run_index;
-    double *run_states; /* (runs, states) */
+    double *run_states; /* (runs, latents) */
 } Findings;
 
 /* What the model remembers of the training data. */
@@ -115,18 +122,17 @@ typedef struct {
     const char *run_column, *variable_column;
     double step; /* the usual time between rows */
     Bounds *output_ranges, *input_ranges;
-    uint64_t covariates;               /* the inputs that were constant within runs */
-    const char **units, **input_units; /* (outputs), (inputs); "" where none was stated */
+    bool *covariates; /* (inputs): those that were constant within runs */
+    const char **units, **input_units, **dose_units; /* "" where none was stated */
 } Roles;
 
 typedef struct odefit_model {
     Arena arena;
-    const char *text;
-    Equations equations;
+    System system;
     Architecture architecture;
     KernelSet kernels;
 
-    Network *networks, encoder;
+    Network *networks;                     /* the nets', and then the encoder */
     int params_at, field_size, theta_size; /* where the parts of theta begin and end */
 
     Scaling scaling;
@@ -138,8 +144,8 @@ typedef struct odefit_model {
     Findings findings;
 
     /* Models of the same columns in other forms, whose members join the forecast. */
-    struct odefit_model *allies[MAX_ALLIES];
-    int ally_count;
+    struct odefit_model *components[MAX_COMPONENTS];
+    int component_count;
 } Model;
 
 /* A member with the model that it belongs to: the `number`th, from 1, `of` all. */
@@ -150,44 +156,46 @@ typedef struct {
 } Fitted;
 
 /* An unscaled model with no members. Terms that name no layer join at `open_layer`. */
-[[nodiscard]] Model *model_new(const Source *sources, int count, Architecture architecture,
-                               int open_layer, Error *err);
+[[nodiscard]] Model *model_new(const System *system, Architecture architecture, int open_layer,
+                               Error *err);
 void model_free(Model *model);
 
 /* Sets the scaling from the data. A net's output of 1 then moves a rate by `net_size` of
  * its own. */
-[[nodiscard]] bool model_scale(Model *model, const Series *series, const Profile *profile,
+[[nodiscard]] bool model_scale(Model *model, const Series *series, const Summary *summary,
                                double net_size, Error *err);
 
 Member member_new(Arena *arena, const Model *model);
 void member_copy(Member *to, const Member *from);
 [[nodiscard]] bool model_add_members(Model *model, int count, Error *err);
 
-/* The model takes the ally over, and lends it what it knows of the data. */
-void model_add_ally(Model *model, Model *ally);
-/* These count the model's own members, and then its allies'. */
+/* The model takes the component over, and lends it what it knows of the data. */
+void model_add_component(Model *model, Model *component);
+/* These count the model's own members, and then its components'. */
 int ensemble_size(const Model *model);
 Fitted ensemble_member(const Model *model, int index);
 
-/* Whether the encoder sets this state. */
-bool model_encodes(const Model *model, int state);
+static inline const Network *model_encoder(const Model *model) {
+    return model->networks + model->system.net_count;
+}
+/* Whether the encoder sets this latent variable. */
+bool model_encodes(const Model *model, int latent);
 /* Whether the encoder reads this output. */
 bool model_encoder_reads(const Model *model, int output);
 
 /* Whether every state is a column, so that one row is a whole start. */
 bool model_fully_measured(const Model *model);
-int model_count_states(const Model *model, StateKind kind);
-
-/* The states before those of `per run` params. */
-static inline int moving_states(const Model *model) {
-    return model->equations.state_count - model_count_states(model, STATE_PER_RUN);
-}
+bool model_has_first_only(const Model *model);
 
 /* False for plain equations, which have seen no data. */
 static inline bool model_is_fitted(const Model *model) {
     return model->roles.step > 0;
 }
 
-/* The value of each param for these entries of theta and these states (nullptr for zeros). */
-[[nodiscard]] bool model_param_values(const Model *model, const double *params,
-                                      const double *states, double *values, Error *err);
+/* A param's value in a member. `latents` are a run's, or nullptr for the typical value. */
+double member_param(const Model *model, const Member *member, int param, const double *latents);
+
+/* The size of a state in a member's training. */
+static inline double member_state_size(const Member *member, int state) {
+    return fabs(member->centre[state]) + member->spread[state];
+}

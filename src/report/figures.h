@@ -2,7 +2,7 @@
  * and columns. */
 #pragma once
 
-#include "forecast/forecast.h"
+#include "infer/forecast.h"
 #include "report/plot.h"
 
 constexpr int MOST_RUNS_DRAWN = 3;
@@ -16,9 +16,9 @@ typedef struct {
     /* From the model's units to those that are drawn. */
     Conversion time;
     const Conversion *outputs;
-} Scene;
+} Comparison;
 
-Figure forecast_figure(Arena *arena, const Scene *scene);
-Figure residual_figure(Arena *arena, const Scene *scene);
-Figure phase_figure(Arena *arena, const Scene *scene);
+Figure forecast_figure(Arena *arena, const Comparison *comparison);
+Figure residual_figure(Arena *arena, const Comparison *comparison);
+Figure phase_figure(Arena *arena, const Comparison *comparison);
 Figure loss_figure(Arena *arena, const Model *model);

@@ -1,6 +1,8 @@
 #include "report/show.h"
 
+#include "language/print.h"
 #include "model/file.h"
+#include "system/expand.h"
 
 #include <limits.h>
 
@@ -15,25 +17,20 @@ typedef struct {
 /* An interval is even in theta, and so stays within the param's bounds. */
 [[nodiscard]] static bool estimate(Arena *arena, const Model *model, const Member *member,
                                    Estimates *estimates, Error *err) {
-    size_t count = (size_t)model->equations.param_count;
-    double *theta = NEW(arena, double, count), z = normal_half_width(INTERVAL_LEVEL);
-    double *columns[] = {NEW(arena, double, count), NEW(arena, double, count),
-                         NEW(arena, double, count)};
-    if (!arena_ok(arena, err)) return false;
-    for (int side = -1; side <= 1; side++) {
-        for (size_t i = 0; i < count; i++)
-            theta[i] = member->theta[model->params_at + i] +
-                       (side ? side * z * member->param_error[i] : 0);
-        if (!model_param_values(model, theta, nullptr, columns[side + 1], err)) return false;
+    size_t count = (size_t)model->system.param_count;
+    double z = normal_half_width(INTERVAL_LEVEL);
+    *estimates = (Estimates){NEW(arena, double, count), NEW(arena, double, count),
+                             NEW(arena, double, count)};
+    for (size_t i = 0; !arena->failed && i < count; i++) {
+        const Param *param = model->system.params + i;
+        double free = member->theta[model->params_at + i], reach = z * member->param_error[i];
+        estimates->values[i] = param_value(param, free);
+        estimates->lows[i] =
+            fmin(param_value(param, free - reach), param_value(param, free + reach));
+        estimates->highs[i] =
+            fmax(param_value(param, free - reach), param_value(param, free + reach));
     }
-    *estimates = (Estimates){columns[1], columns[0], columns[2]};
-    for (size_t i = 0; i < count; i++)
-        if (columns[0][i] > columns[2][i]) {
-            double high = columns[0][i];
-            columns[0][i] = columns[2][i];
-            columns[2][i] = high;
-        }
-    return true;
+    return arena_ok(arena, err);
 }
 
 /* Enough digits to tell the interval's ends apart. */
@@ -44,10 +41,10 @@ static int digits_for(const Estimates *estimates, int param) {
 }
 
 static void write_equations(Text *text, const Model *model, const Estimates *estimates) {
-    const Equations *eq = &model->equations;
-    ParamText *params = NEW(text->arena, ParamText, eq->param_count);
+    const System *system = &model->system;
+    ParamText *params = NEW(text->arena, ParamText, system->param_count);
     if (!params) return;
-    for (int i = 0; i < eq->param_count; i++) {
+    for (int i = 0; i < system->param_count; i++) {
         int digits = digits_for(estimates, i);
         params[i] = (ParamText){
             text_format(text->arena, "%.*g", max_int(digits, 6), estimates->values[i]), ""};
@@ -55,63 +52,28 @@ static void write_equations(Text *text, const Model *model, const Estimates *est
             params[i].comment = text_format(text->arena, "   # 95%%: %.*g to %.*g", digits,
                                             estimates->lows[i], digits, estimates->highs[i]);
     }
-    equations_write(text, eq, params, LAYER_OPEN);
+    print_system(text, system, params);
 }
 
 static void add_signed(Text *text, bool first, double value) {
     text_add(text, first ? "%.6g" : value < 0 ? "- %.6g" : "+ %.6g", first ? value : fabs(value));
 }
 
-/* A formula with each param's value in place of its name. */
-static void write_with_values(Text *text, const Model *model, const Estimates *estimates,
-                              const char *formula) {
-    const Equations *eq = &model->equations;
-    Source source = {"", formula};
-    Tokens tokens = {};
-    if (!tokenize(text->arena, &source, &tokens, &(Error){})) return;
-    const char *copied = formula;
-    for (const Token *token = tokens.at + 1; token < tokens.at + tokens.count - 1; token++)
-        for (int i = 0; token->kind == TOKEN_NAME && token[1].kind != '(' && i < eq->param_count;
-             i++) {
-            if (strcmp(token->name, eq->params[i].name) != 0) continue;
-            bool powered = token[1].kind == '^', added = token[-1].kind == '+' && !powered;
-            bool bare = estimates->values[i] >= 0 || (token[-1].kind == '=' && !powered);
-            text_add(text, "%.*s", (int)(token[-added].begin - copied), copied);
-            if (added)
-                add_signed(text, false, estimates->values[i]);
-            else
-                text_add(text, bare ? "%.6g" : "(%.6g)", estimates->values[i]);
-            copied = token->end;
-        }
-    text_add(text, "%s\n", copied);
-}
-
-static const char *feature_name(Arena *arena, const Equations *eq, const Net *net, int feature) {
-    if (feature >= net->argument_count) {
-        const Term *term = eq->terms + net->terms[feature - net->argument_count];
-        Op op = eq->tape.nodes[term->value].op;
-        return op == OP_ADD || op == OP_SUB ? text_format(arena, "(%s)", term->text) : term->text;
-    }
-    const Node *node = eq->tape.nodes + net->arguments[feature];
-    if (node->op == OP_STATE) return state_in_equations(arena, eq, node->a);
-    if (node->op == OP_INPUT) return name_in_equations(arena, eq->inputs[node->a].name);
-    return text_format(arena, "(argument %d)", feature + 1);
-}
-
 /* A net with no hidden layer is a sum of its features, which can be written out. */
 static void write_plain_net(Text *text, const Model *model, const Member *member, int index,
                             const Affine *units) {
-    const Equations *eq = &model->equations;
+    const System *system = &model->system;
     const Layer *layer = model->networks[index].layers;
     const double *w = member->theta + layer->weights;
     for (int o = 0; o < layer->outputs; o++) {
         double scale = units[layer->inputs + o].scale,
                constant = w[layer->inputs * layer->outputs + o];
         const char *name = text_format(text->arena, "call %d of net %d", o + 1, index + 1);
-        for (int i = 0; i < eq->state_count; i++) {
-            const Node *rate = eq->tape.nodes + eq->states[i].rate;
-            if (rate->op == OP_NET && rate->a == index && rate->b == o)
-                name = text_format(text->arena, "%s'", state_in_equations(text->arena, eq, i));
+        for (int i = 0; i < system->state_count; i++) {
+            const Node *rate = system_node(system, system->states[i].rate);
+            if (rate->op == OP_NET && system->calls[rate->index].net == index &&
+                system->calls[rate->index].output == o)
+                name = text_format(text->arena, "%s'", state_in_equations(text->arena, system, i));
         }
         for (int f = 0; f < layer->inputs; f++)
             constant -= w[f * layer->outputs + o] * units[f].shift / units[f].scale;
@@ -119,20 +81,22 @@ static void write_plain_net(Text *text, const Model *model, const Member *member
         for (int f = 0; f < layer->inputs; f++) {
             text_add(text, " ");
             add_signed(text, false, scale * w[f * layer->outputs + o] / units[f].scale);
-            text_add(text, "*%s", feature_name(text->arena, eq, eq->nets + index, f));
+            text_add(
+                text, "*%s",
+                factor_text(text->arena, system, net_feature(system, system->nets + index, f)));
         }
         text_add(text, "\n");
     }
 }
 
 static void write_nets(Text *text, const Model *model, const Member *member) {
-    const Equations *eq = &model->equations;
+    const System *system = &model->system;
     const Architecture *architecture = &model->architecture;
     const Affine *units = model->scaling.nets;
-    if (!eq->net_count) return;
+    if (!system->net_count) return;
     if (!architecture->layers.depth) {
         text_add(text, "\n# The nets have no hidden layer, so they can be written out:\n");
-        for (int n = 0; n < eq->net_count;
+        for (int n = 0; n < system->net_count;
              units += model->networks[n].features + model->networks[n].outputs, n++)
             write_plain_net(text, model, member, n, units);
         return;
@@ -142,19 +106,19 @@ static void write_nets(Text *text, const Model *model, const Member *member) {
         text_add(text, "%s %d", l ? "," : "", architecture->layers.widths[l]);
     text_add(text, " %s units; %d weights.\n# Share of each rate left to the network:",
              word_at(ACTIVATION_NAMES, (int)architecture->activation).text, model->params_at);
-    for (int i = 0; i < moving_states(model); i++)
-        text_add(text, "%s %s' %.3g%%", i ? "," : "", state_in_equations(text->arena, eq, i),
+    for (int i = 0; i < system->state_count; i++)
+        text_add(text, "%s %s' %.3g%%", i ? "," : "", state_in_equations(text->arena, system, i),
                  100 * member->net_shares[i]);
     text_add(text, "\n");
 }
 
 static void write_formulas(Text *text, const Model *model, const Estimates *estimates) {
-    const Equations *eq = &model->equations;
-    if (!eq->param_count) return;
+    const System *system = &model->system;
+    if (!system->param_count) return;
     text_add(text, "\n# With the constants written in:\n");
-    for (int i = 0; i < eq->formulas.count; i++) {
+    for (int i = 0; i < system->statement_count; i++) {
         text_add(text, "#   ");
-        write_with_values(text, model, estimates, eq->formulas.at[i]);
+        print_statement(text, system, system->statements[i], estimates->values);
     }
 }
 
@@ -163,25 +127,25 @@ static int one_line(const char *text) {
     return (int)strcspn(text, "\r\n");
 }
 
-[[nodiscard]] static bool write_runs(Text *text, const Model *model, const Member *member,
-                                     Error *err) {
-    const Equations *eq = &model->equations;
+static double run_param(const Model *model, const Member *member, int run, int param) {
+    return member_param(model, member, param,
+                        model->findings.run_states + (size_t)run * latent_count(&model->system));
+}
+
+static void write_runs(Text *text, const Model *model, const Member *member) {
+    const System *system = &model->system;
     const Findings *findings = &model->findings;
-    double *values = NEW(text->arena, double, eq->param_count);
-    for (int r = 0; values && r < min_int(findings->runs.count, MOST_RUNS_SHOWN); r++) {
-        if (!model_param_values(model, member->theta + model->params_at,
-                                findings->run_states + r * eq->state_count, values, err))
-            return false;
+    for (int r = 0; r < min_int(findings->runs.count, MOST_RUNS_SHOWN); r++) {
         text_add(text, "%s#   %.*s:", r ? "" : "\n# For each run:\n",
                  one_line(findings->runs.at[r]), findings->runs.at[r]);
-        for (int i = 0; i < eq->param_count; i++)
-            if (eq->params[i].per_run != NONE)
-                text_add(text, "  %s = %.4g", eq->params[i].name, values[i]);
+        for (int i = 0; i < system->param_count; i++)
+            if (system->params[i].effect != NONE)
+                text_add(text, "  %s = %.4g", system->params[i].name,
+                         run_param(model, member, r, i));
         text_add(text, "\n");
     }
     if (findings->runs.count > MOST_RUNS_SHOWN)
         text_add(text, "#   --json lists all %d.\n", findings->runs.count);
-    return true;
 }
 
 static void write_findings(Text *text, Fitted fitted) {
@@ -213,8 +177,8 @@ const char *show_equations(Arena *arena, const Model *model, const Member *membe
     write_equations(&text, model, &estimates);
     write_formulas(&text, model, &estimates);
     write_nets(&text, model, member);
-    return write_runs(&text, model, member, err) && arena_ok(arena, err) ? text_string(&text)
-                                                                         : nullptr;
+    write_runs(&text, model, member);
+    return arena_ok(arena, err) ? text_string(&text) : nullptr;
 }
 
 bool show_text(Fitted fitted, FILE *stream, Error *err) {
@@ -230,41 +194,39 @@ bool show_text(Fitted fitted, FILE *stream, Error *err) {
 
 static void json_params(Codec *codec, json_t *root, const Model *model, const Member *member,
                         Estimates estimates) {
-    const Equations *eq = &model->equations;
+    const System *system = &model->system;
     const Findings *findings = &model->findings;
     json_t *params = codec_object(codec, root, "params"), *runs = codec_object(codec, root, "runs");
-    for (int i = 0; i < eq->param_count; i++) {
-        json_t *param = codec_object(codec, params, eq->params[i].name);
+    for (int i = 0; i < system->param_count; i++) {
+        json_t *param = codec_object(codec, params, system->params[i].name);
         codec_number(codec, param, "value", estimates.values + i, ANY_NUMBER);
         codec_number(codec, param, "low", estimates.lows + i, ANY_NUMBER);
         codec_number(codec, param, "high", estimates.highs + i, ANY_NUMBER);
     }
     for (int r = 0; r < findings->runs.count && codec_ok(codec); r++) {
         json_t *run = codec_object(codec, runs, findings->runs.at[r]);
-        codec->out_of_memory |= !model_param_values(model, member->theta + model->params_at,
-                                                    findings->run_states + r * eq->state_count,
-                                                    estimates.values, &(Error){});
-        for (int i = 0; i < eq->param_count; i++)
-            if (eq->params[i].per_run != NONE)
-                codec_number(codec, run, eq->params[i].name, estimates.values + i, ANY_NUMBER);
+        for (int i = 0; i < system->param_count; i++)
+            if (system->params[i].effect != NONE)
+                codec_number(codec, run, system->params[i].name,
+                             &(double){run_param(model, member, r, i)}, ANY_NUMBER);
     }
 }
 
 static void json_variables(Codec *codec, json_t *root, const Model *model, const Member *member) {
-    const Equations *eq = &model->equations;
+    const System *system = &model->system;
     json_t *states = codec_object(codec, root, "states"),
            *inputs = codec_object(codec, root, "inputs");
     json_t *outputs = codec_object(codec, root, "outputs");
-    for (int i = 0; i < moving_states(model); i++) {
-        json_t *state = codec_object(codec, states, eq->states[i].name);
-        codec_flag(codec, state, "hidden", &(bool){eq->states[i].output == NONE});
+    for (int i = 0; i < system->state_count; i++) {
+        json_t *state = codec_object(codec, states, system->states[i].name);
+        codec_flag(codec, state, "hidden", &(bool){system->states[i].output == NONE});
         codec_number(codec, state, "net_share", member->net_shares + i, ANY_NUMBER);
     }
-    for (int i = 0; i < eq->input_count; i++)
-        codec_choice(codec, codec_object(codec, inputs, eq->inputs[i].name), "interpolation",
-                     &(int){(int)eq->inputs[i].interpolation}, INTERPOLATION_NAMES);
-    for (int j = 0; j < eq->output_count; j++)
-        codec_number(codec, codec_object(codec, outputs, eq->outputs[j].name), "noise",
+    for (int i = 0; i < system->input_count; i++)
+        codec_choice(codec, codec_object(codec, inputs, system->inputs[i].name), "interpolation",
+                     &(int){(int)system->inputs[i].interpolation}, INTERPOLATION_NAMES);
+    for (int j = 0; j < system->output_count; j++)
+        codec_number(codec, codec_object(codec, outputs, system->outputs[j].name), "noise",
                      member->noise + j, ANY_NUMBER);
 }
 

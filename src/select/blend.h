@@ -2,11 +2,11 @@
  * better than any one of them. */
 #pragma once
 
-#include "select/contest.h"
+#include "select/selection.h"
 
 constexpr int BLEND_SHARES = 8;
 
-/* A candidate holds as many shares as it appears. The first is the contest's leader. */
+/* A candidate holds as many shares as it appears. The first is the selection's leader. */
 typedef struct {
     Candidate *shares[BLEND_SHARES];
     int count;
@@ -19,7 +19,7 @@ static inline Blend blend_of(Candidate *leader) {
 
 /* Hands out shares one at a time, each to the candidate that lowers the held-out score the most.
  * Leaves the leader alone unless the blend is clearly better. */
-[[nodiscard]] bool blend_choose(Contest *contest, Blend *blend, Error *err);
+[[nodiscard]] bool blend_choose(Selection *selection, Blend *blend, Error *err);
 
 /* Whether a share is its candidate's first. */
 bool blend_introduces(const Blend *blend, int share);

@@ -1,140 +1,130 @@
 #include "select/candidate.h"
 
 #include "select/schedule.h"
-#include "select/spelling.h"
+#include "system/monomials.h"
 
 /* The papers' networks. */
 static const Widths PGNN_LAYERS = {{32, 64, 32}, 3}, ANODE_LAYERS = {{32, 32, 32}, 3};
 constexpr int ANODE_ENCODER_ROWS = 10;
 
 bool has_hidden_layers(const Model *model) {
-    return model->equations.net_count && model->architecture.layers.depth;
+    return model->system.net_count && model->architecture.layers.depth;
 }
 
-static Architecture choose_architecture(const View *view, Form form, bool has_nets) {
-    const Wishes *wishes = &view->problem->wishes;
-    int width = budget_of(view->problem)->width;
-    bool paper = wishes->recipe != UNSET, pgnn = wishes->recipe == RECIPE_PGNN;
+static Architecture choose_architecture(const Partition *partition, Form form,
+                                        const System *system) {
+    bool has_nets = system->net_count;
+    const Settings *settings = &partition->problem->settings;
+    int width = budget_of(partition->problem)->width;
+    bool paper = settings->recipe != UNSET, pgnn = settings->recipe == RECIPE_PGNN;
     Architecture architecture = {
-        .layers = wishes->layers.depth != UNSET ? wishes->layers
-                  : paper                       ? (pgnn ? PGNN_LAYERS : ANODE_LAYERS)
-                                                : (Widths){{width, width}, 2},
-        .activation = or_else(wishes->activation, pgnn ? ACTIVATION_RELU : ACTIVATION_SWISH),
+        .layers = settings->layers.depth != UNSET ? settings->layers
+                  : paper                         ? (pgnn ? PGNN_LAYERS : ANODE_LAYERS)
+                                                  : (Widths){{width, width}, 2},
+        .activation = or_else(settings->activation, pgnn ? ACTIVATION_RELU : ACTIVATION_SWISH),
         .skip = !paper,
         .solver = pgnn ? SOLVER_EULER : SOLVER_RK4,
-        .encoder_step = view->profile->step,
+        .encoder_step = partition->summary->step,
         .encoder_layers = {{32}, 1},
         .encoder_corrects = !paper};
-    if (form.shallow) architecture.layers = (Widths){{budget_of(view->problem)->shallow_width}, 1};
+    if (form.shallow)
+        architecture.layers = (Widths){{budget_of(partition->problem)->shallow_width}, 1};
 
     if (form.degree) architecture.layers.depth = 0;
-    if (paper || wishes->layers.depth != UNSET) architecture.encoder_layers = architecture.layers;
-    bool by_adam = wishes->optimizer == OPTIMIZER_ADAM || paper ||
+    if (paper || settings->layers.depth != UNSET) architecture.encoder_layers = architecture.layers;
+    bool by_adam = settings->optimizer == OPTIMIZER_ADAM || paper ||
                    (has_nets && form.degree != 1 &&
-                    !(wishes->optimizer == OPTIMIZER_LM && training_is_given(wishes)));
-    if (by_adam && !trains_on_derivatives(view, form))
+                    !(settings->optimizer == OPTIMIZER_LM && training_is_given(settings)));
+    if (by_adam && system_is_continuous(system) && !trains_on_derivatives(partition, form))
         architecture.encoder_rows =
-            min_int(paper ? or_else(wishes->warmup, ANODE_ENCODER_ROWS) : (int)view->warmup,
+            min_int(paper ? or_else(settings->warmup, ANODE_ENCODER_ROWS) : (int)partition->warmup,
                     MAX_ENCODER_ROWS);
-    for (int j = 0; j < view->series->outputs; j++)
-        architecture.given_at_start |= (uint64_t)view->profile->outputs[j].first_only << j;
     return architecture;
 }
 
-/* The hidden states and monomials that the form adds to the equations. */
-static const char *added_lines(Arena *arena, const View *view, Form form) {
-    Text known = {.arena = arena}, lines = {.arena = arena};
-    equations_write(&known, view->problem->equations, nullptr, LAYER_OPEN);
-    Names hidden = hidden_names(arena, form.hidden, text_string(&known)), monomials = {};
-    Names variables = variable_names(arena, view->problem->equations);
-    if (hidden.count) text_add(&lines, "hidden %s\n", names_join(arena, hidden));
-    for (int i = 0; i < hidden.count; i++)
-        names_add(arena, &variables, hidden.at[i]);
+/* The hidden states and monomials that the form adds. */
+static void add_states_and_terms(System *system, Form form) {
+    NodeList variables = system_variables(system), monomials = {};
+    system_add_hidden(system, form.hidden);
+    for (int i = system->state_count - form.hidden; i < system->state_count; i++)
+        (void)PUSH(system->graph.arena, variables.at, variables.count,
+                   graph_leaf(&system->graph, OP_STATE, i));
     for (int degree = 2; degree <= form.degree; degree++)
-        add_monomials(arena, variables, degree, &monomials);
-    if (monomials.count) text_add(&lines, "inject %s\n", names_join(arena, monomials));
-    return text_string(&lines);
+        add_monomials(&system->graph, variables, degree, &monomials);
+    for (int i = 0; i < monomials.count; i++)
+        system_add_term(system, monomials.at[i], LAYER_OPEN, "a monomial");
 }
 
-static const char *with_traits(Arena *arena, const View *view, Equations parsed, Traits traits) {
-    const Problem *problem = view->problem;
-    Text text = {.arena = arena};
-    for (int i = 0; i < parsed.input_count; i++)
-        if (traits.smooth >> i & 1) parsed.inputs[i].interpolation = INPUT_SMOOTH;
-    for (int i = 0; traits.limited && i < parsed.state_count; i++) {
-        Bounds *bounds = &parsed.states[i].bounds;
-        if (parsed.states[i].kind != STATE_MEASURED || !problem->equations->states[i].open)
-            continue;
-        const OutputProfile *column = problem->profile->outputs + parsed.states[i].output;
+static void apply_traits(const Partition *partition, System *system, Traits traits) {
+    const Problem *problem = partition->problem;
+    for (int i = 0; traits.smooth && i < system->input_count; i++)
+        if (input_may_be_smooth(partition, i)) system->inputs[i].interpolation = INPUT_SMOOTH;
+    for (int i = 0; traits.limited && i < system->state_count; i++) {
+        Bounds *bounds = &system->states[i].bounds;
+        if (system->states[i].hidden || !problem->system->states[i].open) continue;
+        const OutputSummary *column = problem->summary->outputs + system->states[i].output;
         if (column->rests_low && isinf(bounds->low)) bounds->low = column->values.low;
         if (column->rests_high && isinf(bounds->high)) bounds->high = column->values.high;
     }
-    equations_write(&text, &parsed, nullptr, LAYER_OPEN);
-    return text_string(&text);
 }
 
-/* Whether there are nets decides the architecture, so the text is parsed once beforehand. */
-[[nodiscard]] static Model *make_model(const View *view, Form form, Error *err) {
-    const Problem *problem = view->problem;
+[[nodiscard]] static Model *make_model(const Partition *partition, Form form, Error *err) {
     Arena arena = {};
-    Source *sources = NEW(&arena, Source, problem->source_count + 1);
-    int count = form.text ? 1 : problem->source_count;
-    Equations parsed;
+    System system = system_draft(&arena, form.system ? form.system : partition->problem->system);
+    bool first_only[partition->series->outputs];
     Model *model = nullptr;
-    if (sources) {
-        for (int i = 0; i < count; i++)
-            sources[i] = form.text ? (Source){form.name, form.text} : problem->sources[i];
-        sources[count++] = (Source){"--hidden", added_lines(&arena, view, form)};
-    }
-    if (arena_ok(&arena, err) && equations_parse(&arena, sources, count, &parsed, err)) {
-        if (form.traits.smooth || form.traits.limited)
-            sources[0].text = with_traits(&arena, view, parsed, form.traits), count = 1;
-        if (arena_ok(&arena, err))
-            model = model_new(sources, count, choose_architecture(view, form, parsed.net_count),
-                              form.open_layer, err);
+    add_states_and_terms(&system, form);
+    apply_traits(partition, &system, form.traits);
+    if (system_complete(&system, err)) {
+        Architecture architecture = choose_architecture(partition, form, &system);
+        for (int j = 0; j < partition->series->outputs; j++)
+            first_only[j] = partition->summary->outputs[j].first_only;
+        architecture.given_at_start = first_only;
+        model = model_new(&system, architecture, form.open_layer, err);
     }
     arena_free(&arena);
     return model;
 }
 
-static void describe_data(const View *view, Model *model) {
-    const Profile *profile = view->problem->profile;
-    for (int j = 0; j < view->series->outputs; j++)
+static void describe_data(const Partition *partition, Model *model) {
+    const Summary *summary = partition->problem->summary;
+    for (int j = 0; j < partition->series->outputs; j++)
         model->roles.output_ranges[j] =
-            (Bounds){profile->outputs[j].values.low, profile->outputs[j].values.high};
-    for (int i = 0; i < view->series->inputs; i++) {
+            (Bounds){summary->outputs[j].values.low, summary->outputs[j].values.high};
+    for (int i = 0; i < partition->series->inputs; i++) {
         model->roles.input_ranges[i] =
-            (Bounds){profile->inputs[i].values.low, profile->inputs[i].values.high};
-        model->roles.covariates |= (uint64_t)profile->inputs[i].covariate << i;
+            (Bounds){summary->inputs[i].values.low, summary->inputs[i].values.high};
+        model->roles.covariates[i] = summary->inputs[i].covariate;
     }
-    model->roles.step = profile->step;
-    bool one_row = model_fully_measured(model) && view->look_back == view->warmup &&
-                   view->problem->wishes.warmup == UNSET;
-    model->starting = (Starting){.warmup = one_row ? 1 : (int)view->warmup,
-                                 .rows = one_row ? 1 : (int)max_size(view->look_back, 50),
-                                 .refine = true};
+    model->roles.step = summary->step;
+    bool one_row = model_fully_measured(model) && partition->look_back == partition->warmup &&
+                   partition->problem->settings.warmup == UNSET;
+    model->starting = (Starting){.warmup = one_row ? 1 : (int)partition->warmup,
+                                 .rows = one_row ? 1 : (int)max_size(partition->look_back, 50),
+                                 .refine = true,
+                                 .from_first_row = partition->anchored};
 }
 
-bool candidate_make(const View *view, Form form, Candidate *candidate, Error *err) {
-    Model *model = make_model(view, form, err);
+bool candidate_make(const Partition *partition, Form form, Candidate *candidate, Error *err) {
+    Model *model = make_model(partition, form, err);
     double net_size = form.net_size > 0 ? clamp(2 * form.net_size, 1e-3, 1) : 1;
     *candidate = (Candidate){.form = form, .model = model, .score = INFINITY, .fit = INFINITY};
-    if (!model || (view->problem->wishes.recipe == UNSET &&
-                   !model_scale(model, view->series, view->profile, net_size, err)))
+    if (!model || (partition->problem->settings.recipe == UNSET &&
+                   !model_scale(model, partition->series, partition->summary, net_size, err)))
         return false;
-    if (trains_on_derivatives(view, form) && !model_fully_measured(model))
+    if (trains_on_derivatives(partition, form) && !model_fully_measured(model))
         return fail(
             err, ODEFIT_BAD_USAGE,
             "training on derivatives needs a column for every state; use --method trajectory");
-    describe_data(view, model);
-    schedule_choose(view, candidate);
+    describe_data(partition, model);
+    schedule_choose(partition, candidate);
     return true;
 }
 
-bool candidate_given(const View *view, Candidate *candidate, Error *err) {
-    const Wishes *wishes = &view->problem->wishes;
-    Form form = {.name = "as given", .open_layer = wishes->recipe == UNSET ? LAYER_DIRECT : 1};
-    if (!candidate_make(view, form, candidate, err)) return false;
-    schedule_as_given(view, candidate);
+bool candidate_given(const Partition *partition, Candidate *candidate, Error *err) {
+    const Settings *settings = &partition->problem->settings;
+    Form form = {.name = "as given", .open_layer = settings->recipe == UNSET ? LAYER_DIRECT : 1};
+    if (!candidate_make(partition, form, candidate, err)) return false;
+    schedule_as_given(partition, candidate);
     return true;
 }

@@ -1,34 +1,34 @@
 /* A candidate: one form of model, and how to train it. */
 #pragma once
 
-#include "select/view.h"
-#include "train/sketch.h"
-#include "train/train.h"
+#include "estimate/state_space.h"
+#include "estimate/train.h"
+#include "select/partition.h"
 
 constexpr int MOST_TRIES = 12;
 
 /* How the columns are read. */
 typedef struct {
-    uint64_t smooth; /* held inputs to read as smooth instead, a bit each */
-    bool limited;    /* a measured state is bounded where its column comes to rest */
+    bool smooth;  /* held inputs that may be smooth are read so */
+    bool limited; /* a measured state is bounded where its column comes to rest */
 } Traits;
 
 typedef struct Candidate Candidate;
 
 typedef struct {
     const char *name;
-    const char *text; /* whole equations, in place of the problem's; or nullptr */
-    int hidden;       /* states to add */
-    int degree;       /* the nets are polynomials of this degree; 0 for networks */
-    int open_layer;   /* where terms that name no layer join */
-    bool shallow;     /* the networks have one hidden layer, and need no Adam */
-    bool found;       /* discovery chose its terms, and they may be the true ones */
-    bool patchwork;   /* discovery chose them, and they can only approximate */
-    int family;       /* of those terms: the higher, the more unusual */
-    bool resigned;    /* it only settles to the mean */
+    const System *system; /* in place of the problem's; or nullptr */
+    int hidden;           /* states to add */
+    int degree;           /* the nets are polynomials of this degree; 0 for networks */
+    int open_layer;       /* where terms that name no layer join */
+    bool shallow;         /* the networks have one hidden layer, and need no Adam */
+    bool found;           /* discovery chose its terms, and they may be the true ones */
+    bool patchwork;       /* discovery chose them, and they can only approximate */
+    int family;           /* of those terms: the higher, the more unusual */
+    bool resigned;        /* it only settles to the mean */
     bool long_windows;
     int firmness;    /* the prior on the weights is this power of ten stronger */
-    bool hides;      /* the text has hidden states of its own */
+    bool hides;      /* the system has hidden states of its own */
     double net_size; /* what the nets are expected to add, as a share of the rates; 0 for all */
 
     Traits traits;
@@ -43,17 +43,18 @@ struct Candidate {
     int try_count;
     Member folds[MOST_FOLDS]; /* trained on each fold */
     double fold_scores[MOST_FOLDS];
-    double score;   /* held out; see contest.h */
+    double score;   /* held out; see selection.h */
     double fit;     /* the root mean square residual in training */
     bool finished;  /* it was trained in full, on every fold */
     bool yardstick; /* it is there to be compared with, and cannot be chosen */
 };
 
 /* The caller frees the model. */
-[[nodiscard]] bool candidate_make(const View *view, Form form, Candidate *candidate, Error *err);
+[[nodiscard]] bool candidate_make(const Partition *partition, Form form, Candidate *candidate,
+                                  Error *err);
 
 /* The one candidate of a recipe or a given training. */
-[[nodiscard]] bool candidate_given(const View *view, Candidate *candidate, Error *err);
+[[nodiscard]] bool candidate_given(const Partition *partition, Candidate *candidate, Error *err);
 
 /* Whether members from different seeds differ in more than their coordinates. */
 bool has_hidden_layers(const Model *model);

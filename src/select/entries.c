@@ -3,7 +3,7 @@
 #include <string.h>
 
 typedef struct {
-    const View *view;
+    const Partition *partition;
     Entry *entries;
     Numbers *results; /* each is a member's numbers, and then a tally */
 } Work;
@@ -11,18 +11,19 @@ typedef struct {
 constexpr int TALLY_NUMBERS = sizeof(Tally) / sizeof(double);
 
 /* The noise runs together as the residuals did: neighbours' correlation is (L - 1) / (L + 1). */
-[[nodiscard]] static bool shake(const Entry *entry, Lesson *lesson, Job *job) {
-    const Series *series = lesson->series;
-    lesson->shaken = CLONE(&job->arena, double, series->measured, series->rows * series->outputs);
+[[nodiscard]] static bool bootstrap(const Entry *entry, Training *training, Job *job) {
+    const Series *series = training->series;
+    training->resampled =
+        CLONE(&job->arena, double, series->measured, series->rows * series->outputs);
     if (!arena_ok(&job->arena, job->err)) return false;
     double length = entry->from->facts->correlation, kept = (length - 1) / (length + 1);
     for (const Span *span = entry->spans.at; span != entry->spans.at + entry->spans.count; span++) {
-        double noise[MAX_STATES] = {}, fresh = 1;
+        double noise[series->outputs] = {}, fresh = 1;
         for (size_t row = span->begin; row < span->end; row++, fresh = sqrt(1 - square(kept)))
             for (int j = 0; j < series->outputs; j++) {
-                noise[j] = kept * noise[j] + fresh * random_normal(&lesson->random);
-                lesson->shaken[row * series->outputs + j] +=
-                    entry->shake * entry->from->noise[j] * noise[j];
+                noise[j] = kept * noise[j] + fresh * random_normal(&training->random);
+                training->resampled[row * series->outputs + j] +=
+                    entry->bootstrap * entry->from->noise[j] * noise[j];
             }
     }
     return true;
@@ -30,33 +31,36 @@ constexpr int TALLY_NUMBERS = sizeof(Tally) / sizeof(double);
 
 [[nodiscard]] static bool train_entry(Job *job, const void *context) {
     const Work *work = context;
-    const View *view = work->view;
+    const Partition *partition = work->partition;
     Entry *entry = work->entries + job->index;
     Member *member = &entry->member;
 
-    Lesson lesson = {.model = entry->candidate->model,
-                     .series = view->series,
-                     .profile = view->profile,
-                     .spans = entry->spans,
-                     .schedule = entry->schedule,
-                     .from = entry->from,
-                     .random = random_stream((uint64_t)view->problem->wishes.seed, entry->stream)};
+    Training training = {
+        .model = entry->candidate->model,
+        .series = partition->series,
+        .summary = partition->summary,
+        .spans = entry->spans,
+        .schedule = entry->schedule,
+        .from = entry->from,
+        .random = random_stream((uint64_t)partition->problem->settings.seed, entry->stream)};
     const Candidate *parent = entry->candidate->form.parent;
     if (parent) {
-        lesson.parent_model = parent->model;
-        lesson.parent = parent->folds + entry->fold;
+        training.parent_model = parent->model;
+        training.parent = parent->folds + entry->fold;
     }
-    if ((entry->shake != 0 && !shake(entry, &lesson, job)) || !train_member(&lesson, member, job))
+    if ((entry->bootstrap != 0 && !bootstrap(entry, &training, job)) ||
+        !train_member(&training, member, job))
         return false;
-    if (entry->shake != 0) { /* the added noise is no fact about the data */
-        memcpy(member->noise, entry->from->noise, view->series->outputs * sizeof(double));
+    if (entry->bootstrap != 0) { /* the added noise is no fact about the data */
+        memcpy(member->noise, entry->from->noise, partition->series->outputs * sizeof(double));
         member->facts->correlation = entry->from->facts->correlation;
         member->facts->start_variance = entry->from->facts->start_variance;
         if (isfinite(member->facts->train_loss))
             member->facts->train_loss = entry->from->facts->train_loss;
     }
     Tally tally = {};
-    if (!tally_member(view, lesson.model, member, entry->trials, &tally, job->err)) return false;
+    if (!tally_member(partition, training.model, member, entry->trials, &tally, job->err))
+        return false;
     double *result = memcpy(work->results[job->index].at, member->numbers.at,
                             member->numbers.count * sizeof(double));
     memcpy(result + member->numbers.count, &tally, sizeof tally);
@@ -67,15 +71,15 @@ static void leave_drafts(const Entry *entries, size_t count) {
     for (const Entry *entry = entries; entry != entries + count; entry++) {
         const MemberFacts *facts = entry->member.facts, *kept = entry->candidate->folds->facts;
         if (!entry->candidate->finished && facts && isfinite(facts->train_loss) &&
-            facts->step > 0 && (!kept || facts->train_loss < kept->train_loss))
+            facts->stepping.step > 0 && (!kept || facts->train_loss < kept->train_loss))
             entry->candidate->folds[0] = entry->member;
     }
 }
 
-bool entries_train(Arena *arena, const View *view, const char *stage, Entry *entries, size_t count,
-                   Error *err) {
+bool entries_train(Arena *arena, const Partition *partition, const char *stage, Entry *entries,
+                   size_t count, Error *err) {
     Arena scratch = {};
-    Work work = {view, entries, NEW(&scratch, Numbers, count)};
+    Work work = {partition, entries, NEW(&scratch, Numbers, count)};
     for (size_t i = 0; work.results && i < count; i++) {
         entries[i].member = member_new(arena, entries[i].candidate->model);
         size_t size = entries[i].member.numbers.count + TALLY_NUMBERS;
@@ -83,7 +87,7 @@ bool entries_train(Arena *arena, const View *view, const char *stage, Entry *ent
     }
     JobList jobs = {stage, count, train_entry, &work, work.results};
     bool ok = arena_ok(&scratch, err) && arena_ok(arena, err) &&
-              jobs_run(&view->problem->executor, &jobs, err);
+              jobs_run(&partition->problem->executor, &jobs, err);
     for (size_t i = 0; ok && i < count; i++) {
         Numbers numbers = entries[i].member.numbers;
         memcpy(numbers.at, work.results[i].at, numbers.count * sizeof(double));

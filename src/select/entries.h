@@ -13,7 +13,7 @@ typedef struct {
     uint64_t stream;    /* of the fit's seed */
     /* Not 0: train on data with noise added, this many times `from`'s residuals. Two
      * entries with one stream and opposite signs straddle the best fit. */
-    double shake;
+    double bootstrap;
     Trials trials; /* sets the member's tally */
 
     Member member;
@@ -22,8 +22,8 @@ typedef struct {
 
 /* The members live in `arena`. On failure, a candidate that has no member yet gets the one that had
  * come furthest. */
-[[nodiscard]] bool entries_train(Arena *arena, const View *view, const char *stage, Entry *entries,
-                                 size_t count, Error *err);
+[[nodiscard]] bool entries_train(Arena *arena, const Partition *partition, const char *stage,
+                                 Entry *entries, size_t count, Error *err);
 
 /* The schedule for going on from a trained member. */
 Schedule schedule_onward(Schedule schedule);

@@ -32,7 +32,7 @@ static const Budget BUDGETS[] = {[EFFORT_QUICK] = {.search_rows = 2500,
                                                       .most_folds = 4,
                                                       .tries = 4,
                                                       .members = 9,
-                                                      .most_hidden = 12,
+                                                      .most_hidden = MOST_HIDDEN,
                                                       .most_deep_hidden = 6,
                                                       .adam_steps = 6000,
                                                       .lm_steps = 120,
@@ -40,16 +40,16 @@ static const Budget BUDGETS[] = {[EFFORT_QUICK] = {.search_rows = 2500,
                                                       .width = 18,
                                                       .shallow_width = 16}};
 
-Wishes wishes_unset(void) {
-    return (Wishes){UNSET, UNSET, UNSET, UNSET, UNSET, UNSET, UNSET,           UNSET,
-                    UNSET, UNSET, UNSET, UNSET, UNSET, 0,     {.depth = UNSET}};
+Settings settings_unset(void) {
+    return (Settings){UNSET, UNSET, UNSET, UNSET, UNSET, UNSET, UNSET,           UNSET,
+                      UNSET, UNSET, UNSET, UNSET, UNSET, 0,     {.depth = UNSET}};
 }
 
 const Budget *budget_of(const Problem *problem) {
-    return BUDGETS + (problem->wishes.effort == UNSET ? EFFORT_NORMAL : problem->wishes.effort);
+    return BUDGETS + (problem->settings.effort == UNSET ? EFFORT_NORMAL : problem->settings.effort);
 }
 
-bool training_is_given(const Wishes *wishes) {
-    return wishes->recipe != UNSET ||
-           (wishes->method != UNSET && wishes->optimizer != UNSET && wishes->steps != UNSET);
+bool training_is_given(const Settings *settings) {
+    return settings->recipe != UNSET ||
+           (settings->method != UNSET && settings->optimizer != UNSET && settings->steps != UNSET);
 }

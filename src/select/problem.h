@@ -7,7 +7,7 @@ constexpr int UNSET = -1;
 
 typedef enum : int { EFFORT_QUICK, EFFORT_NORMAL, EFFORT_THOROUGH } Effort;
 typedef enum : int { RECIPE_PGNN, RECIPE_ANODE } Recipe;
-typedef enum : int { FORM_ANY, FORM_LINEAR } FormWish;
+typedef enum : int { FORM_ANY, FORM_LINEAR } FormSetting;
 typedef enum : int { METHOD_DERIVATIVE, METHOD_TRAJECTORY } Method;
 typedef enum : int { OPTIMIZER_ADAM, OPTIMIZER_LM } Optimizer;
 
@@ -16,24 +16,26 @@ typedef struct {
     int effort, form, recipe, method, optimizer, activation;
     int hidden, members, steps, batch, window, warmup, substeps, seed;
     Widths layers; /* of depth UNSET */
-} Wishes;
+} Settings;
 
-Wishes wishes_unset(void);
+Settings settings_unset(void);
 
-static inline int or_else(int wish, int otherwise) {
-    return wish == UNSET ? otherwise : wish;
+static inline int or_else(int setting, int otherwise) {
+    return setting == UNSET ? otherwise : setting;
 }
 
 typedef struct {
-    const Source *sources; /* equations in which every column has its role */
-    int source_count;
-    const Equations *equations; /* parsed from them */
+    const System *system; /* in which every column has its role */
     const Series *series;
-    const Profile *profile;
-    Wishes wishes;
+    const Summary *summary;
+    Settings settings;
     Executor executor;
     int written_inputs; /* the first inputs, which the user's own equations declare and so settle */
 } Problem;
+
+constexpr int MOST_HIDDEN = 12; /* states that a search adds */
+/* A search grows with the cube of the states that it must find rates for. */
+constexpr int MAX_OPEN_STATES = 64;
 
 /* An effort, in work and not in seconds, so that results repeat. */
 typedef struct {
@@ -51,4 +53,4 @@ typedef struct {
 const Budget *budget_of(const Problem *problem);
 
 /* Whether the options name one training, which then runs with no search and no polish. */
-bool training_is_given(const Wishes *wishes);
+bool training_is_given(const Settings *settings);

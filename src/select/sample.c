@@ -9,30 +9,31 @@ constexpr int COMPARED_ROWS = 512;
 constexpr double REPEAT_TOLERANCE = 0.2;
 
 /* A block's lowest and highest value of each column, standardised. */
-static void describe_block(const View *view, Span block, double *corners) {
-    const Series *series = view->series;
+static void describe_block(const Partition *partition, Span block, double *corners) {
+    const Series *series = partition->series;
     for (int c = 0; c < series->outputs + series->inputs; c++) {
         int i = c - series->outputs;
         Moments values = {};
         for (size_t row = block.begin; row < block.end; row++)
             moments_add(&values, i < 0 ? measured_at(series, row)[c] : input_at(series, row)[i]);
-        double scale = i < 0 ? view->profile->outputs[c].scale : view->profile->inputs[i].scale;
+        double scale =
+            i < 0 ? partition->summary->outputs[c].scale : partition->summary->inputs[i].scale;
         *corners++ = values.low / scale;
         *corners++ = values.high / scale;
     }
 }
 
-Spans representative(Arena *arena, const View *view, Spans spans, size_t rows) {
+Spans representative(Arena *arena, const Partition *partition, Spans spans, size_t rows) {
     if (spans_rows(spans) <= rows) return spans;
     Spans blocks = spans_tile(arena, spans, max_size(BLOCK_ROWS, rows / 32)), sample = {};
-    size_t width = 2 * (size_t)(view->series->outputs + view->series->inputs);
+    size_t width = 2 * (size_t)(partition->series->outputs + partition->series->inputs);
     size_t wanted = max_size(rows * blocks.count / spans_rows(spans), 2), even = wanted / 2,
            next = 0;
     double *corners = NEW(arena, double, (blocks.count * width)),
            *nearest = NEW(arena, double, blocks.count);
     if (arena->failed) return spans;
     for (size_t b = 0; b < blocks.count; b++)
-        describe_block(view, blocks.at[b], corners + b * width);
+        describe_block(partition, blocks.at[b], corners + b * width);
     fill(nearest, blocks.count, INFINITY);
     for (size_t count = 0; count < wanted; count++) {
         size_t taken = count < even ? count * blocks.count / even : next;
@@ -56,18 +57,18 @@ Spans representative(Arena *arena, const View *view, Spans spans, size_t rows) {
     return sample;
 }
 
-static bool repeats_after(const View *view, Span span, size_t lag) {
-    const Series *series = view->series;
+static bool repeats_after(const Partition *partition, Span span, size_t lag) {
+    const Series *series = partition->series;
     size_t count = span_rows(span) - lag, stride = ceil_div(count, COMPARED_ROWS);
     double allowed = square(REPEAT_TOLERANCE) * (double)ceil_div(count, stride);
     double inputs = 0, outputs = 0;
     for (size_t row = span.begin; row + lag < span.end; row += stride) {
         for (int i = 0; i < series->inputs; i++)
             inputs += square((input_at(series, row + lag)[i] - input_at(series, row)[i]) /
-                             view->profile->inputs[i].scale);
+                             partition->summary->inputs[i].scale);
         for (int j = 0; j < series->outputs; j++) {
             double change = measured_at(series, row + lag)[j] - measured_at(series, row)[j];
-            if (!isnan(change)) outputs += square(change / view->profile->outputs[j].scale);
+            if (!isnan(change)) outputs += square(change / partition->summary->outputs[j].scale);
         }
         if (inputs > allowed * series->inputs || outputs > allowed * series->outputs / 16)
             return false;
@@ -75,14 +76,14 @@ static bool repeats_after(const View *view, Span span, size_t lag) {
     return true;
 }
 
-Spans without_repeats(Arena *arena, const View *view, Spans spans) {
-    if (!is_driven(view)) return spans;
+Spans without_repeats(Arena *arena, const Partition *partition, Spans spans) {
+    if (!is_driven(partition)) return spans;
     spans.at = CLONE(arena, Span, spans.at, spans.count);
     for (Span *span = spans.at; span && span != spans.at + spans.count; span++) {
         size_t lag = 1, longest = min_size(span_rows(*span) / 2, LONGEST_PERIOD);
-        while (lag <= longest && repeats_after(view, *span, lag))
+        while (lag <= longest && repeats_after(partition, *span, lag))
             lag++;
-        while (lag <= longest && !repeats_after(view, *span, lag))
+        while (lag <= longest && !repeats_after(partition, *span, lag))
             lag++;
         if (lag <= longest && lag >= SHORTEST_PERIOD) span->end = span->begin + lag;
     }

@@ -4,15 +4,15 @@
 
 #include "select/candidate.h"
 
-/* From the data, wherever the user has no wish. */
-void schedule_choose(const View *view, Candidate *candidate);
+/* From the data, wherever the user has no setting. */
+void schedule_choose(const Partition *partition, Candidate *candidate);
 /* Turns that into a recipe's or the user's exact training. */
-void schedule_as_given(const View *view, Candidate *candidate);
+void schedule_as_given(const Partition *partition, Candidate *candidate);
 
 /* The effort's allowance for one LM step, over what it costs with this many weights; at most 1. */
-double lm_affordability(const View *view, int weights);
+double lm_affordability(const Partition *partition, int weights);
 
-bool trains_on_derivatives(const View *view, Form form);
+bool trains_on_derivatives(const Partition *partition, Form form);
 
 /* How many rows a start is estimated from, where it may not see its whole window. */
-size_t rows_for_a_start(const View *view, const Model *model);
+size_t rows_for_a_start(const Partition *partition, const Model *model);

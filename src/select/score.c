@@ -5,40 +5,43 @@ constexpr double WORST_ERROR = 4;
 constexpr double FAILED_FOLD = 10;
 
 /* `values` is (trials' rows, outputs), or nullptr for the mean. */
-static void add_errors(const View *view, Trials trials, const double *values, Tally *tally) {
-    const Series *series = view->series;
+static void add_errors(const Partition *partition, Trials trials, const double *values,
+                       Tally *tally) {
+    const Series *series = partition->series;
     for (const Trial *trial = trials.at; trial != trials.at + trials.count; trial++)
         for (size_t row = trial->seen; row < trial->span.end; row++)
             for (int j = 0; j < series->outputs; j++) {
-                const OutputProfile *column = view->profile->outputs + j;
+                const OutputSummary *column = partition->summary->outputs + j;
                 size_t at = (trial->out + row - trial->span.begin) * series->outputs + j;
                 double truth = measured_at(series, row)[j];
                 if (isnan(truth)) continue;
                 double error =
                     fabs((values ? values[at] : column->values.mean) - truth) / column->scale;
                 for (size_t h = HORIZONS, reach = 1;
-                     h-- && (row - trial->seen) * reach < view->horizon; reach *= 3) {
+                     h-- && (row - trial->seen) * reach < partition->horizon; reach *= 3) {
                     tally->squares[h] += square(fmin(error, WORST_ERROR));
                     tally->cells[h]++;
                 }
             }
 }
 
-bool tally_member(const View *view, const Model *model, const Member *member, Trials trials,
-                  Tally *tally, Error *err) {
+bool tally_member(const Partition *partition, const Model *model, const Member *member,
+                  Trials trials, Tally *tally, Error *err) {
     Arena arena = {};
-    Prediction prediction = {.values = NEW(&arena, double, trials.rows * view->series->outputs),
-                             .monitor = view->problem->executor.monitor};
+    Prediction prediction = {.values =
+                                 NEW(&arena, double, trials.rows * partition->series->outputs),
+                             .rough = true,
+                             .monitor = partition->problem->executor.monitor};
     bool ok =
-        arena_ok(&arena, err) && predict(model, member, view->series, trials, prediction, err);
-    if (ok) add_errors(view, trials, prediction.values, tally);
+        arena_ok(&arena, err) && predict(model, member, partition->series, trials, prediction, err);
+    if (ok) add_errors(partition, trials, prediction.values, tally);
     arena_free(&arena);
     return ok;
 }
 
-double forecast_error(const View *view, Trials trials, const double *values) {
+double forecast_error(const Partition *partition, Trials trials, const double *values) {
     Tally tally = {};
-    add_errors(view, trials, values, &tally);
+    add_errors(partition, trials, values, &tally);
     return tally_score(&tally);
 }
 
@@ -49,10 +52,10 @@ double score_over_folds(const double *scores, int count) {
     return exp(logs.mean);
 }
 
-double constant_score(const View *view) {
+double constant_score(const Partition *partition) {
     Moments logs = {};
-    for (int f = 0; f < view->fold_count; f++)
-        moments_add(&logs, log(forecast_error(view, view->folds[f].trials, nullptr)));
+    for (int f = 0; f < partition->fold_count; f++)
+        moments_add(&logs, log(forecast_error(partition, partition->folds[f].trials, nullptr)));
     return logs.count ? exp(logs.mean) : NAN;
 }
 
@@ -64,14 +67,15 @@ double tally_score(const Tally *tally) {
     return logs.count ? exp(logs.mean) : NAN;
 }
 
-bool add_misses(Arena *arena, const View *view, const Fitted *members, int count, Trials trials,
-                Misses *misses, Error *err) {
-    const Series *series = view->series;
+bool add_misses(Arena *arena, const Partition *partition, const Fitted *members, int count,
+                Trials trials, Misses *misses, Error *err) {
+    const Series *series = partition->series;
     size_t cells = trials.rows * series->outputs;
     double *mean = NEW(arena, double, cells), *start_variance = NEW(arena, double, cells);
     double *values = NEW(arena, double, cells);
     for (int m = 0; m < count; m++) {
-        Prediction prediction = {values, .start_variance = m ? nullptr : start_variance};
+        Prediction prediction = {values, .start_variance = m ? nullptr : start_variance,
+                                 .rough = true};
         if (!arena_ok(arena, err) ||
             !predict(members[m].model, members[m].member, series, trials, prediction, err))
             return false;

@@ -36,7 +36,7 @@ TEST(files_as_people_save_them_read_alike) {
         Dataset dataset = read_with(forms[f], "");
         const Series *series = &dataset.series;
         if (series->rows != 3 || series->outputs != 2) stop("misread: %s\n", forms[f]);
-        assert_string_equal(dataset.equations.outputs[0].name, "x");
+        assert_string_equal(dataset.system.outputs[0].name, "x");
         for (int row = 0; row < 3; row++)
             assert_close(series->epoch + series->time[row], row / 2., 0);
         for (int i = 0; i < 6; i++)
@@ -98,7 +98,7 @@ TEST(columns_get_their_roles) {
         read_with("t,T,run,dose,z\n0,5,a,1,7\n0,6,b,2,8\n1,7,a,1,\n1,9,b,2,\n1,8,b,2,\n", "");
     assert_int_equal(dataset.series.run_count, 2);
     assert_int_equal(dataset.series.runs[1].end - dataset.series.runs[1].begin, 3);
-    assert_true(dataset.profile.replicates && dataset.profile.outputs[1].first_only);
+    assert_true(dataset.summary.replicates && dataset.summary.outputs[1].first_only);
     assert_contains(text_string(&notices),
                     "Measured: T, z (only at the start). Inputs: dose (constant in each run).");
 
@@ -107,11 +107,11 @@ TEST(columns_get_their_roles) {
     assert_close(dataset.series.input[1], 4, 0);
 }
 
-TEST(the_profile_finds_the_noise_and_the_time_scale) {
+TEST(the_summary_finds_the_noise_and_the_time_scale) {
     Dataset dataset =
         read_with(runs_of("x'' = -4*x", "x=1,x'=0", "until 100; step 0.02; noise 0.05", "x"), "");
-    assert_close(dataset.profile.outputs->noise, 0.05 * M_SQRT1_2, 0.003);
-    assert_close(dataset.profile.time_scale, 0.5, 0.05);
+    assert_close(dataset.summary.outputs->noise, 0.05 * M_SQRT1_2, 0.003);
+    assert_close(dataset.summary.time_scale, 0.5, 0.05);
 }
 
 TEST(a_long_file_is_split_in_pieces_with_its_lines_counted) {
@@ -144,6 +144,6 @@ TEST(text_stays_text_in_a_spreadsheet) {
 RUN_TESTS(CASE(files_as_people_save_them_read_alike),
           CASE(bad_or_ambiguous_files_are_refused_with_their_line),
           CASE(times_of_every_form_give_their_steps), CASE(columns_get_their_roles),
-          CASE(the_profile_finds_the_noise_and_the_time_scale),
+          CASE(the_summary_finds_the_noise_and_the_time_scale),
           CASE(a_long_file_is_split_in_pieces_with_its_lines_counted),
           CASE(text_stays_text_in_a_spreadsheet))

@@ -86,12 +86,12 @@ TEST(until_counts_in_the_unit_of_that_table) {
 TEST(a_score_is_in_those_units_too) {
     const char *csv = cooling_table("time (h),y (degF),u (W)", 3600, 1.8, 32, 1);
     Options options = options_of("");
-    Outlook outlook;
+    DataForecast predicted;
     Tables tables = tables_of(csv);
     for (size_t row = 1; row < tables.at->row_count; row++)
         tables.at->columns[1].numbers[row] += 9;
-    assert_ok(outlook_make(&arena, cooling_model(), tables, &options, 1, &outlook, &err));
-    assert_close(column_of(keep_result(score_result(cooling_model(), &outlook, &err)), "rmse")[0],
+    assert_ok(predicted_make(&arena, cooling_model(), tables, &options, 1, &predicted, &err));
+    assert_close(column_of(keep_result(score_result(cooling_model(), &predicted, &err)), "rmse")[0],
                  9, 1e-3);
 }
 
@@ -167,10 +167,10 @@ TEST(a_run_keeps_its_own_values_by_any_path) {
     const char *const paths[] = {"data/b.csv", "b.csv", "./b.csv", "/home/data/b.csv", "c.csv"};
     for (int i = 0; i < COUNT_OF(paths); i++) {
         Tables asked = tables_of("t,y\n0,1\n5,\n");
-        Outlook outlook;
+        DataForecast predicted;
         asked.at->path = paths[i];
-        assert_ok(outlook_make(&arena, model, asked, &options, 1, &outlook, &err));
-        assert_true((fabs(outlook.forecast.mean[1] - exp(-1.5)) < 0.005) == (i < 4));
+        assert_ok(predicted_make(&arena, model, asked, &options, 1, &predicted, &err));
+        assert_true((fabs(predicted.forecast.mean[1] - exp(-1.5)) < 0.005) == (i < 4));
     }
 }
 

@@ -1,7 +1,7 @@
 /* From text to a model, its compiled step, and the text that it writes. */
 #include "base/encoding.h"
 #include "model/model.h"
-#include "solve/step.h"
+#include "integrate/programs.h"
 
 #include "fuzz.h"
 

@@ -1,21 +1,21 @@
 #include "fixtures.h"
 
-static bool parses(const char *text, Equations *eq) {
-    return equations_parse(&arena, &(Source){"test.ode", text}, 1, eq, &err);
+static bool parses(const char *text, System *system) {
+    return equations_parse(&arena, &(Source){"test.ode", text}, 1, system, &err);
 }
 
-static Equations parsed(const char *text) {
-    Equations eq;
-    assert_ok(parses(text, &eq));
-    return eq;
+static System parsed(const char *text) {
+    System system;
+    assert_ok(parses(text, &system));
+    return system;
 }
 
 /* At x = 3 and t = 0.5. */
 static double value_of(const char *expression) {
-    Equations eq = parsed(text_format(&arena, "x' = %s", expression));
-    double *values = NEW(&arena, double, eq.tape.count);
-    equations_evaluate(&eq, (Leaves){.time = 0.5, .states = (double[]){3}}, values);
-    return values[eq.states->rate];
+    System system = parsed(text_format(&arena, "x' = %s", expression));
+    double *values = NEW(&arena, double, system.graph.count);
+    equations_evaluate(&system, (Leaves){.time = 0.5, .states = (double[]){3}}, values);
+    return values[system.states->rate];
 }
 
 TEST(expressions_follow_the_usual_rules) {
@@ -65,9 +65,9 @@ TEST(errors_say_where_and_what) {
                               {"# nothing", "there is no state"},
                               {"x' = atan2(x)", "takes 2 arguments"},
                               {"state \"a", "never closed"}};
-    Equations eq;
+    System system;
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        assert_false(parses(cases[i][0], &eq));
+        assert_false(parses(cases[i][0], &system));
         assert_contains(err.message, cases[i][1]);
     }
 }
@@ -80,26 +80,26 @@ static const char EVERYTHING[] =
     "observe pelts = 0.1*(hare + lynx)\nobserve speed = q'\n";
 
 TEST(statements_build_the_model) {
-    Equations eq = parsed(EVERYTHING);
-    assert_int_equal(eq.state_count, 6); /* hare, lynx, bears, q, q' and d's deviation */
-    assert_close(eq.states[0].bounds.low, 0, 0);
-    assert_false(is_bounded(eq.states[2].bounds));
-    assert_int_equal(eq.inputs[0].interpolation, INPUT_SMOOTH);
-    assert_int_equal(eq.output_count, 5);
-    assert_int_equal(eq.states[4].output, 4);
-    assert_int_equal(eq.net_count, 3);
-    assert_int_equal(eq.nets[0].outputs, 2);
-    assert_int_equal(eq.nets[0].term_count, 1);
-    assert_int_equal(eq.nets[1].term_count, 0);
-    assert_int_equal(eq.nets[2].argument_count, 7);
+    System system = parsed(EVERYTHING);
+    assert_int_equal(system.state_count, 6); /* hare, lynx, bears, q, q' and d's deviation */
+    assert_close(system.states[0].bounds.low, 0, 0);
+    assert_false(is_bounded(system.states[2].bounds));
+    assert_int_equal(system.inputs[0].interpolation, INPUT_SMOOTH);
+    assert_int_equal(system.output_count, 5);
+    assert_int_equal(system.states[4].output, 4);
+    assert_int_equal(system.net_count, 3);
+    assert_int_equal(system.nets[0].outputs, 2);
+    assert_int_equal(system.nets[0].term_count, 1);
+    assert_int_equal(system.nets[1].term_count, 0);
+    assert_int_equal(system.nets[2].argument_count, 7);
 }
 
 TEST(written_equations_parse_to_themselves) {
     Text once = {.arena = &arena}, twice = {.arena = &arena};
-    Equations eq = parsed(EVERYTHING);
-    equations_write(&once, &eq, nullptr, LAYER_OPEN);
-    eq = parsed(text_string(&once));
-    equations_write(&twice, &eq, nullptr, LAYER_OPEN);
+    System system = parsed(EVERYTHING);
+    equations_write(&once, &system, nullptr, LAYER_OPEN);
+    system = parsed(text_string(&once));
+    equations_write(&twice, &system, nullptr, LAYER_OPEN);
     assert_string_equal(text_string(&once), text_string(&twice));
 }
 
@@ -109,7 +109,7 @@ TEST(params_start_at_their_values_and_keep_within_bounds) {
     double values[4];
     assert_ok(model_param_values(model, nullptr, nullptr, values, &err));
     for (int i = 0; i < 4; i++)
-        assert_close(values[i], model->equations.params[i].initial, 1e-15);
+        assert_close(values[i], model->system.params[i].initial, 1e-15);
     for (int far = -9; far <= 9; far += 18) {
         assert_ok(model_param_values(model, (double[]){far, far, far, far}, nullptr, values, &err));
         assert_true(values[1] > 1 && values[2] > 0 && values[2] < 1 && values[3] < 5);
@@ -124,9 +124,9 @@ static const char *nested(int depth) {
 }
 
 TEST(nesting_has_a_limit) {
-    Equations eq;
+    System system;
     assert_close(value_of(nested(200)), 3, 0);
-    assert_false(parses(text_format(&arena, "x' = %s", nested(5000)), &eq));
+    assert_false(parses(text_format(&arena, "x' = %s", nested(5000)), &system));
     assert_contains(err.message, "nested more than");
 }
 
@@ -134,13 +134,13 @@ TEST(damaged_text_is_parsed_or_refused) {
     Random random = {1};
     for (int trial = 0; trial < 2000; trial++) {
         Arena own = {};
-        Equations eq;
+        System system;
         char text[sizeof EVERYTHING];
         memcpy(text, EVERYTHING, sizeof text);
         for (int change = 0; change < 2; change++)
             text[random_below(&random, sizeof text - 1)] =
                 EVERYTHING[random_below(&random, sizeof text - 1)];
-        if (!equations_parse(&own, &(Source){"test.ode", text}, 1, &eq, &err))
+        if (!equations_parse(&own, &(Source){"test.ode", text}, 1, &system, &err))
             assert_contains(err.message, "test.ode:");
         arena_free(&own);
     }

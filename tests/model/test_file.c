@@ -47,9 +47,9 @@ static const Model *assert_opens_whole(const char *path) {
     return model;
 }
 
-TEST(a_version_2_file_with_allies_opens_whole_and_forecasts_as_it_did) {
+TEST(a_version_2_file_with_components_opens_whole_and_forecasts_as_it_did) {
     const Model *model = assert_opens_whole("model/version-2.json");
-    assert_true(model->ally_count > 0);
+    assert_true(model->component_count > 0);
     assert_forecasts_as(model, "model/version-2-forecast.csv");
 }
 
@@ -100,7 +100,7 @@ TEST(changed_digits_never_crash_the_loader) {
     assert_in_range(refused, 30, 290);
 }
 
-RUN_TESTS(CASE(a_version_2_file_with_allies_opens_whole_and_forecasts_as_it_did),
+RUN_TESTS(CASE(a_version_2_file_with_components_opens_whole_and_forecasts_as_it_did),
           CASE(a_version_1_file_opens_whole_and_forecasts_as_it_did),
           CASE(a_saved_model_forecasts_exactly_as_before), CASE(damaged_files_get_a_clear_message),
           CASE(changed_digits_never_crash_the_loader))

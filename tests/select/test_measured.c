@@ -1,10 +1,10 @@
 /* What measured data need: linear starts, saturation, repeats, second-order terms and blends. */
 #include "model/file.h"
 #include "report/show.h"
-#include "select/view.h"
-#include "train/subspace.h"
+#include "select/partition.h"
+#include "estimate/subspace.h"
 
-#include "fit/steady.h"
+#include "commands/stabilise.h"
 #include "fixtures.h"
 
 /* A drive that jumps every `hold` rows, and repeats after `period` of them. */
@@ -31,26 +31,26 @@ static const Verdict *chosen_of(const Model *model) {
     return verdict;
 }
 
-TEST(the_subspace_sketch_has_the_systems_poles_and_survives_the_weights) {
+TEST(the_subspace_linear_has_the_systems_poles_and_survives_the_weights) {
     Dataset dataset;
     assert_ok(try_dataset(driven_table(SPRING, "x=0,x'=0", 600, 3, 9999, 0.002, "u,x"), nullptr,
                           "input u; hidden 1", &dataset));
     Model *model = keep(model_new(dataset.sources, dataset.source_count,
                                   (Architecture){.skip = true}, LAYER_DIRECT, &err));
-    Sketch sketch = sketch_new(&arena, model), again = sketch_new(&arena, model);
+    StateSpace linear = state_space_new(&arena, model), again = state_space_new(&arena, model);
     Member member = member_new(&arena, model);
-    assert_ok(model_scale(model, &dataset.series, &dataset.profile, 1, &err));
-    assert_true(takes_a_sketch(model));
-    assert_ok(sketch_from_data(&sketch, model, &dataset.series,
+    assert_ok(model_scale(model, &dataset.series, &dataset.summary, 1, &err));
+    assert_true(takes_a_state_space(model));
+    assert_ok(state_space_from_data(&linear, model, &dataset.series,
                                spans_of_runs(&arena, &dataset.series), 0.1, &err));
-    const double *a = sketch.matrix;
+    const double *a = linear.matrix;
     assert_close(a[0] + a[5], -0.8, 0.03);
     assert_close(a[0] * a[5] - a[1] * a[4], 4, 0.08);
 
     member.spread[1] = 1;
-    sketch_into_weights(&sketch, model, member.theta);
-    assert_ok(sketch_from_member(&again, model, &member, 1, &(Random){}, &err));
-    for (int at = 0; at < 2 * sketch.width; at++)
+    state_space_into_weights(&linear, model, member.theta);
+    assert_ok(state_space_from_member(&again, model, &member, 1, &(Random){}, &err));
+    for (int at = 0; at < 2 * linear.width; at++)
         assert_close(again.matrix[at], a[at], 1e-12);
 }
 
@@ -66,24 +66,24 @@ TEST(a_column_that_saturates_gets_its_bound) {
     const char *csv =
         driven_table("input u\nstate x < 0.5\nx' = u - 0.5*x", "x=0", 400, 15, 9999, 0, "u,x");
     const Model *model = fit_of(csv, nullptr, "input u; form linear; effort quick; hidden 0");
-    assert_close(model->equations.states->bounds.high, 0.5, 1e-9);
+    assert_close(model->system.states->bounds.high, 0.5, 1e-9);
     assert_below(score_of(model, csv, "warmup 1").nrmse, 0.02);
 }
 
 TEST(the_search_sees_one_period_of_a_repeated_motion) {
     for (int period = 450; period < 10000; period *= 20) {
         Dataset dataset;
-        View view;
+        Partition partition;
         assert_ok(try_dataset(driven_table(SPRING, "x=0,x'=0", 2000, 5, period, 0.01, "u,x"),
                               nullptr, "input u", &dataset));
-        Problem problem = {.equations = &dataset.equations,
+        Problem problem = {.system = &dataset.system,
                            .series = &dataset.series,
-                           .profile = &dataset.profile,
-                           .wishes = wishes_unset()};
+                           .summary = &dataset.summary,
+                           .settings = settings_unset()};
         dataset.series.runs->begin = 150; /* past the transient */
-        assert_ok(view_make(&arena, &problem, &view, &err));
-        assert_int_equal(spans_rows(view.searched), min_int(period, 1851));
-        assert_int_equal(spans_rows(view.final), 1851);
+        assert_ok(partition_make(&arena, &problem, &partition, &err));
+        assert_int_equal(spans_rows(partition.searched), min_int(period, 1851));
+        assert_int_equal(spans_rows(partition.final), 1851);
     }
 }
 
@@ -104,7 +104,7 @@ TEST(dry_friction_does_not_trap_the_starts_of_short_windows) {
     assert_close(param_of(model, "d"), 0.01, 1e-5);
 }
 
-TEST(shaken_members_stay_near_the_best_fit_under_a_slow_drift) {
+TEST(resampled_members_stay_near_the_best_fit_under_a_slow_drift) {
     const char *csv = driven_table("input u\nx'' = u - x' + 0.05*sin(0.1*t)", "x=0,x'=0", 2000, 20,
                                    9999, 0, "u,x");
     const Model *model = fit_of(csv, "input u; param g = 1; param b = 1; x'' = g*u - b*x'", "");
@@ -118,25 +118,25 @@ TEST(shaken_members_stay_near_the_best_fit_under_a_slow_drift) {
 
 TEST(a_member_that_runs_away_is_trained_on_the_whole_record) {
     Dataset dataset;
-    View view;
+    Partition partition;
     Candidate candidate;
     assert_ok(try_dataset(
         driven_table("input u\nx'' = 3*u - 0.4*x' - 4*x", "x=0,x'=0", 2000, 5, 9999, 0.01, "u,x"),
         "input u; param b = -0.03; x'' = 3*u - b*x' - 4*x", "", &dataset));
     Problem problem = {dataset.sources,
                        dataset.source_count,
-                       &dataset.equations,
+                       &dataset.system,
                        &dataset.series,
-                       &dataset.profile,
-                       wishes_unset(),
+                       &dataset.summary,
+                       settings_unset(),
                        .executor.monitor = &(Monitor){}};
-    assert_ok(view_make(&arena, &problem, &view, &err));
-    assert_ok(candidate_make(&view, (Form){.name = "unstable"}, &candidate, &err));
+    assert_ok(partition_make(&arena, &problem, &partition, &err));
+    assert_ok(candidate_make(&partition, (Form){.name = "unstable"}, &candidate, &err));
     Model *model = keep(candidate.model);
-    Entry entry = {&candidate, candidate.schedule, view.final, .member = member_new(&arena, model)};
-    member_initialise(&(Lesson){model, view.series, view.profile, .schedule = entry.schedule},
+    Entry entry = {&candidate, candidate.schedule, partition.final, .member = member_new(&arena, model)};
+    member_initialise(&(Training){model, partition.series, partition.summary, .schedule = entry.schedule},
                       &entry.member, &(Random){});
-    assert_ok(entries_steady(&arena, &view, &entry, 1, &err));
+    assert_ok(entries_stabilise(&arena, &partition, &entry, 1, &err));
     double b;
     assert_ok(model_param_values(model, entry.member.theta, nullptr, &b, &err));
     assert_close(b, 0.4, 0.005);
@@ -148,18 +148,18 @@ TEST(where_no_form_explains_the_data_several_are_averaged) {
                      300, 6, 9999, 0.02, "u,x");
     const Model *model = fit_of(csv, nullptr, "input u; effort quick");
     const char *path = file_of("");
-    assert_true(model->ally_count > 0);
+    assert_true(model->component_count > 0);
     assert_true(model->findings.score < chosen_of(model)->score);
     assert_ok(model_save(model, path, &err));
     assert_string_equal(csv_of(forecast_of(keep(model_load(path, &err)), csv, "warmup 10")),
                         csv_of(forecast_of(model, csv, "warmup 10")));
 }
 
-RUN_TESTS(CASE(the_subspace_sketch_has_the_systems_poles_and_survives_the_weights),
+RUN_TESTS(CASE(the_subspace_linear_has_the_systems_poles_and_survives_the_weights),
           CASE(a_linear_fit_finds_its_order), CASE(a_column_that_saturates_gets_its_bound),
           CASE(the_search_sees_one_period_of_a_repeated_motion),
           CASE(a_position_alone_gives_the_terms_of_its_acceleration),
           CASE(dry_friction_does_not_trap_the_starts_of_short_windows),
-          CASE(shaken_members_stay_near_the_best_fit_under_a_slow_drift),
+          CASE(resampled_members_stay_near_the_best_fit_under_a_slow_drift),
           CASE(a_member_that_runs_away_is_trained_on_the_whole_record),
           CASE(where_no_form_explains_the_data_several_are_averaged))

@@ -1,7 +1,7 @@
 #include "base/linear.h"
 #include "report/show.h"
-#include "select/subset.h"
-#include "select/view.h"
+#include "discover/subset.h"
+#include "select/partition.h"
 
 #include "fixtures.h"
 
@@ -49,14 +49,14 @@ TEST(clean_data_give_the_true_terms_and_no_network) {
     const Model *model =
         fit_of(runs_of(PENDULUM, "x=2.8,y=0;x=-1,y=2", "until 12; step 0.05", "x,y"), nullptr, "");
     assert_contains(shown(model), "x' = 1*y\n#   y' = -0.25*y - 4*sin(x)\n");
-    assert_int_equal(model->equations.net_count, 0);
+    assert_int_equal(model->system.net_count, 0);
 }
 
 TEST(noisy_data_give_the_true_terms_and_bands_that_cover) {
     const char *noisy = "until 12; step 0.05; noise 0.02";
     const Model *model = fit_of(runs_of(PENDULUM, "x=2.8,y=0;x=-2.5,y=1;x=0,y=3.5", noisy, "x,y"),
                                 nullptr, "effort quick");
-    assert_int_equal(model->equations.state_count, 2);
+    assert_int_equal(model->system.state_count, 2);
     assert_int_equal(model->theta_size, 3);
     assert_close(param_of(model, "c3"), -4, 0.02);
     assert_close(
@@ -103,7 +103,7 @@ TEST(a_sine_needs_one_hidden_state) {
     const Model *model =
         fit_of(runs_of("x'' = -x", "x=0,x'=1", "until 188; step 0.3; noise 0.02", "x"), nullptr,
                "effort quick");
-    assert_int_equal(model->equations.state_count, 2);
+    assert_int_equal(model->system.state_count, 2);
     assert_below(
         score_of(model, runs_of("x'' = -x", "x=0,x'=1", "until 60; step 0.3", "x"), "warmup 10")
             .nrmse,
@@ -132,17 +132,17 @@ TEST(an_open_term_is_tried_at_every_layer) {
                     "inject sin(x) at 1\n");
 }
 
-static View view_of(const char *csv, const char *settings) {
+static Partition partition_of(const char *csv, const char *settings) {
     Dataset *dataset = NEW(&arena, Dataset, 1);
     Problem *problem = NEW(&arena, Problem, 1);
-    View view;
+    Partition partition;
     assert_ok(try_dataset(csv, nullptr, settings, dataset));
-    *problem = (Problem){.equations = &dataset->equations,
+    *problem = (Problem){.system = &dataset->system,
                          .series = &dataset->series,
-                         .profile = &dataset->profile,
-                         .wishes = options_of(settings).wishes};
-    assert_ok(view_make(&arena, problem, &view, &err));
-    return view;
+                         .summary = &dataset->summary,
+                         .settings = options_of(settings).settings};
+    assert_ok(partition_make(&arena, problem, &partition, &err));
+    return partition;
 }
 
 static bool covers(Spans spans, size_t row) {
@@ -154,9 +154,9 @@ static bool covers(Spans spans, size_t row) {
 TEST(no_fold_trains_on_the_rows_that_it_scores) {
     const char *starts[] = {"x=2,y=0", "x=2,y=0;x=1,y=0;x=1,y=1;x=0,y=1;x=2,y=1"};
     for (int i = 0; i < 2; i++) {
-        View view = view_of(runs_of(PENDULUM, starts[i], "until 10; step 0.1", "x,y"), "");
-        assert_true(view.held_out && view.fold_count == 4);
-        for (const Fold *fold = view.folds; fold != view.folds + view.fold_count; fold++)
+        Partition partition = partition_of(runs_of(PENDULUM, starts[i], "until 10; step 0.1", "x,y"), "");
+        assert_true(partition.held_out && partition.fold_count == 4);
+        for (const Fold *fold = partition.folds; fold != partition.folds + partition.fold_count; fold++)
             for (const Trial *trial = fold->trials.at;
                  trial != fold->trials.at + fold->trials.count; trial++)
                 for (size_t row = trial->seen; row < trial->span.end; row++)
@@ -169,18 +169,18 @@ TEST(a_sample_of_long_data_keeps_the_rare_event) {
     text_add(&csv, "t,x\n");
     for (int row = 0; row < 40000; row++)
         text_add(&csv, "%d,%g\n", row, sin(row / 2.) * (abs(row - 31111) < 20 ? 5 : 1));
-    View view = view_of(text_string(&csv), "effort quick");
-    assert_true(spans_rows(view.searched) < 3000 && covers(view.searched, 31111));
+    Partition partition = partition_of(text_string(&csv), "effort quick");
+    assert_true(spans_rows(partition.searched) < 3000 && covers(partition.searched, 31111));
 }
 
 TEST(thinning_averages_the_noise_away) {
-    View view =
-        view_of(runs_of("x'' = -x", "x=0,x'=1", "until 60; step 0.002; noise 0.05", "x"), "");
+    Partition partition =
+        partition_of(runs_of("x'' = -x", "x=0,x'=1", "until 60; step 0.002; noise 0.05", "x"), "");
     Moments errors = {};
-    for (size_t row = 0; row < view.series->rows; row++)
-        moments_add(&errors, view.series->measured[row] - sin(view.series->time[row]));
-    assert_true(view.stride > 4);
-    assert_close(moments_deviation(&errors), 0.05 * M_SQRT1_2 / sqrt((double)view.stride), 0.002);
+    for (size_t row = 0; row < partition.series->rows; row++)
+        moments_add(&errors, partition.series->measured[row] - sin(partition.series->time[row]));
+    assert_true(partition.stride > 4);
+    assert_close(moments_deviation(&errors), 0.05 * M_SQRT1_2 / sqrt((double)partition.stride), 0.002);
 }
 
 RUN_TESTS(CASE(the_subset_search_recovers_a_planted_choice),

@@ -1,0 +1,175 @@
+#include "backend/mapping.h"
+
+#include "backend/compile.h"
+#include "base/numbers.h"
+#include "graph/derivative.h"
+
+Mapping mapping_new(Evaluator *evaluator, int count) {
+    return (Mapping){evaluator, NEW(evaluator->graph.arena, int, count), count};
+}
+
+static Partials partials_new(Arena *arena, int rows, int most) {
+    return (Partials){NEW(arena, int, rows + 1), NEW(arena, int, most), NEW(arena, int, most)};
+}
+
+static WeightPartial weight_partial(const Evaluator *evaluator, const Node *output, int root,
+                                    int slope, int slopes) {
+    const Network *network = evaluator->networks + node_at(&evaluator->graph, output->a)->index;
+    int count = network_weights(network);
+    return (WeightPartial){root,
+                           slope,
+                           slopes + output->index * (network->features + count) + network->features,
+                           network->layers->weights,
+                           count,
+                           network->units ? network->units[network->features + output->index].scale
+                                          : 1};
+}
+
+/* `rows` holds each partial's slope, and then for each the slopes of its call. */
+static void sort_partials(const Mapping *mapping, Routine *routine, SparseJacobian jacobian,
+                          const int *rows) {
+    const Evaluator *evaluator = mapping->evaluator;
+    Arena *arena = evaluator->graph.arena;
+    Partials *kinds[] = {&routine->by_state, &routine->by_other, &routine->by_theta};
+    for (int k = 0; k < COUNT_OF(kinds); k++)
+        *kinds[k] = partials_new(arena, mapping->count, jacobian.count);
+    for (int r = 0; r < mapping->count && !arena->failed; r++) {
+        for (int e = jacobian.first[r]; e < jacobian.first[r + 1]; e++) {
+            const Node *source = node_at(&evaluator->graph, jacobian.at[e].source);
+            Partials *kind = kinds[source->op == OP_THETA ? 2 : source->index >= evaluator->states];
+            if (source->op == OP_OUTPUT) {
+                (void)PUSH(arena, routine->by_weights, routine->weight_partials,
+                           weight_partial(evaluator, source, r, rows[e], rows[jacobian.count + e]));
+                continue;
+            }
+            kind->columns[kind->count] = source->index;
+            kind->slots[kind->count++] = rows[e];
+        }
+        for (int k = 0; k < COUNT_OF(kinds); k++)
+            kinds[k]->first[r + 1] = kinds[k]->count;
+    }
+}
+
+static void build(const Mapping *mapping, Routine *routine, DerivativeOrder order) {
+    Evaluator *evaluator = mapping->evaluator;
+    Graph *graph = &evaluator->graph;
+    Arena *arena = graph->arena;
+    SparseJacobian jacobian = {};
+    if (order != ORDER_VALUES)
+        jacobian = graph_jacobian(graph, mapping->roots, mapping->count, evaluator->variables,
+                                  order == ORDER_BY_ALL);
+    int count = mapping->count + 2 * jacobian.count, *roots = NEW(arena, int, count);
+    routine->rows = NEW(arena, int, count);
+    if (arena->failed) return;
+    memcpy(roots, mapping->roots, (size_t)mapping->count * sizeof *roots);
+    for (int e = 0; e < jacobian.count; e++) {
+        Node source = graph->nodes[jacobian.at[e].source];
+        roots[mapping->count + e] = jacobian.at[e].slope;
+        if (source.op == OP_OUTPUT)
+            roots[mapping->count + jacobian.count + e] =
+                graph_written(graph, OP_CALL_SLOPES, source.a, NO_NODE, NO_NODE);
+    }
+    routine->program =
+        compile(arena, graph,
+                (Compilation){evaluator->networks, evaluator->size,
+                              .by_weights = order == ORDER_BY_ALL, .rows = routine->rows},
+                roots, count);
+    if (order != ORDER_VALUES)
+        sort_partials(mapping, routine, jacobian, routine->rows + mapping->count);
+    double *frame = NEW(arena, double, routine->program.rows + routine->program.scratch);
+    arena_release(arena, roots);
+    arena_release(arena, jacobian.at);
+    routine->frame = arena->failed ? nullptr : frame;
+    routine->binding = evaluator->binding - 1;
+}
+
+static const Routine *run(Mapping *mapping, DerivativeOrder order, double *values) {
+    const Evaluator *evaluator = mapping->evaluator;
+    Routine *routine = mapping->routines + order;
+    if (!routine->frame) build(mapping, routine, order);
+    double *frame = routine->frame;
+    if (!frame) return fill(values, (size_t)mapping->count, NAN), nullptr;
+    for (int i = 0; i < evaluator->size; i++)
+        frame[i] = ((const volatile double *)
+                        evaluator->point)[i]; /* a wide load would wait for the narrow stores */
+    evaluator->kernels->forward_point(
+        &routine->program, routine->binding == evaluator->binding ? routine->program.constants : 0,
+        routine->program.length, evaluator->theta, frame);
+    routine->binding = evaluator->binding;
+    for (int r = 0; r < mapping->count; r++)
+        values[r] = frame[routine->rows[r]];
+    return routine;
+}
+
+void mapping_values(Mapping *mapping, double *values) {
+    run(mapping, ORDER_VALUES, values);
+}
+
+void mapping_linearise(Mapping *mapping, double *values, bool tangents) {
+    mapping->linearised = run(
+        mapping, tangents && mapping->evaluator->columns ? ORDER_BY_ALL : ORDER_BY_POINT, values);
+}
+
+SparseRows mapping_jacobian(const Mapping *mapping) {
+    const Routine *routine = mapping->linearised;
+    if (!routine) return (SparseRows){};
+    return (SparseRows){mapping->count, routine->by_state.first, routine->by_state.columns,
+                        routine->by_state.slots, routine->frame};
+}
+
+double mapping_speed(const Mapping *mapping, int root, const double *states, const double *others) {
+    const Routine *routine = mapping->linearised;
+    double sum = 0;
+    if (!routine) return NAN;
+    for (int e = routine->by_state.first[root]; e < routine->by_state.first[root + 1]; e++)
+        sum += routine->frame[routine->by_state.slots[e]] * states[routine->by_state.columns[e]];
+    for (int e = routine->by_other.first[root]; e < routine->by_other.first[root + 1]; e++)
+        sum += routine->frame[routine->by_other.slots[e]] *
+               others[routine->by_other.columns[e] - mapping->evaluator->states];
+    return sum;
+}
+
+void mapping_dense_jacobian(const Mapping *mapping, double *jacobian) {
+    const Routine *routine = mapping->linearised;
+    size_t width = (size_t)mapping->evaluator->variables;
+    fill(jacobian, mapping->count * width, routine ? 0 : NAN);
+    for (int other = 0; routine && other < 2; other++) {
+        const Partials *kind = other ? &routine->by_other : &routine->by_state;
+        for (int r = 0; r < mapping->count; r++)
+            for (int e = kind->first[r]; e < kind->first[r + 1]; e++)
+                jacobian[r * width + kind->columns[e]] = routine->frame[kind->slots[e]];
+    }
+}
+
+static void add_scaled(const Kernels *kernels, double *to, double scale, const double *from,
+                       int count) {
+    kernels->combine(to, to, &scale, &from, 1, (size_t)count);
+}
+
+void mapping_tangents(const Mapping *mapping, const double *states, const double *others,
+                      double *tangents) {
+    const Evaluator *evaluator = mapping->evaluator;
+    const Routine *routine = mapping->linearised;
+    int width = evaluator->directions;
+    if (!routine || !states) fill(tangents, (size_t)mapping->count * width, routine ? 0 : NAN);
+    if (!routine) return;
+    const Partials *other = &routine->by_other, *theta = &routine->by_theta;
+    if (states)
+        evaluator->kernels->sparse_product(tangents, mapping_jacobian(mapping), states, width);
+    for (int r = 0; others && r < mapping->count; r++)
+        for (int e = other->first[r]; e < other->first[r + 1]; e++)
+            add_scaled(evaluator->kernels, tangents + r * width, routine->frame[other->slots[e]],
+                       others + (other->columns[e] - evaluator->states) * width, width);
+    for (int r = 0; theta->count && r < mapping->count; r++)
+        for (int e = theta->first[r]; e < theta->first[r + 1]; e++) {
+            int column = evaluator->columns[theta->columns[e]];
+            if (column >= 0) tangents[r * width + column] += routine->frame[theta->slots[e]];
+        }
+    for (int w = 0; w < routine->weight_partials; w++) {
+        WeightPartial own = routine->by_weights[w];
+        if (evaluator->columns[own.first] >= 0)
+            add_scaled(
+                evaluator->kernels, tangents + own.root * width + evaluator->columns[own.first],
+                routine->frame[own.slope] * own.scale, routine->frame + own.gradient, own.count);
+    }
+}

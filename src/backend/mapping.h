@@ -1,0 +1,69 @@
+/* Some nodes of a plain graph as a function of one point, in float64, with its derivatives. Each
+ * program is compiled when it is first needed; if memory runs out then, the values are NaN. */
+#pragma once
+
+#include "backend/kernels.h"
+
+/* What the mappings of one graph share. */
+typedef struct {
+    Graph graph;
+    const Network *networks;
+    const Kernels *kernels;
+    double *point;
+    int size;      /* of the point */
+    int states;    /* its first variables */
+    int variables; /* those, and the next that derivatives are taken by */
+
+    const double *theta;
+    unsigned binding; /* add 1 whenever theta's entries change */
+    int directions;   /* of tangents */
+    const int
+        *columns; /* the direction that moves each entry of theta, or -1; nullptr if none does */
+} Evaluator;
+
+/* One kind of partial derivative, row by row. */
+typedef struct {
+    int *first, *columns, *slots, count;
+} Partials;
+
+/* d(root)/d(weights) = frame[slope] * scale * the `count` numbers from frame[gradient] on. */
+typedef struct {
+    int root, slope, gradient, first, count;
+    double scale;
+} WeightPartial;
+
+typedef struct {
+    Program program;
+    double *frame;
+    int *rows; /* of the roots */
+    unsigned binding;
+    Partials by_state, by_other, by_theta;
+    WeightPartial *by_weights;
+    int weight_partials;
+} Routine;
+
+typedef enum : int { ORDER_VALUES, ORDER_BY_POINT, ORDER_BY_ALL, ORDERS } DerivativeOrder;
+
+typedef struct {
+    Evaluator *evaluator;
+    int *roots, count;
+    Routine routines[ORDERS];
+    const Routine *linearised;
+} Mapping;
+
+/* Its roots are ZERO, for the caller to set. */
+Mapping mapping_new(Evaluator *evaluator, int count);
+
+void mapping_values(Mapping *mapping, double *values);
+/* The same, and prepares the next four. `tangents` are needed for the last alone. */
+void mapping_linearise(Mapping *mapping, double *values, bool tangents);
+
+/* Its sparsity is the same at every point. */
+SparseRows mapping_jacobian(const Mapping *mapping);
+/* How fast one root changes while the states and the other variables move at these speeds. */
+double mapping_speed(const Mapping *mapping, int root, const double *states, const double *others);
+/* (count, variables) */
+void mapping_dense_jacobian(const Mapping *mapping, double *jacobian);
+/* (count, directions), given those of the states and of the other variables; nullptr for zeros. */
+void mapping_tangents(const Mapping *mapping, const double *states, const double *others,
+                      double *tangents);

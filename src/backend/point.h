@@ -1,0 +1,173 @@
+/* The interpreter for one point. Vectors then run along a layer's units, or along the directions
+ * of sensitivities. It is compiled in float64 alone. */
+#pragma once
+
+#include "backend/activation.h"
+
+constexpr int POINT_VECTORS = 4;
+
+/* The first `count` entries, and then zeros. */
+INLINE vec load_first(const double *from, int count) {
+    if (count >= WIDTH) return *(const loose_vec *)from;
+#if defined(__AVX512F__)
+    return NATIVE(maskz_loadu)((1U << count) - 1, from);
+#else
+    vec x = {};
+    UNROLLED for (int i = 0; i < WIDTH; i++) x[i] = i < count ? from[i] : 0;
+    return x;
+#endif
+}
+
+INLINE void store_first(double *to, vec x, int count) {
+    if (count >= WIDTH) {
+        *(loose_vec *)to = x;
+        return;
+    }
+#if defined(__AVX512F__)
+    NATIVE(mask_storeu)(to, (1U << count) - 1, x);
+#else
+    UNROLLED for (int i = 0; i < WIDTH; i++) if (i < count) to[i] = x[i];
+#endif
+}
+
+/* `count` vectors of a layer's units, from unit `first` on. With no `slopes` it is linear. */
+INLINE void point_units(const Layer *layer, Activation activation, const double *w, const double *x,
+                        double *y, double *slopes, int first, int count) {
+    vec sums[POINT_VECTORS], slope = {};
+    int left = layer->outputs - first;
+    UNROLLED for (int j = 0; j < count; j++) sums[j] =
+        load_first(w + layer->inputs * layer->outputs + first + j * WIDTH,
+                   j + 1 < count ? WIDTH : left - j * WIDTH);
+    for (int k = 0; k < layer->inputs; k++)
+        UNROLLED for (int j = 0; j < count; j++) sums[j] +=
+            x[k] * load_first(w + k * layer->outputs + first + j * WIDTH,
+                              j + 1 < count ? WIDTH : left - j * WIDTH);
+    UNROLLED for (int j = 0; j < count; j++) {
+        store_first(y + first + j * WIDTH, slopes ? activate(activation, sums[j], &slope) : sums[j],
+                    left - j * WIDTH);
+        if (slopes && activation != ACTIVATION_RELU)
+            store_first(slopes + first + j * WIDTH, slope, left - j * WIDTH);
+    }
+}
+
+static void point_network(const Network *network, const double *theta, const double *features,
+                          double *storage, double *outputs) {
+    const Layer *last = network->layers + network->layer_count - 1;
+    for (const Layer *layer = network->layers; layer <= last; layer++) {
+        double *x = storage + layer->x, *y = layer < last ? storage + layer[1].x : outputs;
+        for (int i = 0; i < layer->joined_count; i++)
+            x[layer->inputs - layer->joined_count + i] = features[layer->joined[i]];
+        for (int first = 0; first < layer->outputs; first += POINT_VECTORS * WIDTH) {
+            int wanted = (layer->outputs - first + WIDTH - 1) / WIDTH;
+            UNROLLED for (int count = 1; count <= POINT_VECTORS; count++) {
+                if (count == (wanted < POINT_VECTORS ? wanted : POINT_VECTORS))
+                    point_units(layer, network->activation, theta + layer->weights, x, y,
+                                layer < last ? storage + layer->slopes : nullptr, first, count);
+            }
+        }
+    }
+}
+
+/* dx = W delta, and unless `dw` is nullptr, [dW; db] = [x; 1] delta'. */
+static void point_layer_reverse(const Layer *layer, const double *w, const double *x,
+                                const double *delta, double *dx, double *dw) {
+    for (int i = 0, units = layer->outputs; i <= layer->inputs; i++) {
+        vec sum = {};
+        for (int o = 0; o < units; o += WIDTH) {
+            vec part = load_first(delta + o, units - o);
+            sum += part * load_first(w + i * units + o, units - o);
+            if (dw)
+                store_first(dw + i * units + o, (i < layer->inputs ? x[i] : 1) * part, units - o);
+        }
+        if (i < layer->inputs) dx[i] = total(sum);
+    }
+}
+
+/* One output's derivatives. `by_weights` may be nullptr. */
+static void point_network_slopes(const Network *network, const double *theta, const double *storage,
+                                 int output, double *by_features, double *by_weights,
+                                 double *scratch) {
+    double *delta = scratch, *dx = scratch + network->widest;
+    memset(by_features, 0, (size_t)network->features * sizeof(double));
+    for (int o = 0; o < network->outputs; o++)
+        delta[o] = o == output;
+    for (int l = network->layer_count - 1; l >= 0; l--) {
+        const Layer *layer = network->layers + l;
+        const double *x = storage + layer->x;
+        int hidden = layer->inputs - layer->joined_count;
+        point_layer_reverse(layer, theta + layer->weights, x, delta, dx,
+                            by_weights ? by_weights + layer->weights - network->layers->weights
+                                       : nullptr);
+        for (int i = 0; i < layer->joined_count; i++)
+            by_features[layer->joined[i]] += dx[hidden + i];
+        for (int i = 0; i < hidden; i++)
+            delta[i] =
+                dx[i] *
+                (network->activation == ACTIVATION_RELU ? x[i] > 0 : storage[layer[-1].slopes + i]);
+    }
+}
+
+/* Out of line, to keep the interpreter's loop in registers. */
+[[gnu::noinline]] static void point_function(const Program *program, const Instruction *in,
+                                             const double *theta, double *frame) {
+    const Network *network = in->network;
+    double *y = frame + in->out;
+    switch (in->op) {
+    case OP_NUMBER: *y = in->shift; break;
+    case OP_THETA: *y = theta[in->entry]; break;
+    case OP_TABLE:
+    case OP_TABLE_SLOPE: *y = lookup_value(in->table, in->op, frame[in->a]); break;
+    case OP_CALL: point_network(network, theta, frame + in->a, frame + in->b, y); break;
+    case OP_CALL_SLOPES:
+        for (int o = 0; o < network->outputs; o++, y += network->features + in->entry)
+            point_network_slopes(network, theta, frame + in->b, o, y,
+                                 in->entry ? y + network->features : nullptr,
+                                 frame + program->rows);
+        break;
+    default: *y = op_value(in->op, frame[in->a], frame[in->b], frame[in->c]);
+    }
+}
+
+static void forward_point(const Program *program, int from, int to, const double *theta,
+                          double *frame) {
+    for (const Instruction *in = program->code + from, *end = program->code + to; in != end; in++) {
+        double a = frame[in->a], b = frame[in->b], *y = frame + in->out;
+        switch (in->op) {
+        case OP_AFFINE: *y = in->scale * a + in->shift; break;
+        case OP_MUL_ADD: *y = in->scale * a * b + frame[in->c]; break;
+        case OP_MUL: *y = a * b; break;
+        case OP_ADD: *y = a + b; break;
+        case OP_SUB: *y = a - b; break;
+        case OP_DIV: *y = a / b; break;
+        default: point_function(program, in, theta, frame);
+        }
+    }
+}
+
+static void combine(double *out, const double *base, const double *weights,
+                    const double *const *vectors, int count, size_t length) {
+    size_t i = 0;
+    for (; length >= 2 * (size_t)WIDTH && i + WIDTH <= length; i += WIDTH) {
+        vec sum = {};
+        for (int k = 0; k < count; k++)
+            sum += weights[k] * *(const loose_vec *)(vectors[k] + i);
+        if (base) sum += *(const loose_vec *)(base + i);
+        *(loose_vec *)(out + i) = sum;
+    }
+    for (; i < length; i++) { /* a short vector was just stored number by number */
+        double sum = 0;
+        UNROLLED for (int k = 0; k < MOST_COMBINED; k++) if (k < count) sum +=
+            weights[k] * vectors[k][i];
+        out[i] = base ? base[i] + sum : sum;
+    }
+}
+
+static void sparse_product(double *out, SparseRows a, const double *x, int width) {
+    for (int r = 0; r < a.rows; r++)
+        for (int i = 0; i < width; i += WIDTH) {
+            vec sum = {};
+            for (int e = a.first[r]; e < a.first[r + 1]; e++)
+                sum += a.values[a.slots[e]] * load_first(x + a.columns[e] * width + i, width - i);
+            store_first(out + r * width + i, sum, width - i);
+        }
+}

@@ -1,0 +1,76 @@
+#include "estimate/prior.h"
+
+/* Params are all but free: this only keeps one that the data ignore from drifting. */
+constexpr double PARAM_PRECISION = 1e-6;
+constexpr double DIRECT_PRECISION = 0.05;
+
+LocalPrior start_prior_new(Arena *arena, const Trajectory *trajectory) {
+    int count = trajectory->objective.locals;
+    return (LocalPrior){NEW(arena, double, count), NEW(arena, double, count),
+                        NEW(arena, double, count), NEW(arena, Bounds, count)};
+}
+
+void start_prior_set(LocalPrior *prior, const Trajectory *trajectory, double looseness) {
+    const System *system = &trajectory->model->system;
+    for (int l = 0; l < trajectory->objective.locals; l++) {
+        int i = trajectory->estimated[l];
+        prior->centre[l] = trajectory->member->centre[i];
+        prior->scale[l] = trajectory->member->spread[i];
+        prior->precision[l] =
+            1 / square(prior->scale[l] * (i < system->state_count ? looseness : 1));
+        prior->bounds[l] = latent_bounds(system, i);
+    }
+}
+
+/* sqrt(width) |w| has the gradient of the quadratic penalty |w|^2 / (2 rms(w)). */
+static void penalise_groups(const Model *model, const Net *net, const Layer *layer,
+                            const double *theta, double *precisions) {
+    size_t width = (size_t)layer->outputs;
+    for (int i = 0; i < layer->joined_count; i++) {
+        int term = layer->joined[i] - net->argument_count;
+        if (term < 0 || model->system.terms[net->terms[term]].layer != LAYER_ALL) continue;
+        size_t at = layer->weights + (layer->inputs - layer->joined_count + i) * width;
+        double rms = sqrt(dot(theta + at, theta + at, width) / (double)width);
+        fill(precisions + at, width, precisions[at] / (rms + 1e-4));
+    }
+}
+
+/* The direct path should take all that it can, and leave the hidden layers the least: a straight
+ * line and a known term carry further beyond the data. A polynomial's terms are not known ones. */
+static void free_direct_path(const Net *net, const Network *network, double *precisions) {
+    const Layer *layer = network->layers + network->layer_count - 1;
+    int first = layer->inputs - layer->joined_count;
+    for (int i = 0; i <= layer->joined_count; i++) {
+        bool polynomial =
+            !first && i < layer->joined_count && layer->joined[i] >= net->argument_count;
+        double *row = precisions + layer->weights + (first + i) * layer->outputs;
+        if (!polynomial) fill(row, (size_t)layer->outputs, DIRECT_PRECISION);
+    }
+}
+
+/* Weights get `penalty`. Those of a term that is offered to all layers get a group penalty, which
+ * at these weights acts like this precision, and which drives an unhelpful layer's weights to zero.
+ */
+static void field_precisions(const void *subject, const double *theta, double penalty,
+                             double *precisions) {
+    const Model *model = subject;
+    const System *system = &model->system;
+    fill(precisions, (size_t)model->params_at, penalty);
+    fill(precisions + model->params_at, (size_t)system->param_count, PARAM_PRECISION);
+    for (int n = 0; n < system->net_count; n++) {
+        free_direct_path(system->nets + n, model->networks + n, precisions);
+        for (int l = 0; l < model->networks[n].layer_count; l++)
+            penalise_groups(model, system->nets + n, model->networks[n].layers + l, theta,
+                            precisions);
+    }
+}
+
+LmProblem field_problem(const Model *model, const Member *member, Objective *objective,
+                        double penalty) {
+    return (LmProblem){.objective = objective,
+                       .weights = model->params_at,
+                       .precisions = field_precisions,
+                       .subject = model,
+                       .anchors = member->anchors,
+                       .penalty = penalty};
+}

@@ -1,0 +1,372 @@
+#include "estimate/shooting.h"
+
+#include "base/linear.h"
+
+#include <string.h>
+
+/* The prior on a start, in spreads: before and after the states' sizes are known. */
+constexpr double FIRST_LOOSENESS = 30;
+constexpr double LOOSENESS = 5;
+/* Finer steps must move the loss by this share. */
+constexpr double STEP_EFFECT = 0.01;
+constexpr double POOR_LOSS = 0.03;
+/* No column is weighed more than this many times another, relative to their scales. */
+constexpr double WIDEST_WEIGHTS = 10;
+/* A tolerance is tightened by this factor, down to the second. */
+constexpr double TIGHTER = 0.03;
+constexpr double LEAST_TOLERANCE = 1e-13;
+constexpr double LEAST_RUN_SPREAD = 0.01;
+/* A mean squared residual above this belongs to a window that has run away. */
+constexpr double WILD_LOSS = 1000;
+
+/* A turn must lower the loss by this share, and new starts may raise it by this factor. */
+constexpr double TURN_GAIN = 0.01;
+constexpr double TURN_SETBACK = 100;
+
+constexpr int SHORTEST_SPLIT = 4;
+constexpr int STEPS_PER_TURN = 5;
+constexpr int PROBES = 16;
+constexpr int LEAST_DRIFT = 4;
+
+static bool set_stepping(Shooting *shooting, Stepping stepping) {
+    trajectory_set_stepping(shooting->whole, stepping);
+    trajectory_set_stepping(shooting->starts_only, stepping);
+    return !shooting->tracker->job->arena.failed;
+}
+
+bool shooting_init(Shooting *shooting, const Training *training, Member *member, Tracker *tracker) {
+    const Model *model = training->model;
+    Arena *arena = &tracker->job->arena;
+    const Kernels *kernels = model->kernels.f64;
+
+    *shooting =
+        (Shooting){.training = training,
+                   .series = *training->series,
+                   .member = member,
+                   .tracker = tracker,
+                   .path = NEW(arena, double, training->series->rows *latent_count(&model->system)),
+                   .looseness = training->from || training->parent ? LOOSENESS : FIRST_LOOSENESS};
+    bool anchored = training->schedule.whole_runs && member->facts->stepping.tolerance > 0;
+    shooting->column_squares = NEW(arena, double, training->series->outputs);
+    shooting->whole = trajectory_new(arena, model, member, &shooting->series, kernels,
+                                     training_shoots(training) ? model->field_size : 0, anchored);
+    shooting->starts_only =
+        trajectory_new(arena, model, member, &shooting->series, kernels, 0, anchored);
+    if (!arena_ok(arena, tracker->job->err)) return false;
+    trajectory_set_monitor(shooting->whole, tracker->job->monitor);
+    trajectory_set_monitor(shooting->starts_only, tracker->job->monitor);
+    shooting->prior = start_prior_new(arena, shooting->whole);
+    shooting->problem =
+        field_problem(model, member, &shooting->whole->objective, training->schedule.penalty);
+    shooting->problem.prior = &shooting->prior;
+    shooting->problem.least_variance = training->schedule.least_variance;
+    shooting->problem.exhaustive = training->schedule.exact;
+    shooting->problem.starts_held = training->schedule.seen_rows > 0;
+    return set_stepping(shooting, member->facts->stepping) || fail_memory(tracker->job->err);
+}
+
+static void start_from_path(const Shooting *shooting, Spans windows, double *starts) {
+    const Trajectory *whole = shooting->whole;
+    size_t latents = (size_t)latent_count(&whole->model->system);
+    for (size_t w = 0; w < windows.count; w++)
+        for (int l = 0; l < whole->objective.locals; l++)
+            *starts++ = shooting->path[windows.at[w].begin * latents + whole->estimated[l]];
+}
+
+static double *starts_of(const Shooting *shooting) {
+    return shooting->problem.unknowns + shooting->problem.objective->size;
+}
+
+static void measure(Shooting *shooting) {
+    shooting->misfit = lm_misfit(&shooting->problem, shooting->member->theta, starts_of(shooting));
+}
+
+static double noise_variance(const Shooting *shooting) {
+    const Trajectory *batch = shooting->whole;
+    double sum = 0;
+    for (int j = 0; j < batch->series->outputs; j++)
+        sum += square(batch->weights[j] * shooting->member->noise[j]);
+    return fmax(sum / batch->series->outputs * shooting->member->facts->start_variance, 1e-12);
+}
+
+[[nodiscard]] static bool refine(Shooting *shooting, bool from_afar, double *factors) {
+    Refinement refinement = {.theta = shooting->member->theta,
+                             .prior = &shooting->prior,
+                             .variance = noise_variance(shooting),
+                             .from_afar = from_afar,
+                             .most_rows = min_size(shooting->training->schedule.seen_rows,
+                                                   spans_longest(shooting->whole->windows) / 2),
+                             .factors = factors};
+    return refine_starts(shooting->starts_only, &refinement, starts_of(shooting),
+                         shooting->tracker->job->err);
+}
+
+[[nodiscard]] static bool take_windows(Shooting *shooting, Spans windows, bool refined) {
+    Job *job = shooting->tracker->job;
+    size_t n = (size_t)shooting->problem.objective->locals,
+           size = (size_t)shooting->problem.objective->size;
+    trajectory_set_windows(shooting->whole, windows);
+    shooting->problem.overlap =
+        (double)spans_rows(windows) / (double)spans_rows(shooting->training->spans);
+    trajectory_set_windows(shooting->starts_only, windows);
+    arena_release(&job->arena, shooting->problem.unknowns);
+    shooting->problem.unknowns = NEW(&job->arena, double, size + windows.count * n);
+    if (!arena_ok(&job->arena, job->err)) return false;
+    start_prior_set(&shooting->prior, shooting->whole, shooting->looseness);
+    /* A path's first row is not its start once doses or a lead-in have moved it. */
+    if (shooting->has_path && system_is_continuous(&shooting->whole->model->system))
+        start_from_path(shooting, windows, starts_of(shooting));
+    else
+        trajectory_guess_starts(shooting->whole, shooting->member->theta, starts_of(shooting));
+    if (refined && !refine(shooting, true, nullptr)) return false;
+    measure(shooting);
+    return true;
+}
+
+/* Halves the windows whose residuals have run away. */
+static Spans split_wild(Shooting *shooting) {
+    Objective *objective = &shooting->whole->objective;
+    Spans windows = shooting->whole->windows, tame = {};
+    Arena *arena = &shooting->tracker->job->arena;
+    uint32_t items[MAX_LANES];
+    for (size_t first = 0; first < windows.count; first += (size_t)objective->lanes) {
+        Group group =
+            group_from(objective, first, shooting->member->theta, starts_of(shooting), items);
+        Row squares = objective_lane_squares(objective, group);
+        for (int lane = 0; lane < group.lanes; lane++) {
+            Span window = windows.at[first + lane], rest = window;
+            size_t rows = span_rows(window);
+            if (rows > SHORTEST_SPLIT && !(lane_value(&squares, lane) < WILD_LOSS * (double)rows)) {
+                window.end = rest.begin = window.begin + rows / 2;
+                (void)PUSH(arena, tame.at, tame.count, window);
+            }
+            (void)PUSH(arena, tame.at, tame.count, rest);
+        }
+    }
+    return tame;
+}
+
+bool shooting_cut(Shooting *shooting, Spans windows, bool refined) {
+    for (size_t before = 0; windows.count > before;) {
+        if (!take_windows(shooting, windows, refined)) return false;
+        before = windows.count;
+        if (refined && !shooting->training->schedule.whole_runs &&
+            !(shooting->misfit.loss.squares < WILD_LOSS))
+            windows = split_wild(shooting);
+    }
+    return arena_ok(&shooting->tracker->job->arena, shooting->tracker->job->err);
+}
+
+/* Takes the finer steps if they change the fit. */
+static bool try_stepping(Shooting *shooting, Stepping finer) {
+    const Schedule *schedule = &shooting->training->schedule;
+    Stepping *stepping = &shooting->member->facts->stepping;
+    Misfit coarse = shooting->misfit;
+    if (!set_stepping(shooting, finer)) return false;
+    shooting->misfit = lm_misfit(&shooting->problem, shooting->member->theta, starts_of(shooting));
+    double before = mean_loss(coarse.loss), after = mean_loss(shooting->misfit.loss);
+    bool pointless = schedule->hasty && before > POOR_LOSS && after > before / 2;
+    if (isinf(before)
+            ? finer.tolerance == 0 || isfinite(after)
+            : isfinite(after) && !pointless && fabs(after - before) > STEP_EFFECT * before &&
+                  fmax(before, after) > schedule->solved_loss) {
+        *stepping = finer;
+        return true;
+    }
+    set_stepping(shooting, *stepping);
+    shooting->misfit = coarse;
+    return false;
+}
+
+bool shooting_refine_steps(Shooting *shooting) {
+    const Schedule *schedule = &shooting->training->schedule;
+    Stepping now = shooting->member->facts->stepping;
+    if (now.tolerance > 0)
+        return now.tolerance > LEAST_TOLERANCE &&
+               try_stepping(shooting,
+                            (Stepping){now.step, fmax(TIGHTER * now.tolerance, LEAST_TOLERANCE)});
+    return (now.step / 2 >= schedule->least_step * (1 - 1e-9) &&
+            try_stepping(shooting, (Stepping){now.step / 2})) ||
+           (schedule->checked &&
+            try_stepping(shooting, (Stepping){now.step, tolerance_for(sqrt(
+                                                            mean_loss(shooting->misfit.loss)))}));
+}
+
+[[nodiscard]] static bool descend(Shooting *shooting, int iterations) {
+    LmProblem *problem = &shooting->problem;
+    size_t bytes = (size_t)problem->objective->size * sizeof(double);
+    problem->iterations = iterations;
+    memcpy(problem->unknowns, shooting->member->theta, bytes);
+    bool ok = lm_train(problem, &shooting->misfit, shooting->tracker);
+    memcpy(shooting->member->theta, problem->unknowns, bytes);
+    return ok;
+}
+
+/* Held starts are estimated afresh every few steps, for as long as that helps. */
+[[nodiscard]] static bool descend_in_turns(Shooting *shooting, int iterations) {
+    Arena *arena = &shooting->tracker->job->arena;
+    size_t count = shooting->whole->windows.count * shooting->whole->objective.locals;
+    double *kept = NEW(arena, double, count), before = INFINITY;
+    for (int left = iterations; kept && left > 0; left -= STEPS_PER_TURN) {
+        if (!descend(shooting, min_int(left, STEPS_PER_TURN))) return false;
+        Misfit held = shooting->misfit;
+        if (left <= STEPS_PER_TURN || !(held.loss.squares < (1 - TURN_GAIN) * before)) break;
+        before = held.loss.squares;
+        memcpy(kept, starts_of(shooting), count * sizeof *kept);
+        if (!refine(shooting, false, nullptr)) return false;
+        measure(shooting);
+        if (shooting->misfit.loss.squares < TURN_SETBACK * before) continue;
+        memcpy(starts_of(shooting), kept, count * sizeof *kept);
+        shooting->misfit = held;
+    }
+    arena_release(arena, kept);
+    return arena_ok(arena, shooting->tracker->job->err);
+}
+
+bool shooting_fit(Shooting *shooting, int iterations) {
+    if (shooting->training->resampled) shooting->series.measured = shooting->training->resampled;
+    while (isinf(shooting->misfit.loss.squares) && shooting_refine_steps(shooting))
+        ;
+    for (int steps = iterations;; steps = iterations / 4 + 2) {
+        if (!(shooting->problem.starts_held ? descend_in_turns : descend)(shooting, steps))
+            return false;
+        if (!shooting_refine_steps(shooting)) return true;
+    }
+}
+
+static void trace_group(Shooting *shooting, Group group, Moments *states) {
+    Trajectory *whole = shooting->whole;
+    Objective *objective = &whole->objective;
+    int latents = latent_count(&whole->model->system);
+    for (const Row *block = objective->first(objective, group, PASS_VALUES); block;
+         block = objective->next(objective)) {
+        for (int j = 0; j < objective->width; j++)
+            shooting->column_squares[j] +=
+                objective->kernels->sum_squares(block + j, 1, group.lanes);
+        for (int lane = 0; lane < group.lanes; lane++) {
+            size_t row = whole->spans[lane].begin + whole->row;
+            for (int i = 0; row < whole->spans[lane].end && i < latents; i++) {
+                double value = shooting->path[row * latents + i] =
+                    trajectory_latent(whole, i, lane);
+                if (isfinite(value)) moments_add(states + i, value);
+            }
+        }
+    }
+}
+
+static void record_noise(Shooting *shooting) {
+    const Series *series = shooting->training->series;
+    const Misfit *misfit = &shooting->misfit;
+    Spans windows = shooting->whole->windows;
+    const Objective *objective = shooting->problem.objective;
+    /* With an unknown for every cell, small residuals say nothing about the noise. */
+    bool saturated =
+        misfit->loss.cells <= (double)(objective->size + windows.count * objective->locals);
+    for (int j = 0; j < series->outputs; j++) {
+        double cells = 0;
+        for (size_t w = 0; w < windows.count; w++)
+            for (size_t row = windows.at[w].begin; row < windows.at[w].end; row++)
+                cells += !isnan(measured_at(series, row)[j]);
+        if (cells > 0)
+            shooting->member->noise[j] =
+                sqrt(shooting->column_squares[j] / cells / (1 - misfit->unknown_share)) /
+                shooting->whole->weights[j];
+        if (saturated)
+            shooting->member->noise[j] =
+                fmax(shooting->member->noise[j], shooting->training->summary->outputs[j].noise);
+    }
+    shooting->member->facts->correlation = shooting->member->facts->start_variance =
+        misfit->correlation;
+}
+
+/* Over the few rows that a start is estimated from, residuals are far smaller than a long window's
+ * drift. Weighing those rows by the drift would throw away what they say of the hidden states. */
+[[nodiscard]] static bool weigh_start_rows(Shooting *shooting) {
+    const Model *model = shooting->training->model;
+    MemberFacts *facts = shooting->member->facts;
+    size_t n = (size_t)shooting->whole->objective.locals, rows = (size_t)model->starting.rows;
+    if (facts->correlation < LEAST_DRIFT || rows < 2 * n + 2 ||
+        !system_is_continuous(&model->system) || (int)n < latent_count(&model->system))
+        return true;
+    Arena arena = {};
+    Spans probes = spans_sample(&arena, spans_tile(&arena, shooting->whole->windows, rows), PROBES);
+    double *starts = NEW(&arena, double, (probes.count * n));
+    LmProblem problem = {.objective = &shooting->starts_only->objective};
+    bool ok = arena_ok(&arena, shooting->tracker->job->err);
+    if (ok) start_from_path(shooting, probes, starts);
+    trajectory_set_windows(shooting->starts_only, probes);
+    for (int pass = 0; ok && pass < 2; pass++) {
+        Refinement refinement = {shooting->member->theta, &shooting->prior,
+                                 .variance = noise_variance(shooting)};
+        ok = refine_starts(shooting->starts_only, &refinement, starts, shooting->tracker->job->err);
+        facts->start_variance *=
+            fmin(lm_misfit(&problem, refinement.theta, starts).variance / refinement.variance, 1);
+    }
+    trajectory_set_windows(shooting->starts_only, shooting->whole->windows);
+    arena_free(&arena);
+    return ok;
+}
+
+bool shooting_trace(Shooting *shooting) {
+    const Objective *objective = &shooting->whole->objective;
+    const System *system = &shooting->training->model->system;
+    Member *member = shooting->member;
+    Moments states[latent_count(system)] = {};
+    uint32_t items[MAX_LANES];
+    if (isinf(shooting->misfit.loss.squares)) return true;
+    fill(shooting->column_squares, (size_t)objective->width, 0);
+    for (size_t first = 0; first < objective->items; first += (size_t)objective->lanes)
+        trace_group(shooting,
+                    group_from(objective, first, member->theta, starts_of(shooting), items),
+                    states);
+    for (int i = 0; i < system->state_count; i++) {
+        if (system->states[i].output != NONE) continue;
+        member->centre[i] = states[i].mean;
+        member->spread[i] = fmax(moments_deviation(states + i), 0.1 * member->spread[i]);
+    }
+    record_noise(shooting);
+    shooting->has_path = true;
+    shooting->looseness = LOOSENESS;
+    return weigh_start_rows(shooting);
+}
+
+/* Expectation-maximisation: spread^2 = the mean of (a run's estimate)^2 + its variance. */
+[[nodiscard]] static bool update_run_spreads(Shooting *shooting, double *moved) {
+    const System *system = &shooting->training->model->system;
+    Job *job = shooting->tracker->job;
+    size_t n = (size_t)shooting->whole->objective.locals, windows = shooting->whole->windows.count;
+    double *factors = NEW(&job->arena, double, (windows * n * n)), sums[n] = {};
+    if (!arena_ok(&job->arena, job->err) || !refine(shooting, false, factors)) return false;
+    for (size_t w = 0; w < windows; w++) {
+        invert_factored(factors + w * n * n, (int)n);
+        for (size_t i = 0; i < n; i++)
+            sums[i] += square(starts_of(shooting)[w * n + i]) + factors[(w * n + i) * n + i];
+    }
+    for (size_t l = n - system->effect_count; l < n; l++) {
+        double *own = shooting->member->spread + shooting->whole->estimated[l];
+        double spread = fmax(sqrt(sums[l] / fmax((double)windows - 1, 1)), LEAST_RUN_SPREAD);
+        *moved = fmax(*moved, 4 * fabs(log(spread / *own)));
+        *own = spread;
+    }
+    arena_release(&job->arena, factors);
+    return true;
+}
+
+bool shooting_reweigh(Shooting *shooting, double *moved) {
+    const Model *model = shooting->training->model;
+    const double *noise = shooting->member->noise;
+    double worst = 1e-300;
+    *moved = 0;
+    if (model->system.effect_count && !update_run_spreads(shooting, moved)) return false;
+    for (int j = 0; j < model->system.output_count; j++)
+        worst = fmax(worst, noise[j] / model->scaling.outputs[j].scale);
+    for (int j = 0; j < model->system.output_count; j++) {
+        double scale = model->scaling.outputs[j].scale;
+        double weight = worst / fmax(noise[j], scale * worst / WIDEST_WEIGHTS);
+        *moved = fmax(*moved, fabs(log(weight / shooting->whole->weights[j])));
+        shooting->whole->weights[j] = shooting->starts_only->weights[j] = weight;
+    }
+    start_prior_set(&shooting->prior, shooting->whole, shooting->looseness);
+    measure(shooting);
+    return true;
+}

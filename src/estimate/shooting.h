@@ -1,0 +1,42 @@
+/* Multiple shooting: the rows are cut into windows, each with a start of its own. */
+#pragma once
+
+#include "estimate/refine.h"
+#include "estimate/train.h"
+#include "optimize/lm.h"
+
+typedef struct {
+    const Training *training;
+    Series series; /* the training's, or with its resampled measurements */
+    Member *member;
+    Tracker *tracker;
+    Trajectory *whole, *starts_only; /* with and without theta in the Jacobian */
+    LmProblem problem;
+    LocalPrior prior;
+    Misfit misfit;
+    double *column_squares; /* (outputs): of the misfit, once it is traced */
+
+    double *path; /* (series rows, latents): the fitted states, within the windows */
+    bool has_path;
+    double looseness; /* of the prior on the starts */
+} Shooting;
+
+[[nodiscard]] bool shooting_init(Shooting *shooting, const Training *training, Member *member,
+                                 Tracker *tracker);
+
+/* Takes new windows. Their starts come from the path so far, or else from the data and the
+ * encoder, and are then fitted to the rows if `refine`. Windows that still run away are halved. */
+[[nodiscard]] bool shooting_cut(Shooting *shooting, Spans windows, bool refine);
+
+/* Runs LM, and makes the steps finer while that changes the fit. */
+[[nodiscard]] bool shooting_fit(Shooting *shooting, int iterations);
+
+/* Whether finer steps would change the fit; if so, takes them. */
+[[nodiscard]] bool shooting_refine_steps(Shooting *shooting);
+
+/* Records the path, and what it says of the states and the noise. */
+[[nodiscard]] bool shooting_trace(Shooting *shooting);
+
+/* Weighs each column by its residuals, and sets how far runs differ. `*moved` is the largest
+ * change, as a logarithm. */
+[[nodiscard]] bool shooting_reweigh(Shooting *shooting, double *moved);

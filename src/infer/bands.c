@@ -1,0 +1,110 @@
+#include "infer/bands.h"
+
+constexpr double CALIBRATED_LEVEL = 0.95;
+
+constexpr int LEAST_MISSES_PER_KNOT = 30;
+
+double bands_ceiling(const Model *model, int output) {
+    Bounds range = model->roles.output_ranges[output];
+    return square(range.high - range.low) / 2;
+}
+
+double bands_edge(const Model *model, int output, double mean, double reach) {
+    int state = model->system.outputs[output].state;
+    if (state == NONE) return mean + reach;
+    Bounds bounds = model->system.states[state].bounds, range = model->roles.output_ranges[output];
+    return clamp(mean + reach, range.low < bounds.low ? -INFINITY : bounds.low,
+                 range.high > bounds.high ? INFINITY : bounds.high);
+}
+
+/* Each knot covers twice the horizons of the one before, or more if misses are few. */
+static void place_knots(Calibration *calibration, Misses misses, int outputs, double *horizons) {
+    for (size_t i = 0; i < misses.count; i++)
+        horizons[i] = misses.at[i].horizon;
+    double fewest = fmin(1, LEAST_MISSES_PER_KNOT * outputs / (double)misses.count);
+    int knots = min_int(BAND_KNOTS, 1 + (int)log2(1 / fewest));
+    calibration->knots = 0;
+    for (int k = 0; k < knots; k++) {
+        double horizon = quantile(horizons, misses.count, ldexp(1, k + 1 - knots));
+        if (horizon > (calibration->knots ? calibration->horizons[calibration->knots - 1] : 0))
+            calibration->horizons[calibration->knots++] = horizon;
+    }
+}
+
+/* The least excess that covers the level among one knot's misses. As in conformal prediction, few
+ * misses ask for a higher quantile. */
+static double needed_excess(const Model *model, Misses misses, int output, int knot, double *needs,
+                            double *weight) {
+    const double *horizons = model->calibration.horizons;
+    double z = normal_half_width(CALIBRATED_LEVEL), ceiling = bands_ceiling(model, output);
+    size_t count = 0;
+    for (const Miss *miss = misses.at; miss != misses.at + misses.count; miss++)
+        if (miss->output == output && miss->horizon <= horizons[knot] &&
+            (!knot || miss->horizon > horizons[knot - 1]))
+            needs[count++] =
+                isfinite(miss->error)
+                    ? clamp(square(miss->error / z) - fmin(miss->variance, ceiling), 0, ceiling)
+                    : ceiling;
+    *weight = (double)count;
+    return count ? quantile(needs, count, fmin(1, CALIBRATED_LEVEL * (1 + 1. / (double)count))) : 0;
+}
+
+/* The nearest rising sequence, by pooling neighbours that fall. */
+static void make_rising(double *values, const double *weights, int count) {
+    for (int last = 1; last < count; last++) {
+        double sum = values[last] * weights[last], weight = weights[last];
+        int first = last;
+        while (first && values[first - 1] * weight >= sum) {
+            first--;
+            sum += values[first] * weights[first];
+            weight += weights[first];
+        }
+        if (weight > 0) fill(values + first, (size_t)last - first + 1, sum / weight);
+    }
+}
+
+bool bands_calibrate(Model *model, Misses misses, Error *err) {
+    Calibration *calibration = &model->calibration;
+    Arena arena = {};
+    double *work = NEW(&arena, double, misses.count), weights[BAND_KNOTS] = {};
+    bool ok = arena_ok(&arena, err);
+    if (ok && misses.count) place_knots(calibration, misses, model->system.output_count, work);
+    for (int j = 0; ok && j < model->system.output_count; j++) {
+        double *excess = calibration->excess + j * BAND_KNOTS;
+        for (int k = 0; k < calibration->knots; k++)
+            excess[k] = needed_excess(model, misses, j, k, work, weights + k);
+        make_rising(excess, weights, calibration->knots);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+void bands_assume(Model *model, double horizon, double score) {
+    Calibration *calibration = &model->calibration;
+    calibration->knots = 2;
+    calibration->horizons[0] = horizon;
+    calibration->horizons[1] = 2 * horizon;
+    for (int j = 0; j < model->system.output_count; j++)
+        fill(calibration->excess + j * BAND_KNOTS, 2,
+             fmin(square(2 * score * model->scaling.outputs[j].scale), bands_ceiling(model, j)));
+}
+
+/* Between knots the standard deviation is linear. Past them it goes on as a power of the horizon:
+ * the one that the last knots show, which is 0 where errors have levelled off. */
+double bands_excess(const Model *model, int output, double horizon) {
+    const Calibration *calibration = &model->calibration;
+    const double *excess = calibration->excess + output * BAND_KNOTS, *at = calibration->horizons;
+    int last = calibration->knots - 1, k = 0;
+    if (last < 0 || horizon <= 0 || excess[last] == 0) return 0;
+    if (horizon > at[last]) {
+        int early = max_int(last - 2, 0);
+        double power = last ? log(excess[last] / excess[early]) / log(at[last] / at[early]) : 1;
+        return fmin(excess[last] * pow(horizon / at[last], clamp(power, 0, 2)),
+                    bands_ceiling(model, output));
+    }
+    while (horizon > at[k])
+        k++;
+    if (!k) return excess[0];
+    double part = fmin(2 * (horizon - at[k - 1]) / (at[k] - at[k - 1]), 1);
+    return square((1 - part) * sqrt(excess[k - 1]) + part * sqrt(excess[k]));
+}

@@ -1,0 +1,255 @@
+#include "infer/predict.h"
+
+#include "base/linear.h"
+#include "estimate/refine.h"
+#include "integrate/start.h"
+#include "optimize/normal.h"
+
+#include <string.h>
+
+/* The prior on a start, in spreads of the training states. A measured state's is all but flat. */
+constexpr double HIDDEN_LOOSENESS = 1.5;
+constexpr double MEASURED_LOOSENESS = 10;
+/* Weighing noise-free columns by this share of their range keeps the equations well conditioned. */
+constexpr double LEAST_NOISE = 1e-7;
+
+/* Starts that cheap steps found stand if exact steps move their cost by less than this share. */
+constexpr double STEP_EFFECT = 0.01;
+constexpr double LOOSEST_TOLERANCE = 1e-7;
+
+constexpr int LANES = ROW_BYTES / sizeof(double);
+
+typedef struct {
+    const Model *model;
+    const Member *member;
+    Trajectory *trajectory;
+    LocalPrior prior;
+    Stepping cheap, exact; /* to find starts by, and to run by */
+    int n, latents;        /* the estimated ones, and all */
+    /* For the trials in hand: */
+    Span windows[LANES];
+    double *starts, *centres, *guesses, *factors;
+} Predictor;
+
+bool trials_add(Arena *arena, Trials *trials, Span span, size_t seen) {
+    Trial trial = {span, seen, trials->rows};
+    trials->rows += span_rows(span);
+    return PUSH(arena, trials->at, trials->count, trial);
+}
+
+double start_looseness(const System *system, int latent) {
+    return latent >= system->state_count           ? 1
+           : system->states[latent].output == NONE ? HIDDEN_LOOSENESS
+                                                   : MEASURED_LOOSENESS;
+}
+
+double start_noise(const Model *model, const Member *member, int output) {
+    Bounds range = model->roles.output_ranges[output];
+    double size =
+        range.high > range.low ? range.high - range.low : model->scaling.outputs[output].scale;
+    return fmax(member->noise[output], LEAST_NOISE * size);
+}
+
+/* A model that was trained through Euler's method is a map from row to row, and stays one. */
+static void choose_steps(Predictor *self, bool rough) {
+    const Model *model = self->model;
+    double noise = 1;
+    for (int j = 0; j < model->system.output_count; j++)
+        noise = fmin(noise, self->member->noise[j] / model->scaling.outputs[j].scale);
+    self->cheap = self->exact = self->member->facts->stepping;
+    if (rough || model->architecture.solver == SOLVER_EULER) return;
+    self->exact.tolerance = fmin(tolerance_for(noise), LOOSEST_TOLERANCE);
+    if (self->cheap.tolerance > 0 || model->system.switch_count || !model->params_at)
+        self->cheap = self->exact;
+}
+
+[[nodiscard]] static bool predictor_init(Predictor *self, Arena *arena, const Series *series,
+                                         Trials trials, Prediction prediction, Error *err) {
+    const Model *model = self->model;
+    choose_steps(self, prediction.rough);
+    bool anchored = self->cheap.tolerance > 0;
+    for (size_t t = 0; t < trials.count; t++)
+        anchored &= trials.at[t].span.begin == series->runs[trials.at[t].span.run].begin;
+    Trajectory *trajectory = self->trajectory =
+        trajectory_new(arena, model, self->member, series, model->kernels.f64, 0, anchored);
+    if (!arena_ok(arena, err)) return false;
+    size_t n = self->n = trajectory->objective.locals, count = min_size(LANES, trials.count);
+    self->latents = latent_count(&model->system);
+    self->prior = start_prior_new(arena, trajectory);
+    self->starts = NEW(arena, double, count *n);
+    self->centres = NEW(arena, double, count *n);
+    self->guesses = NEW(arena, double, LANES *n);
+    self->factors = NEW(arena, double, count * n * n);
+    trajectory_set_monitor(trajectory, prediction.monitor);
+    trajectory_set_stepping(trajectory, self->cheap);
+    trajectory_set_stepping(trajectory, self->exact);
+    if (!arena_ok(arena, err)) return false;
+    for (int j = 0; j < series->outputs; j++)
+        trajectory->weights[j] = 1 / start_noise(model, self->member, j);
+    start_prior_set(&self->prior, trajectory, 1);
+    for (int l = 0; l < self->n; l++)
+        self->prior.precision[l] /=
+            square(start_looseness(&model->system, trajectory->estimated[l]));
+    return true;
+}
+
+static bool is_seen(const Series *series, Span window, int output) {
+    for (size_t row = window.begin; output != NONE && row < window.end; row++)
+        if (!isnan(measured_at(series, row)[output])) return true;
+    return false;
+}
+
+/* A state that the window measures is drawn toward that measurement, not the training mean. A run
+ * that the model was trained on starts from its own params. */
+static void set_centres(Predictor *self, const Series *series, int lane) {
+    const Model *model = self->model;
+    Span window = self->windows[lane];
+    const char *label = series->runs[window.run].label;
+    int known = label && *label
+                    ? names_look_up(model->findings.runs, model->findings.run_index, label)
+                    : -1;
+    for (int l = 0; l < self->n; l++) {
+        int i = self->trajectory->estimated[l];
+        double *centre = self->centres + lane * self->n + l,
+               *start = self->starts + lane * self->n + l;
+        *centre = is_seen(series, window, latent_output(&model->system, i)) ? *start
+                                                                            : self->prior.centre[l];
+        if (i >= model->system.state_count && known >= 0)
+            *centre = *start = model->findings.run_states[known * self->latents + i];
+    }
+}
+
+static double window_squares(Predictor *self, Stepping stepping, uint32_t window) {
+    trajectory_set_stepping(self->trajectory, stepping);
+    Row squares = objective_lane_squares(
+        &self->trajectory->objective,
+        (Group){self->member->theta, &window, 1, self->starts + window * self->n});
+    return lane_value(&squares, 0) / self->member->facts->start_variance;
+}
+
+/* Whether exact steps agree with the cheap ones over every window. */
+static bool starts_stand(Predictor *self, int count) {
+    uint32_t items[MAX_LANES];
+    Objective *objective = &self->trajectory->objective;
+    Row cheap = objective_lane_squares(
+        objective, group_from(objective, 0, self->member->theta, self->starts, items));
+    for (int t = 0; t < count; t++) {
+        double cost = lane_value(&cheap, t) / self->member->facts->start_variance;
+        if (!(fabs(window_squares(self, self->exact, (uint32_t)t) - cost) < 1 + STEP_EFFECT * cost))
+            return false;
+    }
+    return true;
+}
+
+[[nodiscard]] static bool estimate_starts(Predictor *self, const Series *series,
+                                          const Trial *trials, int count, Error *err) {
+    const Model *model = self->model;
+    size_t bytes = (size_t)self->n * sizeof(double);
+    for (int t = 0; t < count; t++)
+        self->windows[t] = (Span){trials[t].span.run, trials[t].span.begin, trials[t].seen};
+    trajectory_set_windows(self->trajectory, (Spans){self->windows, (size_t)count});
+    trajectory_guess_starts(self->trajectory, self->member->theta, self->starts);
+    for (int t = 0; t < count; t++)
+        set_centres(self, series, t);
+    memcpy(self->guesses, self->starts, count * bytes);
+    Refinement refinement = {.theta = self->member->theta,
+                             .prior = &self->prior,
+                             .centres = self->centres,
+                             .variance = self->member->facts->start_variance,
+                             .from_afar = true,
+                             .factors = self->factors};
+    trajectory_set_stepping(self->trajectory, self->cheap);
+    if (!refine_starts(self->trajectory, &refinement, self->starts, err)) return false;
+    if (self->cheap.tolerance != self->exact.tolerance && !starts_stand(self, count)) {
+        memcpy(self->starts, self->guesses, count * bytes);
+        if (!refine_starts(self->trajectory, &refinement, self->starts, err)) return false;
+    }
+    trajectory_set_stepping(self->trajectory, self->exact);
+    for (int t = 0; t < count; t++)
+        if (!model->starting.refine &&
+            span_rows(self->windows[t]) >= (size_t)model->starting.warmup)
+            memcpy(self->starts + t * self->n, self->guesses + t * self->n, bytes);
+    return true;
+}
+
+/* With `nudged`, adds the squared distance from the values to the start variance; otherwise writes
+ * the values. */
+static void record_row(const Predictor *self, int lane, size_t row, bool nudged,
+                       Prediction prediction) {
+    const Trajectory *trajectory = self->trajectory;
+    for (size_t j = 0, at = row * trajectory->series->outputs;
+         j < (size_t)trajectory->series->outputs; j++, at++) {
+        double value = trajectory_output(trajectory, (int)j, lane);
+        if (nudged)
+            prediction.start_variance[at] += square(value - prediction.values[at]);
+        else
+            prediction.values[at] = value;
+    }
+    for (int i = 0; prediction.states && !nudged && i < self->latents; i++)
+        prediction.states[row * self->latents + i] = trajectory_latent(trajectory, i, lane);
+}
+
+static void run_freely(Predictor *self, const Trial *const *trials, int count, const double *starts,
+                       bool nudged, Prediction prediction) {
+    Trajectory *trajectory = self->trajectory;
+    Objective *objective = &trajectory->objective;
+    uint32_t items[MAX_LANES];
+    for (int t = 0; t < count; t++)
+        self->windows[t] = trials[t]->span;
+    trajectory_set_windows(trajectory, (Spans){self->windows, (size_t)count});
+    for (int first = 0; first < count; first += objective->lanes) {
+        Group group = group_from(objective, (size_t)first, self->member->theta, starts, items);
+        for (const Row *block = objective->first(objective, group, PASS_VALUES); block;
+             block = objective->next(objective))
+            for (int lane = 0; lane < group.lanes; lane++)
+                if (trajectory->row < span_rows(trajectory->spans[lane]))
+                    record_row(self, lane, trials[first + lane]->out + trajectory->row, nudged,
+                               prediction);
+    }
+}
+
+/* A start with precision L L' is nudged along each column of L'^-1, one to a lane. */
+static void add_start_variance(Predictor *self, const Trial *trials, int count,
+                               Prediction prediction) {
+    const Trial *owners[LANES];
+    double *nudged = self->guesses;
+    int n = self->n, lanes = 0;
+    for (int at = 0; at < count * n; at++) {
+        int t = at / n;
+        double *start = nudged + lanes * n;
+        fill(start, (size_t)n, 0);
+        start[at % n] = 1;
+        solve_upper(self->factors + t * n * n, n, start, 1);
+        for (int i = 0; i < n; i++) {
+            double centre = self->starts[t * n + i];
+            start[i] = within_bounds(self->prior.bounds[i], centre, centre + start[i]);
+        }
+        owners[lanes++] = trials + t;
+        if (lanes < LANES && at + 1 < count * n) continue;
+        run_freely(self, owners, lanes, nudged, true, prediction);
+        lanes = 0;
+    }
+}
+
+bool predict(const Model *model, const Member *member, const Series *series, Trials trials,
+             Prediction prediction, Error *err) {
+    Arena arena = {};
+    Predictor self = {model, member};
+    bool ok = predictor_init(&self, &arena, series, trials, prediction, err);
+    for (size_t first = 0; ok && first < trials.count; first += LANES) {
+        int count = (int)min_size(LANES, trials.count - first);
+        const Trial *owners[LANES];
+        for (int t = 0; t < count; t++)
+            owners[t] = trials.at + first + t;
+        if (!(ok = estimate_starts(&self, series, trials.at + first, count, err))) break;
+        for (int at = 0; prediction.starts && at < count * self.n; at++)
+            prediction.starts[(first + at / self.n) * self.latents +
+                              self.trajectory->estimated[at % self.n]] = self.starts[at];
+        run_freely(&self, owners, count, self.starts, false, prediction);
+        if (prediction.start_variance)
+            add_start_variance(&self, trials.at + first, count, prediction);
+        ok = arena_ok(&arena, err) && monitor_check(prediction.monitor, err);
+    }
+    arena_free(&arena);
+    return ok;
+}

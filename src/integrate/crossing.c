@@ -1,0 +1,117 @@
+/* Finds where, within a step, a guard first leaves its mode. */
+#include "integrate/guards.h"
+
+#include <float.h>
+
+/* Guards are sampled at these fractions of a step. They are uneven, so that no period fits them. */
+static constexpr double FRACTIONS[] = {0, 0.1727, 0.5, 0.8273, 1};
+constexpr int SAMPLES = COUNT_OF(FRACTIONS);
+/* A parabola through the ends and the middle resolves a guard if it misses the other samples by
+ * less than this share of the guard's range, or of its distance from switching. */
+constexpr double RESOLVED = 0.1;
+/* A kink is never resolved, so only this many steps in a row are taken back. */
+constexpr int MOST_DISTRUSTED = 4;
+
+typedef struct {
+    double time, *guards;
+} Sample;
+
+static void take_sample(Rollout *self, Sample *sample, double time) {
+    Stepper *stepper = &self->stepper;
+    bool ends = time >= stepper->time;
+    if (!ends) stepper_interpolate(stepper, time, self->work, (size_t)stepper->n);
+    sample->time = ends ? stepper->time : time;
+    flow_apply(&self->flow, &self->flow.regime->guards, sample->time,
+               ends ? stepper->y : self->work, sample->guards, 0);
+}
+
+static bool any_left(const Rollout *self, const double *guards) {
+    for (int k = 0; k < self->flow.switch_count; k++)
+        if (has_left(self, guards, k)) return true;
+    return false;
+}
+
+/* The earliest secant's root among the guards that have left at `high`, as a fraction. */
+static double secant(const Rollout *self, Sample low, Sample high) {
+    double least = 1;
+    for (int k = 0; k < self->flow.switch_count; k++) {
+        if (!has_left(self, high.guards, k)) continue;
+        double from = watched(self, low.guards, k), to = watched(self, high.guards, k);
+        least = fmin(least, (nearest_edge(self, k, to) - from) / (to - from));
+    }
+    return least;
+}
+
+/* Secants, pushed a little toward the middle so that both ends close in; and bisection whenever one
+ * has not halved the bracket. The step then ends just past the crossing. */
+static void locate(Rollout *self, Sample low, Sample high, Sample spare) {
+    Stepper *stepper = &self->stepper;
+    double resolution = DBL_EPSILON * (2 * fabs(high.time) + stepper->length),
+           first = high.time - low.time;
+    for (double width, before = INFINITY; (width = high.time - low.time) > 2 * resolution;
+         before = width) {
+        double fraction = secant(self, low, high);
+        fraction += copysign(fmin(0.02 * width / first, fabs(0.5 - fraction)), 0.5 - fraction);
+        if (width > before / 2 && before < first) fraction = 0.5;
+        take_sample(
+            self, &spare,
+            clamp(low.time + fraction * width, low.time + resolution, high.time - resolution));
+        Sample *replaced = any_left(self, spare.guards) ? &high : &low, old = *replaced;
+        *replaced = spare;
+        spare = old;
+    }
+    if (high.time < stepper->time)
+        stepper_interpolate(stepper, high.time, stepper->y, stepper->size);
+    stepper->time = high.time;
+    self->crossed = true;
+}
+
+/* Sets `*dip` to the first fraction at which a guard's parabola has left its mode between samples.
+ */
+static bool is_resolved(const Rollout *self, const Sample *samples, int k, double *dip) {
+    double g[SAMPLES], low = INFINITY, high = -INFINITY, misfit = 0;
+    for (int s = 0; s < SAMPLES; s++) {
+        g[s] = watched(self, samples[s].guards, k);
+        low = g[s] < low ? g[s] : low;
+        high = g[s] > high ? g[s] : high;
+    }
+    double bend = 2 * (g[0] + g[4]) - 4 * g[2], slope = g[4] - g[0] - bend,
+           vertex = -slope / (2 * bend);
+    for (int s = 1; s < SAMPLES; s += 2)
+        misfit += fabs(g[0] + FRACTIONS[s] * (slope + FRACTIONS[s] * bend) - g[s]) / 2;
+    double extreme = g[0] + vertex * slope / 2;
+    if (vertex > 0 && vertex < *dip &&
+        (is_outside(self, k, extreme - 2 * misfit) || is_outside(self, k, extreme + 2 * misfit)))
+        *dip = vertex;
+    return !(misfit > RESOLVED * (high - low)) || !(is_outside(self, k, low - misfit / RESOLVED) ||
+                                                    is_outside(self, k, high + misfit / RESOLVED));
+}
+
+void switches_watch(Rollout *self) {
+    Stepper *stepper = &self->stepper;
+    Sample samples[SAMPLES + 2], *dipped = samples + SAMPLES;
+    double dip = 1;
+    bool resolved = true;
+    for (int s = 0; s < COUNT_OF(samples); s++)
+        samples[s].guards = self->samples + 2 * s * self->flow.switch_count;
+    for (int s = 0; s < SAMPLES; s++)
+        take_sample(self, samples + s,
+                    s + 1 < SAMPLES ? stepper->begin + FRACTIONS[s] * stepper->length
+                                    : stepper->time);
+    for (int k = 0; k < self->flow.switch_count; k++)
+        resolved &= is_resolved(self, samples, k, &dip);
+    if (!resolved && stepper->fixed_step == 0 && self->distrusted_steps++ < MOST_DISTRUSTED) {
+        stepper->wanted = stepper->length / 3;
+        stepper_undo(stepper);
+        return;
+    }
+    self->distrusted_steps = 0;
+    if (dip < 1) take_sample(self, dipped, stepper->begin + dip * stepper->length);
+    for (int s = 1; s < SAMPLES; s++) {
+        const Sample *high =
+            dip < FRACTIONS[s] && any_left(self, dipped->guards) ? dipped : samples + s;
+        if (!any_left(self, high->guards)) continue;
+        locate(self, samples[s - 1], *high, samples[SAMPLES + 1]);
+        return;
+    }
+}

@@ -1,0 +1,92 @@
+/* A system as the smooth functions that hold between its discontinuities: each switch is held in
+ * a mode, and each input is a polynomial.
+ *
+ * A vector y is [x | S]: the n states, and then their (n, directions) sensitivities. */
+#pragma once
+
+#include "backend/mapping.h"
+#include "integrate/inputs.h"
+#include "model/model.h"
+
+/* Its mode should be `op` of its guard. A bound is a switch too: its mode is 1 while the state
+ * moves, and its guard is then the room that is left, and otherwise the rate that would lift it. */
+typedef struct {
+    Op op;
+    int state; /* of a bound, or NONE */
+    double bound;
+} Switch;
+
+/* Where the rates on both sides of a switch point at it, the state slides along it, by the blend
+ * of the two that keeps its guard still (Filippov). Each set of slides has functions of its own. */
+typedef struct Regime {
+    int *leaders; /* per switch: the one that it slides with, or NONE */
+    bool slides;
+    Mapping rates, outputs;
+    Mapping guards; /* and, if it slides, then each leader's share of its other side */
+    struct ShiftedJacobian *jacobian;
+    struct Regime *next;
+} Regime;
+
+typedef struct {
+    Evaluator evaluator;
+    const Model *model;
+    int n;
+    Switch *switches;
+    int switch_count;
+    Regime *plain, *regime;
+    Mapping starts, conditions;
+    Mapping *resets;  /* per event */
+    Mapping *doses;   /* per dose: [amount | lag | duration] */
+    bool *dose_reads; /* (doses, dose columns): whether its amount does */
+    bool forced;      /* the rates read t itself, beyond any switch */
+
+    /* The point is [x | t | inputs | inflows] and then these, which have no derivatives. */
+    double *time, *inputs, *inflows;
+    double *input_slopes, *cells, *modes, *other_modes;
+    double
+        *settling; /* 1 while a steady start is sought, which holds the states that have starts */
+
+    double epoch, knot; /* t is epoch + time, and the cubics begin at the time `knot` */
+    Cubic *cubics;
+    bool curved;
+    double *other_tangents; /* (t, inputs and inflows; directions) */
+    bool others_move;       /* whether any of those may not be 0 */
+} Flow;
+
+/* Random effects follow the model's own entries of theta. Failure shows in the arena. */
+void flow_init(Flow *flow, Arena *arena, const Model *model, int directions);
+
+/* The rates' Jacobian at x, ready to be shifted and factored. nullptr if memory ran out. */
+struct ShiftedJacobian *flow_jacobian(Flow *flow, double time, const double *x, double *rates);
+
+/* Takes up the regime with these slides. */
+void flow_slide(Flow *flow, const int *leaders);
+
+static inline void flow_place(Flow *flow, double time, const double *x) {
+    for (int i = 0; i < flow->n; i++)
+        flow->evaluator.point[i] =
+            ((const volatile double *)x)[i]; /* as narrowly as it was stored */
+    *flow->time = flow->epoch + time;
+    for (int i = 0; flow->curved && i < flow->model->system.input_count; i++) {
+        flow->inputs[i] = cubic_value(flow->cubics[i], time - flow->knot);
+        flow->input_slopes[i] = cubic_slope(flow->cubics[i], time - flow->knot);
+    }
+}
+
+/* out = [values | their tangents] at y; with no `directions`, both stop after the values. */
+static inline void flow_apply(Flow *flow, Mapping *mapping, double time, const double *y,
+                              double *out, int directions) {
+    flow_place(flow, time, y);
+    if (!directions) {
+        mapping_values(mapping, out);
+        return;
+    }
+    mapping_linearise(mapping, out, true);
+    mapping_tangents(mapping, y + flow->n, flow->others_move ? flow->other_tangents : nullptr,
+                     out + mapping->count);
+}
+
+static inline void flow_rates(Flow *flow, double time, const double *y, double *rates,
+                              int directions) {
+    flow_apply(flow, &flow->regime->rates, time, y, rates, directions);
+}

@@ -1,0 +1,25 @@
+/* Carries S = d(state) / d(theta, start) along a walk, to give each residual's Jacobian row.
+ *
+ * A reverse pass through one step for each state gives the step's own derivatives A (by the state)
+ * and B (by theta). Then S <- A S + B. */
+#pragma once
+
+#include "integrate/lanes.h"
+
+typedef struct {
+    Lanes *batch;
+    int size;  /* the leading entries of theta that are followed: all of the field's, or none */
+    int width; /* size + states */
+    Row *now, *next;            /* (states, width) */
+    Row *by_state;              /* (states, states): A */
+    Program *steps, *residuals; /* slices: for each state, and each output */
+    int (*reads)[2];            /* (outputs): the range of the states that it reads */
+} Sensitivity;
+
+[[nodiscard]] bool sensitivity_init(Sensitivity *sensitivity, Lanes *batch, int size, Error *err);
+
+/* A walk's `follow`, for walks that are given their starts. */
+void sensitivity_follow(void *follower, const Program *program, const Row *frame);
+
+/* The derivatives of one residual at the walk's row: (size + states) rows. */
+void sensitivity_of_residual(Sensitivity *sensitivity, int output, Row *jacobian);

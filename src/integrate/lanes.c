@@ -1,0 +1,209 @@
+#include "integrate/lanes.h"
+
+#include "integrate/inputs.h"
+#include "integrate/start.h"
+
+#include <string.h>
+
+constexpr double MOST_SUBSTEPS = 1e9;
+/* In rows of frames: how often a walk asks whether it is cancelled. */
+constexpr double WORK_PER_CHECK = 5000;
+
+static void make_frames(Lanes *batch) {
+    Arena *arena = batch->arena;
+    const Program *programs[] = {&batch->encoded_start, &batch->step, &batch->observation};
+    int frames = 0, adjoints = 0, scratch = 0, inputs = 0;
+    for (int i = 0; i < COUNT_OF(programs); i++) {
+        frames += programs[i]->rows;
+        adjoints = max_int(adjoints, programs[i]->values);
+        scratch = max_int(scratch, programs[i]->scratch);
+        inputs = max_int(inputs, programs[i]->inputs);
+    }
+    batch->frames = NEW(arena, Row, frames + batch->plain_start.rows);
+    batch->adjoint = NEW(arena, Row, max_int(adjoints, batch->plain_start.values));
+    batch->scratch = NEW(arena, Row, scratch);
+    batch->staging = NEW(arena, double, inputs * batch->kernels->lanes);
+}
+
+bool lanes_init(Lanes *batch, Arena *arena, const Model *model, const Series *series,
+                const Kernels *kernels, Error *err) {
+    *batch = (Lanes){.model = model,
+                     .series = series,
+                     .kernels = kernels,
+                     .arena = arena,
+                     .encoded_start = compile_start(arena, model, true),
+                     .plain_start = compile_start(arena, model, false),
+                     .observation = compile_observation(arena, model),
+                     .weights = NEW(arena, double, series->outputs),
+                     .state = NEW(arena, Row, latent_count(&model->system))};
+    make_frames(batch);
+    for (int j = 0; batch->weights && j < series->outputs; j++)
+        batch->weights[j] = 1 / model->scaling.outputs[j].scale;
+    return arena_ok(arena, err);
+}
+
+bool lanes_prepare(Lanes *batch) {
+    if (batch->step.code) return !batch->arena->failed;
+    batch->step =
+        compile_step(batch->arena, batch->model, tableau_named(batch->model->architecture.solver));
+    batch->light_step = program_for_values(batch->arena, batch->step);
+    make_frames(batch);
+    return !batch->arena->failed;
+}
+
+/* Writes a step's inputs from t on, `stride` apart. The step starts `offset` after `row` and does
+ * not pass the next row, so no stage reads the next value of a held input. */
+static void step_inputs(const Model *model, const Series *series, size_t row, double offset,
+                        double h, double *inputs, int stride) {
+    const System *system = &model->system;
+    double *values = inputs + stride, *rest = values + system->input_count * stride;
+    *inputs = series->epoch + series->time[row] + offset;
+    *rest = h;
+    for (int i = 0; i < system->input_count; i++) {
+        int degree = input_degree(system->inputs + i);
+        Cubic p = input_after(series, row, i, h > 0 || offset > 0 ? degree : 0);
+        double shifted[] = {h * cubic_slope(p, offset), h * h * (p.c[2] + 3 * offset * p.c[3]),
+                            h * h * h * p.c[3]};
+        values[i * stride] = cubic_value(p, offset);
+        for (int d = 0; d < degree; d++)
+            *(rest += stride) = shifted[d];
+    }
+}
+
+/* Runs a program on the next frame. The staging area holds its inputs from row `staged` on, and
+ * the rows before that are the walk's state. */
+static Row *run(Lanes *batch, const Program *program, int staged) {
+    const Kernels *kernels = batch->kernels;
+    Row *frame = batch->frames + batch->used;
+    if (batch->record) batch->used += (size_t)program->rows;
+    memcpy(frame, batch->state, (size_t)staged * sizeof(Row));
+    kernels->from_doubles(frame + staged, batch->staging,
+                          (size_t)(program->inputs - staged) * kernels->lanes);
+    kernels->forward(program, batch->theta, frame, batch->lanes);
+    return frame;
+}
+
+static void move(Lanes *batch, const Program *program, int staged) {
+    const Row *frame = run(batch, program, staged);
+    memcpy(batch->state, frame + program->output,
+           (size_t)latent_count(&batch->model->system) * sizeof(Row));
+    if (batch->follow) batch->follow(batch->follower, program, frame);
+}
+
+static void observe(Lanes *batch) {
+    const Series *series = batch->series;
+    int stride = batch->kernels->lanes, outputs = series->outputs;
+    for (int lane = 0; lane < batch->lanes; lane++) {
+        Span window = batch->windows[lane];
+        size_t row = min_size(window.begin + batch->row, window.end - 1);
+        bool waiting = batch->row >= span_rows(window);
+        double *cell = batch->staging + lane;
+        *cell = series->epoch + series->time[row];
+        for (int i = 0; i < series->inputs; i++)
+            *(cell += stride) = input_at(series, row)[i];
+        for (int j = 0; j < outputs; j++) {
+            double value = measured_at(series, row)[j];
+            bool counts = !waiting && !isnan(value);
+            *(cell += stride) = counts ? value : 0;
+            cell[outputs * stride] = counts ? batch->weights[j] : 0;
+            batch->cells += counts;
+        }
+    }
+    batch->observed = run(batch, &batch->observation, latent_count(&batch->model->system));
+}
+
+void lanes_begin(Lanes *batch, const void *theta, const Span *windows, int lanes,
+                 const double *starts) {
+    int states = latent_count(&batch->model->system);
+    batch->theta = theta;
+    batch->start = starts ? &batch->plain_start : &batch->encoded_start;
+    batch->lanes = lanes;
+    batch->row = batch->rows = batch->cells = batch->used = 0;
+    for (int lane = 0; lane < lanes; lane++) {
+        batch->windows[lane] = windows[lane];
+        batch->rows = max_size(batch->rows, span_rows(windows[lane]));
+        start_inputs(batch->model, batch->series, windows[lane],
+                     starts ? starts + lane * states : nullptr, batch->usual, batch->staging + lane,
+                     batch->kernels->lanes);
+    }
+    move(batch, batch->start, 0);
+    observe(batch);
+}
+
+static bool make_room(Lanes *batch, int substeps) {
+    size_t rows = (size_t)substeps * batch->step.rows + batch->observation.rows;
+    size_t expected = batch->row ? rows
+                                 : rows + (batch->rows - 2) *
+                                              (size_t)(batch->step.rows + batch->observation.rows);
+    batch->frames = arena_reserve(batch->arena, batch->frames, batch->used + expected, sizeof(Row));
+    batch->substeps = arena_reserve(batch->arena, batch->substeps, batch->rows, sizeof(int));
+    if (batch->arena->failed) return false;
+    batch->substeps[batch->row + 1] = substeps;
+    return true;
+}
+
+bool lanes_next(Lanes *batch) {
+    if (batch->row + 1 >= batch->rows) return false;
+    const double *time = batch->series->time;
+    size_t rows[MAX_LANES];
+    double lengths[MAX_LANES];
+    int counts[MAX_LANES], most = 0, lanes = batch->lanes;
+    for (int lane = 0; lane < lanes; lane++) {
+        size_t last = batch->windows[lane].end - 1;
+        size_t row = rows[lane] = min_size(batch->windows[lane].begin + batch->row, last);
+        double interval = row < last ? time[row + 1] - time[row] : 0;
+        counts[lane] = (int)clamp(steps_across(interval, batch->longest_step), 0, MOST_SUBSTEPS);
+        lengths[lane] = counts[lane] > 1 ? interval / counts[lane] : interval;
+        most = max_int(most, counts[lane]);
+    }
+    if ((batch->unchecked_work += (double)most * batch->step.rows) > WORK_PER_CHECK) {
+        if (!monitor_continues(batch->monitor)) return false;
+        batch->unchecked_work = 0;
+    }
+    if (batch->record && !make_room(batch, most)) return false;
+    for (int s = 0; s < most; s++) {
+        for (int lane = 0; lane < lanes; lane++)
+            step_inputs(
+                batch->model, batch->series, rows[lane], min_int(s, counts[lane]) * lengths[lane],
+                s < counts[lane] ? lengths[lane] : 0, batch->staging + lane, batch->kernels->lanes);
+        move(batch, batch->record || batch->follow ? &batch->step : &batch->light_step,
+             latent_count(&batch->model->system));
+    }
+    batch->row++;
+    observe(batch);
+    return true;
+}
+
+void lanes_pull_back(const Lanes *batch, const Program *program, const Row *frame,
+                     Pullback pullback, Row *d_states) {
+    pullback.adjoint = batch->adjoint;
+    pullback.scratch = batch->scratch;
+    pullback.wrt =
+        VARIES_WITH_STATE | (pullback.gradient || pullback.jacobian ? VARIES_WITH_THETA : 0);
+    batch->kernels->reverse(program, batch->theta, frame, &pullback, batch->lanes);
+    memcpy(d_states, batch->adjoint, (size_t)latent_count(&batch->model->system) * sizeof(Row));
+    memset(batch->adjoint, 0, (size_t)program->inputs * sizeof(Row));
+}
+
+void lanes_reverse(Lanes *batch, const Row *seeds, void *gradient, Row *start_gradient) {
+    const Program *observation = &batch->observation;
+    size_t outputs = (size_t)batch->series->outputs;
+    size_t state_bytes = (size_t)latent_count(&batch->model->system) * sizeof(Row);
+    Pullback pullback = {.gradient = gradient};
+    Row *d_state = memset(batch->state, 0, state_bytes), *adjoint = batch->adjoint;
+    const Row *frame = batch->frames + batch->used;
+    for (size_t row = batch->row + 1; row-- > 0;) {
+        frame -= observation->rows;
+        memcpy(adjoint, d_state, state_bytes);
+        memcpy(adjoint + observation->output,
+               seeds ? seeds + row * outputs : frame + observation->output, outputs * sizeof(Row));
+        lanes_pull_back(batch, observation, frame, pullback, d_state);
+        const Program *program = row ? &batch->step : batch->start;
+        for (int s = 0; s < (row ? batch->substeps[row] : 1); s++) {
+            frame -= program->rows;
+            memcpy(adjoint + program->output, d_state, state_bytes);
+            lanes_pull_back(batch, program, frame, pullback, d_state);
+        }
+    }
+    if (start_gradient) memcpy(start_gradient, d_state, state_bytes);
+}

@@ -1,0 +1,246 @@
+#include "integrate/timeline.h"
+
+#include "language/print.h"
+
+constexpr double STEPS_PER_ROW = 1000;
+constexpr double USUAL_STEPS = 1e5;
+constexpr double USUAL_TOLERANCE = 1e-8;
+constexpr int STEPS_PER_CHECK = 256;
+
+static void set_directions(Rollout *self, int thetas, const int *latents, int count) {
+    const Model *model = self->flow.model;
+    int n = self->flow.n, effects = model->system.effect_count;
+    for (int i = 0; i < model->theta_size + effects + n; i++)
+        self->columns[i] = i < thetas ? i : -1;
+    if (thetas) self->flow.evaluator.columns = self->columns;
+    for (int l = 0; l < count; l++) {
+        self->columns[model->theta_size +
+                      (latents[l] < n ? effects + latents[l] : latents[l] - n)] = thetas + l;
+        if (latents[l] >= n) self->flow.evaluator.columns = self->columns;
+    }
+}
+
+Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int thetas,
+                     const int *latents, int latent_count) {
+    const System *system = &model->system;
+    Rollout *self = NEW(arena, Rollout, 1);
+    if (!self) return nullptr;
+    flow_init(&self->flow, arena, model, thetas + latent_count);
+    stepper_init(&self->stepper, arena, &self->flow);
+    size_t n = (size_t)system->state_count, width = 1 + (size_t)thetas + latent_count,
+           switches = (size_t)self->flow.switch_count;
+    self->series = series;
+    self->most_steps = USUAL_STEPS;
+    self->stepper.tolerance = USUAL_TOLERANCE;
+    self->columns = NEW(arena, int, model->theta_size + system->effect_count + n);
+    self->theta =
+        NEW(arena, double, system->effect_count ? model->theta_size + system->effect_count : 0);
+    self->y = NEW(arena, double, n *width);
+    self->outputs = NEW(arena, double, system->output_count *width);
+    self->infusions = NEW(arena, int, system->dose_count);
+    self->offsets = NEW(arena, double, switches);
+    self->guards = NEW(arena, double, 4 * switches);
+    self->samples = NEW(arena, double, 16 * switches);
+    self->kept_modes = NEW(arena, double, switches);
+    self->truths = NEW(arena, double, 3 * system->event_count);
+    self->work = NEW(arena, double, (2 * switches + 2 * n + 3) * width);
+    self->delay = NEW(arena, double, width);
+    self->leaders = NEW(arena, int, switches);
+    if (arena->failed) return nullptr;
+    set_directions(self, thetas, latents, latent_count);
+    return self;
+}
+
+static bool changes_at(const Rollout *self, size_t row) {
+    const Series *series = self->series;
+    return self->flow.curved || row_has_dose(series, row) ||
+           memcmp(input_at(series, row), input_at(series, row - 1),
+                  (size_t)series->inputs * sizeof(double)) != 0;
+}
+
+/* Returns whether any input jumps. */
+static bool set_inputs(Rollout *self, size_t row, bool moving) {
+    const Series *series = self->series;
+    Flow *flow = &self->flow;
+    bool jumps = false, reached = row > self->row && series->time[row] > flow->knot;
+    flow->knot = series->time[row];
+    for (int i = 0; i < series->inputs; i++) {
+        int degree = input_degree(flow->model->system.inputs + i);
+        jumps |= !(degree && reached) && flow->inputs[i] != input_at(series, row)[i];
+        flow->cubics[i] = input_after(series, row, i, moving ? degree : 0);
+        flow->inputs[i] = flow->cubics[i].c[0];
+    }
+    self->row = row;
+    return jumps;
+}
+
+[[nodiscard]] static bool take_knot(Rollout *self) {
+    const Series *series = self->series;
+    size_t row = self->knot;
+    jump_begin(self, nullptr);
+    bool jumps =
+        set_inputs(self, row, row + 1 < self->end && series->time[row + 1] > series->time[row]);
+    for (self->knot++; self->knot < self->end &&
+                       (!(series->inputs || series->doses) || !changes_at(self, self->knot));)
+        self->knot = series->inputs || series->doses ? self->knot + 1 : self->end;
+    if ((jumps || self->flow.regime->slides) && !jump_end(self, nullptr)) return false;
+    doses_schedule(self);
+    return true;
+}
+
+[[nodiscard]] static bool take_step(Rollout *self, double target) {
+    Stepper *stepper = &self->stepper;
+    double stop = self->until;
+    /* A brief smooth pulse would be stepped over from rest, so the rows set the resolution. */
+    if (self->flow.forced || stepper->fixed_step > 0 || stop < target) stop = target;
+    if (self->knot < self->end && self->series->time[self->knot] < stop)
+        stop = self->series->time[self->knot];
+    if (self->delivery_count) stop = fmin(stop, doses_next(self));
+    if (!stepper_advance(stepper, stop)) return halt(self, ROLLOUT_BLOWS_UP);
+    if (self->flow.switch_count) switches_watch(self);
+    if (++self->steps > self->allowed_steps && stepper->fixed_step == 0)
+        return halt(self, ROLLOUT_STALLS);
+    return (long)self->steps % STEPS_PER_CHECK || monitor_continues(self->monitor) ||
+           halt(self, ROLLOUT_CANCELLED);
+}
+
+static void observe(Rollout *self, double time) {
+    Stepper *stepper = &self->stepper;
+    const Flow *flow = &self->flow;
+    if (stepper->time > time)
+        stepper_interpolate(stepper, time, self->y, stepper->size);
+    else
+        memcpy(self->y, stepper->y, stepper->size * sizeof(double));
+    for (int k = flow->model->system.switch_count; k < flow->switch_count; k++) {
+        Bounds bounds = flow->model->system.states[flow->switches[k].state].bounds;
+        self->y[flow->switches[k].state] =
+            clamp(self->y[flow->switches[k].state], bounds.low, bounds.high);
+    }
+    flow_apply(&self->flow, &flow->regime->outputs, time, self->y, self->outputs,
+               stepper->directions);
+}
+
+/* What happens at one instant happens in this order: switches, then inputs, then doses. */
+[[nodiscard]] static bool advance(Rollout *self, double target, size_t last_row) {
+    const Stepper *stepper = &self->stepper;
+    bool ok = self->status == ROLLOUT_OK;
+    self->allowed_steps += STEPS_PER_ROW;
+    while (ok && stepper->time <= target) {
+        if (self->crossed)
+            ok = switches_cross(self);
+        else if (self->knot <= last_row && self->series->time[self->knot] <= stepper->time)
+            ok = take_knot(self);
+        else if (self->delivery_count && doses_next(self) <= stepper->time)
+            ok = doses_deliver(self);
+        else if (stepper->time < target)
+            ok = take_step(self, target);
+        else
+            break;
+    }
+    if (ok) observe(self, target);
+    return ok;
+}
+
+bool rollout_to_row(Rollout *self, size_t row) {
+    return advance(self, self->series->time[row], row);
+}
+
+bool rollout_to_time(Rollout *self, double time) {
+    return advance(self, time, self->end - 1);
+}
+
+static void bind(Rollout *self, const double *theta, const double *latents) {
+    const Model *model = self->flow.model;
+    Flow *flow = &self->flow;
+    size_t effects = (size_t)model->system.effect_count;
+    if (effects) {
+        memcpy(self->theta, theta, (size_t)model->theta_size * sizeof *theta);
+        memcpy(self->theta + model->theta_size, latents + flow->n, effects * sizeof *theta);
+    }
+    flow->evaluator.theta = effects ? self->theta : theta;
+    flow->evaluator.binding++;
+    flow->epoch = self->series->epoch;
+    flow->regime = flow->plain;
+    flow->others_move = false;
+    fill(flow->other_tangents,
+         (size_t)(flow->evaluator.variables - flow->n) * flow->evaluator.directions, 0);
+    for (int d = 0; d < model->system.dose_count; d++)
+        flow->inflows[d] = self->infusions[d] = 0;
+}
+
+static void set_start(Rollout *self, const double *latents, int directions, bool first) {
+    const Model *model = self->flow.model;
+    Stepper *stepper = &self->stepper;
+    int n = self->flow.n;
+    const int *columns = self->columns + model->theta_size + model->system.effect_count;
+    memcpy(self->y, latents, (size_t)n * sizeof *latents);
+    fill(self->y + n, (size_t)n * directions, 0);
+    for (int i = 0; directions && i < n; i++)
+        if (columns[i] >= 0) self->y[n + i * directions + columns[i]] = 1;
+    if (first)
+        flow_apply(&self->flow, &self->flow.starts, stepper->time, self->y, stepper->y, directions);
+    else
+        memcpy(stepper->y, self->y, (size_t)n * (1 + directions) * sizeof(double));
+    for (int i = 0; self->given && i < n; i++)
+        if (self->given[i]) stepper->y[i] = latents[i];
+    stepper_begin(stepper, directions);
+}
+
+bool rollout_begin(Rollout *self, const double *theta, Span window, double until,
+                   const double *latents, bool sensitive) {
+    const Series *series = self->series;
+    const System *system = &self->flow.model->system;
+    bool first = window.begin == series->runs[window.run].begin;
+    double lead_in = first ? series->epoch + series->time[window.begin] - system->start_time : NAN;
+    self->status = ROLLOUT_OK;
+    self->culprit = NONE;
+    self->end = window.end;
+    self->knot = self->row = window.begin;
+    self->origin = self->stepper.time = series->time[window.begin] - (lead_in > 0 ? lead_in : 0);
+    self->until = until;
+    self->steps = 0;
+    self->allowed_steps = self->most_steps;
+    self->delivery_count = 0;
+    if (lead_in < 0) return halt(self, ROLLOUT_STARTS_LATE);
+    bind(self, theta, latents);
+    set_inputs(self, window.begin, false);
+    set_start(self, latents, sensitive ? self->flow.evaluator.directions : 0, first);
+    return switches_begin(self) && (!first || !system->steady || find_steady_state(self)) &&
+           rollout_to_row(self, window.begin);
+}
+
+static const char *switch_text(Arena *arena, const Flow *flow, int index) {
+    const System *system = &flow->model->system;
+    if (index < system->switch_count)
+        return text_format(arena, "'%s'", expression_text(arena, system, system->switches[index]));
+    return text_format(arena, "the bound of '%s'",
+                       system->states[flow->switches[index].state].name);
+}
+
+bool rollout_explain(const Rollout *self, Error *err) {
+    Arena arena = {};
+    double time = self->flow.epoch + self->stepper.time;
+    if (!arena_ok(self->flow.evaluator.graph.arena, err) || !monitor_check(self->monitor, err))
+        return false;
+    if (self->status == ROLLOUT_STARTS_LATE)
+        return fail(err, ODEFIT_BAD_DATA,
+                    "the equations start at t = %.10g, which is after the first row, at %.10g",
+                    self->flow.model->system.start_time, self->series->epoch + self->stepper.time);
+    if (self->status == ROLLOUT_NEVER_RESTS)
+        return fail(
+            err, ODEFIT_DIVERGED,
+            "'start steady' finds no state of rest; give a start to any state that never settles");
+    if (self->status == ROLLOUT_BLOWS_UP)
+        return fail(err, ODEFIT_DIVERGED,
+                    "the solution blows up or stops being a number at t = %.6g", time);
+    if (self->culprit == NONE)
+        return fail(
+            err, ODEFIT_DIVERGED,
+            "the solver stalls at t = %.6g: the equations are too fast for this span of time",
+            time);
+    error_set(err, ODEFIT_DIVERGED,
+              "%.300s switches ever faster at t = %.6g; say what happens once it comes to rest",
+              switch_text(&arena, &self->flow, self->culprit), time);
+    arena_free(&arena);
+    return false;
+}

@@ -1,0 +1,72 @@
+/* One path of a system through a timeline of rows, input knots, doses and switches, with its
+ * sensitivities. The stepper only advances between them. Every command and training use this. */
+#pragma once
+
+#include "integrate/stepper.h"
+
+typedef enum : int {
+    ROLLOUT_OK,
+    ROLLOUT_BLOWS_UP,
+    ROLLOUT_STALLS,   /* it has had all its steps */
+    ROLLOUT_CHATTERS, /* its events pile up */
+    ROLLOUT_NEVER_RESTS,
+    ROLLOUT_STARTS_LATE, /* the stated start is after the first row */
+    ROLLOUT_CANCELLED
+} RolloutStatus;
+
+/* Part of a dose that is still to come. */
+typedef struct {
+    double time, amount; /* of an infusion, the change in its rate */
+    int dose;
+    int infusions; /* 1 if one starts, -1 if one ends, and 0 for a bolus */
+} Delivery;
+
+typedef struct {
+    Flow flow;
+    Stepper stepper;
+    const Series *series;
+    int *columns;  /* the direction that moves each entry of [theta | effects | states], or -1 */
+    double *theta; /* [theta | effects], where there are effects */
+
+    /* The caller may set these, and the stepper's own. */
+    Monitor *monitor;
+    double most_steps; /* in a path, beside a thousand for each row */
+    const bool *given; /* (states): those that no `start` line replaces; or nullptr */
+
+    /* Where it has been brought to. */
+    size_t row;      /* the last that has taken effect */
+    double *y;       /* [x | S] */
+    double *outputs; /* [outputs | their tangents] */
+    RolloutStatus status;
+    int culprit; /* the switch that chatters, or NONE */
+
+    /* The timeline. */
+    size_t end, knot; /* of the window; the next row at which something changes, or `end` */
+    double origin, until, steps, allowed_steps;
+    Delivery *deliveries;
+    double *delivery_tangents; /* (deliveries, [time | amount], directions) */
+    int delivery_count, *infusions;
+
+    /* The switches. */
+    bool crossed; /* the last step was cut short where a guard left its mode */
+    double *offsets, *guards, *samples, *kept_modes, *truths, *work, *delay;
+    int *leaders, hasty_events, distrusted_steps;
+    double last_event;
+} Rollout;
+
+/* The sensitivities are to the first `thetas` entries of theta and then to these latent variables.
+ * nullptr if memory ran out; a later failure of the arena makes the path blow up. */
+Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int thetas,
+                     const int *latents, int latent_count);
+
+/* Goes to the window's first row, from these latent variables; no step passes `until`. A system
+ * that is not continuous must begin at its run's first row. */
+[[nodiscard]] bool rollout_begin(Rollout *rollout, const double *theta, Span window, double until,
+                                 const double *latents, bool sensitive);
+
+/* These go forward: to a row, and to a time with every row up to it. */
+[[nodiscard]] bool rollout_to_row(Rollout *rollout, size_t row);
+[[nodiscard]] bool rollout_to_time(Rollout *rollout, double time);
+
+/* Says why it stopped. Always false. */
+[[nodiscard]] bool rollout_explain(const Rollout *rollout, Error *err);

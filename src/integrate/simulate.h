@@ -1,0 +1,25 @@
+/* One trajectory from a known start, on a regular grid of output times. */
+#pragma once
+
+#include "model/model.h"
+
+typedef struct {
+    SolverName solver;
+    double tolerance; /* of the adaptive method, relative to each state */
+    int substeps;     /* of a fixed-step method, in each output step */
+    const double *theta;
+    const double *start;  /* (latents) */
+    const bool *given;    /* (states): those that no `start` line replaces; or nullptr */
+    const Series *inputs; /* one run, whose first row is the start */
+    double step;
+    size_t rows;
+    Monitor *monitor; /* which may cancel; or nullptr */
+} Simulation;
+
+/* What a row of the result holds: [t | states | inputs | outputs]. */
+int simulation_width(const Model *model);
+
+/* Fills (rows, width) `table`, and counts the rows that it reached. If the solution leaves the
+ * finite numbers or stalls first, that is an ODEFIT_DIVERGED error. */
+[[nodiscard]] bool simulate(const Model *model, const Simulation *simulation, double *table,
+                            size_t *reached, Error *err);

@@ -1,0 +1,277 @@
+#include "integrate/stepper.h"
+
+#include <float.h>
+
+/* A step aims a little under the tolerance, and changes by a bounded factor. */
+constexpr double SAFETY = 0.9;
+constexpr double LEAST_GROWTH = 0.2;
+constexpr double MOST_GROWTH = 6;
+/* Errors count against the state, or against this share of the largest that it has been. */
+constexpr double SMALLEST_SHARE = 1e-4;
+/* Sensitivities only steer a search, so they may be this much less exact; and one that is under
+ * this share of its state's size, for a unit of theta, steers nothing. */
+constexpr double TANGENT_LATITUDE = 100;
+constexpr double SMALLEST_TANGENT = 1e-3;
+/* The step times the Jacobian's spectral radius is about this where stability, and not accuracy,
+ * holds an explicit step back. Under a tight tolerance a dead fast mode does so sooner, at the
+ * second constant times the tolerance's fifth root. */
+constexpr double STABILITY_LIMIT = 2.5;
+constexpr double DEAD_MODE_LIMIT = 25;
+constexpr int EVIDENCE_TO_SWITCH = 15;
+
+static double greater(double a, double b) {
+    return a > b ? a : b;
+}
+
+void stepper_init(Stepper *stepper, Arena *arena, Flow *flow) {
+    size_t n = (size_t)flow->n, directions = (size_t)flow->evaluator.directions,
+           size = n * (1 + directions);
+    *stepper = (Stepper){flow,
+                         flow->n,
+                         .tableau = tableau_named(SOLVER_DOPRI),
+                         .assumed = NEW(arena, double, n),
+                         .y = NEW(arena, double, size),
+                         .initial = NEW(arena, double, size),
+                         .error = NEW(arena, double, size),
+                         .largest = NEW(arena, double, n),
+                         .floors = NEW(arena, double, n),
+                         .scales = NEW(arena, double, n),
+                         .tangent_sizes = NEW(arena, double, directions),
+                         .tangent_errors = NEW(arena, double, 2 * directions)};
+    for (int s = 0; s < MAX_STAGES; s++)
+        stepper->rates[s] = NEW(arena, double, size);
+}
+
+static void note_sizes(Stepper *stepper) {
+    for (int i = 0; i < stepper->n; i++)
+        stepper->largest[i] = greater(fabs(stepper->y[i]), stepper->largest[i]);
+}
+
+void stepper_begin(Stepper *stepper, int directions) {
+    stepper->directions = directions;
+    stepper->size = (size_t)stepper->n * (1 + directions);
+    stepper->wanted = 0;
+    stepper->implicit = false;
+    stepper->evidence = 0;
+    stepper->radau.regime = nullptr;
+    for (int i = 0; i < stepper->n; i++) {
+        stepper->largest[i] = 0;
+        stepper->floors[i] = stepper->y[i] != 0        ? 0
+                             : stepper->assumed[i] > 0 ? stepper->assumed[i]
+                                                       : NAN;
+    }
+    for (int p = 0; p < directions; p++) {
+        bool moves_start = false;
+        for (int i = 0; i < stepper->n; i++)
+            moves_start |= stepper->y[stepper->n + i * directions + p] != 0;
+        stepper->tangent_sizes[p] = moves_start ? 0 : SMALLEST_TANGENT;
+    }
+    stepper_restart(stepper);
+}
+
+void stepper_restart(Stepper *stepper) {
+    stepper->has_rates = false;
+    stepper->radau.earlier_length = 0;
+    stepper->radau.jacobian_is_fresh = false;
+    note_sizes(stepper);
+}
+
+/* A state that starts at 0, and whose size nobody knows, borrows that of the largest. */
+static void find_scales(Stepper *stepper, const double *end) {
+    double borrowed = 1e-150;
+    for (int i = 0; i < stepper->n; i++) {
+        stepper->scales[i] = greater(greater(stepper->largest[i], fabs(end[i])), 1e-150);
+        borrowed = greater(stepper->scales[i], borrowed);
+    }
+    for (int i = 0; i < stepper->n; i++)
+        stepper->scales[i] =
+            greater(stepper->scales[i], isnan(stepper->floors[i]) ? borrowed : stepper->floors[i]);
+}
+
+double state_error(Stepper *stepper, const double *error, const double *end, double tolerance) {
+    /* No step is more exact than its time, which is rounded. */
+    double worst = 0, blur = DBL_EPSILON * (fabs(stepper->begin) +
+                                            stepper->flow->forced * fabs(stepper->flow->epoch));
+    find_scales(stepper, end);
+    for (int i = 0; i < stepper->n; i++) {
+        double size = greater(greater(fabs(stepper->initial[i]), fabs(end[i])),
+                              SMALLEST_SHARE * stepper->scales[i]);
+        double ratio =
+            fabs(error[i]) /
+            (tolerance * size + 4 * blur * fabs(end[i] - stepper->initial[i]) / stepper->length);
+        if (!(ratio <= worst)) worst = isnan(ratio) ? INFINITY : ratio;
+        if (isinf(size)) worst = INFINITY;
+    }
+    return worst;
+}
+
+/* Each direction's errors count against its own largest entry, in the states' scales. */
+double tangent_error(Stepper *stepper, const double *error, const double *end, double tolerance) {
+    int width = stepper->directions;
+    double *restrict errors = stepper->tangent_errors, *restrict sizes = errors + width, worst = 0,
+                     poison = 0;
+    for (int p = 0; p < width; p++)
+        errors[p] = 0, sizes[p] = stepper->tangent_sizes[p];
+    for (int i = 0; i < stepper->n; i++) {
+        const double *own = error + stepper->n + i * width, *value = end + stepper->n + i * width;
+        double weight = 1 / stepper->scales[i];
+        for (int p = 0; p < width; p++) {
+            errors[p] += weight * fabs(own[p]);
+            sizes[p] = greater(weight * fabs(value[p]), sizes[p]);
+        }
+    }
+    for (int p = 0; p < width; p++) {
+        worst = greater(errors[p] / (sizes[p] + DBL_MIN), worst);
+        poison += errors[p];
+    }
+    return isfinite(poison) ? worst / (TANGENT_LATITUDE * tolerance * sqrt(stepper->n)) : INFINITY;
+}
+
+static void combine_rates(Stepper *stepper, double *out, const double *base, const double *row,
+                          int count) {
+    double weights[MAX_STAGES];
+    for (int s = 0; s < count; s++)
+        weights[s] = stepper->length * row[s];
+    combine(stepper, out, base, weights, stepper->rates, count, stepper->size);
+}
+
+static double explicit_attempt(Stepper *stepper) {
+    const Tableau *tableau = stepper->tableau;
+    for (int s = 1; s <= tableau->stages; s++) {
+        combine_rates(stepper, stepper->y, stepper->initial, tableau->a[s], s);
+        flow_rates(stepper->flow, stepper->begin + tableau->c[s] * stepper->length, stepper->y,
+                   stepper->rates[s], stepper->directions);
+    }
+    if (stepper->fixed_step > 0)
+        return isfinite(dot(stepper->y, stepper->y, (size_t)stepper->n)) ? 0 : INFINITY;
+    combine_rates(stepper, stepper->error, nullptr, tableau->error, tableau->stages + 1);
+    double ratio = state_error(stepper, stepper->error, stepper->y, stepper->tolerance);
+    return stepper->directions && ratio <= 1
+               ? greater(ratio,
+                         tangent_error(stepper, stepper->error, stepper->y, stepper->tolerance))
+               : ratio;
+}
+
+/* The last two stages are both at the step's end, so their difference shows the rates' slope. The
+ * sensitivities may be held back while the states rest, so one of them counts too. */
+static double explicit_stiffness(const Stepper *stepper) {
+    const Tableau *tableau = stepper->tableau;
+    double steepest = 0;
+    for (int part = 0, last = tableau->stages; part <= (stepper->directions > 0); part++) {
+        double rates = 0, states = 0;
+        for (int i = 0; i < stepper->n; i++) {
+            size_t at = part ? (size_t)stepper->n + (size_t)i * stepper->directions +
+                                   stepper->directions - 1
+                             : (size_t)i;
+            double apart = 0;
+            for (int s = 0; s < last; s++)
+                apart += (tableau->a[last][s] - tableau->a[last - 1][s]) * stepper->rates[s][at];
+            rates += square((stepper->rates[last][at] - stepper->rates[last - 1][at]) /
+                            stepper->scales[i]);
+            states += square(apart / stepper->scales[i]);
+        }
+        if (states > 0) steepest = greater(rates / states, steepest);
+    }
+    return sqrt(steepest);
+}
+
+static void weigh_methods(Stepper *stepper) {
+    double limit = fmin(STABILITY_LIMIT, DEAD_MODE_LIMIT * pow(stepper->tolerance, 0.2));
+    double stiffness = stepper->implicit ? stepper->length * stepper->radau.spectral_radius
+                                         : explicit_stiffness(stepper);
+    stepper->evidence =
+        max_int(stepper->evidence + ((stiffness > limit) != stepper->implicit ? 1 : -1), 0);
+    if (stepper->evidence < EVIDENCE_TO_SWITCH) return;
+    stepper->implicit = !stepper->implicit;
+    stepper->evidence = 0;
+    stepper->radau.regime = nullptr;
+    stepper->radau.earlier_length = 0;
+}
+
+/* A share of the time in which the fastest state moves by its own size. */
+static double first_step(Stepper *stepper, double span) {
+    double speed = 0;
+    find_scales(stepper, stepper->y);
+    for (int i = 0; i < stepper->n; i++)
+        if (stepper->scales[i] > 1e-100)
+            speed = greater(fabs(stepper->rates[0][i]) / stepper->scales[i], speed);
+    return clamp(pow(stepper->tolerance, 0.2) / speed, 1e-12 * span, span / (speed > 0 ? 1 : 100));
+}
+
+static void prepare(Stepper *stepper, double stop) {
+    double *swapped = stepper->initial, **last = stepper->rates + stepper->tableau->stages;
+    if (!stepper->has_rates)
+        flow_rates(stepper->flow, stepper->time, stepper->y, *last, stepper->directions);
+    double *first = *last;
+    *last = stepper->rates[0];
+    stepper->rates[0] = first;
+    if (stepper->fixed_step > 0)
+        stepper->wanted =
+            (stop - stepper->time) / steps_across(stop - stepper->time, stepper->fixed_step);
+    else if (stepper->wanted == 0)
+        stepper->wanted = first_step(stepper, stop - stepper->time);
+    stepper->initial = stepper->y;
+    stepper->y = swapped;
+    stepper->begin = stepper->time;
+    stepper->was_implicit = stepper->implicit;
+}
+
+/* The factor on the step's length. Factors of the Jacobian are worth more than a slight growth. */
+static double growth(const Stepper *stepper, double ratio) {
+    if (isnan(ratio)) return 0.5;
+    float root = stepper->implicit ? sqrtf(sqrtf((float)ratio)) : powf((float)ratio, 0.2F);
+    double factor = clamp(SAFETY / root, LEAST_GROWTH, MOST_GROWTH);
+    return stepper->implicit && ratio <= 1 && factor > 0.9 && factor < 1.3 ? 1 : factor;
+}
+
+bool stepper_advance(Stepper *stepper, double stop) {
+    prepare(stepper, stop);
+    double shortest = greater(4 * DBL_EPSILON * fabs(stepper->begin), 1e-200), ratio;
+    bool stops, rejected = false;
+    for (;; rejected = true) {
+        stops = stepper->begin + 1.01 * stepper->wanted + shortest >= stop;
+        double end = stops ? stop : stepper->begin + greater(stepper->wanted, shortest);
+        stepper->length =
+            stops || !stepper->implicit ? end - stepper->begin : greater(stepper->wanted, shortest);
+        ratio = stepper->implicit ? radau_attempt(stepper, rejected) : explicit_attempt(stepper);
+        stepper->time = end;
+        if (ratio <= 1) break;
+        if (stepper->fixed_step > 0 || stepper->length <= 3 * shortest ||
+            stepper->flow->evaluator.graph.arena->failed)
+            return stepper_undo(stepper), false;
+        stepper->wanted = stepper->length * fmin(growth(stepper, ratio), SAFETY);
+    }
+    if (stepper->implicit) radau_accept(stepper);
+    stepper->has_rates = !stepper->implicit;
+    if (stepper->fixed_step > 0) return true;
+    note_sizes(stepper);
+    for (int p = 0; p < stepper->directions; p++)
+        stepper->tangent_sizes[p] = stepper->tangent_errors[stepper->directions + p];
+    double next = stepper->length * fmin(growth(stepper, ratio), rejected ? 1 : MOST_GROWTH);
+    /* A step that a stop cut short says little about the next. */
+    bool cut = stops && stepper->length < stepper->wanted;
+    if (!cut || stepper->implicit) weigh_methods(stepper);
+    if (!cut || next > stepper->wanted) stepper->wanted = next;
+    return true;
+}
+
+void stepper_undo(Stepper *stepper) {
+    memcpy(stepper->y, stepper->initial, stepper->size * sizeof(double));
+    stepper->time = stepper->begin;
+    stepper_restart(stepper);
+}
+
+void stepper_interpolate(const Stepper *stepper, double time, double *y, size_t size) {
+    const Tableau *tableau = stepper->tableau;
+    double s = (time - stepper->begin) / stepper->length, weights[MAX_STAGES];
+    if (stepper->was_implicit) {
+        radau_interpolate(stepper, s, y, size);
+        return;
+    }
+    for (int j = 0, last = tableau->stages; j <= last; j++) {
+        double b = tableau->a[last][j], first = (j == 0) - b, second = b - (j == last) - first;
+        weights[j] = stepper->length * s *
+                     (b + (1 - s) * (first + s * (second + (1 - s) * tableau->dense[j])));
+    }
+    combine(stepper, y, stepper->initial, weights, stepper->rates, tableau->stages + 1, size);
+}

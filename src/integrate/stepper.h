@@ -1,0 +1,76 @@
+/* Advances a flow by one step, and interpolates within it. It holds the error to a tolerance, and
+ * changes by itself between an explicit pair and an implicit method. */
+#pragma once
+
+#include "integrate/flow.h"
+#include "integrate/tableau.h"
+
+constexpr int RADAU_STAGES = 3;
+
+/* Each vector is [x | S]. */
+typedef struct {
+    double *stages[RADAU_STAGES];  /* less the step's start */
+    double *earlier[RADAU_STAGES]; /* those of the step before, from which Newton sets out */
+    double *transformed[RADAU_STAGES], *work[RADAU_STAGES];
+    double earlier_length, factored_length; /* 0 if there is none */
+    const Regime *regime;                   /* whose Jacobian is in hand; or nullptr */
+    bool jacobian_is_fresh;
+    double spectral_radius, contraction;
+} Radau;
+
+typedef struct {
+    Flow *flow;
+    int n, directions;
+    size_t size; /* of a vector: n (1 + directions) */
+
+    /* Set by the caller. */
+    double tolerance;
+    const Tableau *tableau;
+    double fixed_step; /* if not 0, steps are about this long, with no control */
+    double *assumed;   /* (n): the size of a state that starts at 0; 0 if it is not known */
+
+    double time, *y;                /* where it stands */
+    double begin, length, *initial; /* the last step */
+    double wanted;                  /* the next step's length; 0 if it must be guessed */
+    bool has_rates;                 /* the last stage holds those at y */
+    bool implicit, was_implicit;    /* the next step, and the last */
+    int evidence;                   /* recent steps that spoke for the other method */
+
+    double *rates[MAX_STAGES], *error;
+    double *largest, *floors, *scales; /* (n): so far; under which errors are absolute; in hand */
+    double *tangent_sizes, *tangent_errors; /* (directions) */
+    Radau radau;
+} Stepper;
+
+/* Failure shows in the arena. */
+void stepper_init(Stepper *stepper, Arena *arena, Flow *flow);
+
+/* Once `time` and `y` are set: for a new path, and after a discontinuity. */
+void stepper_begin(Stepper *stepper, int directions);
+void stepper_restart(Stepper *stepper);
+
+/* Takes one step, which ends at `stop` at the latest. False if the solution blows up. */
+[[nodiscard]] bool stepper_advance(Stepper *stepper, double stop);
+/* Takes the last step back. */
+void stepper_undo(Stepper *stepper);
+
+/* Within the last step: the first `size` entries of y. */
+void stepper_interpolate(const Stepper *stepper, double time, double *y, size_t size);
+
+/* ---- For the methods ---- */
+
+/* `error` over what the tolerance allows, in a step from `initial` to `end`: of the states, or of
+ * the sensitivities. Infinite if anything is not finite. */
+double state_error(Stepper *stepper, const double *error, const double *end, double tolerance);
+double tangent_error(Stepper *stepper, const double *error, const double *end, double tolerance);
+
+/* Tries the step from `begin`. Returns the error's ratio, or NaN if Newton's method failed. */
+double radau_attempt(Stepper *stepper, bool after_rejection);
+void radau_accept(Stepper *stepper);
+void radau_interpolate(const Stepper *stepper, double fraction, double *y, size_t size);
+
+static inline void combine(const Stepper *stepper, double *out, const double *base,
+                           const double *weights, double *const *vectors, int count, size_t size) {
+    stepper->flow->evaluator.kernels->combine(out, base, weights, (const double *const *)vectors,
+                                              count, size);
+}

@@ -1,0 +1,32 @@
+/* What the parts of a rollout share. Each returns false once it has set the rollout's status. */
+#pragma once
+
+#include "integrate/rollout.h"
+
+static inline bool halt(Rollout *rollout, RolloutStatus status) {
+    rollout->status = status;
+    return false;
+}
+
+/* A jump at a time that moves by `delay` along each direction is taken at that moving time:
+ * S gains f delay before it, and loses the new f delay after. `delay` may be nullptr. */
+void jump_begin(Rollout *rollout, const double *delay);
+[[nodiscard]] bool jump_end(Rollout *rollout, const double *delay);
+
+/* Gives every switch its mode at the start. No event fires. */
+[[nodiscard]] bool switches_begin(Rollout *rollout);
+/* After a step: cuts it short where a guard first leaves its mode, or takes it back if it is too
+ * long to tell. */
+void switches_watch(Rollout *rollout);
+/* Passes that point. */
+[[nodiscard]] bool switches_cross(Rollout *rollout);
+
+/* Queues the doses of the row that has just taken effect. */
+void doses_schedule(Rollout *rollout);
+/* When the next delivery is due; infinite if there is none. */
+double doses_next(const Rollout *rollout);
+[[nodiscard]] bool doses_deliver(Rollout *rollout);
+bool row_has_dose(const Series *series, size_t row);
+
+/* Moves the states that have no start of their own to rest. */
+[[nodiscard]] bool find_steady_state(Rollout *rollout);

@@ -1,0 +1,262 @@
+#include "optimize/lm.h"
+
+#include "base/linear.h"
+
+#include <string.h>
+
+constexpr double FIRST_DAMPING = 1e-3;
+constexpr double SLIGHT_DAMPING = 1e-7;
+constexpr double LEAST_DAMPING = 1e-15;
+/* Geodesic acceleration: the probe's length, and the largest correction beside the step. */
+constexpr double PROBE = 0.1;
+constexpr double MOST_BEND = 0.75;
+/* A gain under this many v is within the noise. */
+constexpr double NEGLIGIBLE_GAIN = 0.05;
+constexpr double LEAST_VARIANCE = 1e-22;
+/* A prior this much tighter holds a start in place. */
+constexpr double HELD = 1e40;
+
+constexpr int MOST_REJECTIONS = 12;
+constexpr int IDLE_STEPS_TO_STOP = 3;
+
+typedef struct {
+    const LmProblem *problem;
+    Objective *objective;
+    Arena *arena;
+    Normal normal;
+    Schur schur;
+    size_t size, count; /* theta's entries, and all unknowns */
+    /* One entry for each unknown. */
+    double *precision, *centre, *metric, *gradient, *diagonal, *velocity, *bend, *trial, *other;
+    Row *seeds;
+} Lm;
+
+Misfit lm_misfit(const LmProblem *problem, const double *theta, const double *locals) {
+    Objective *objective = problem->objective;
+    const Kernels *kernels = objective->kernels;
+    Misfit misfit = {.correlation = 1};
+    uint32_t items[MAX_LANES];
+    double changes = 0, pairs = 0; /* the squared steps between neighbouring residuals */
+    Row previous[objective->width], minus_one;
+    kernels->fill(&minus_one, -1);
+    for (size_t first = 0; first < objective->items; first += (size_t)objective->lanes) {
+        Group group = group_from(objective, first, theta, locals, items);
+        size_t blocks = 0;
+        for (const Row *block = objective->first(objective, group, PASS_VALUES); block;
+             block = objective->next(objective), blocks++) {
+            misfit.loss.squares += kernels->sum_squares(block, objective->width, group.lanes);
+            if (blocks) {
+                kernels->add_product(previous, &minus_one, block, objective->width, group.lanes);
+                changes += kernels->sum_squares(previous, objective->width, group.lanes);
+            }
+            memcpy(previous, block, (size_t)objective->width * sizeof(Row));
+        }
+        misfit.loss.cells += (double)objective->cells;
+        pairs = fmax(pairs, (double)blocks - 1);
+    }
+
+    if (!isfinite(misfit.loss.squares)) misfit.loss.squares = INFINITY;
+    /* For neighbours' correlation p, changes / squares = 2 (1 - p); the length is (1 + p) / (1 -
+     * p). */
+    if (changes > 0 && isfinite(misfit.loss.squares))
+        misfit.correlation =
+            clamp(4 * misfit.loss.squares * pairs / (pairs + 1) / changes - 1, 1, pairs + 1);
+    double unknowns_count = (double)(objective->size + objective->items * objective->locals);
+    misfit.unknown_share = fmin(unknowns_count / fmax(misfit.loss.cells, 1), 0.5);
+    misfit.variance = fmax(mean_loss(misfit.loss) / (1 - misfit.unknown_share) *
+                               misfit.correlation * fmax(problem->overlap, 1),
+                           LEAST_VARIANCE);
+    return misfit;
+}
+
+[[nodiscard]] static bool lm_init(Lm *lm, const LmProblem *problem, Arena *arena, Error *err) {
+    Objective *objective = problem->objective;
+    *lm = (Lm){.problem = problem, .objective = objective, .arena = arena, .size = objective->size};
+    lm->count = lm->size + objective->items * objective->locals;
+    double **vectors[] = {&lm->precision, &lm->centre, &lm->metric, &lm->gradient, &lm->diagonal,
+                          &lm->velocity,  &lm->bend,   &lm->trial,  &lm->other};
+    for (int i = 0; i < COUNT_OF(vectors); i++)
+        *vectors[i] = NEW(arena, double, lm->count);
+    if (problem->anchors && lm->centre && lm->size)
+        memcpy(lm->centre, problem->anchors, problem->weights * sizeof(double));
+    return normal_init(&lm->normal, arena, objective, objective->items, err) &&
+           schur_init(&lm->schur, arena, &lm->normal, err);
+}
+
+/* Damping is even across weights and starts, which are standardised. A param has no natural unit,
+ * so its damping follows the largest curvature that it has shown, as Marquardt's does. */
+static void linearise(Lm *lm, Misfit misfit) {
+    const LmProblem *problem = lm->problem;
+    const Normal *normal = &lm->normal;
+    const double *x = problem->unknowns;
+    size_t n = (size_t)lm->objective->locals, width = (size_t)normal->width;
+    normal_build(&lm->normal, x, x + lm->size);
+    problem->precisions(problem->subject, x, problem->penalty, lm->precision);
+    for (size_t i = 0; i < lm->size; i++) {
+        lm->gradient[i] = normal->gram[(width - 1) * normal->stride + i];
+        lm->metric[i] = i < (size_t)problem->weights
+                            ? misfit.loss.cells
+                            : fmax(lm->metric[i], normal->gram[i * normal->stride + i]);
+    }
+    for (size_t i = lm->size, row = 0; i < lm->count; i++, row++) {
+        lm->gradient[i] = normal->local[row * width + width - 1];
+        lm->precision[i] = problem->prior->precision[row % n] * (problem->starts_held ? HELD : 1);
+        lm->centre[i] = problem->starts_held ? x[i] : problem->prior->centre[row % n];
+        lm->metric[i] = misfit.loss.cells / (double)lm->objective->items /
+                        square(problem->prior->scale[row % n]);
+    }
+    for (size_t i = 0; i < lm->count; i++) {
+        bool weight = i < min_size(lm->size, (size_t)problem->weights);
+        lm->precision[i] *=
+            fmax(misfit.variance, weight * problem->least_variance * fmax(problem->overlap, 1));
+        lm->gradient[i] += lm->precision[i] * (x[i] - lm->centre[i]);
+    }
+}
+
+static double cost(const Lm *lm, const double *x, Misfit misfit) {
+    double sum = misfit.loss.squares;
+    for (size_t i = 0; i < lm->count; i++)
+        sum += lm->precision[i] * square(x[i] - lm->centre[i]);
+    return sum;
+}
+
+/* out = x + a * velocity + b * bend, with the starts kept within their bounds. */
+static void displace(const Lm *lm, double a, double b, double *out) {
+    const double *x = lm->problem->unknowns;
+    for (size_t i = 0; i < lm->count; i++) {
+        out[i] = x[i] + a * lm->velocity[i] + (b != 0 ? b * lm->bend[i] : 0);
+        if (i < lm->size) continue;
+        if (lm->problem->starts_held) out[i] = x[i];
+        Bounds bounds = lm->problem->prior->bounds[(i - lm->size) % lm->objective->locals];
+        out[i] = within_bounds(bounds, x[i], out[i]);
+    }
+}
+
+/* Adds weight * the residuals at x to the seeds. */
+static void add_residuals(Lm *lm, size_t first, const double *x, double weight, Pass pass,
+                          bool fresh) {
+    Objective *objective = lm->objective;
+    uint32_t items[MAX_LANES];
+    Group group = group_from(objective, first, x, x + lm->size, items);
+    size_t width = (size_t)objective->width, at = 0;
+    Row factor;
+    objective->kernels->fill(&factor, weight);
+    for (const Row *block = objective->first(objective, group, pass); block;
+         block = objective->next(objective), at += width) {
+        lm->seeds = arena_reserve(lm->arena, lm->seeds, at + width, sizeof(Row));
+        if (lm->arena->failed) return;
+        if (fresh) memset(lm->seeds + at, 0, width * sizeof(Row));
+        objective->kernels->add_product(lm->seeds + at, &factor, block, (int)width, group.lanes);
+    }
+}
+
+/* The step's second-order correction solves the same system for -J' r'', where r'' is the
+ * residuals' second derivative along the velocity. False if it is too large to trust. */
+static bool find_bend(Lm *lm) {
+    Objective *objective = lm->objective;
+    size_t n = (size_t)objective->locals, lanes = (size_t)objective->lanes;
+    double weight = -1 / square(PROBE), speed = 0, turn = 0;
+    Row local_gradient[n + 1];
+    displace(lm, PROBE, 0, lm->trial);
+    displace(lm, -PROBE, 0, lm->other);
+    fill(lm->bend, lm->count, 0);
+    for (size_t first = 0; first < objective->items; first += lanes) {
+        add_residuals(lm, first, lm->trial, weight, PASS_VALUES, true);
+        add_residuals(lm, first, lm->other, weight, PASS_VALUES, false);
+        add_residuals(lm, first, lm->problem->unknowns, -2 * weight, PASS_REVERSE, false);
+        if (lm->arena->failed) return false;
+        objective->reverse(objective, lm->seeds, lm->bend, local_gradient);
+        for (size_t item = first; item < min_size(first + lanes, objective->items); item++)
+            for (size_t l = 0; l < n; l++)
+                lm->bend[lm->size + item * n + l] =
+                    lane_value(local_gradient + l, (int)(item - first));
+    }
+    schur_solve(&lm->schur, lm->bend);
+    for (size_t i = 0; i < lm->count; i++) {
+        speed += lm->metric[i] * square(lm->velocity[i]);
+        turn += lm->metric[i] * square(lm->bend[i]);
+    }
+    return turn <= square(MOST_BEND) * speed;
+}
+
+/* Puts a damped step in `trial`, and returns the gain that the linear model predicts;
+ * 0 for none. */
+static double propose(Lm *lm, double damping) {
+    for (size_t i = 0; i < lm->count; i++) {
+        lm->diagonal[i] = lm->precision[i] + damping * lm->metric[i];
+        lm->velocity[i] = -lm->gradient[i];
+    }
+    if (!schur_reduce(&lm->schur, lm->diagonal) || !cholesky(lm->schur.reduced, (int)lm->size))
+        return 0;
+    schur_solve(&lm->schur, lm->velocity);
+    bool curved = lm->problem->weights > 0;
+    if (curved && !find_bend(lm)) return 0;
+    displace(lm, 1, curved ? 0.5 : 0, lm->trial);
+    double predicted = 0;
+    for (size_t i = 0; i < lm->count; i++)
+        predicted +=
+            lm->velocity[i] * (damping * lm->metric[i] * lm->velocity[i] - lm->gradient[i]);
+    return predicted;
+}
+
+/* Raises the damping until a step lowers the cost. Returns the gain, or 0 if none does. */
+static double improve(Lm *lm, double *damping, Misfit *misfit) {
+    double before = cost(lm, lm->problem->unknowns, *misfit), growth = 2;
+    for (int attempt = 0; attempt < MOST_REJECTIONS; attempt++, *damping *= growth, growth *= 1.5) {
+        double predicted = propose(lm, *damping);
+        if (!(predicted > 0) && monitor_continues(lm->objective->monitor)) continue;
+        Misfit tried = lm_misfit(lm->problem, lm->trial, lm->trial + lm->size);
+        double gain = before - cost(lm, lm->trial, tried);
+        if (!monitor_continues(lm->objective->monitor)) break;
+        if (!(gain > 0)) continue;
+        /* Nielsen's rule: the better the prediction held, the less damping. */
+        *damping = fmax(*damping * fmax(1 - pow(2 * gain / predicted - 1, 3), 0.1), LEAST_DAMPING);
+        memcpy(lm->problem->unknowns, lm->trial, lm->count * sizeof(double));
+        *misfit = tried;
+        return gain;
+    }
+    *damping = FIRST_DAMPING;
+    return 0;
+}
+
+[[nodiscard]] static bool iterate(Lm *lm, LmProblem *problem, Misfit *misfit, Tracker *tracker) {
+    if (problem->damping == 0) problem->damping = FIRST_DAMPING;
+    for (int step = 0, idle = 0; step < problem->iterations; step++) {
+        linearise(lm, *misfit);
+        double damping = problem->damping, gain = improve(lm, &problem->damping, misfit);
+        tracker_record(tracker, mean_loss(misfit->loss), NAN);
+
+        if (!arena_ok(lm->arena, tracker->job->err) ||
+            !tracker_progress(tracker, (step + 1.) / problem->iterations))
+            return false;
+        bool held_back = damping > SLIGHT_DAMPING && problem->damping < damping / 2;
+        idle = gain < NEGLIGIBLE_GAIN * misfit->variance && !held_back ? idle + 1 : 0;
+        if (gain == 0 || (idle == IDLE_STEPS_TO_STOP && !problem->exhaustive)) break;
+    }
+    return true;
+}
+
+bool lm_train(LmProblem *problem, Misfit *misfit, Tracker *tracker) {
+    Arena arena = {};
+    Lm lm;
+    problem->objective->monitor = tracker->job->monitor;
+    *misfit = lm_misfit(problem, problem->unknowns, problem->unknowns + problem->objective->size);
+    bool ok = isinf(misfit->loss.squares) || (lm_init(&lm, problem, &arena, tracker->job->err) &&
+                                              iterate(&lm, problem, misfit, tracker));
+    arena_free(&arena);
+    return ok;
+}
+
+bool lm_linearise(const LmProblem *problem, Arena *arena, Misfit misfit, double *gram,
+                  double *gradient) {
+    Lm lm;
+    if (!lm_init(&lm, problem, arena, &(Error){})) return false;
+    linearise(&lm, misfit);
+    for (size_t i = 0; i < lm.count; i++)
+        lm.diagonal[i] = lm.precision[i] + (i < lm.size ? 0 : 1e-12 * lm.metric[i]);
+    if (!schur_reduce(&lm.schur, lm.diagonal)) return false;
+    schur_reduce_side(&lm.schur, lm.gradient);
+    memcpy(gram, lm.schur.reduced, lm.size * lm.size * sizeof *gram);
+    memcpy(gradient, lm.gradient, lm.size * sizeof *gradient);
+    return true;
+}

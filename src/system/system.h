@@ -1,0 +1,205 @@
+/* A system of equations: its states, params, rates, outputs, starts and events, as nodes of one
+ * graph that keeps them as they were written. */
+#pragma once
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "graph/graph.h"
+
+constexpr int NONE = -1;
+constexpr int MAX_STATES = 2000; /* and as many inputs, and measured columns */
+
+typedef struct {
+    const char *name;
+    bool hidden;
+    Bounds bounds;
+    int rate;
+    int start;    /* or NO_NODE */
+    int output;   /* the output that is exactly this state, or NONE */
+    int position; /* for x', the state x; otherwise NONE */
+    bool open;    /* it had no equation, and was given a net */
+} State;
+
+typedef enum : int { INPUT_HELD, INPUT_LINEAR, INPUT_SMOOTH } Interpolation;
+
+#define INTERPOLATION_NAMES "held|linear|smooth"
+
+typedef struct {
+    const char *name;
+    Interpolation interpolation;
+} Input;
+
+/* Its entry of theta is free, and 0 at the initial value. */
+typedef struct {
+    const char *name;
+    double initial;
+    Bounds bounds;
+    int effect; /* the random effect that each run adds to that entry, or NONE */
+} Param;
+
+/* A data column that the model predicts. */
+typedef struct {
+    const char *name;
+    int value;
+    int state; /* the state that it is, or NONE */
+} Output;
+
+/* A `const` or a `let`. */
+typedef struct {
+    const char *name;
+    int value;
+    bool constant;
+} Definition;
+
+/* Where a term joins, beside a hidden layer's number. Direct is straight to the output layer. */
+constexpr int LAYER_OPEN = 0;
+constexpr int LAYER_DIRECT = -1;
+constexpr int LAYER_ALL = -2;
+
+typedef struct {
+    int value;
+    int layer;
+    const char *origin; /* how a message names it */
+} Term;
+
+typedef struct {
+    int state, value;
+} Reset;
+
+/* Each time the condition turns true, all its resets happen at once. */
+typedef struct {
+    int condition;
+    Reset *resets;
+    int reset_count;
+} Event;
+
+/* Given at each row where a column of its amount is not 0. */
+typedef struct {
+    int state, amount;
+    int lag, duration; /* or NO_NODE */
+} Dose;
+
+typedef enum : int {
+    STATEMENT_LET,
+    STATEMENT_RATE,
+    STATEMENT_START,
+    STATEMENT_OBSERVE,
+    STATEMENT_WHEN,
+    STATEMENT_DOSE
+} StatementKind;
+
+typedef struct {
+    StatementKind kind;
+    int index; /* of the definition, state, output, event or dose */
+} Statement;
+
+typedef struct {
+    int *arguments, argument_count;
+    int *terms, term_count; /* indices of System.terms */
+    int outputs;
+} Net;
+
+/* One `net(...)` in the equations. */
+typedef struct {
+    int net, output;
+} NetCall;
+
+typedef struct {
+    Graph graph;
+    State *states;
+    Input *inputs;
+    Param *params;
+    Output *outputs;
+    Definition *definitions;
+    Lookup *tables;
+    Term *terms;
+    Event *events;
+    Dose *doses;
+    Statement *statements; /* in the order that they are written in */
+    int state_count, input_count, param_count, output_count, definition_count, table_count;
+    int term_count, event_count, dose_count, statement_count, effect_count;
+    Names dose_columns;
+    double start_time; /* of x(t) = ...; NaN if runs start at their first rows */
+    bool steady;       /* the states that have no start of their own start at rest */
+
+    /* Found by system_complete: */
+    Net *nets;
+    NetCall *calls;
+    int *switches; /* the nodes that can jump between rows, and that a rate or an event reads */
+    int net_count, call_count, switch_count, open_count;
+} System;
+
+/* ---- Editing. Failure shows in the arena, and an index that is returned is then 0. ---- */
+
+System system_new(Arena *arena);
+/* A copy that shares nothing, and that can be edited: its open states have no rates again. */
+System system_draft(Arena *arena, const System *system);
+
+int system_add_state(System *system, const char *name, bool hidden);
+/* The hidden state that is the rate of `position`. */
+int system_add_velocity(System *system, int position);
+int system_add_param(System *system, const char *name, double initial, Bounds bounds);
+/* A state's own column is added in the same way, with no statement. */
+void system_add_output(System *system, const char *name, int value);
+void system_add_statement(System *system, StatementKind kind, int index);
+void system_add_term(System *system, int value, int layer, const char *origin);
+void system_set_rate(System *system, int state, int rate);
+
+/* These return nodes. */
+int system_define(System *system, const char *name, int value, bool constant);
+int system_call_net(System *system, const int *arguments, int count);
+/* A net of all states and inputs. */
+int system_call_open_net(System *system);
+
+/* Whether `name` is `stem` and then a digit. */
+bool name_is_numbered(const char *name, const char *stem);
+/* `stem`, with underscores added until no name in the system is numbered from it. */
+const char *system_unused_stem(const System *system, Arena *arena, const char *stem);
+/* Named h1, h2, ... */
+void system_add_hidden(System *system, int count);
+
+/* Gives each state with no rate a net, and finds the nets and the switches. */
+[[nodiscard]] bool system_complete(System *system, Error *err);
+
+/* ---- Reading ---- */
+
+/* A point is [states | random effects | t | inputs]. The first two are its latent variables: what
+ * the data do not give directly, and what each window has its own values of. */
+static inline int latent_count(const System *system) {
+    return system->state_count + system->effect_count;
+}
+static inline int point_size(const System *system) {
+    return latent_count(system) + 1 + system->input_count;
+}
+static inline Bounds latent_bounds(const System *system, int latent) {
+    return latent < system->state_count ? system->states[latent].bounds : UNBOUNDED;
+}
+static inline int latent_output(const System *system, int latent) {
+    return latent < system->state_count ? system->states[latent].output : NONE;
+}
+
+/* The node without the names that it goes by. */
+const Node *system_node(const System *system, int node);
+
+/* The node of a net's feature: its arguments come first, and then its terms. */
+static inline int net_feature(const System *system, const Net *net, int feature) {
+    return feature < net->argument_count
+               ? net->arguments[feature]
+               : system->terms[net->terms[feature - net->argument_count]].value;
+}
+
+/* Sets `read[index]` for each leaf of this kind that the node reaches. False if memory ran out. */
+bool system_mark_leaves(const System *system, int node, Op leaf, bool *read);
+
+bool system_uses_time(const System *system);
+
+/* Whether it says nothing of how the states move, start or are seen. */
+static inline bool system_is_blank(const System *system) {
+    return system->statement_count == system->open_count && !system->steady;
+}
+
+/* Whether a run is a plain integration from its first row: no event, dose or lead-in moves it. */
+static inline bool system_is_continuous(const System *system) {
+    return !system->event_count && !system->dose_count && !system->steady &&
+           isnan(system->start_time);
+}
