@@ -1,8 +1,5 @@
 #include "analyze/analysis.h"
 
-#include "commands/point.h"
-#include "commands/use.h"
-
 /* In spreads: how far a hidden state is searched. In scales of the outputs: how near another
  * member's equilibrium must be to count as the same. */
 constexpr double HIDDEN_REACH = 4;
@@ -16,7 +13,7 @@ typedef struct {
     const Dynamics *chosen;
     const double *given; /* the chosen member's point, with NaN for what the user left out */
     bool gives_states;
-} Work;
+} Ensemble;
 
 /* Where the chosen member's state is among another's; or NONE if they do not share its meaning. */
 static int counterpart(const Dynamics *chosen, const Dynamics *other, int state) {
@@ -29,22 +26,28 @@ static int counterpart(const Dynamics *chosen, const Dynamics *other, int state)
     return own->output == NONE ? NONE : system->outputs[own->output].state;
 }
 
-static void set_out(const Work *work, Dynamics *dynamics) {
+static void set_usual_point(const Ensemble *ensemble, Dynamics *dynamics) {
     const Model *model = dynamics->fitted.model;
     const Member *member = dynamics->fitted.member;
     const System *system = &model->system;
-    const double *given = work->given + work->chosen->fitted.model->system.state_count;
+    const double *given = ensemble->given + latent_count(&ensemble->chosen->fitted.model->system);
     for (int i = 0; i < dynamics->states; i++)
-        dynamics->usual[i] = model_is_fitted(model)
-                                 ? member->centre[i]
-                                 : clamp(1, system->states[i].bounds.low, system->states[i].bounds.high);
-    for (int i = 0; i < work->chosen->states; i++)
-        if (!isnan(work->given[i]) && counterpart(work->chosen, dynamics, i) != NONE)
-            dynamics->usual[counterpart(work->chosen, dynamics, i)] = work->given[i];
+        dynamics->usual[i] = model_is_fitted(model) ? member->centre[i]
+                                                    : clamp(1, system->states[i].bounds.low,
+                                                            system->states[i].bounds.high);
+    for (int i = 0; i < ensemble->chosen->states; i++)
+        if (!isnan(ensemble->given[i]) && counterpart(ensemble->chosen, dynamics, i) != NONE)
+            dynamics->usual[counterpart(ensemble->chosen, dynamics, i)] = ensemble->given[i];
     for (int i = 0; i <= system->input_count; i++)
-        dynamics->usual[system->state_count + i] = !isnan(given[i]) ? given[i]
-                                               : i              ? model->scaling.inputs[i - 1].shift
-                                                                : 0;
+        dynamics->usual[latent_count(system) + i] = !isnan(given[i]) ? given[i]
+                                                    : i ? model->scaling.inputs[i - 1].shift
+                                                        : 0;
+}
+
+static void set_box(Dynamics *dynamics) {
+    const Model *model = dynamics->fitted.model;
+    const Member *member = dynamics->fitted.member;
+    const System *system = &model->system;
     for (int i = 0; i < dynamics->states; i++) {
         const State *state = system->states + i;
         double centre = model_is_fitted(model) ? member->centre[i] : dynamics->usual[i];
@@ -58,41 +61,39 @@ static void set_out(const Work *work, Dynamics *dynamics) {
     }
 }
 
-[[nodiscard]] static bool paint(Job *job, const void *context) {
-    const Work *work = context;
-    Dynamics *dynamics = work->members + job->index;
+[[nodiscard]] static bool analyze_member(Job *job, const void *context) {
+    const Ensemble *ensemble = context;
+    Dynamics *dynamics = ensemble->members + job->index;
     Field field;
-    set_out(work, dynamics);
+    dynamics->usual = NEW(&dynamics->arena, double, point_size(&dynamics->fitted.model->system));
+    dynamics->box = NEW(&dynamics->arena, Bounds, dynamics->states);
+    if (!arena_ok(&dynamics->arena, job->err)) return false;
+    set_usual_point(ensemble, dynamics);
+    set_box(dynamics);
     if (!field_init(&field, &job->arena, dynamics->fitted.model, dynamics->fitted.member->theta,
                     job->err) ||
-        !find_exponents(job, &field, dynamics))
+        !find_exponents(job, dynamics) || !find_equilibria(job, &field, dynamics))
         return false;
-    find_equilibria(&dynamics->arena, &field, dynamics);
-    memcpy(dynamics->linearised.point, dynamics->usual, sizeof dynamics->usual);
-    linearise_at(&dynamics->arena, &field, &dynamics->linearised);
-    return arena_ok(&dynamics->arena, job->err);
-}
-
-static const double *outputs_of(const Dynamics *dynamics, const Local *local) {
-    return local->values + dynamics->fitted.model->system.state_count;
+    linearise_at(&dynamics->arena, &field, dynamics->usual, &dynamics->at_usual);
+    return arena_ok(&dynamics->arena, job->err) && arena_ok(&job->arena, job->err);
 }
 
 /* The equilibrium whose outputs are nearest, within `reach` scales; or nullptr. */
-static const Local *nearest(const Dynamics *dynamics, const double *outputs, double reach) {
+static const Linearisation *nearest(const Dynamics *dynamics, const double *outputs, double reach) {
     const Model *model = dynamics->fitted.model;
-    const Local *best = nullptr;
-    for (const Local *local = dynamics->equilibria;
+    const Linearisation *best = nullptr;
+    for (const Linearisation *local = dynamics->equilibria;
          local != dynamics->equilibria + dynamics->equilibrium_count; local++) {
         double distance = 0;
         for (int j = 0; j < model->system.output_count; j++)
-            distance = hypot(distance, (outputs_of(dynamics, local)[j] - outputs[j]) /
-                                           model->scaling.outputs[j].scale);
+            distance =
+                hypot(distance, (local->outputs[j] - outputs[j]) / model->scaling.outputs[j].scale);
         if (distance < reach) best = local, reach = distance;
     }
     return best;
 }
 
-static const char *stability_of(const Local *local, int states) {
+static const char *stability_of(const Linearisation *local, int states) {
     double largest = 0;
     for (int i = 0; i < states; i++)
         largest = fmax(largest, hypot(local->real[i], local->imaginary[i]));
@@ -105,97 +106,134 @@ static Quantity quantity(double value, const Moments *all) {
     return (Quantity){value, all->count > 1 ? sqrt(all->squares / (double)(all->count - 1)) : NAN};
 }
 
-/* The same numbers as a Place's, over the members. */
-typedef struct {
-    Moments states[MAX_STATES], outputs[MAX_STATES], real[MAX_STATES], imaginary[MAX_STATES],
-        *jacobian;
-} Tallies;
-
-static void add_member(Tallies *tallies, const Dynamics *chosen, const Dynamics *other,
-                       const Local *local) {
-    const Model *model = chosen->fitted.model;
-    bool comparable = other->fitted.model == model;
-    for (int i = 0; i < chosen->states; i++) {
-        int same = counterpart(chosen, other, i);
-        comparable &= same == i;
-        if (same != NONE) moments_add(tallies->states + i, local->point[same]);
-        if (other->states != chosen->states) continue;
-        moments_add(tallies->real + i, local->real[i]);
-        moments_add(tallies->imaginary + i, local->imaginary[i]);
-    }
-    for (int j = 0; j < model->system.output_count; j++)
-        moments_add(tallies->outputs + j, outputs_of(other, local)[j]);
-    for (int at = 0; comparable && at < jacobian_size(model); at++)
-        moments_add(tallies->jacobian + at, local->jacobian[at]);
+/* nullptr if memory ran out. */
+static Quantity *quantities(Arena *arena, const double *values, const Moments *all, size_t count) {
+    Quantity *each = NEW(arena, Quantity, count);
+    for (size_t i = 0; each && i < count; i++)
+        each[i] = quantity(values[i], all + i);
+    return each;
 }
 
-static void describe_place(Arena *arena, const Work *work, const Local *own, Place *place) {
-    const Dynamics *chosen = work->chosen;
-    const Model *model = chosen->fitted.model;
-    Tallies tallies = {.jacobian = NEW(arena, Moments, jacobian_size(model))};
-    place->jacobian = NEW(arena, Quantity, jacobian_size(model));
-    if (arena->failed) return;
-    for (const Dynamics *other = work->members; other != work->members + work->count; other++) {
-        const Local *local = other == chosen ? own
-                             : own == &chosen->linearised
-                                 ? &other->linearised
-                                 : nearest(other, outputs_of(chosen, own), SAME_EQUILIBRIUM);
-        if (local) add_member(&tallies, chosen, other, local);
-        place->members += local != nullptr;
-    }
-    for (int i = 0; i < point_size(&model->system); i++)
-        place->point[i] =
-            quantity(own->point[i], i < chosen->states ? tallies.states + i : &(Moments){});
-    for (int i = 0; i < chosen->states; i++) {
-        place->real[i] = quantity(own->real[i], tallies.real + i);
-        place->imaginary[i] = quantity(own->imaginary[i], tallies.imaginary + i);
-    }
-    for (int j = 0; j < model->system.output_count; j++)
-        place->outputs[j] = quantity(outputs_of(chosen, own)[j], tallies.outputs + j);
-    for (int at = 0; at < jacobian_size(model); at++)
-        place->jacobian[at] = quantity(own->jacobian[at], tallies.jacobian + at);
-    place->stability = stability_of(own, chosen->states);
+/* The same place in another member; or nullptr. */
+static const Linearisation *match(const Ensemble *ensemble, const Dynamics *other,
+                                  const Linearisation *own) {
+    if (other == ensemble->chosen) return own;
+    return own == &ensemble->chosen->at_usual ? &other->at_usual
+                                              : nearest(other, own->outputs, SAME_EQUILIBRIUM);
 }
 
-static void summarise(Arena *arena, const Work *work, Analysis *analysis) {
-    const Dynamics *chosen = analysis->chosen = work->chosen;
-    const Local *rest = nearest(chosen, outputs_of(chosen, &chosen->linearised), INFINITY);
-    analysis->equilibria = NEW(arena, Place, chosen->equilibrium_count);
+static OperatingPoint describe_point(Arena *arena, const Ensemble *ensemble,
+                                     const Linearisation *own) {
+    const Dynamics *chosen = ensemble->chosen;
+    const System *system = &chosen->fitted.model->system;
+    size_t n = (size_t)chosen->states, width = (size_t)point_size(system),
+           columns = (size_t)system->output_count;
+    Moments *point = NEW(arena, Moments, width + columns + 2 * n);
+    if (!point) return (OperatingPoint){};
+    Moments *outputs = point + width, *real = outputs + columns, *imaginary = real + n;
+    int members = 0;
+    for (const Dynamics *other = ensemble->members; other != ensemble->members + ensemble->count;
+         other++) {
+        const Linearisation *local = match(ensemble, other, own);
+        if (!local) continue;
+        members++;
+        for (int i = 0; i < chosen->states; i++) {
+            int same = counterpart(chosen, other, i);
+            if (same != NONE) moments_add(point + i, local->point[same]);
+            if (other->states != chosen->states) continue;
+            moments_add(real + i, local->real[i]);
+            moments_add(imaginary + i, local->imaginary[i]);
+        }
+        for (size_t j = 0; j < columns; j++)
+            moments_add(outputs + j, local->outputs[j]);
+    }
+    return (OperatingPoint){quantities(arena, own->point, point, width),
+                            quantities(arena, own->outputs, outputs, columns),
+                            quantities(arena, own->real, real, n),
+                            quantities(arena, own->imaginary, imaginary, n),
+                            .stability = stability_of(own, chosen->states),
+                            .members = members};
+}
+
+static bool shares_coordinates(const Dynamics *chosen, const Dynamics *other) {
+    bool shares = other->fitted.model == chosen->fitted.model;
+    for (int i = 0; shares && i < chosen->states; i++)
+        shares = counterpart(chosen, other, i) == i;
+    return shares;
+}
+
+/* Jacobians are large, so each member's is found here, and only the chosen one's is kept. */
+static Quantity *describe_jacobian(Arena *arena, const Ensemble *ensemble,
+                                   const Linearisation *own) {
+    const Model *model = ensemble->chosen->fitted.model;
+    size_t size = jacobian_size(model);
+    Arena scratch = {};
+    Moments *all = NEW(&scratch, Moments, size);
+    double *chosen = NEW(&scratch, double, size), *others = NEW(&scratch, double, size);
+    Field field;
+    bool ok =
+        field_init(&field, &scratch, model, ensemble->chosen->fitted.member->theta, &(Error){});
+    for (const Dynamics *other = ensemble->members;
+         ok && other != ensemble->members + ensemble->count; other++) {
+        const Linearisation *local = match(ensemble, other, own);
+        double *jacobian = other == ensemble->chosen ? chosen : others;
+        if (!local || !shares_coordinates(ensemble->chosen, other)) continue;
+        field.evaluator.theta = other->fitted.member->theta;
+        field.evaluator.binding++;
+        field_linearise(&field, local->point, jacobian);
+        for (size_t at = 0; ensemble->count > 1 && at < size; at++)
+            moments_add(all + at, jacobian[at]);
+    }
+    arena->failed |= scratch.failed;
+    Quantity *result = scratch.failed ? nullptr : quantities(arena, chosen, all, size);
+    arena_free(&scratch);
+    return result;
+}
+
+static void summarise(Arena *arena, const Ensemble *ensemble, Analysis *analysis) {
+    const Dynamics *chosen = analysis->chosen = ensemble->chosen;
+    const Linearisation *centre = nearest(chosen, chosen->at_usual.outputs, INFINITY);
+    if (!centre || ensemble->gives_states) centre = &chosen->at_usual;
+    analysis->equilibria = NEW(arena, OperatingPoint, chosen->equilibrium_count);
     for (int e = 0; analysis->equilibria && e < chosen->equilibrium_count; e++)
-        describe_place(arena, work, chosen->equilibria + e, analysis->equilibria + e);
-    describe_place(arena, work, rest && !work->gives_states ? rest : &chosen->linearised,
-                   &analysis->linearised);
-    for (int i = 0; i < chosen->states; i++) {
+        analysis->equilibria[e] = describe_point(arena, ensemble, chosen->equilibria + e);
+    analysis->linearised = describe_point(arena, ensemble, centre);
+    analysis->linearised.jacobian = describe_jacobian(arena, ensemble, centre);
+    for (int i = 0; i < exponent_count(chosen); i++) {
         Moments all = {};
-        for (const Dynamics *other = work->members; other != work->members + work->count;
-             other++)
+        for (const Dynamics *other = ensemble->members;
+             other != ensemble->members + ensemble->count; other++)
             if (other->states == chosen->states || !i) moments_add(&all, other->exponents[i]);
         analysis->exponents[i] = quantity(chosen->exponents[i], &all);
     }
 }
 
-bool analyze(Arena *arena, const Model *model, const Options *options, Analysis *analysis,
-             Error *err) {
-    Monitor monitor = options_monitor(options);
-    Executor executor = options_executor(options, &monitor);
-    Fitted fitted;
-    double given[MAX_POINT_ROWS];
-    Work work = {NEW(arena, Dynamics, ensemble_size(model)), ensemble_size(model), .given = given};
-    if (!arena_ok(arena, err) || !choose_member(model, options, &fitted, err) ||
-        !read_point(fitted.model, "at", options->at, given, err))
-        return false;
-    for (int m = 0; m < work.count; m++) {
-        work.members[m].fitted = ensemble_member(model, m);
-        work.members[m].states = moving_states(work.members[m].fitted.model);
+static void free_members(void *subject) {
+    const Ensemble *ensemble = subject;
+    for (int m = 0; m < ensemble->count; m++)
+        arena_free(&ensemble->members[m].arena);
+}
+
+bool analyze_ensemble(Arena *arena, const Model *model, AnalysisSettings settings,
+                      Analysis *analysis, Error *err) {
+    Ensemble *ensemble = NEW(arena, Ensemble, 1);
+    Dynamics *members = NEW(arena, Dynamics, ensemble_size(model));
+    if (!arena_ok(arena, err)) return false;
+    *ensemble = (Ensemble){members, ensemble_size(model), members + settings.member,
+                           .given = settings.given};
+    if (!arena_on_free(arena, free_members, ensemble)) return fail_memory(err);
+    for (int m = 0; m < ensemble->count; m++) {
+        members[m].fitted = ensemble_member(model, m);
+        members[m].states = members[m].fitted.model->system.state_count;
     }
-    work.chosen = work.members + fitted.number - 1;
-    for (int i = 0; i < work.chosen->states; i++)
-        work.gives_states |= !isnan(given[i]);
+    for (int i = 0; i < ensemble->chosen->states; i++)
+        ensemble->gives_states |= !isnan(settings.given[i]);
     *analysis = (Analysis){};
-    bool ok = jobs_run(
-        &executor, &(JobList){.count = (size_t)work.count, .run = paint, .context = &work}, err);
-    if (ok) summarise(arena, &work, analysis);
-    for (int m = 0; m < work.count; m++)
-        arena_free(&work.members[m].arena);
-    return ok && arena_ok(arena, err);
+    if (!jobs_run(settings.executor,
+                  &(JobList){
+                      .count = (size_t)ensemble->count, .run = analyze_member, .context = ensemble},
+                  err))
+        return false;
+    summarise(arena, ensemble, analysis);
+    return arena_ok(arena, err);
 }

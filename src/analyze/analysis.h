@@ -2,7 +2,8 @@
 #pragma once
 
 #include "analyze/dynamics.h"
-#include "commands/options.h"
+
+#include <stdio.h>
 
 /* The spread is the members' standard deviation. It is NaN where they cannot be compared: each has
  * its own coordinates for the states that a network invented. */
@@ -11,21 +12,27 @@ typedef struct {
 } Quantity;
 
 typedef struct {
-    Quantity point[MAX_POINT_ROWS], outputs[MAX_STATES];
-    Quantity real[MAX_STATES], imaginary[MAX_STATES];
-    Quantity *jacobian; /* of [rates | outputs], by the point */
+    Quantity *point, *outputs;
+    Quantity *real, *imaginary; /* (states) */
+    Quantity *jacobian; /* of [rates | outputs], by the point; nullptr among the equilibria */
     const char *stability;
     int members; /* that have this point too */
-} Place;
+} OperatingPoint;
 
 typedef struct {
     const Dynamics *chosen;
-    Place *equilibria, linearised;
-    Quantity exponents[MAX_STATES];
+    OperatingPoint *equilibria, linearised;
+    Quantity exponents[MOST_EXPONENTS];
 } Analysis;
 
-[[nodiscard]] bool analyze(Arena *arena, const Model *model, const Options *options,
-                           Analysis *analysis, Error *err);
+typedef struct {
+    int member;          /* from 0 */
+    const double *given; /* that member's point, with NaN for what the user left out */
+    const Executor *executor;
+} AnalysisSettings;
+
+[[nodiscard]] bool analyze_ensemble(Arena *arena, const Model *model, AnalysisSettings settings,
+                                    Analysis *analysis, Error *err);
 
 void analysis_print(const Analysis *analysis, FILE *stream);
 [[nodiscard]] bool analysis_print_json(const Analysis *analysis, FILE *stream, Error *err);

@@ -3,6 +3,7 @@
 #include "base/random.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* In widths of the box: a step that has converged, equilibria that are the same, and the margin
  * that one may lie outside by. */
@@ -10,131 +11,146 @@ constexpr double CONVERGED = 1e-11;
 constexpr double SAME = 1e-4;
 constexpr double MARGIN = 0.05;
 
-constexpr int SEARCHES = 200;
+/* A step costs the cube of the states, so past 100 of them there are fewer searches. */
+constexpr int MOST_SEARCHES = 200;
+constexpr int FEWEST_SEARCHES = 2;
+constexpr double MOST_WORK = 2e8;
 constexpr int MOST_STEPS = 60;
 
-bool linearise_at(Arena *arena, const Field *field, Local *local) {
-    const Model *model = field->model;
-    int n = moving_states(model), rows = field->program.output_count, width = point_size(&model->system);
-    double *a = NEW(arena, double, (n * n));
-    local->jacobian = NEW(arena, double, (rows * width));
+bool linearise_at(Arena *arena, Field *field, const double *point, Linearisation *linearisation) {
+    const System *system = &field->model->system;
+    size_t n = (size_t)system->state_count, width = (size_t)point_size(system);
+    double *a = NEW(arena, double, jacobian_size(field->model));
+    if (!a) return false;
+    const double *outputs = field_linearise(field, point, a) + latent_count(system);
+    double *real = NEW(arena, double, n), *imaginary = NEW(arena, double, n);
+    *linearisation =
+        (Linearisation){CLONE(arena, double, point, width),
+                        CLONE(arena, double, outputs, system->output_count), real, imaginary};
     if (arena->failed) return false;
-    field_evaluate(field, local->point, local->values, rows);
-    field_jacobian(field, local->jacobian, rows);
-    for (int i = 0; i < n; i++)
-        memcpy(a + i * n, local->jacobian + i * width, n * sizeof *a);
-    bool finite = isfinite(dot(a, a, (size_t)n * n)) &&
-                  eigenvalues(arena, a, n, local->real, local->imaginary);
-    if (!finite) fill(local->real, (size_t)n, NAN), fill(local->imaginary, (size_t)n, NAN);
+    for (size_t i = 0; i < n; i++)
+        memmove(a + i * n, a + i * width, n * sizeof *a);
+    bool finite = isfinite(dot(a, a, n * n)) && eigenvalues(arena, a, (int)n, real, imaginary);
+    if (!finite) fill(real, n, NAN), fill(imaginary, n, NAN);
     arena_release(arena, a);
     return finite;
 }
 
+/* States, rates and steps are in widths of the box. */
 typedef struct {
-    const Field *field;
+    Field *field;
     const Dynamics *dynamics;
-    double widths[MAX_STATES];
-    double *jacobian, *gram;
+    Monitor *monitor;
+    double *point, *trial;
+    double *jacobian, *gram, *step;
 } Newton;
 
-/* The rates, in widths of the box. */
-static double misfit_at(const Newton *self, const double *point, double *rates) {
-    int n = self->dynamics->states;
-    field_evaluate(self->field, point, rates, n);
-    for (int i = 0; i < n; i++)
-        rates[i] /= self->widths[i];
-    return dot(rates, rates, (size_t)n);
+static double misfit_at(const Newton *self, const double *point) {
+    const double *rates = field_evaluate(self->field, point);
+    double sum = 0;
+    for (int i = 0; i < self->dynamics->states; i++)
+        sum += square(rates[i] / box_width(self->dynamics, i));
+    return sum;
 }
 
 /* (J'J + damping diag(J'J)) step = -J' rates. Returns the trace of J'J, or 0 if there is
  * no step. */
-static double damped_step(const Newton *self, const double *rates, double damping, double *step) {
-    int n = self->dynamics->states, width = self->field->program.inputs;
-    double trace = 0;
-    field_jacobian(self->field, self->jacobian, n);
+static double damped_step(const Newton *self, double damping) {
+    int n = self->dynamics->states, width = point_size(&self->field->model->system);
+    const double *rates = field_linearise(self->field, self->point, self->jacobian);
     fill(self->gram, (size_t)n * n, 0);
-    fill(step, (size_t)n, 0);
+    fill(self->step, (size_t)n, 0);
     for (int i = 0; i < n; i++) {
-        double *row = self->jacobian + i * width;
+        double *row = self->jacobian + i * n, weight = 1 / box_width(self->dynamics, i);
         for (int k = 0; k < n; k++) {
-            row[k] *= self->widths[k] / self->widths[i];
-            step[k] -= row[k] * rates[i];
+            row[k] = self->jacobian[i * width + k] * box_width(self->dynamics, k) * weight;
+            self->step[k] -= row[k] * rates[i] * weight;
         }
-        trace += dot(row, row, (size_t)n);
-        add_outer_products(self->gram, n, 1, row, 1);
     }
+    double trace = dot(self->jacobian, self->jacobian, (size_t)n * n);
+    add_outer_products(self->gram, n, 1, self->jacobian, n);
     for (int i = 0; i < n; i++)
-        self->gram[i * n + i] += damping * self->gram[i * n + i] + 1e-15 * trace;
+        self->gram[i * n + i] += damping * self->gram[i * n + i] + 1e-15 * trace / n;
     if (!cholesky(self->gram, n)) return 0;
-    solve_factored(self->gram, n, step, 1);
+    solve_factored(self->gram, n, self->step, 1);
     return trace;
 }
 
-static bool converge(const Newton *self, double *point) {
+/* Small rates are not enough: where the field is stiff, a slow mode may still have far to go. */
+static bool converge(const Newton *self) {
     const State *states = self->field->model->system.states;
-    double rates[MAX_STATES], step[MAX_STATES], trial[MAX_POINT_ROWS], damping = 1e-3;
-    for (int attempt = 0; attempt < MOST_STEPS && damping < 1e6; attempt++) {
-        double misfit = misfit_at(self, point, rates),
-               trace = damped_step(self, rates, damping, step);
+    int n = self->dynamics->states;
+    double damping = 1e-3;
+    bool small = false;
+    for (int attempt = 0; attempt < MOST_STEPS && damping < 1e6 && monitor_continues(self->monitor);
+         attempt++) {
+        double misfit = misfit_at(self, self->point), trace = damped_step(self, damping);
         if (!(trace > 0)) return false;
-        if (misfit <= square(CONVERGED) * trace) return true;
-        memcpy(trial, point, sizeof trial);
-        for (int i = 0; i < self->dynamics->states; i++)
-            trial[i] = clamp(point[i] + step[i] * self->widths[i], states[i].bounds.low,
-                             states[i].bounds.high);
-        bool better = misfit_at(self, trial, rates) < misfit;
-        if (better) memcpy(point, trial, sizeof trial);
+        small = misfit <= square(CONVERGED) * trace;
+        if (small && dot(self->step, self->step, (size_t)n) <= square(CONVERGED)) break;
+        for (int i = 0; i < n; i++)
+            self->trial[i] = clamp(self->point[i] + self->step[i] * box_width(self->dynamics, i),
+                                   states[i].bounds.low, states[i].bounds.high);
+        bool better = misfit_at(self, self->trial) < misfit;
+        if (better) memcpy(self->point, self->trial, (size_t)n * sizeof(double));
         damping *= better ? 0.05 : 10;
     }
-    return false;
+    return small;
 }
 
 static bool lies_within(Bounds range, double value) {
     return fabs(value - clamp(value, range.low, range.high)) <= MARGIN * (range.high - range.low);
 }
 
-static bool is_new_and_within(const Newton *self, const double *point) {
+static bool is_new_and_within(const Newton *self) {
     const Dynamics *dynamics = self->dynamics;
     const Model *model = self->field->model;
-    double values[2 * MAX_STATES];
+    const double *outputs = field_evaluate(self->field, self->point) + latent_count(&model->system);
     bool wanted = true;
-    field_evaluate(self->field, point, values, self->field->program.output_count);
     for (int j = 0; j < model->system.output_count && model_is_fitted(model); j++)
-        wanted &=
-            lies_within(model->roles.output_ranges[j], values[model->system.state_count + j]);
+        wanted &= lies_within(model->roles.output_ranges[j], outputs[j]);
     for (int i = 0; i < dynamics->states; i++)
-        wanted &= lies_within(dynamics->box[i], point[i]);
+        wanted &= lies_within(dynamics->box[i], self->point[i]);
     for (int e = 0; e < dynamics->equilibrium_count; e++) {
         double distance = 0;
         for (int i = 0; i < dynamics->states; i++)
-            distance += square((point[i] - dynamics->equilibria[e].point[i]) / self->widths[i]);
+            distance += square((self->point[i] - dynamics->equilibria[e].point[i]) /
+                               box_width(dynamics, i));
         wanted &= distance > square(SAME);
     }
     return wanted;
 }
 
 static int by_first_state(const void *a, const void *b) {
-    double x = ((const Local *)a)->point[0], y = ((const Local *)b)->point[0];
+    double x = ((const Linearisation *)a)->point[0], y = ((const Linearisation *)b)->point[0];
     return (x > y) - (x < y);
 }
 
-void find_equilibria(Arena *arena, const Field *field, Dynamics *dynamics) {
-    int n = dynamics->states;
-    Newton self = {field, dynamics, .jacobian = NEW(arena, double, n * field->program.inputs),
-                   .gram = NEW(arena, double, (n * n))};
+bool find_equilibria(Job *job, Field *field, Dynamics *dynamics) {
+    Arena *arena = &job->arena;
+    int n = dynamics->states, width = point_size(&field->model->system);
+    int searches = (int)clamp(MOST_WORK / pow(n, 3), FEWEST_SEARCHES, MOST_SEARCHES);
+    Newton self = {field,
+                   dynamics,
+                   job->monitor,
+                   CLONE(arena, double, dynamics->usual, width),
+                   CLONE(arena, double, dynamics->usual, width),
+                   NEW(arena, double, jacobian_size(field->model)),
+                   NEW(arena, double, (n * n)),
+                   NEW(arena, double, n)};
     Random random = {};
-    for (int i = 0; i < n; i++)
-        self.widths[i] = fmax(dynamics->box[i].high - dynamics->box[i].low, 1e-300);
-    for (int s = 0; s < SEARCHES && dynamics->equilibrium_count < MOST_EQUILIBRIA && !arena->failed;
+    for (int s = 0; s < searches && dynamics->equilibrium_count < MOST_EQUILIBRIA && !arena->failed;
          s++) {
-        Local *local = dynamics->equilibria + dynamics->equilibrium_count;
-        memcpy(local->point, dynamics->usual, sizeof local->point);
         for (int i = 0; s && i < n; i++)
-            local->point[i] = random_between(&random, dynamics->box[i].low, dynamics->box[i].high);
-        if (!converge(&self, local->point) || !is_new_and_within(&self, local->point)) continue;
+            self.point[i] = random_between(&random, dynamics->box[i].low, dynamics->box[i].high);
+        if (!converge(&self) || !is_new_and_within(&self)) continue;
         for (int i = 0; i < n; i++)
-            if (fabs(local->point[i]) < 10 * CONVERGED * self.widths[i]) local->point[i] = 0;
-        dynamics->equilibrium_count += linearise_at(arena, field, local);
+            if (fabs(self.point[i]) < 10 * CONVERGED * box_width(dynamics, i)) self.point[i] = 0;
+        dynamics->equilibrium_count +=
+            linearise_at(&dynamics->arena, field, self.point,
+                         dynamics->equilibria + dynamics->equilibrium_count);
     }
-    qsort(dynamics->equilibria, (size_t)dynamics->equilibrium_count, sizeof(Local), by_first_state);
+    qsort(dynamics->equilibria, (size_t)dynamics->equilibrium_count, sizeof(Linearisation),
+          by_first_state);
+    return arena_ok(arena, job->err) && monitor_check(job->monitor, job->err);
 }

@@ -1,172 +1,235 @@
+/* A run is cut into legs of a few steps, after each of which its directions are made orthonormal.
+ *
+ * To follow a direction that shrinks fast, steps must be short. So a round first follows all the
+ * directions, and then only the leading ones that are far slower, with steps to suit them. Each
+ * direction's rate of growth while it was followed stands for the whole round. */
 #include "analyze/dynamics.h"
 #include "base/random.h"
-#include "integrate/lane_sensitivity.h"
-#include "integrate/start.h"
+#include "integrate/rollout.h"
 
-/* The step times the field's fastest eigenvalue. */
-constexpr double STEP_SIZE = 0.3;
+#include <stdlib.h>
+#include <string.h>
+
 /* In widths of the box: how far apart the runs start, and how far one may stray. */
 constexpr double SCATTER = 0.05;
 constexpr double STRAY = 1000;
-/* In rows of frames, for each member: larger models get shorter runs. */
-constexpr double MOST_WORK = 1e8;
+constexpr double TOLERANCE = 1e-6;
+/* A direction is slow under this share of the fastest one's rate. */
+constexpr double SLOW = 0.02;
+/* A switch that shrinks a direction to this share has taken it away, as a slide or a bound does. */
+constexpr double COLLAPSED = 1e-9;
+/* At rest nothing else bounds a leg: in units of time or rows, and in legs of faster directions. */
+constexpr double LONGEST_LEG = 1e9;
+constexpr double LONGEST_SLOW_LEG = 1e5;
+/* Steps times the size of the field, for each run: larger models get shorter runs. */
+constexpr double MOST_WORK = 2e6;
+constexpr double MOST_STEPS = 8000;
+constexpr double FEWEST_STEPS = 1500;
 
-constexpr int LANES = ROW_BYTES / sizeof(double);
-constexpr int STEPS_PER_LEG = 10;
-constexpr int MOST_LEGS = 2000;
-constexpr int FEWEST_LEGS = 100;
-constexpr int SETTLING_ROUNDS = 2;
-constexpr int SETTLING_SHARE = 10;
+constexpr int RUNS = 5;
+constexpr int ROUNDS = 20;
+constexpr int SETTLING_ROUNDS = 4;
+constexpr int STEPS_PER_LEG = 4;
 
 typedef struct {
     Dynamics *dynamics;
-    Series series; /* one leg: rows 1 and 2, as `start` lines hold at row 0 */
-    Lanes batch;
-    Sensitivity sensitivity;
-    int n, all;     /* the states that move, and all of them */
-    double *states; /* (LANES, all) */
-    double *frames; /* (LANES, n, n): each run's directions, as rows */
-    double *logs;   /* (LANES, n): of their growth */
-    double *moved;  /* (n, n) */
-    bool lost[LANES];
+    Series series; /* runs start at its second row, as `start` lines hold at the first */
+    Rollout *rollout;
+    Random random;
+    int n, width;  /* the states, and the directions */
+    int alive;     /* the leading directions, which no switch has taken away */
+    double *frame; /* (width, n), in widths of the box */
+    double *start; /* (latents) */
+    Bounds *reach; /* (n): of the runs so far */
+    double steps_per_round, first_leg, longest_leg;
+    double legs[MOST_EXPONENTS + 1]; /* the last one's length, by the directions that it followed */
 } Runs;
 
-[[nodiscard]] static bool runs_init(Runs *self, Job *job, const Model *model, Dynamics *dynamics) {
+[[nodiscard]] static bool runs_init(Runs *self, Job *job, Dynamics *dynamics) {
     Arena *arena = &job->arena;
-    int n = dynamics->states, all = model->system.state_count;
-    Random random = {};
+    const Model *model = dynamics->fitted.model;
+    const System *system = &model->system;
+    int n = dynamics->states, width = exponent_count(dynamics), moved[MOST_EXPONENTS];
+    double unit = model_is_fitted(model) ? model->roles.step : 0.1;
     *self = (Runs){dynamics,
-                   {3, 1, .outputs = model->system.output_count,
-                    .inputs = model->system.input_count, .epoch = dynamics->usual[all]},
+                   {2, 1, .outputs = system->output_count, .inputs = system->input_count,
+                    .doses = system->dose_columns.count,
+                    .epoch = dynamics->usual[latent_count(system)]},
                    .n = n,
-                   .all = all,
-                   .states = NEW(arena, double, (LANES * all)),
-                   .frames = NEW(arena, double, (LANES * n * n)),
-                   .logs = NEW(arena, double, (LANES * n)),
-                   .moved = NEW(arena, double, (n * n))};
-    if (!series_allocate(arena, &self->series, job->err) ||
-        !lanes_init(&self->batch, arena, model, &self->series, model->kernels.f64, job->err) ||
-        !sensitivity_init(&self->sensitivity, &self->batch, 0, job->err))
-        return false;
-    self->batch.follow = sensitivity_follow;
-    self->batch.follower = &self->sensitivity;
+                   .width = width,
+                   .frame = NEW(arena, double, (width * n)),
+                   .start = CLONE(arena, double, dynamics->usual, latent_count(system)),
+                   .reach = CLONE(arena, Bounds, dynamics->box, n),
+                   .first_leg = 1e-6 * unit,
+                   .longest_leg = (system_uses_time(system) ? 10 : LONGEST_LEG) * unit};
+    if (!series_allocate(arena, &self->series, job->err)) return false;
+    self->series.runs[0] = (Run){.end = self->series.rows};
     for (size_t row = 0; row < self->series.rows; row++)
-        memcpy(input_at(&self->series, row), dynamics->usual + all + 1,
+        memcpy(input_at(&self->series, row), dynamics->usual + latent_count(system) + 1,
                self->series.inputs * sizeof(double));
-    for (int at = 0; at < LANES * n * n; at++)
-        self->frames[at] = random_normal(&random);
-    for (int lane = 0; lane < LANES; lane++)
-        for (int i = 0; i < all; i++) {
-            double usual = dynamics->usual[i],
-                   size = i >= n                   ? 0
-                          : model_is_fitted(model) ? dynamics->box[i].high - dynamics->box[i].low
-                                                   : fabs(usual);
-            self->states[lane * all + i] =
-                within_bounds(model->system.states[i].bounds, usual,
-                              usual + SCATTER * size * random_normal(&random));
-        }
-    return arena_ok(arena, job->err);
+    for (int d = 0; d < width; d++)
+        moved[d] = d;
+    self->rollout = rollout_new(arena, model, &self->series, 0, moved, width);
+    if (!arena_ok(arena, job->err)) return false;
+    self->rollout->monitor = job->monitor;
+    self->rollout->stepper.tolerance = TOLERANCE;
+    self->steps_per_round =
+        clamp(MOST_WORK / (system->graph.count + model->field_size), FEWEST_STEPS, MOST_STEPS) /
+        ROUNDS;
+    return true;
 }
 
-/* Moves a run's directions through the leg, and squares them up again by Gram and Schmidt. */
-static void turn_frame(Runs *self, int lane) {
-    int n = self->n;
-    double *frame = self->frames + lane * n * n;
-    for (int d = 0; d < n; d++) {
-        double *direction = self->moved + d * n;
-        for (int i = 0; i < n; i++) {
-            direction[i] = 0;
-            for (int k = 0; k < n; k++)
-                direction[i] +=
-                    lane_value(self->sensitivity.now + i * self->all + k, lane) * frame[d * n + k];
-        }
-        for (const double *earlier = self->moved; earlier != direction; earlier += n) {
-            double shared = dot(earlier, direction, (size_t)n);
-            for (int i = 0; i < n; i++)
-                direction[i] -= shared * earlier[i];
-        }
-        double length = fmax(sqrt(dot(direction, direction, (size_t)n)), 1e-100);
-        self->logs[lane * n + d] += log(length);
-        for (int i = 0; i < n; i++)
-            direction[i] /= length;
+/* Gram and Schmidt, for one direction. Returns the length that was left of it. */
+static double orthonormalise(Runs *self, int d) {
+    size_t n = (size_t)self->n;
+    double *direction = self->frame + d * n;
+    for (const double *earlier = self->frame; earlier != direction; earlier += n) {
+        double shared = dot(earlier, direction, n);
+        for (size_t i = 0; i < n; i++)
+            direction[i] -= shared * earlier[i];
     }
-    memcpy(frame, self->moved, sizeof *frame * n * n);
+    double length = fmax(sqrt(dot(direction, direction, n)), 1e-100);
+    for (size_t i = 0; i < n; i++)
+        direction[i] /= length;
+    return length;
 }
 
-static void run_leg(Runs *self, const double *theta, Bounds *reach) {
-    Span windows[LANES];
-    for (int lane = 0; lane < LANES; lane++)
-        windows[lane] = (Span){0, 1, 3};
-    lanes_begin(&self->batch, theta, windows, LANES, self->states);
-    lanes_next(&self->batch);
-    self->series.epoch += self->series.time[2];
-    for (int lane = 0; lane < LANES; lane++) {
-        for (int i = 0; i < self->n; i++) {
-            Bounds box = self->dynamics->box[i];
-            double x = self->states[lane * self->all + i] = lane_value(self->batch.state + i, lane);
-            self->lost[lane] |=
-                !(fabs(x - clamp(x, box.low, box.high)) <= STRAY * (box.high - box.low));
-            if (!self->lost[lane])
-                reach[i] = (Bounds){fmin(reach[i].low, x), fmax(reach[i].high, x)};
+/* The stepper judges stiffness by its last column, so the leading direction goes there. */
+static double *sensitivity(const Runs *self, int state, int d) {
+    return self->rollout->stepper.y + self->n + (state + 1) * self->width - 1 - d;
+}
+
+static bool stays_near(Runs *self) {
+    const double *x = self->rollout->stepper.y;
+    for (int i = 0; i < self->n; i++) {
+        Bounds box = self->dynamics->box[i];
+        if (!(fabs(x[i] - clamp(x[i], box.low, box.high)) <= STRAY * (box.high - box.low)))
+            return false;
+    }
+    for (int i = 0; i < self->n; i++)
+        self->reach[i] = (Bounds){fmin(self->reach[i].low, x[i]), fmax(self->reach[i].high, x[i])};
+    return true;
+}
+
+/* Adds the logarithms of the first `count` directions' growth to `logs`. */
+[[nodiscard]] static bool run_leg(Runs *self, int count, double *logs) {
+    Rollout *rollout = self->rollout;
+    double begin = rollout->stepper.time;
+    for (int i = 0; i < self->n; i++)
+        for (int d = 0; d < self->width; d++)
+            *sensitivity(self, i, d) =
+                d < count ? self->frame[d * self->n + i] * box_width(self->dynamics, i) : 0;
+    stepper_restart(&rollout->stepper);
+    rollout->until = begin + self->legs[count];
+    if (!rollout_to_time(rollout, rollout->until) || !stays_near(self)) return false;
+    for (int d = 0; d < min_int(count, self->alive); d++) {
+        for (int i = 0; i < self->n; i++)
+            self->frame[d * self->n + i] = *sensitivity(self, i, d) / box_width(self->dynamics, i);
+        double length = orthonormalise(self, d);
+        if (length < COLLAPSED && rollout->last_event >= begin) self->alive = d;
+        logs[d] += log(length);
+    }
+    return true;
+}
+
+/* Follows the first `count` directions for a round's steps. */
+[[nodiscard]] static bool follow(Runs *self, int count, double longest_leg, double *logs) {
+    Stepper *stepper = &self->rollout->stepper;
+    double last_step = self->rollout->steps + self->steps_per_round;
+    for (int d = 0; d < count; d++)
+        orthonormalise(self, d);
+    if (self->legs[count] == 0) self->legs[count] = STEPS_PER_LEG * stepper->wanted;
+    stepper->wanted = self->legs[count] / STEPS_PER_LEG;
+    for (int leg = 0;
+         self->rollout->steps < last_step && leg * STEPS_PER_LEG < self->steps_per_round; leg++) {
+        self->legs[count] = fmin(STEPS_PER_LEG * stepper->wanted, longest_leg);
+        if (!run_leg(self, count, logs)) return false;
+    }
+    return true;
+}
+
+/* Sets the directions' rates of growth. */
+[[nodiscard]] static bool run_round(Runs *self, double *rates) {
+    const Stepper *stepper = &self->rollout->stepper;
+    double begin = stepper->time, longest_leg = self->longest_leg, logs[MOST_EXPONENTS] = {};
+    for (int count = self->alive, slow;; count = slow) {
+        if (!follow(self, count, longest_leg, logs)) return false;
+        double fastest = 0;
+        for (int d = 0; d < min_int(count, self->alive); d++) {
+            rates[d] = logs[d] / (stepper->time - begin);
+            fastest = fmax(fastest, fabs(rates[d]));
         }
-        if (!self->lost[lane]) turn_frame(self, lane);
+        for (slow = 0; slow < min_int(count, self->alive) && fabs(rates[slow]) < SLOW * fastest;)
+            slow++;
+        if (!slow) return true;
+        longest_leg = fmin(longest_leg, LONGEST_SLOW_LEG * self->legs[count]);
     }
 }
 
-static void choose_step(Runs *self, Arena *arena, const Field *field) {
-    const Fitted *fitted = &self->dynamics->fitted;
-    double fastest = 0;
-    Local local;
-    memcpy(local.point, self->dynamics->usual, sizeof local.point);
-    for (int lane = 0; lane < LANES; lane++) {
-        memcpy(local.point, self->states + lane * self->all, self->all * sizeof(double));
-        bool finite = !self->lost[lane] && linearise_at(arena, field, &local);
-        for (int i = 0; finite && i < self->n; i++)
-            fastest = fmax(fastest, hypot(local.real[i], local.imaginary[i]));
+[[nodiscard]] static bool begin_run(Runs *self) {
+    const Dynamics *dynamics = self->dynamics;
+    const Model *model = dynamics->fitted.model;
+    for (int i = 0; i < self->n; i++) {
+        double usual = dynamics->usual[i],
+               size = model_is_fitted(model) ? box_width(dynamics, i) : fabs(usual);
+        self->start[i] = within_bounds(model->system.states[i].bounds, usual,
+                                       usual + SCATTER * size * random_normal(&self->random));
+        self->rollout->stepper.assumed[i] = box_width(dynamics, i);
     }
-    double longest =
-        model_is_fitted(fitted->model) ? STEPS_PER_LEG * fitted->member->facts->step : 1;
-    self->batch.longest_step = fastest > 0 && !system_uses_time(&fitted->model->system)
-                                  ? STEP_SIZE / fastest
-                                  : fmin(STEP_SIZE / fastest, longest / STEPS_PER_LEG);
-    if (model_is_fitted(fitted->model))
-        self->batch.longest_step = fmin(self->batch.longest_step, longest);
-    self->series.time[2] = STEPS_PER_LEG * self->batch.longest_step;
+    for (int at = 0; at < self->width * self->n; at++)
+        self->frame[at] = random_normal(&self->random);
+    fill(self->legs, COUNT_OF(self->legs), 0);
+    self->alive = self->width;
+    self->legs[self->width] = self->first_leg;
+    return rollout_begin(self->rollout, dynamics->fitted.member->theta, (Span){0, 1, 2}, 0,
+                         self->start, true);
 }
 
-/* The median over the runs, which may have found different attractors. */
-static void summarise(const Runs *self) {
-    for (int d = 0; d < self->n; d++) {
-        double rates[LANES];
-        size_t count = 0;
-        for (int lane = 0; lane < LANES; lane++)
-            if (!self->lost[lane])
-                rates[count++] = self->logs[lane * self->n + d] / self->dynamics->duration;
-        self->dynamics->exponents[d] = quantile(rates, count, 0.5);
+/* `results` gets the exponents, and then the time that they are averaged over. */
+[[nodiscard]] static bool run(Runs *self, double results[MOST_EXPONENTS + 1]) {
+    const Stepper *stepper = &self->rollout->stepper;
+    double sums[MOST_EXPONENTS] = {}, duration = 0;
+    if (!begin_run(self)) return false;
+    for (int round = -SETTLING_ROUNDS; round < ROUNDS; round++) {
+        double begin = stepper->time, rates[MOST_EXPONENTS] = {};
+        if (!run_round(self, rates)) return false;
+        if (round < 0) continue;
+        duration += stepper->time - begin;
+        for (int d = 0; d < self->alive; d++)
+            sums[d] += rates[d] * (stepper->time - begin);
     }
+    for (int d = 0; d < self->width; d++)
+        results[d] = d < self->alive ? sums[d] / duration : -INFINITY;
+    results[self->width] = duration;
+    return true;
 }
 
-bool find_exponents(Job *job, const Field *field, Dynamics *dynamics) {
-    Model model = *field->model;
+static int by_value(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+/* The runs may have found different attractors, so each result is their median: the middle one, as
+ * an exponent may be infinite. */
+bool find_exponents(Job *job, Dynamics *dynamics) {
     Runs self;
-    Bounds reach[MAX_STATES];
-    model.architecture.solver = SOLVER_RK4;
-    if (!runs_init(&self, job, &model, dynamics)) return false;
-    memcpy(reach, dynamics->box, sizeof reach);
-    int legs = (int)clamp(MOST_WORK / STEPS_PER_LEG / (self.batch.step.rows + model.field_size) /
-                              (self.all + 1),
-                          FEWEST_LEGS, MOST_LEGS);
-    for (int round = 0; round <= SETTLING_ROUNDS; round++) {
-        choose_step(&self, &job->arena, field);
-        fill(self.logs, (size_t)LANES * self.n, 0);
-        for (int leg = 0; leg < (round < SETTLING_ROUNDS ? legs / SETTLING_SHARE : legs); leg++) {
-            run_leg(&self, field->theta, reach);
-            if (!monitor_check(job->monitor, job->err)) return false;
-        }
+    double results[RUNS][MOST_EXPONENTS + 1], column[RUNS];
+    int count = 0;
+    if (!runs_init(&self, job, dynamics)) return false;
+    for (int r = 0; r < RUNS; r++) {
+        count += run(&self, results[count]);
+        dynamics->chatters |= self.rollout->status == ROLLOUT_CHATTERS;
+        if (!arena_ok(&job->arena, job->err) || !monitor_check(job->monitor, job->err))
+            return false;
     }
-    dynamics->duration = legs * self.series.time[2];
-    summarise(&self);
-    if (!model_is_fitted(&model) && !isnan(dynamics->exponents[0]))
-        memcpy(dynamics->box, reach, sizeof reach);
+    for (int d = 0; d <= self.width; d++) {
+        for (int r = 0; r < count; r++)
+            column[r] = results[r][d];
+        qsort(column, (size_t)count, sizeof *column, by_value);
+        *(d < self.width ? dynamics->exponents + d : &dynamics->duration) =
+            count ? column[count / 2] : NAN;
+    }
+    if (count && !model_is_fitted(dynamics->fitted.model))
+        memcpy(dynamics->box, self.reach, (size_t)self.n * sizeof *self.reach);
     return true;
 }

@@ -7,8 +7,7 @@
 struct odefit_field {
     Arena arena;
     Field field;
-    int moving;
-    double point[MAX_POINT_ROWS], *jacobian;
+    double *point, *jacobian;
 };
 
 odefit_status odefit_field_new(const odefit_model *model, const odefit_options *options,
@@ -19,8 +18,9 @@ odefit_status odefit_field_new(const odefit_model *model, const odefit_options *
     if (!choose_member(model, options, &fitted, error)) return error->status;
     odefit_field *self = calloc(1, sizeof *self);
     if (!self) return (void)fail_memory(error), error->status;
-    self->moving = moving_states(fitted.model);
-    self->jacobian = NEW(&self->arena, double, (self->moving * point_rows(fitted.model)));
+    size_t width = (size_t)point_size(&fitted.model->system);
+    self->point = NEW(&self->arena, double, width);
+    self->jacobian = NEW(&self->arena, double, field_value_count(fitted.model) * width);
     if (field_init(&self->field, &self->arena, fitted.model, fitted.member->theta, error))
         *field = self;
     else
@@ -34,8 +34,8 @@ void odefit_field_free(odefit_field *field) {
 }
 
 const char *odefit_field_state(const odefit_field *field, size_t index) {
-    return index < (size_t)field->moving ? field->field.model->system.states[index].name
-                                         : nullptr;
+    const System *system = &field->field.model->system;
+    return index < (size_t)system->state_count ? system->states[index].name : nullptr;
 }
 
 const char *odefit_field_input(const odefit_field *field, size_t index) {
@@ -43,28 +43,35 @@ const char *odefit_field_input(const odefit_field *field, size_t index) {
     return index < (size_t)system->input_count ? system->inputs[index].name : nullptr;
 }
 
-static uint64_t evaluate(odefit_field *field, double t, const double *states, const double *inputs,
-                         double *rates) {
+/* The equations see each state within its bounds, and no random effect. */
+static const System *set_point(odefit_field *field, double t, const double *states,
+                               const double *inputs) {
     const System *system = &field->field.model->system;
-    memcpy(field->point, states, field->moving * sizeof *states);
-    field->point[system->state_count] = t;
+    for (int i = 0; i < system->state_count; i++)
+        field->point[i] =
+            clamp(states[i], system->states[i].bounds.low, system->states[i].bounds.high);
+    field->point[latent_count(system)] = t;
     for (int i = 0; i < system->input_count; i++)
-        field->point[system->state_count + 1 + i] = inputs[i];
-    return field_bounded_rates(&field->field, field->point, rates, field->moving);
+        field->point[latent_count(system) + 1 + i] = inputs[i];
+    return system;
 }
 
 void odefit_field_rates(odefit_field *field, double t, const double *states, const double *inputs,
                         double *rates) {
-    evaluate(field, t, states, inputs, rates);
+    const System *system = set_point(field, t, states, inputs);
+    const double *values = field_evaluate(&field->field, field->point);
+    for (int i = 0; i < system->state_count; i++)
+        rates[i] =
+            rests_at_bound(system->states[i].bounds, field->point[i], values[i]) ? 0 : values[i];
 }
 
 void odefit_field_jacobian(odefit_field *field, double t, const double *states,
                            const double *inputs, double *jacobian) {
-    double rates[MAX_STATES];
-    uint64_t resting = evaluate(field, t, states, inputs, rates);
-    field_jacobian(&field->field, field->jacobian, field->moving);
-    for (int i = 0; i < field->moving; i++)
-        for (int k = 0; k < field->moving; k++)
-            *jacobian++ =
-                resting >> i & 1 ? 0 : field->jacobian[i * field->field.program.inputs + k];
+    const System *system = set_point(field, t, states, inputs);
+    const double *values = field_linearise(&field->field, field->point, field->jacobian);
+    for (int i = 0; i < system->state_count; i++) {
+        bool rests = rests_at_bound(system->states[i].bounds, field->point[i], values[i]);
+        for (int k = 0; k < system->state_count; k++)
+            *jacobian++ = rests ? 0 : field->jacobian[i * point_size(system) + k];
+    }
 }

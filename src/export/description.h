@@ -8,5 +8,5 @@ typedef struct {
     const char *constants; /* C */
 } Description;
 
-[[nodiscard]] bool fmu_describe(Arena *arena, Cast cast, const char *guid, Description *description,
-                                Error *err);
+[[nodiscard]] bool fmu_describe(Arena *arena, Bundle bundle, const char *guid, int switches,
+                                Description *description, Error *err);

@@ -1,11 +1,11 @@
 #include "export/export.h"
 
+#include "backend/c_syntax.h"
 #include "base/files.h"
 #include "export/fmu.h"
-#include "export/syntax.h"
-#include "commands/use.h"
 
 #include <ctype.h>
+#include <string.h>
 #include <sys/stat.h>
 
 static bool has_ending(const char *path, const char *ending) {
@@ -23,35 +23,46 @@ static const char *stem_of(Arena *arena, const char *path) {
     return text_copy(arena, path, strlen(path) - ending);
 }
 
-[[nodiscard]] static bool save_sources(Arena *arena, Cast cast, const char *stem, Error *err) {
+[[nodiscard]] static bool save_sources(Arena *arena, Bundle bundle, const char *stem, Error *err) {
     const char *header = text_format(arena, "%s.h", stem),
                *source = text_format(arena, "%s.c", stem);
     Sources sources;
     if (strpbrk(basename(header), "\"\\\r\n"))
         return fail(err, ODEFIT_BAD_USAGE, "%s: C cannot include a file of this name", header);
-    if (!sources_write(arena, cast, basename(header), &sources, err)) return false;
+    if (!sources_write(arena, bundle, basename(header), &sources, err)) return false;
     const FileOutput files[] = {{header, stream_put_text, sources.header},
                                 {source, stream_put_text, sources.source}};
     return file_check_output(header, nullptr, 0, err) &&
            file_check_output(source, nullptr, 0, err) && files_write(files, 2, err);
 }
 
-bool export_model(const Model *model, const Options *options, const char *path, Error *err) {
-    if (options->target == UNSET)
-        return fail(err, ODEFIT_BAD_USAGE, "export needs --to c or --to fmu");
+[[nodiscard]] static bool check_exportable(const System *system, Error *err) {
+    if (system->dose_count)
+        return fail(err, ODEFIT_BAD_USAGE,
+                    "'dose' cannot be exported: exported code has no table of doses. Export the "
+                    "equations without that line, and add each dose to '%s' between steps",
+                    system->states[system->doses->state].name);
+    return !system->steady ||
+           fail(err, ODEFIT_BAD_USAGE,
+                "'start steady' cannot be exported. Export the equations without that line, and "
+                "start from the equilibrium that analyze finds");
+}
+
+bool export_files(const Model *model, ExportSettings settings, const char *path, Error *err) {
     Arena arena = {};
     const char *stem = stem_of(&arena, path), *name = c_identifier(&arena, basename(stem));
-    int count = options->member == EVERY_MEMBER ? ensemble_size(model) : 1;
+    int count = settings.member ? 1 : ensemble_size(model);
     Fitted *members = NEW(&arena, Fitted, count);
-    Cast cast = {model, members, count,
-                 isalpha((unsigned char)*name) ? name : text_format(&arena, "model%s", name)};
-    bool ok = arena_ok(&arena, err) &&
-              (options->member == EVERY_MEMBER || choose_member(model, options, members, err));
-    for (int m = 0; ok && options->member == EVERY_MEMBER && m < count; m++)
-        members[m] = ensemble_member(model, m);
+    Bundle bundle = {model, members, count,
+                     isalpha((unsigned char)*name) ? name : text_format(&arena, "model%s", name)};
+    bool ok = arena_ok(&arena, err);
+    for (int m = 0; ok && m < count; m++) {
+        members[m] = settings.member ? *settings.member : ensemble_member(model, m);
+        ok = check_exportable(&members[m].model->system, err);
+    }
     if (strlen(stem) > strlen(path)) path = text_format(&arena, "%s.fmu", stem);
-    ok = ok && (options->target == TARGET_C ? save_sources(&arena, cast, stem, err)
-                                            : fmu_save(cast, path, err));
+    ok = ok &&
+         (settings.fmu ? fmu_save(bundle, path, err) : save_sources(&arena, bundle, stem, err));
     arena_free(&arena);
     return ok;
 }

@@ -1,7 +1,12 @@
-/* The `export` command's work: from options to files. */
+/* Members as files of C, or as an FMU. */
 #pragma once
 
-#include "commands/options.h"
+#include "model/model.h"
 
-[[nodiscard]] bool export_model(const Model *model, const Options *options, const char *path,
+typedef struct {
+    const Fitted *member; /* or nullptr for all of them */
+    bool fmu;
+} ExportSettings;
+
+[[nodiscard]] bool export_files(const Model *model, ExportSettings settings, const char *path,
                                 Error *err);

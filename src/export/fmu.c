@@ -1,9 +1,9 @@
 #include "export/fmu.h"
 
+#include "backend/c_syntax.h"
 #include "base/files.h"
 #include "base/random.h"
 #include "export/description.h"
-#include "export/syntax.h"
 #include "export/templates.h"
 
 #include <errno.h>
@@ -11,6 +11,7 @@
 #include <minizip/zip.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,25 +29,26 @@ typedef struct {
     const char *path;
 } Part;
 
-[[nodiscard]] static bool describe_parts(Arena *arena, Cast cast, Part parts[PARTS], Error *err) {
-    const char *header = text_format(arena, "%s.h", cast.name);
+[[nodiscard]] static bool describe_parts(Arena *arena, Bundle bundle, Part parts[PARTS],
+                                         Error *err) {
+    const char *header = text_format(arena, "%s.h", bundle.name);
     Text wrapper = {.arena = arena}, types = {.arena = arena};
     Sources sources;
     Description description;
-    if (!sources_write(arena, cast, header, &sources, err)) return false;
+    if (!sources_write(arena, bundle, header, &sources, err)) return false;
     const char *guid = text_format(arena, "{%016" PRIx64 "}",
                                    hash_bytes(0, sources.source, strlen(sources.source)));
-    if (!fmu_describe(arena, cast, guid, &description, err)) return false;
-    c_add_template(&wrapper, FMU_SOURCE, cast.name, description.constants);
-    c_add_template(&types, FMI_HEADER, cast.name, "");
+    if (!fmu_describe(arena, bundle, guid, sources.switches, &description, err)) return false;
+    c_add_template(&wrapper, FMU_SOURCE, bundle.name, description.constants);
+    c_add_template(&types, FMI_HEADER, bundle.name, "");
     parts[HEADER] = (Part){header, "sources/", .text = sources.header};
     parts[SOURCE] =
-        (Part){text_format(arena, "%s.c", cast.name), "sources/", .text = sources.source};
-    parts[WRAPPER] = (Part){text_format(arena, "%s_fmu.c", cast.name), "sources/",
+        (Part){text_format(arena, "%s.c", bundle.name), "sources/", .text = sources.source};
+    parts[WRAPPER] = (Part){text_format(arena, "%s_fmu.c", bundle.name), "sources/",
                             .text = text_string(&wrapper)};
     parts[TYPES] = (Part){"fmi2Functions.h", .text = text_string(&types)};
     parts[XML] = (Part){"modelDescription.xml", "", .text = description.xml};
-    parts[BINARY] = (Part){text_format(arena, "%s.so", cast.name), .folder = "binaries/linux64/"};
+    parts[BINARY] = (Part){text_format(arena, "%s.so", bundle.name), .folder = "binaries/linux64/"};
     parts[LOG] = (Part){.name = "compiler.log"};
     parts[ARCHIVE] = (Part){.name = "archive.zip"};
     return arena_ok(arena, err);
@@ -122,14 +124,14 @@ typedef struct {
     return ok;
 }
 
-bool fmu_save(Cast cast, const char *path, Error *err) {
+bool fmu_save(Bundle bundle, const char *path, Error *err) {
     Arena arena = {};
     Text directory = {.arena = &arena};
     Part parts[PARTS];
     Bytes fmu;
     const char *temporary = getenv("TMPDIR");
     text_add(&directory, "%s/odefit-XXXXXX", temporary && *temporary ? temporary : "/tmp");
-    bool ok = describe_parts(&arena, cast, parts, err) &&
+    bool ok = describe_parts(&arena, bundle, parts, err) &&
               build_in(&arena, directory.bytes, parts, &fmu, err) &&
               file_write(path, write_bytes, &fmu, err);
     arena_free(&arena);

@@ -3,4 +3,4 @@
 
 #include "export/source.h"
 
-[[nodiscard]] bool fmu_save(Cast cast, const char *path, Error *err);
+[[nodiscard]] bool fmu_save(Bundle bundle, const char *path, Error *err);

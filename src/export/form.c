@@ -1,186 +1,265 @@
 #include "export/form.h"
 
-#include "export/formulas.h"
-#include "export/syntax.h"
+#include "backend/c_syntax.h"
+#include "backend/emit_c.h"
+#include "export/encoder.h"
+#include "graph/derivative.h"
 #include "infer/predict.h"
 #include "integrate/start.h"
+#include "language/print.h"
+#include "system/expand.h"
 
-static void write_layer(Text *text, const Network *network, int l) {
-    const Layer *layer = network->layers + l;
-    int hidden = layer->inputs - layer->joined_count;
-    bool last = l + 1 == network->layer_count;
-    if (layer->joined_count) {
-        text_add(text, "    static const int joined%d[] = {", l);
-        for (int i = 0; i < layer->joined_count; i++)
-            text_add(text, "%s%d", !i ? "" : i % 20 ? ", " : ",\n        ", layer->joined[i]);
-        text_add(text,
-                 "};\n    for (int i = 0; i < %d; i++) {\n"
-                 "        x%d[%d + i] = z[joined%d[i]];\n"
-                 "        dx%d[%d + i] = dz[joined%d[i]];\n    }\n",
-                 layer->joined_count, l, hidden, l, l, hidden, l);
+typedef struct {
+    Text *text;
+    const Model *model;
+    Arena *arena;
+    System system;
+    Graph graph;
+    Expansion expansion;
+    Emitter emitter;
+    int variables;     /* so far; the first are the point */
+    Assignment *queue; /* of the function that is being written */
+    int queued;
+} FormWriter;
+
+/* The next `count` variables, as the entries of an array. nullptr if memory ran out. */
+static int *add_array(FormWriter *self, const char *array, int count) {
+    int *nodes = NEW(self->arena, int, count);
+    for (int i = 0; nodes && i < count; i++) {
+        nodes[i] = graph_leaf(&self->graph, OP_VARIABLE, self->variables++);
+        emit_source(&self->emitter, nodes[i], text_format(self->arena, "%s[%d]", array, i));
     }
-    text_add(
-        text, "    layer(w + %d, %d, %d, %s, x%d, d_in ? dx%d : NULL, ", layer->weights,
-        layer->inputs, layer->outputs,
-        last ? "LINEAR"
-             : upper_case(text->arena, word_at(ACTIVATION_NAMES, (int)network->activation).text),
-        l, l);
-    if (last)
-        text_add(text, "out, d_out);\n");
-    else
-        text_add(text, "x%d, dx%d);\n", l + 1, l + 1);
+    return nodes;
 }
 
-/* `units` are those of the features, and then of the outputs. */
-static void write_network(Text *text, const Network *network, const Affine *units,
-                          const char *name) {
-    int features = network->features;
-    text_add(text,
-             "static void %s(const double *w, const double *in, const double *d_in, double *out, "
-             "double *d_out) {\n"
-             "    static const double units[][2] = { /* shift and scale */",
-             name);
-    for (int i = 0; i < features + network->outputs; i++)
-        text_add(text, "\n        {%s, %s},", c_number(units[i].shift).text,
-                 c_number(units[i].scale).text);
-    text_add(text, "\n    };\n    double z[%d], dz[%d];\n", features + 1, features + 1);
-    for (int l = 0; l < network->layer_count; l++)
-        text_add(text, "    double x%d[%d], dx%d[%d];\n", l, max_int(network->layers[l].inputs, 1),
-                 l, max_int(network->layers[l].inputs, 1));
-    text_add(text,
-             "    for (int i = 0; i < %d; i++) {\n"
-             "        z[i] = (in[i] - units[i][0]) * (1 / units[i][1]);\n"
-             "        dz[i] = d_in ? d_in[i] / units[i][1] : 0;\n    }\n",
-             features);
-    for (int l = 0; l < network->layer_count; l++)
-        write_layer(text, network, l);
-    text_add(text,
-             "    for (int o = 0; o < %d; o++) {\n"
-             "        out[o] = units[%d + o][0] + units[%d + o][1] * out[o];\n"
-             "        d_out[o] *= units[%d + o][1];\n    }\n}\n\n",
-             network->outputs, features, features, features);
-}
-
-static void write_encoder_network(Text *text, const Model *model, const char *name) {
-    const System *system = &model->system;
-    Affine *units = NEW(text->arena, Affine, model->encoder.features + model->encoder.outputs),
-           *unit = units;
-    if (!units) return;
-    for (int k = 0; k < model->architecture.encoder_rows; k++) {
-        for (int j = 0; j < system->output_count; j++)
-            if (model_encoder_reads(model, j)) *unit++ = model->scaling.outputs[j];
-        for (int i = 0; i < system->input_count; i++)
-            *unit++ = model->scaling.inputs[i];
-    }
-    for (int i = 0; i < system->state_count; i++) {
-        Affine own = model->scaling.states[i];
-        if (model_encodes(model, i))
-            *unit++ = (Affine){system->states[i].output == NONE ? own.shift : 0, own.scale};
-    }
-    write_network(text, &model->encoder, units, text_format(text->arena, "%s_encoder", name));
-}
-
-static void write_encoder(Text *text, const Model *model, const char *name) {
-    const System *system = &model->system;
-    write_encoder_network(text, model, name);
-    text_add(text,
-             "static void %s_encode(const Member *m, const Samples *s, double *x) {\n"
-             "    double in[%d], out[%d], d_out[%d], *next = in;\n"
-             "    for (int k = 0, row = 0; k < %d; k++) {\n"
-             "        const double time = s->t[0] + (k + 1e-6) * %s;\n"
-             "        while (row + 1 < s->rows && s->t[row + 1] <= time)\n            row++;\n",
-             name, model->encoder.features, model->encoder.outputs, model->encoder.outputs,
-             model->architecture.encoder_rows, c_number(model->architecture.encoder_step).text);
-    for (int j = 0; j < system->output_count; j++)
-        if (model_encoder_reads(model, j))
-            text_add(text, "        *next++ = column_at(s, %d, time, %s);\n", j,
-                     c_number(model->scaling.outputs[j].shift).text);
-    for (int i = 0; i < system->input_count; i++)
-        text_add(text, "        *next++ = s->u[row * %d + %d];\n", system->input_count, i);
-    text_add(text, "    }\n    %s_encoder(m->weights, in, NULL, out, d_out);\n    (void)x;\n",
-             name);
-    for (int i = 0, o = 0; i < system->state_count; o += model_encodes(model, i++)) {
-        int column = system->states[i].output;
-        if (!model_encodes(model, i) || (column != NONE && !model_encoder_reads(model, column)))
-            continue;
-        text_add(text, "    x[%d] = within(%sout[%d], %s, %s);\n", i,
-                 column == NONE ? "" : text_format(text->arena, "x[%d] + ", i), o,
-                 c_number(system->states[i].bounds.low).text, c_number(system->states[i].bounds.high).text);
-    }
-    text_add(text, "}\n\n");
-}
-
-static void write_field_and_tangent(Scope scope) {
-    const System *system = &scope.model->system;
-    Arena *arena = scope.text->arena;
-    Assignment assignments[2 * MAX_STATES];
-    int count = 0;
+/* A `per run` param is calculated from theta and its random effect. The others are read. */
+static void add_variables(FormWriter *self) {
+    const System *system = &self->system;
+    const int *x = add_array(self, "x", latent_count(system));
+    emit_source(&self->emitter, graph_leaf(&self->graph, OP_VARIABLE, self->variables++), "t");
+    const int *u = add_array(self, "u", system->input_count);
+    int *params = add_array(self, "m->params", system->param_count);
+    if (self->arena->failed) return;
+    self->expansion.params = params;
     for (int i = 0; i < system->state_count; i++)
-        assignments[count++] = (Assignment){system->states[i].rate, text_format(arena, "dx[%d]", i)};
-    for (int j = 0; j < system->output_count; j++)
-        assignments[count++] = (Assignment){system->outputs[j].value, text_format(arena, "y[%d]", j)};
-    text_add(scope.text,
-             "static void %s_field(const Member *m, double t, const double *x, const double *u,\n"
-             "                        double *dx, double *y) {\n"
-             "    (void)m, (void)t, (void)x, (void)u, (void)y;\n",
-             scope.form);
-    write_values(scope, assignments, count);
-    text_add(
-        scope.text,
-        "}\n\nstatic void %s_tangent(const Member *m, double t, const double *x, const double *u,\n"
-        "                          const double *along, double *dx) {\n"
-        "    (void)m, (void)t, (void)x, (void)u, (void)along;\n",
-        scope.form);
-    write_changes(scope, assignments, system->state_count);
-    text_add(scope.text, "}\n\n");
-}
-
-/* Each line sees the states that those before it have set. */
-static void write_start_lines(Scope scope) {
-    const System *system = &scope.model->system;
-    text_add(scope.text,
-             "static void %s_begin(const Member *m, double t, double *x, const double *u) {\n"
-             "    (void)m, (void)t, (void)x, (void)u;\n",
-             scope.form);
-    scope.indent = "        ";
-    for (int i = 0; i < system->state_count; i++) {
-        if (system->states[i].start == NO_NODE) continue;
-        text_add(scope.text, "    {\n");
-        write_values(scope, &(Assignment){system->states[i].start, "const double start"}, 1);
-        text_add(scope.text, "        x[%d] = within(start, %s, %s);\n    }\n", i,
-                 c_number(system->states[i].bounds.low).text, c_number(system->states[i].bounds.high).text);
-    }
-    text_add(scope.text, "}\n\n");
-}
-
-/* A `let` that nothing reads may hold a net that nothing calls. */
-static void write_networks(Text *text, const Model *model, const char *name, const char *callers) {
-    const Affine *units = model->scaling.nets;
-    for (int n = 0; n < model->system.net_count; n++) {
-        const char *function = text_format(text->arena, "%s_net%d", name, n + 1);
-        if (strstr(callers, text_format(text->arena, " %s(", function)))
-            write_network(text, model->networks + n, units, function);
-        units += model->networks[n].features + model->networks[n].outputs;
+        emit_name(&self->emitter, x[i], 'x', i, system->states[i].name);
+    for (int i = 0; i < system->input_count; i++)
+        emit_name(&self->emitter, u[i], 'u', i, system->inputs[i].name);
+    for (int p = 0; p < system->param_count; p++) {
+        if (system->params[p].effect != NONE) params[p] = NO_NODE;
+        emit_name(&self->emitter, expand_param(&self->expansion, p), 'p', p,
+                  system->params[p].name);
     }
 }
 
-void write_form(Text *text, const Model *model, const char *name) {
-    const System *system = &model->system;
-    Text functions = {.arena = text->arena};
-    bool encodes = model->architecture.encoder_rows;
-    write_field_and_tangent((Scope){&functions, model, name, "    "});
-    write_start_lines((Scope){&functions, model, name, "    "});
-    text_add(text, "/* The equations:\n *   %s\n */\n\n", c_comment(text->arena, model->text));
-    write_networks(text, model, name, text_string(&functions));
-    text_add(text, "%s", text_string(&functions));
-    if (encodes) write_encoder(text, model, name);
-    text_add(text, "static const State %s_about[] = {\n", name);
-    for (const State *state = system->states; state != system->states + system->state_count; state++)
-        text_add(text, "    {%s, %s, %d, %d, %g},\n", c_number(state->bounds.low).text,
-                 c_number(state->bounds.high).text, state->output,
-                 velocity_column(model, (int)(state - system->states)), start_looseness(state));
-    text_add(text,
-             "};\nstatic const Form %s = {%d, %s_about, %s_field, %s_tangent, %s_begin, %s%s};\n\n",
-             name, system->state_count, name, name, name, name, encodes ? name : "NULL",
-             encodes ? "_encode" : "");
+/* From here on, the switches are held in `modes`; or with nullptr, they jump freely. */
+static void hold_switches(FormWriter *self, const int *modes) {
+    self->expansion.modes = modes;
+    expansion_restart(&self->expansion);
+    for (int d = 0; d < self->system.definition_count; d++) {
+        const Definition *definition = self->system.definitions + d;
+        int node = expand(&self->expansion, definition->value);
+        if (node_at(&self->graph, node)->op > OP_THETA)
+            emit_name(&self->emitter, node, 'l', d, definition->name);
+    }
+}
+
+static void assign(FormWriter *self, const char *array, int index, int node) {
+    (void)PUSH(self->arena, self->queue, self->queued,
+               (Assignment){text_format(self->arena, "%s[%d]", array, index), node});
+}
+
+static void write_queue(FormWriter *self, const char *indent) {
+    emit_assignments(&self->emitter, self->text, indent, self->queue, self->queued);
+    self->queued = 0;
+}
+
+/* Every function takes a member and a point, and then the `parameters`, which it may not all use.
+ */
+static void open_function(FormWriter *self, const char *name, const char *parameters,
+                          const char *unused) {
+    text_add(self->text,
+             "static void %s_%s(const Member *m, double t, const double *x, const double *u,\n"
+             "        %s) {\n    (void)m, (void)t, (void)x, (void)u, %s;\n",
+             self->emitter.prefix, name, parameters, unused);
+}
+
+static void close_function(FormWriter *self) {
+    write_queue(self, "    ");
+    text_add(self->text, "}\n\n");
+}
+
+static int rate_of(FormWriter *self, int latent) {
+    return latent < self->system.state_count
+               ? expand(&self->expansion, self->system.states[latent].rate)
+               : ZERO;
+}
+
+static void write_field(FormWriter *self) {
+    open_function(self, "field", "double *dx, double *y", "(void)y");
+    for (int i = 0; i < latent_count(&self->system); i++)
+        assign(self, "dx", i, rate_of(self, i));
+    for (int j = 0; j < self->system.output_count; j++)
+        assign(self, "y", j, expand(&self->expansion, self->system.outputs[j].value));
+    close_function(self);
+}
+
+static void write_jacobian(FormWriter *self) {
+    int n = self->system.state_count, *rates = NEW(self->arena, int, n);
+    if (!rates) return;
+    for (int i = 0; i < n; i++)
+        rates[i] = rate_of(self, i);
+    SparseJacobian jacobian =
+        graph_jacobian(&self->graph, rates, n, latent_count(&self->system), false);
+    open_function(self, "jacobian", "double *jacobian", "(void)jacobian");
+    for (int i = 0; i < n && !self->arena->failed; i++)
+        for (int e = jacobian.first[i]; e < jacobian.first[i + 1]; e++)
+            (void)PUSH(
+                self->arena, self->queue, self->queued,
+                (Assignment){text_format(self->arena, "jacobian[%dL * ROW + %d]", i,
+                                         node_at(&self->graph, jacobian.at[e].source)->index),
+                             jacobian.at[e].slope});
+    close_function(self);
+}
+
+static void write_resets(FormWriter *self) {
+    open_function(self, "reset", "int event, double *next", "(void)event, (void)next");
+    for (int e = 0; e < self->system.event_count; e++) {
+        const Event *event = self->system.events + e;
+        text_add(self->text, "    if (event == %d) {\n", e);
+        for (int i = 0; i < event->reset_count; i++)
+            assign(self, "next", event->resets[i].state,
+                   expand(&self->expansion, event->resets[i].value));
+        write_queue(self, "        ");
+        text_add(self->text, "    }\n");
+    }
+    close_function(self);
+}
+
+static void write_flow(FormWriter *self) {
+    const System *system = &self->system;
+    open_function(self, "flow", "const double *modes, double *dx, double *guards, double *truths",
+                  "(void)modes, (void)guards, (void)truths");
+    for (int i = 0; i < latent_count(system); i++)
+        assign(self, "dx", i, rate_of(self, i));
+    for (int k = 0; k < system->switch_count; k++) {
+        expand(&self->expansion, system->switches[k]);
+        assign(self, "guards", k, self->expansion.guards[k].argument);
+    }
+    for (int e = 0; e < system->event_count; e++)
+        assign(self, "truths", e, expand(&self->expansion, system->events[e].condition));
+    close_function(self);
+}
+
+static void write_speeds(FormWriter *self) {
+    int size = point_size(&self->system);
+    const int *velocities = add_array(self, "velocity", size);
+    open_function(self, "speeds", "const double *modes, const double *velocity, double *speeds",
+                  "(void)modes, (void)velocity, (void)speeds");
+    for (int k = 0; velocities && k < self->system.switch_count; k++)
+        assign(self, "speeds", k,
+               graph_velocity(&self->graph, self->expansion.guards[k].argument, velocities, size));
+    close_function(self);
+}
+
+/* This moves the expansion's point, so it comes last. */
+static void write_starts(FormWriter *self) {
+    open_function(self, "begin", "double *next", "(void)next");
+    expand_starts(&self->expansion, NO_NODE);
+    for (int i = 0; i < self->system.state_count; i++)
+        if (self->system.states[i].start != NO_NODE)
+            assign(self, "next", i, self->expansion.point[i]);
+    close_function(self);
+}
+
+/* The system's switches, and then the bounds. Returns their number. */
+static int write_switches(FormWriter *self) {
+    static const char *const KINDS[] = {
+        [OP_SIGN] = "SIGN", [OP_FLOOR] = "FLOOR", [OP_STEP] = "STEP", [OP_POSITIVE] = "POSITIVE"};
+    const System *system = &self->system;
+    int count = system->switch_count;
+    text_add(self->text, "static const Switch %s_switches[] = {\n", self->emitter.prefix);
+    for (int k = 0; k < system->switch_count && !self->arena->failed; k++)
+        text_add(self->text, "    {%s, -1, 0, 0}, /* %s */\n", KINDS[self->expansion.guards[k].op],
+                 c_comment(self->arena, expression_text(self->arena, system, system->switches[k])));
+    for (int i = 0; i < system->state_count; i++)
+        for (int side = 1; side >= -1; side -= 2) {
+            double bound = side > 0 ? system->states[i].bounds.low : system->states[i].bounds.high;
+            if (isinf(bound)) continue;
+            text_add(self->text, "    {STEP, %d, %s, %d},\n", i, c_number(bound).text, side);
+            count++;
+        }
+    text_add(self->text, "    {STEP, -1, 0, 0} /* as C has no empty arrays */\n};\n");
+    return count;
+}
+
+static int write_structure(FormWriter *self, bool switched) {
+    const System *system = &self->system;
+    const char *name = self->emitter.prefix;
+    int switches = write_switches(self);
+    text_add(self->text, "static const State %s_states[] = {\n", name);
+    for (int i = 0; i < latent_count(system); i++)
+        text_add(self->text, "    {%s, %s, %d, %d, %g},\n",
+                 c_number(latent_bounds(system, i).low).text,
+                 c_number(latent_bounds(system, i).high).text, latent_output(system, i),
+                 velocity_column(self->model, i), start_looseness(system, i));
+    text_add(self->text,
+             "};\nstatic const Form %s = {\n    .count = %d, .switch_count = %d, .event_count = "
+             "%d, .start_time = %s",
+             name, latent_count(system), switches, system->event_count,
+             c_number(system->start_time).text);
+    const struct {
+        const char *name;
+        bool present;
+    } parts[] = {{"states", true},
+                 {"switches", true},
+                 {"field", true},
+                 {"jacobian", true},
+                 {"begin", true},
+                 {"flow", switched},
+                 {"speeds", switched},
+                 {"reset", switched},
+                 {"encode", self->model->architecture.encoder_rows}};
+    for (int i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].present)
+            text_add(self->text, ",\n    .%s = %s_%s", parts[i].name, name, parts[i].name);
+    text_add(self->text, "};\n\n");
+    return switches;
+}
+
+/* A caller may move any input within a step, so a switch on a held one is sought too. */
+static bool copy_system(FormWriter *self) {
+    self->system = system_draft(self->arena, &self->model->system);
+    for (int i = 0; !self->arena->failed && i < self->system.input_count; i++)
+        self->system.inputs[i].interpolation = INPUT_SMOOTH;
+    self->arena->failed |= !system_complete(&self->system, &(Error){});
+    return !self->arena->failed;
+}
+
+int write_form(Text *text, CLibrary *library, const Model *model, const char *name) {
+    FormWriter self = {text, model, text->arena, .graph = graph_new(text->arena)};
+    Text equations = {.arena = self.arena};
+    if (!copy_system(&self)) return 0;
+    bool switched = self.system.switch_count || self.system.event_count;
+    self.expansion = expansion_new(&self.graph, &self.system, model->params_at);
+    self.emitter = (Emitter){&self.graph, model->networks, name, "m->weights", .library = library};
+    add_variables(&self);
+    const int *modes = add_array(&self, "modes", self.system.switch_count);
+    if (self.arena->failed) return 0;
+    print_system(&equations, &model->system, nullptr);
+    text_add(text, "/* The equations:\n *   %s\n */\n\n",
+             c_comment(self.arena, text_string(&equations)));
+    hold_switches(&self, nullptr);
+    write_field(&self);
+    write_jacobian(&self);
+    if (switched) {
+        write_resets(&self);
+        hold_switches(&self, modes);
+        write_flow(&self);
+        write_speeds(&self);
+        hold_switches(&self, nullptr);
+    }
+    write_starts(&self);
+    if (model->architecture.encoder_rows) write_encoder(text, library, model, name);
+    return write_structure(&self, switched);
 }

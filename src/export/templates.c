@@ -1,15 +1,18 @@
 #include "export/templates.h"
 
+#include "backend/c_syntax.h"
+
+#include <string.h>
+
 const char MODEL_SOURCE[] = {
-#embed "templates/model.c.in"
-    , 0};
+#embed "templates/model.c.in" suffix(, )
+#embed "templates/switches.c.in" suffix(, )
+#embed "templates/step.c.in" suffix(, )
+#embed "templates/start.c.in" suffix(, )
+    0};
 
 const char MODEL_HEADER[] = {
 #embed "templates/model.h.in"
-    , 0};
-
-const char LAYER_SOURCE[] = {
-#embed "templates/layer.c.in"
     , 0};
 
 const char FMU_SOURCE[] = {
@@ -19,3 +22,21 @@ const char FMU_SOURCE[] = {
 const char FMI_HEADER[] = {
 #embed "templates/fmi2Functions.h.in"
     , 0};
+
+void c_add_template(Text *text, const char *template, const char *prefix, const char *filling) {
+    const char *upper = upper_case(text->arena, prefix);
+    for (const char *at = template; *at;) {
+        bool lower = !strncmp(at, "model_", 6);
+        int plain = 1 + (int)strcspn(at + 1, "mM@");
+        if (*at == '@') {
+            text_add(text, "%s", filling);
+            at = strchr(at, '\n');
+        } else if (lower || !strncmp(at, "MODEL_", 6)) {
+            text_add(text, "%s_", lower ? prefix : upper);
+            at += 6;
+        } else {
+            text_add(text, "%.*s", plain, at);
+            at += plain;
+        }
+    }
+}

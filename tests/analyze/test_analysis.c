@@ -1,4 +1,4 @@
-#include "analyze/analysis.h"
+#include "commands/analyze.h"
 #include "model/file.h"
 
 #include "fixtures.h"
@@ -22,7 +22,7 @@ TEST(a_model_of_lorenz_data_has_its_wings_and_its_exponents) {
     Analysis analysis = analysis_of(fit_of(csv, nullptr, "effort quick"), "");
     assert_int_equal(analysis.chosen->equilibrium_count, 2);
     for (int e = 0; e < 2; e++) {
-        const Place *wing = analysis.equilibria + e;
+        const OperatingPoint *wing = analysis.equilibria + e;
         assert_close(wing->point[0].value, (2 * e - 1) * sqrt(72), 1e-4);
         assert_close(wing->point[2].value, 27, 1e-4);
         assert_close(wing->real[0].value, 0.093956, 1e-4);

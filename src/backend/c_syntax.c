@@ -1,4 +1,4 @@
-#include "export/syntax.h"
+#include "backend/c_syntax.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -69,22 +69,4 @@ const char *upper_case(Arena *arena, const char *text) {
     for (; *text; text++)
         text_add(&upper, "%c", toupper((unsigned char)*text));
     return text_string(&upper);
-}
-
-void c_add_template(Text *text, const char *template, const char *prefix, const char *filling) {
-    const char *upper = upper_case(text->arena, prefix);
-    for (const char *at = template; *at;) {
-        bool lower = !strncmp(at, "model_", 6);
-        int plain = 1 + (int)strcspn(at + 1, "mM@");
-        if (*at == '@') {
-            text_add(text, "%s", filling);
-            at = strchr(at, '\n');
-        } else if (lower || !strncmp(at, "MODEL_", 6)) {
-            text_add(text, "%s_", lower ? prefix : upper);
-            at += 6;
-        } else {
-            text_add(text, "%.*s", plain, at);
-            at += plain;
-        }
-    }
 }

@@ -15,8 +15,4 @@ Phrase c_number(double value);
 /* "{1.0, 2.0}", in lines; "{0}" for none. */
 void c_add_numbers(Text *text, const double *values, size_t count);
 
-/* Adds a template. "model_" and "MODEL_" become the prefix, and the line that is
- * @WORD@, if there is one, becomes `filling`. */
-void c_add_template(Text *text, const char *template, const char *prefix, const char *filling);
-
 const char *upper_case(Arena *arena, const char *text);

@@ -1,0 +1,14 @@
+#include "commands/export.h"
+
+#include "commands/use.h"
+#include "export/export.h"
+
+bool export_model(const Model *model, const Options *options, const char *path, Error *err) {
+    Fitted fitted;
+    ExportSettings settings = {options->member == EVERY_MEMBER ? nullptr : &fitted,
+                               options->target == TARGET_FMU};
+    if (options->target == UNSET)
+        return fail(err, ODEFIT_BAD_USAGE, "export needs --to c or --to fmu");
+    return (!settings.member || choose_member(model, options, &fitted, err)) &&
+           export_files(model, settings, path, err);
+}
