@@ -89,8 +89,33 @@ Model *keep(Model *model) {
     return model;
 }
 
+bool try_system(const char *equations, System *system) {
+    return system_parse(&arena, &(Source){"test.ode", equations, ""}, 1, (Declarations){}, system,
+                        &err);
+}
+
+System system_of(const char *equations) {
+    System system;
+    assert_ok(try_system(equations, &system));
+    return system;
+}
+
 Model *model_of(const char *equations, Architecture architecture) {
-    return keep(model_new(&(Source){"test.ode", equations}, 1, architecture, LAYER_DIRECT, &err));
+    System system = system_of(equations);
+    return keep(model_new(&system, architecture, LAYER_DIRECT, &err));
+}
+
+Series *series_of(const Model *model, double first, double step, size_t rows) {
+    Series *series = NEW(&arena, Series, 1);
+    *series = (Series){.rows = rows,
+                       .run_count = 1,
+                       .inputs = model->system.input_count,
+                       .doses = model->system.dose_columns.count};
+    assert_ok(series_allocate(&arena, series, &err));
+    series->runs[0] = (Run){0, rows, ""};
+    for (size_t row = 0; row < rows; row++)
+        series->time[row] = first + step * (double)row;
+    return series;
 }
 
 Model *fit_of(const char *csv, const char *equations, const char *settings) {
@@ -108,27 +133,31 @@ const Result *simulation_of(const char *equations, const char *settings) {
     Options options = options_of(settings);
     err.status = ODEFIT_OK;
     return keep_result(
-        simulation_result(keep(model_from_equations((Source){"test.ode", equations}, &err)),
+        simulation_result(keep(model_from_equations((Source){"test.ode", equations, ""}, &err)),
                           (Tables){}, &options, &err));
 }
 
-static DataForecast predicted_of(const Model *model, const char *csv, const char *settings) {
+static DataForecast forecast_data(const Model *model, const char *csv, const char *settings) {
     Options options = options_of(settings);
-    DataForecast predicted;
+    DataForecast forecast;
     assert_ok(predicted_make(&arena, model, tables_of(csv), &options,
-                           (size_t)max_int(options.settings.warmup, 0), &predicted, &err));
-    return predicted;
+                             (size_t)max_int(options.settings.warmup, 0), &forecast, &err));
+    return forecast;
 }
 
 const Result *forecast_of(const Model *model, const char *csv, const char *settings) {
-    DataForecast predicted = predicted_of(model, csv, settings);
-    return keep_result(forecast_result(model, &predicted, &err));
+    DataForecast forecast = forecast_data(model, csv, settings);
+    return keep_result(forecast_result(model, &forecast, &err));
 }
 
 const double *column_of(const Result *result, const char *name) {
     for (size_t c = 0; c < result->column_count; c++)
         if (!strcmp(result->columns[c].name, name)) return result->columns[c].numbers;
     stop("no column '%s'\n", name);
+}
+
+double last_of(const Result *result, const char *name) {
+    return column_of(result, name)[result->rows - 1];
 }
 
 const char *csv_of(const Result *result) {
@@ -161,8 +190,8 @@ const char *runs_of(const char *equations, const char *starts, const char *setti
 }
 
 Score score_of(const Model *model, const char *csv, const char *settings) {
-    DataForecast predicted = predicted_of(model, csv, settings);
-    const Result *scores = keep_result(score_result(model, &predicted, &err));
+    DataForecast forecast = forecast_data(model, csv, settings);
+    const Result *scores = keep_result(score_result(model, &forecast, &err));
     Score all = {};
     for (size_t row = 0; row < scores->rows; row++) {
         all.nrmse = fmax(all.nrmse, column_of(scores, "nrmse")[row]);
@@ -172,10 +201,8 @@ Score score_of(const Model *model, const char *csv, const char *settings) {
 }
 
 double param_of(const Model *model, const char *name) {
-    double *values = NEW(&arena, double, model->system.param_count);
-    assert_ok(model_param_values(model, model->members[model->best].theta + model->params_at,
-                                 nullptr, values, &err));
     for (int i = 0; i < model->system.param_count; i++)
-        if (!strcmp(model->system.params[i].name, name)) return values[i];
+        if (!strcmp(model->system.params[i].name, name))
+            return member_param(model, model->members + model->best, i, nullptr);
     stop("no param '%s'\n", name);
 }

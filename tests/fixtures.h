@@ -24,14 +24,22 @@ Tables tables_of(const char *csv);
 /* False if the data or the equations are refused. `equations` may be nullptr. */
 bool try_dataset(const char *csv, const char *equations, const char *settings, Dataset *dataset);
 
+/* False if the text is refused. */
+bool try_system(const char *equations, System *system);
+System system_of(const char *equations);
+
 Model *keep(Model *model);
 Model *model_of(const char *equations, Architecture architecture);
 Model *fit_of(const char *csv, const char *equations, const char *settings);
+
+/* One run from `first` on, in even steps, with room for the model's inputs and doses. */
+Series *series_of(const Model *model, double first, double step, size_t rows);
 
 const Result *keep_result(Result *result);
 const Result *simulation_of(const char *equations, const char *settings);
 const Result *forecast_of(const Model *model, const char *csv, const char *settings);
 const double *column_of(const Result *result, const char *name);
+double last_of(const Result *result, const char *name);
 const char *csv_of(const Result *result);
 
 /* A table with a run for each of the ';'-separated starts. It has the columns that `columns`, as in

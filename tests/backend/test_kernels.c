@@ -1,8 +1,8 @@
 /* Every kernel, in every instruction set and precision that this processor runs, against a plain
  * twin and against finite differences of that twin. */
-#include "base/random.h"
 #include "backend/compile.h"
-#include "backend/kernels.h"
+#include "backend/mapping.h"
+#include "base/random.h"
 
 #include "check.h"
 
@@ -82,15 +82,59 @@ static double plain_slope(const Network *network, double *theta, double *feature
     return (above - below) / (2 * step);
 }
 
-static Program network_program(const Network *network) {
-    Builder builder = builder_begin(&arena, FEATURES, FEATURES);
-    int outputs[WIDEST];
+/* Its features are the first variables. */
+static void call_network(Graph *graph, const Network *network, int *outputs) {
+    int features[FEATURES];
     for (int i = 0; i < FEATURES; i++)
-        emit_affine(&builder, 1, i, 0);
-    int first = emit_network(&builder, network);
+        features[i] = graph_leaf(graph, OP_VARIABLE, i);
+    int call = graph_indexed(graph, OP_CALL, graph_list(graph, features, FEATURES), 0);
     for (int o = 0; o < network->outputs; o++)
-        outputs[o] = first + o;
-    return builder_finish(&builder, outputs, network->outputs);
+        outputs[o] = graph_indexed(graph, OP_OUTPUT, call, o);
+}
+
+static Program network_program(const Network *network) {
+    Graph graph = graph_new(&arena);
+    int outputs[WIDEST];
+    call_network(&graph, network, outputs);
+    return compile(&arena, &graph, (Compilation){network, FEATURES, FEATURES, .reversible = true},
+                   outputs, network->outputs);
+}
+
+/* With a direction for each entry of theta. */
+static Evaluator evaluator_of(const Kernels *k, const Network *network, double *point,
+                              const double *theta, int size) {
+    int *columns = NEW(&arena, int, size);
+    for (int p = 0; p < size; p++)
+        columns[p] = p;
+    return (Evaluator){graph_new(&arena),  network,           k,        point,
+                       FEATURES,           FEATURES,          FEATURES, theta,
+                       .directions = size, .columns = columns};
+}
+
+static void check_network_at_a_point(const Kernels *k, NetworkShape shape) {
+    int size = 0;
+    Network network = network_lay_out(&arena, shape, &size);
+    double *theta = random_values(size, -0.4, 0.4), *features = random_values(FEATURES, -2, 2);
+    double values[WIDEST], jacobian[WIDEST * FEATURES],
+        *tangents = NEW(&arena, double, shape.outputs *size);
+    Evaluator evaluator = evaluator_of(k, &network, features, theta, size);
+    Mapping mapping = mapping_new(&evaluator, shape.outputs);
+    call_network(&evaluator.graph, &network, mapping.roots);
+    mapping_linearise(&mapping, values, true);
+    mapping_dense_jacobian(&mapping, jacobian);
+    mapping_tangents(&mapping, nullptr, nullptr, tangents);
+    for (int o = 0; o < shape.outputs; o++) {
+        double seeds[WIDEST] = {};
+        seeds[o] = 1;
+        assert_close(values[o], plain_network(&network, theta, features, seeds, 1), 1e-12);
+        for (int i = 0; i < FEATURES; i++)
+            assert_close(jacobian[o * FEATURES + i],
+                         plain_slope(&network, theta, features, seeds, 1, features + i), 1e-6);
+        for (int p = size - 1 - o; p >= 0; p -= size / 40 + 1)
+            assert_close(tangents[o * size + p],
+                         plain_slope(&network, theta, features, seeds, 1, theta + p), 1e-6);
+    }
+    arena_free(&arena);
 }
 
 static void check_network(const Kernels *k, NetworkShape shape, int lanes) {
@@ -146,51 +190,122 @@ TEST(networks_match_their_twin_and_its_finite_differences) {
             for (int layer = 1; layer <= 3; layer++) {
                 const unsigned joins[FEATURES] = {1, w % 2 ? 1 : 9, 1U << layer};
                 int outputs = (int[]){1, 3, 4, 2, 19}[(w + layer) % 5];
-                check_network(
-                    k,
-                    (NetworkShape){WIDTHS[w], 3, (Activation)activation, joins, FEATURES, outputs},
-                    (int[]){k->lanes, 1, k->lanes - 3}[(layer + activation) % 3]);
+                NetworkShape shape = {WIDTHS[w], 3,        (Activation)activation,
+                                      joins,     FEATURES, outputs};
+                check_network(k, shape,
+                              (int[]){k->lanes, 1, k->lanes - 3}[(layer + activation) % 3]);
+                if (k->real_size == sizeof(double)) check_network_at_a_point(k, shape);
             }
 }
 
-static double plain_op(Op op, double a, double b) {
-    return op == OP_AFFINE ? 3 * a - 1 : op == OP_MUL_ADD ? 2 * a * b + a : op_value(op, a, b);
+static const Lookup TABLE = {"table", (double[]){-0.7, -0.2, 0.5, 0.8}, (double[]){1, 3, -1, 0}, 4};
+
+/* The last two are what the compiler fuses. An `if` reads step(a), so that both its sides occur. */
+static double plain_op(Op op, const double *x) {
+    switch (op) {
+    case OP_IF: return x[0] >= 0 ? x[1] : x[2];
+    case OP_TABLE:
+    case OP_TABLE_SLOPE: return lookup_value(&TABLE, op, x[0]);
+    case OP_AFFINE: return 3 * x[0] - 1;
+    case OP_MUL_ADD: return x[2] - x[0] * x[1];
+    default: return op_value(op, x[0], x[1], x[2]);
+    }
+}
+
+static int operator_node(Graph *graph, Op op) {
+    int a = graph_leaf(graph, OP_VARIABLE, 0), b = graph_leaf(graph, OP_VARIABLE, 1),
+        c = graph_leaf(graph, OP_VARIABLE, 2);
+    graph->tables = &TABLE;
+    switch (op) {
+    case OP_IF: return graph_if(graph, graph_unary(graph, OP_STEP, a), b, c);
+    case OP_TABLE:
+    case OP_TABLE_SLOPE: return graph_indexed(graph, op, a, 0);
+    case OP_AFFINE: return graph_affine(graph, 3, a, -1);
+    case OP_MUL_ADD: return graph_sub(graph, c, graph_mul(graph, a, b));
+    default:
+        return op <= OP_ATAN2 || op == OP_CONFINE ? graph_binary(graph, op, a, b)
+                                                  : graph_unary(graph, op, a);
+    }
+}
+
+static double plain_op_slope(Op op, const double *x, int operand) {
+    double above[OPERANDS], below[OPERANDS], step = 1e-7;
+    for (int i = 0; i < OPERANDS; i++)
+        above[i] = x[i] + step * (i == operand), below[i] = x[i] - step * (i == operand);
+    return (plain_op(op, above) - plain_op(op, below)) / (2 * step);
+}
+
+/* The interpreter for one point, which runs the graph's own derivatives. */
+static void check_operator_at_a_point(const Kernels *k, Op op, double *x) {
+    Evaluator evaluator = evaluator_of(k, nullptr, x, nullptr, 0);
+    Mapping mapping = mapping_new(&evaluator, 1);
+    double value, slopes[OPERANDS];
+    *mapping.roots = operator_node(&evaluator.graph, op);
+    mapping_values(&mapping, &value);
+    assert_close(value, plain_op(op, x), 1e-14);
+    mapping_linearise(&mapping, &value, false);
+    mapping_dense_jacobian(&mapping, slopes);
+    for (int i = 0; i < OPERANDS; i++)
+        assert_close(slopes[i], plain_op_slope(op, x, i), 1e-6);
 }
 
 static void check_operator(const Kernels *k, Op op) {
-    Builder builder = builder_begin(&arena, 2, 2);
-    int out = op == OP_AFFINE        ? emit_affine(&builder, 3, 0, -1)
-              : op == OP_MUL_ADD     ? emit_mul_add(&builder, 2, 0, 1, 0)
-              : op_operands(op) == 1 ? emit_unary(&builder, op, 0)
-                                     : emit_binary(&builder, op, 0, 1);
-    Program program = builder_finish(&builder, &out, 1);
+    Graph graph = graph_new(&arena);
+    int root = operator_node(&graph, op), n = k->lanes;
+    Program program = compile(
+        &arena, &graph, (Compilation){nullptr, OPERANDS, OPERANDS, .reversible = true}, &root, 1);
     bool positive = op == OP_SQRT || op == OP_LOG || op == OP_POW || op == OP_CONFINE;
-    double *x = random_values(2 * k->lanes, 0.1, 0.9), h = 1e-7;
-    for (int i = 0; i < 2 * k->lanes; i++)
-        if (i % 3 == 0 && (!positive || i >= k->lanes)) x[i] = -x[i];
-    Row *frame = packed(k, x, 2 * k->lanes, program.rows);
+    double *x = random_values(OPERANDS * n, 0.1, 0.9);
+    for (int i = 0; i < OPERANDS * n; i++)
+        if (i % 3 == 0 && (!positive || i >= n)) x[i] = -x[i];
+    Row *frame = packed(k, x, OPERANDS * n, program.rows);
     Pullback pullback = {.adjoint = NEW(&arena, Row, program.values), .wrt = VARIES_WITH_STATE};
-    k->forward(&program, nullptr, frame, k->lanes);
+    k->forward(&program, nullptr, frame, n);
     k->fill(pullback.adjoint + program.output, 1);
-    k->reverse(&program, nullptr, frame, &pullback, k->lanes);
-    for (int lane = 0; lane < k->lanes; lane++) {
-        double a = x[lane], b = x[k->lanes + lane], close = tolerance(k, 1e-4, 1e-6);
-        assert_close(entry(k, frame + program.output, lane), plain_op(op, a, b),
+    k->reverse(&program, nullptr, frame, &pullback, n);
+    for (int lane = 0; lane < n; lane++) {
+        double own[] = {x[lane], x[n + lane], x[2 * n + lane]};
+        assert_close(entry(k, frame + program.output, lane), plain_op(op, own),
                      tolerance(k, 1e-5, 1e-14));
-        assert_close(entry(k, pullback.adjoint, lane),
-                     (plain_op(op, a + h, b) - plain_op(op, a - h, b)) / (2 * h), close);
-        assert_close(entry(k, pullback.adjoint + 1, lane),
-                     (plain_op(op, a, b + h) - plain_op(op, a, b - h)) / (2 * h), close);
+        for (int i = 0; i < OPERANDS; i++)
+            assert_close(entry(k, pullback.adjoint + i, lane), plain_op_slope(op, own, i),
+                         tolerance(k, 1e-4, 1e-6));
         assert_close(entry(k, pullback.adjoint + program.output, lane), 0, 0);
+        if (k->real_size == sizeof(double)) check_operator_at_a_point(k, op, own);
     }
     arena_free(&arena);
 }
 
 TEST(every_operator_matches_its_twin_and_its_finite_differences) {
     const Kernels *k;
+    EACH_KERNELS(k) {
+        for (int op = OP_ADD; op < OP_LIST; op++)
+            check_operator(k, (Op)op);
+        check_operator(k, OP_AFFINE);
+        check_operator(k, OP_MUL_ADD);
+    }
+}
+
+/* Each writes its own entries, and none after them. */
+TEST(combinations_and_sparse_products_hold_at_any_length) {
+    const Kernels *k;
     EACH_KERNELS(k)
-    for (int op = OP_SQRT; op <= OP_MUL_ADD; op++)
-        check_operator(k, (Op)op);
+    for (int n = 1; k->real_size == sizeof(double) && n <= 35; n++) {
+        double *x = random_values(3 * n, -1, 1), *sum = NEW(&arena, double, n + 1),
+               *product = NEW(&arena, double, 2 * n + 1);
+        k->combine(sum, x, (double[]){2, -3}, (const double *[]){x + n, x + 2 * n}, 2, (size_t)n);
+        k->sparse_product(
+            product,
+            (SparseRows){2, (int[]){0, 0, 2}, (int[]){2, 0}, (int[]){1, 0}, (double[]){5, 7}}, x,
+            n);
+        for (int i = 0; i < n; i++) {
+            assert_close(sum[i], x[i] + 2 * x[n + i] - 3 * x[2 * n + i], 1e-14);
+            assert_close(product[i], 0, 0);
+            assert_close(product[n + i], 7 * x[2 * n + i] + 5 * x[i], 1e-14);
+        }
+        assert_true(sum[n] == 0 && product[2 * n] == 0);
+    }
+    arena_free(&arena);
 }
 
 TEST(activations_saturate_and_pass_nan_on) {
@@ -307,6 +422,7 @@ TEST(the_environment_overrides_the_choice) {
 
 RUN_TESTS(CASE(networks_match_their_twin_and_its_finite_differences),
           CASE(every_operator_matches_its_twin_and_its_finite_differences),
+          CASE(combinations_and_sparse_products_hold_at_any_length),
           CASE(activations_saturate_and_pass_nan_on), CASE(adam_matches_its_formula),
           CASE(gathered_samples_give_their_gram_matrix), CASE(each_lane_has_its_own_matrix_product),
           CASE(the_environment_overrides_the_choice))

@@ -91,15 +91,13 @@ TEST(equations_from_windows_or_a_paper_are_read) {
     assert_close(param_of(fit_of("t,x\n0,8\n1,4\n2,2\n", pasted, EXACTLY), "k"), M_LN2, 1e-4);
 }
 
-TEST(a_stiff_fit_names_stiffness) {
+TEST(a_stiff_fit_over_five_decades_finds_its_constant) {
     const char *csv = "t,a,b,c\n0,1,0,0\n1,0.9665,3.07e-5,0.0335\n10,0.8414,1.62e-5,0.1586\n"
                       "100,0.6172,6.15e-6,0.3828\n1e3,0.3369,2.01e-6,0.6631\n"
                       "1e4,0.1073,4.8e-7,0.8927\n1e5,0.01787,7.27e-8,0.9821\n";
-    Options options = options_of(text_format(&arena, "equations %s",
-                                             file_of("param k = 0.05 > 0\na' = -k*a + 1e4*b*c\nb' "
-                                                     "= k*a - 1e4*b*c - 3e7*b^2\nc' = 3e7*b^2")));
-    assert_null(fit_tables(tables_of(csv), &options, &err));
-    assert_contains(err.message, "stiff");
+    const char *equations =
+        "param k = 0.05 > 0\na' = -k*a + 1e4*b*c\nb' = k*a - 1e4*b*c - 3e7*b^2\nc' = 3e7*b^2";
+    assert_close(param_of(fit_of(csv, equations, ""), "k"), 0.04, 1e-4);
 }
 
 TEST(a_request_past_the_machines_memory_is_refused) {
@@ -115,5 +113,6 @@ RUN_TESTS(CASE(the_times_origin_unit_and_form_leave_the_forecast_alone),
           CASE(useless_columns_are_left_out_with_a_notice),
           CASE(a_table_with_no_header_fits_by_column_numbers),
           CASE(names_match_through_spaces_and_units_reach_the_model),
-          CASE(equations_from_windows_or_a_paper_are_read), CASE(a_stiff_fit_names_stiffness),
+          CASE(equations_from_windows_or_a_paper_are_read),
+          CASE(a_stiff_fit_over_five_decades_finds_its_constant),
           CASE(a_request_past_the_machines_memory_is_refused))

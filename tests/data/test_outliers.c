@@ -1,4 +1,4 @@
-/* Glitches are left out, and nothing else is. */
+/* Outliers are left out, and nothing else is. */
 #include "base/random.h"
 
 #include "fixtures.h"

@@ -1,7 +1,7 @@
 /* Derivatives through the solver, in float64, on a model with everything in it. */
 #include "base/linear.h"
-#include "optimize/schur.h"
 #include "estimate/trajectory.h"
+#include "optimize/schur.h"
 
 #include "fixtures.h"
 
@@ -12,9 +12,12 @@ static const char EQUATIONS[] =
     "w\n"
     "start g = a*x\nobserve y = h*exp(c*g) + net(x, u)\n";
 
+static const Stepping FIXED = {.step = 0.15}, CONTROLLED = {.tolerance = 1e-9};
+
 typedef struct {
     Dataset dataset;
     Model *model;
+    Member member;
     Trajectory *trajectory;
     double *theta;
     uint32_t *items;
@@ -39,7 +42,7 @@ static const char *awkward_table(Random *random) {
     return text_string(&csv);
 }
 
-static Setting *setting_for(Activation activation) {
+static Setting *setting_for(Activation activation, Stepping stepping) {
     Random random = {activation};
     Setting *s = NEW(&arena, Setting, 1);
     assert_ok(try_dataset(awkward_table(&random), EQUATIONS, "", &s->dataset));
@@ -55,9 +58,10 @@ static Setting *setting_for(Activation activation) {
     s->theta = NEW(&arena, double, s->model->theta_size);
     for (int i = 0; i < s->model->theta_size; i++)
         s->theta[i] = random_between(&random, -0.3, 0.3);
-    s->trajectory =
-        trajectory_new(&arena, s->model, series, s->model->kernels.f64, s->model->field_size);
-    s->trajectory->batch.longest_step = 0.15;
+    s->member = member_new(&arena, s->model);
+    s->trajectory = trajectory_new(&arena, s->model, &s->member, series, s->model->kernels.f64,
+                                   s->model->field_size, false);
+    trajectory_set_stepping(s->trajectory, stepping);
     trajectory_set_windows(s->trajectory, spans_tile(&arena, spans_of_runs(&arena, series), 4));
     s->count = s->trajectory->windows.count;
     s->items = all_items(&arena, s->count);
@@ -69,7 +73,7 @@ static double squares(const Setting *s, const double *starts) {
     Objective *objective = &s->trajectory->objective;
     uint32_t items[MAX_LANES];
     double sum = 0;
-    for (size_t first = 0; first < s->count; first += 16) {
+    for (size_t first = 0; first < s->count; first += (size_t)objective->lanes) {
         Group group = group_from(objective, first, s->theta, starts, items);
         Row lanes = objective_lane_squares(objective, group);
         for (int lane = 0; lane < group.lanes; lane++)
@@ -91,7 +95,7 @@ static double difference(const Setting *s, const double *starts, double *moved) 
 
 TEST(the_gradient_through_solver_and_encoder_matches_finite_differences) {
     for (int activation = 0; activation < 3; activation++) {
-        Setting *s = setting_for((Activation)activation);
+        Setting *s = setting_for((Activation)activation, FIXED);
         double *gradient = NEW(&arena, double, s->model->theta_size);
         Loss loss =
             objective_loss(&s->trajectory->objective, s->theta, s->items, s->count, 0, gradient);
@@ -106,7 +110,7 @@ TEST(the_gradient_through_solver_and_encoder_matches_finite_differences) {
 }
 
 TEST(a_window_does_not_depend_on_its_neighbours) {
-    Setting *s = setting_for(ACTIVATION_SWISH);
+    Setting *s = setting_for(ACTIVATION_SWISH, FIXED);
     double alone = 0;
     for (size_t i = 0; i < s->count; i++)
         alone += objective_loss(&s->trajectory->objective, s->theta, s->items + i, 1, 0, nullptr)
@@ -116,7 +120,7 @@ TEST(a_window_does_not_depend_on_its_neighbours) {
 
 static double *some_starts(const Setting *s) {
     Random random = {5};
-    size_t count = s->count * s->model->system.state_count;
+    size_t count = s->count * latent_count(&s->model->system);
     double *starts = NEW(&arena, double, count);
     for (size_t i = 0; i < count; i++)
         starts[i] = random_between(&random, 0.1, 0.9);
@@ -132,23 +136,31 @@ static Normal normal_of(Setting *s, const double *starts) {
     return normal;
 }
 
-TEST(jacobians_match_finite_differences) {
-    Setting *s = setting_for(ACTIVATION_SWISH);
+static void check_jacobians(Stepping stepping) {
+    Setting *s = setting_for(ACTIVATION_SWISH, stepping);
     double *starts = some_starts(s);
     Normal normal = normal_of(s, starts);
     for (int i = 0; i < s->model->field_size; i++) {
         double slope = normal.gram[(normal.width - 1) * normal.stride + i];
         assert_close(slope, difference(s, starts, s->theta + i), 1e-5 * (1 + fabs(slope)));
     }
-    for (size_t i = 0; i < s->count * s->model->system.state_count; i++)
+    for (size_t i = 0; i < s->count * latent_count(&s->model->system); i++)
         assert_close(normal.local[(i + 1) * normal.width - 1], difference(s, starts, starts + i),
                      1e-4);
 }
 
+TEST(jacobians_match_finite_differences) {
+    check_jacobians(FIXED);
+}
+
+TEST(so_do_those_of_rollouts) {
+    check_jacobians(CONTROLLED);
+}
+
 TEST(eliminating_the_starts_solves_the_whole_system) {
-    Setting *s = setting_for(ACTIVATION_TANH);
+    Setting *s = setting_for(ACTIVATION_TANH, FIXED);
     Normal normal = normal_of(s, some_starts(s));
-    size_t size = (size_t)s->model->field_size, n = (size_t)s->model->system.state_count,
+    size_t size = (size_t)s->model->field_size, n = (size_t)latent_count(&s->model->system),
            all = size + s->count * n;
     double *whole = NEW(&arena, double, (all * all)), *diagonal = NEW(&arena, double, all),
            *side = NEW(&arena, double, all);
@@ -173,5 +185,5 @@ TEST(eliminating_the_starts_solves_the_whole_system) {
 
 RUN_TESTS(CASE(the_gradient_through_solver_and_encoder_matches_finite_differences),
           CASE(a_window_does_not_depend_on_its_neighbours),
-          CASE(jacobians_match_finite_differences),
+          CASE(jacobians_match_finite_differences), CASE(so_do_those_of_rollouts),
           CASE(eliminating_the_starts_solves_the_whole_system))

@@ -1,6 +1,6 @@
 /* From a model file to what the commands make of it. */
-#include "export/source.h"
 #include "commands/use.h"
+#include "export/source.h"
 #include "model/file.h"
 #include "report/show.h"
 
@@ -11,13 +11,13 @@ static void forecast_a_few_rows(Arena *arena, const Model *model) {
     Error err;
     Options options = options_defaults();
     Table table;
-    DataForecast predicted;
+    DataForecast forecast;
     options.read.threads = 1;
     options.listener = cancel_long_work;
     if (table_parse(arena, bytes_of(arena, (const uint8_t *)CSV, strlen(CSV)), "data", options.read,
                     &table, &err) &&
-        predicted_make(arena, model, (Tables){&table, 1}, &options, 2, &predicted, &err))
-        result_free(forecast_result(model, &predicted, &err));
+        predicted_make(arena, model, (Tables){&table, 1}, &options, 2, &forecast, &err))
+        result_free(forecast_result(model, &forecast, &err));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

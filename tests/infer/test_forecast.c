@@ -74,7 +74,7 @@ TEST(diverged_members_are_reported_and_left_out) {
     Model *model = fit_of("t,x\n0,1\n1,0.5\n2,0.3333333\n3,0.25\n4,0.2\n",
                           "param k = -0.5\nx' = k*x^2", "members 3");
     Options options = options_of("until 4");
-    DataForecast predicted;
+    DataForecast forecast;
     notices.length = 0;
     model->members[2].theta[0] = 9;
     assert_close(column_of(forecast_of(model, "t,x\n0,1\n", "until 4"), "x")[4], 0.2, 1e-4);
@@ -83,8 +83,8 @@ TEST(diverged_members_are_reported_and_left_out) {
     model->members[1].theta[0] = 9;
     assert_true(isnan(column_of(forecast_of(model, "t,x\n0,1\n", "until 4"), "x")[4]));
     assert_ok(predicted_make(&arena, model, tables_of("t,x\n0,1\n"), &options, SEE_EVERYTHING,
-                           &predicted, &err));
-    assert_false(predicted_check(&predicted, &err));
+                             &forecast, &err));
+    assert_false(predicted_check(&forecast, &err));
     assert_int_equal(err.status, ODEFIT_DIVERGED);
 }
 
@@ -95,9 +95,9 @@ TEST(a_forecast_never_goes_past_an_input) {
     const char *tables[] = {csv, "t,u,y\n0,2,0\n1,,\n2,,\n3,,\n"}, *settings[] = {"until 6", ""};
     for (int i = 0; i < 2; i++) {
         Options options = options_of(settings[i]);
-        DataForecast predicted;
+        DataForecast forecast;
         assert_false(
-            predicted_make(&arena, model, tables_of(tables[i]), &options, 1, &predicted, &err));
+            predicted_make(&arena, model, tables_of(tables[i]), &options, 1, &forecast, &err));
         assert_contains(err.message, "the input 'u' stops here");
     }
 }

@@ -1,8 +1,8 @@
 /* What measured data need: linear starts, saturation, repeats, second-order terms and blends. */
+#include "estimate/subspace.h"
 #include "model/file.h"
 #include "report/show.h"
 #include "select/partition.h"
-#include "estimate/subspace.h"
 
 #include "commands/stabilise.h"
 #include "fixtures.h"
@@ -31,18 +31,18 @@ static const Verdict *chosen_of(const Model *model) {
     return verdict;
 }
 
-TEST(the_subspace_linear_has_the_systems_poles_and_survives_the_weights) {
+TEST(the_subspace_model_has_the_systems_poles_and_survives_the_weights) {
     Dataset dataset;
     assert_ok(try_dataset(driven_table(SPRING, "x=0,x'=0", 600, 3, 9999, 0.002, "u,x"), nullptr,
                           "input u; hidden 1", &dataset));
-    Model *model = keep(model_new(dataset.sources, dataset.source_count,
-                                  (Architecture){.skip = true}, LAYER_DIRECT, &err));
+    Model *model =
+        keep(model_new(&dataset.system, (Architecture){.skip = true}, LAYER_DIRECT, &err));
     StateSpace linear = state_space_new(&arena, model), again = state_space_new(&arena, model);
     Member member = member_new(&arena, model);
     assert_ok(model_scale(model, &dataset.series, &dataset.summary, 1, &err));
     assert_true(takes_a_state_space(model));
     assert_ok(state_space_from_data(&linear, model, &dataset.series,
-                               spans_of_runs(&arena, &dataset.series), 0.1, &err));
+                                    spans_of_runs(&arena, &dataset.series), 0.1, &err));
     const double *a = linear.matrix;
     assert_close(a[0] + a[5], -0.8, 0.03);
     assert_close(a[0] * a[5] - a[1] * a[4], 4, 0.08);
@@ -123,23 +123,18 @@ TEST(a_member_that_runs_away_is_trained_on_the_whole_record) {
     assert_ok(try_dataset(
         driven_table("input u\nx'' = 3*u - 0.4*x' - 4*x", "x=0,x'=0", 2000, 5, 9999, 0.01, "u,x"),
         "input u; param b = -0.03; x'' = 3*u - b*x' - 4*x", "", &dataset));
-    Problem problem = {dataset.sources,
-                       dataset.source_count,
-                       &dataset.system,
-                       &dataset.series,
-                       &dataset.summary,
-                       settings_unset(),
+    Problem problem = {&dataset.system, &dataset.series, &dataset.summary, settings_unset(),
                        .executor.monitor = &(Monitor){}};
     assert_ok(partition_make(&arena, &problem, &partition, &err));
     assert_ok(candidate_make(&partition, (Form){.name = "unstable"}, &candidate, &err));
     Model *model = keep(candidate.model);
-    Entry entry = {&candidate, candidate.schedule, partition.final, .member = member_new(&arena, model)};
-    member_initialise(&(Training){model, partition.series, partition.summary, .schedule = entry.schedule},
-                      &entry.member, &(Random){});
+    Entry entry = {&candidate, candidate.schedule, partition.final,
+                   .member = member_new(&arena, model)};
+    member_initialise(
+        &(Training){model, partition.series, partition.summary, .schedule = entry.schedule},
+        &entry.member, &(Random){});
     assert_ok(entries_stabilise(&arena, &partition, &entry, 1, &err));
-    double b;
-    assert_ok(model_param_values(model, entry.member.theta, nullptr, &b, &err));
-    assert_close(b, 0.4, 0.005);
+    assert_close(member_param(model, &entry.member, 0, nullptr), 0.4, 0.005);
 }
 
 TEST(where_no_form_explains_the_data_several_are_averaged) {
@@ -155,7 +150,7 @@ TEST(where_no_form_explains_the_data_several_are_averaged) {
                         csv_of(forecast_of(model, csv, "warmup 10")));
 }
 
-RUN_TESTS(CASE(the_subspace_linear_has_the_systems_poles_and_survives_the_weights),
+RUN_TESTS(CASE(the_subspace_model_has_the_systems_poles_and_survives_the_weights),
           CASE(a_linear_fit_finds_its_order), CASE(a_column_that_saturates_gets_its_bound),
           CASE(the_search_sees_one_period_of_a_repeated_motion),
           CASE(a_position_alone_gives_the_terms_of_its_acceleration),
