@@ -8,6 +8,7 @@ odefit_status odefit_study(const char *name, const char *directory, const odefit
     locale_t locale = c_locale_enter();
     int which = word_index("injection|hidden-state", name);
     *error = (Error){};
+    study.checkpoint = text_format(&study.arena, "%s/checkpoint", directory);
     bool ok = which < 0 ? fail(error, ODEFIT_BAD_USAGE,
                                "there is no study '%s'; choose injection or hidden-state", name)
               : which   ? study_hidden_state(&study)

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "systems.h"
 
-static const char STAGE[] = "Training the study's networks", CHECKPOINT[] = "checkpoint";
+static const char STAGE[] = "Training the study's networks";
 
 static void free_options(void *options) {
     odefit_options_free(options);
@@ -135,18 +135,21 @@ const odefit_data *study_data(Study *study, const Trajectories *trajectories) {
 
 /* ---- Fits ---- */
 
-static int relay_progress(void *user, odefit_event event, const char *, double fraction) {
+/* Of a fit's notices, only one that names the checkpoint concerns the study. */
+static int relay(void *user, odefit_event event, const char *text, double fraction) {
     const Study *study = user;
-    if (event != ODEFIT_PROGRESS || fraction == 0) return 0;
-    return tell(study, event, STAGE, (study->done + fraction * study->current) / study->total);
+    if (event == ODEFIT_NOTICE)
+        return strstr(text, study->checkpoint) ? tell(study, event, text, 0) : 0;
+    return fraction == 0 ? 0
+                         : tell(study, event, STAGE,
+                                (study->done + fraction * study->current) / study->total);
 }
 
 /* Every fit resumes from one checkpoint and adds to it; a job is found there by its own work. */
 [[nodiscard]] static odefit_options *fit_options(Study *study, const Setting *settings) {
     constexpr unsigned SHARED = ODEFIT_STUDY | ODEFIT_FIT;
     odefit_options *options = options_of(
-        study, (Setting[]){
-                   {"run", "run"}, {"checkpoint", path_in(study, CHECKPOINT)}, {"resume", ""}, {}});
+        study, (Setting[]){{"run", "run"}, {"checkpoint", study->checkpoint}, {"resume", ""}, {}});
     if (!options) return nullptr;
     const odefit_option *option;
     for (size_t i = 0; (option = odefit_option_at(i)); i++) {
@@ -155,7 +158,7 @@ static int relay_progress(void *user, odefit_event event, const char *, double f
             odefit_options_set(options, option->name, value, study->err))
             return nullptr;
     }
-    odefit_options_listen(options, relay_progress, study);
+    odefit_options_listen(options, relay, study);
     odefit_options_share(options, odefit_options_team(study->options));
     return set_all(study, options, settings) ? options : nullptr;
 }
@@ -241,7 +244,7 @@ bool study_publish(Study *study, Result *result, Text *page) {
     if (odefit_result_save(result, ODEFIT_CSV, table, study->err) ||
         !page_save(page, report, study->err))
         return false;
-    remove(path_in(study, CHECKPOINT));
+    remove(study->checkpoint);
     tell(study, ODEFIT_NOTICE, text_format(&study->arena, "Wrote %s and %s.", table, report), 0);
     return true;
 }

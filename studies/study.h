@@ -7,7 +7,7 @@
 typedef struct {
     Arena arena; /* it owns every handle that these functions give */
     const odefit_options *options;
-    const char *directory;
+    const char *directory, *checkpoint;
     Error *err;
     double total, done, current; /* work: in all, finished, and in the fit now running */
 } Study;

@@ -111,6 +111,26 @@ static bool stays_near(Runs *self) {
     return true;
 }
 
+/* Along a slide, nothing moves the part of a direction that points off it. That part is rounding,
+ * and would outlast all that shrinks, so it is projected away. */
+static void keep_on_slides(Runs *self, int count) {
+    Flow *flow = &self->rollout->flow;
+    if (!flow->regime->slides) return;
+    flow_place(flow, self->rollout->stepper.time, self->rollout->stepper.y);
+    mapping_linearise(&flow->plain->guards, self->rollout->work, false);
+    SparseRows normals = mapping_jacobian(&flow->plain->guards);
+    for (int k = 0; k < normals.count; k++)
+        for (int d = 0; flow->regime->leaders[k] == k && d < count; d++) {
+            double off = 0, size = 0;
+            for (int e = normals.first[k]; e < normals.first[k + 1]; e++) {
+                off += normals.values[normals.slots[e]] * *sensitivity(self, normals.columns[e], d);
+                size += square(normals.values[normals.slots[e]]);
+            }
+            for (int e = normals.first[k]; size > 0 && e < normals.first[k + 1]; e++)
+                *sensitivity(self, normals.columns[e], d) -= off / size * normals.values[normals.slots[e]];
+        }
+}
+
 /* Adds the logarithms of the first `count` directions' growth to `logs`. */
 [[nodiscard]] static bool run_leg(Runs *self, int count, double *logs) {
     Rollout *rollout = self->rollout;
@@ -122,6 +142,7 @@ static bool stays_near(Runs *self) {
     stepper_restart(&rollout->stepper);
     rollout->until = begin + self->legs[count];
     if (!rollout_to_time(rollout, rollout->until) || !stays_near(self)) return false;
+ keep_on_slides(self, count);
     for (int d = 0; d < min_int(count, self->alive); d++) {
         for (int i = 0; i < self->n; i++)
             self->frame[d * self->n + i] = *sensitivity(self, i, d) / box_width(self->dynamics, i);
@@ -140,6 +161,7 @@ static bool stays_near(Runs *self) {
         orthonormalise(self, d);
     if (self->legs[count] == 0) self->legs[count] = STEPS_PER_LEG * stepper->wanted;
     stepper->wanted = self->legs[count] / STEPS_PER_LEG;
+    stepper->implicit &= count < self->alive; /* which would step over what shrinks fast */
     for (int leg = 0;
          self->rollout->steps < last_step && leg * STEPS_PER_LEG < self->steps_per_round; leg++) {
         self->legs[count] = fmin(STEPS_PER_LEG * stepper->wanted, longest_leg);
@@ -154,7 +176,7 @@ static bool stays_near(Runs *self) {
     double begin = stepper->time, longest_leg = self->longest_leg, logs[MOST_EXPONENTS] = {};
     for (int count = self->alive, slow;; count = slow) {
         if (!follow(self, count, longest_leg, logs)) return false;
-        double fastest = 0;
+        double fastest = 0; if(getenv("DBG"))fprintf(stderr,"c %d t %g leg %g log %g %g imp %d steps %g\n",count,stepper->time-begin,self->legs[count],logs[0],logs[1],stepper->implicit,self->rollout->steps);
         for (int d = 0; d < min_int(count, self->alive); d++) {
             rates[d] = logs[d] / (stepper->time - begin);
             fastest = fmax(fastest, fabs(rates[d]));

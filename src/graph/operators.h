@@ -125,3 +125,8 @@ static inline bool op_compares(Op op) {
 static inline bool op_switches(Op op) {
     return op_compares(op) || (op >= OP_SIGN && op <= OP_POSITIVE) || op == OP_CEIL || op == OP_MOD;
 }
+
+/* Whether its slope does. */
+static inline bool op_has_corners(Op op) {
+    return op == OP_ABS || op == OP_MIN || op == OP_MAX || op == OP_TABLE;
+}

@@ -59,7 +59,7 @@ static void choose_steps(Predictor *self, bool rough) {
     self->cheap = self->exact = self->member->facts->stepping;
     if (rough || model->architecture.solver == SOLVER_EULER) return;
     self->exact.tolerance = fmin(tolerance_for(noise), LOOSEST_TOLERANCE);
-    if (self->cheap.tolerance > 0 || model->system.switch_count || !model->params_at)
+    if (self->cheap.tolerance > 0 || model->system.jumps || !model->params_at)
         self->cheap = self->exact;
 }
 

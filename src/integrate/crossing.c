@@ -11,6 +11,7 @@ constexpr int SAMPLES = COUNT_OF(FRACTIONS);
 constexpr double RESOLVED = 0.1;
 /* A kink is never resolved, so only this many steps in a row are taken back. */
 constexpr int MOST_DISTRUSTED = 4;
+constexpr double NEAR_AN_END = 1e-4;
 
 typedef struct {
     double time, *guards;
@@ -42,6 +43,14 @@ static double secant(const Rollout *self, Sample low, Sample high) {
     return least;
 }
 
+static bool passes_a_corner(Rollout *self) {
+    Stepper *stepper = &self->stepper;
+    flow_apply(&self->flow, &self->flow.regime->guards, stepper->time, stepper->y, self->guards, 0);
+    for (int k = 0; k < self->flow.switch_count; k++)
+        if (self->flow.switches[k].corner && has_left(self, self->guards, k)) return true;
+    return false;
+}
+
 /* Secants, pushed a little toward the middle so that both ends close in; and bisection whenever one
  * has not halved the bracket. The step then ends just past the crossing. */
 static void locate(Rollout *self, Sample low, Sample high, Sample spare) {
@@ -60,8 +69,14 @@ static void locate(Rollout *self, Sample low, Sample high, Sample spare) {
         *replaced = spare;
         spare = old;
     }
-    if (high.time < stepper->time)
-        stepper_interpolate(stepper, high.time, stepper->y, stepper->size);
+    /* No mode hides a corner from the step's later stages, so it is taken again, up to there. */
+    double fraction = (high.time - stepper->begin) / stepper->length;
+    if (fraction > NEAR_AN_END && fraction < 1 - NEAR_AN_END && stepper->fixed_step == 0 && passes_a_corner(self)) {
+        self->aim = high.time;
+        stepper_undo(stepper);
+        return;
+    }
+    if (high.time < stepper->time) stepper_interpolate(stepper, high.time, stepper->y, stepper->size);
     stepper->time = high.time;
     self->crossed = true;
 }
@@ -114,4 +129,14 @@ void switches_watch(Rollout *self) {
         locate(self, samples[s - 1], *high, samples[SAMPLES + 1]);
         return;
     }
+}
+
+bool switches_force(Rollout *self, double stop) {
+    Stepper *stepper = &self->stepper;
+    double length = fmin(1e3 * stepper->length, stop - stepper->time);
+    combine(stepper, stepper->y, stepper->initial, &length, stepper->rates, 1, stepper->size);
+    flow_apply(&self->flow, &self->flow.regime->guards, stepper->time + length, stepper->y, self->guards, 0);
+    self->crossed = isfinite(dot(stepper->y, stepper->y, (size_t)stepper->n)) && any_left(self, self->guards);
+    if (self->crossed) stepper->time += length;
+    return self->crossed;
 }

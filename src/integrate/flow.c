@@ -153,7 +153,7 @@ static void build_plain_regime(Flow *flow) {
         flow->conditions.roots[e] = expand(&expansion, system->events[e].condition);
     for (int k = 0; k < system->switch_count; k++) {
         expand(&expansion, system->switches[k]);
-        flow->switches[k] = (Switch){expansion.guards[k].op, NONE};
+        flow->switches[k] = (Switch){expansion.guards[k].op, NONE, .corner = op_has_corners(node_at(&system->graph, system->switches[k])->op)};
         flow->plain->guards.roots[k] = expansion.guards[k].argument;
     }
     for (int k = 0; k < flow->switch_count; k++)

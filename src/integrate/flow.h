@@ -14,6 +14,7 @@ typedef struct {
     Op op;
     int state; /* of a bound, or NONE */
     double bound;
+ bool corner; /* nothing jumps, or reads its mode: steps only stop there */
 } Switch;
 
 /* Where the rates on both sides of a switch point at it, the state slides along it, by the blend

@@ -22,10 +22,9 @@ static void hold_mode(Rollout *self, int k, double mode) {
     if (op_value(self->flow.switches[k].op, guard, 0, 0) == mode) return;
     bool floors = self->flow.switches[k].op == OP_FLOOR,
          above = op_value(self->flow.switches[k].op, guard, 0, 0) > mode;
-    double edge = floors ? mode + above : 0,
-           hair = fabs(guard - edge) + DBL_EPSILON * fabs(edge) + 1e-300;
+    double edge = floors ? mode + above : 0, hair = 2 * DBL_EPSILON * (fabs(guard) + fabs(edge)) + 1e-300;
     bool point = self->flow.switches[k].op == OP_SIGN && mode == 0;
-    self->offsets[k] = point ? guard : above ? 2 * hair : -2 * hair;
+    self->offsets[k] = guard - edge + (point ? 0 : above ? hair : -hair);
 }
 
 /* A slide ends on the side that its share has passed, or wherever a jump has put its guard. */
@@ -109,7 +108,7 @@ bool switches_begin(Rollout *self) {
     Flow *flow = &self->flow;
     self->crossed = false;
     self->hasty_events = self->distrusted_steps = 0;
-    self->last_event = -INFINITY;
+    self->last_event = self->aim = -INFINITY;
     for (int k = 0; k < flow->switch_count; k++)
         flow->modes[k] = 1, self->offsets[k] = 0;
     if (!settle(self, false)) return false;
@@ -204,10 +203,11 @@ bool switches_cross(Rollout *self) {
     for (int k = flow->switch_count; k-- > 0;) {
         bool left = has_left(self, self->guards, k);
         if (left) any = k;
-        if (left && slide_of(self, k) == NONE) lead = k;
-        crossed[k] = left && slide_of(self, k) == NONE && flow->switches[k].state == NONE;
+        bool jumps = left && slide_of(self, k) == NONE && !flow->switches[k].corner;
+ if (jumps) lead = k;
+ crossed[k] = jumps && flow->switches[k].state == NONE;
     }
-    /* Where a slide ends the rates are continuous, so its timing does not matter. */
+    /* At a corner, and where a slide ends, the rates are continuous, so the timing does not matter. */
     const double *delay = lead != NONE && self->stepper.directions ? self->delay : nullptr;
     double guard = lead == NONE ? 0 : self->guards[lead];
     memcpy(self->kept_modes, flow->modes, (size_t)flow->switch_count * sizeof(double));

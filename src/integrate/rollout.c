@@ -95,9 +95,10 @@ static bool set_inputs(Rollout *self, size_t row, bool moving) {
     if (self->flow.forced || stepper->fixed_step > 0 || stop < target) stop = target;
     if (self->knot < self->end && self->series->time[self->knot] < stop)
         stop = self->series->time[self->knot];
-    if (self->delivery_count) stop = fmin(stop, doses_next(self));
-    if (!stepper_advance(stepper, stop)) return halt(self, ROLLOUT_BLOWS_UP);
-    if (self->flow.switch_count) switches_watch(self);
+    if (self->aim > stepper->time && self->aim < stop) stop = self->aim;
+ if (self->delivery_count) stop = fmin(stop, doses_next(self));
+    if (!stepper_advance(stepper, stop) && !(self->flow.switch_count && switches_force(self, stop))) return halt(self, ROLLOUT_BLOWS_UP);
+    if (self->flow.switch_count && !self->crossed) switches_watch(self);
     if (++self->steps > self->allowed_steps && stepper->fixed_step == 0)
         return halt(self, ROLLOUT_STALLS);
     return (long)self->steps % STEPS_PER_CHECK || monitor_continues(self->monitor) ||

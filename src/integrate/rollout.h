@@ -51,7 +51,7 @@ typedef struct {
     bool crossed; /* the last step was cut short where a guard left its mode */
     double *offsets, *guards, *samples, *kept_modes, *truths, *work, *delay;
     int *leaders, hasty_events, distrusted_steps;
-    double last_event;
+    double last_event, aim; /* a corner that the next step should end at */
 } Rollout;
 
 /* The sensitivities are to the first `thetas` entries of theta and then to these latent variables.

@@ -18,6 +18,9 @@ void jump_begin(Rollout *rollout, const double *delay);
 /* After a step: cuts it short where a guard first leaves its mode, or takes it back if it is too
  * long to tell. */
 void switches_watch(Rollout *rollout);
+/* After a step has failed: a held mode may have no value past its switch, as in
+ * if(x > 0, sqrt(x), 0). Returns whether a tiny Euler step passes one, and if so takes it. */
+bool switches_force(Rollout *rollout, double stop);
 /* Passes that point. */
 [[nodiscard]] bool switches_cross(Rollout *rollout);
 

@@ -39,7 +39,7 @@ bool trains_on_derivatives(const Partition *partition, Form form) {
  * to do without them. */
 static bool needs_rollouts(const Partition *partition, const Candidate *candidate) {
     const System *system = &candidate->model->system;
-    return !system_is_continuous(system) || system->switch_count ||
+    return !system_is_continuous(system) || system->jumps ||
            (!system->net_count && !candidate->form.system) ||
            partition->summary->duration >
                SPARSE_ROWS * candidate->schedule.stepping.step * (double)partition->series->rows;

@@ -61,15 +61,25 @@ static int by_value(const void *a, const void *b) {
     return *(const int *)a - *(const int *)b;
 }
 
+/* NONE if the node is no switch. */
+static int switch_number(const System *system, int node) {
+    const int *found = system->switch_count ? bsearch(&node, system->switches, (size_t)system->switch_count, sizeof node, by_value) : nullptr;
+    return found ? (int)(found - system->switches) : NONE;
+}
+
 static int jump(Expansion *expansion, int node, Op op, int argument) {
-    const System *system = expansion->system;
-    const int *found =
-        system->switch_count
-            ? bsearch(&node, system->switches, (size_t)system->switch_count, sizeof node, by_value)
-            : nullptr;
-    if (found) expansion->guards[found - system->switches] = (Guard){op, argument};
-    return found && expansion->modes ? expansion->modes[found - system->switches]
-                                     : graph_unary(expansion->graph, op, argument);
+    int k = switch_number(expansion->system, node);
+    if (k != NONE) expansion->guards[k] = (Guard){op, argument};
+    return k != NONE && expansion->modes ? expansion->modes[k] : graph_unary(expansion->graph, op, argument);
+}
+
+/* Held past its corner, max(x, 0) could go below 0, so a corner only has a guard. */
+static void note_corner(Expansion *expansion, int index, Node node) {
+    Graph *graph = expansion->graph;
+    int k = switch_number(expansion->system, index);
+    if (k == NONE) return;
+    expansion->guards[k] = node.op == OP_TABLE ? (Guard){OP_FLOOR, graph_indexed(graph, OP_TABLE, node.a, expansion->system->table_count + node.index)}
+                                               : (Guard){OP_POSITIVE, node.op == OP_ABS ? node.a : graph_sub(graph, node.a, node.b)};
 }
 
 static int expand_switch(Expansion *expansion, int node, Op op, int a, int b) {
@@ -114,7 +124,8 @@ static int expand_node(Expansion *expansion, int index) {
     for (int i = 0; i < OPERANDS; i++)
         if (node.operands[i] != NO_NODE) node.operands[i] = expansion->plain[node.operands[i]];
     int a = node.a, b = node.b;
-    if (op_switches(node.op)) return expand_switch(expansion, index, node.op, a, b);
+    if (op_has_corners(node.op)) note_corner(expansion, index, node);
+ if (op_switches(node.op)) return expand_switch(expansion, index, node.op, a, b);
     switch (node.op) {
     case OP_NUMBER: return graph_number(graph, node.number);
     case OP_PI: return graph_number(graph, M_PI);

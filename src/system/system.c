@@ -51,7 +51,8 @@ System system_draft(Arena *arena, const System *system) {
         if (state->open) state->open = false, state->rate = NO_NODE;
     copy.statement_count -= copy.open_count;
     copy.net_count = copy.switch_count = copy.open_count = 0;
-    copy.nets = nullptr, copy.calls = nullptr, copy.switches = nullptr;
+    copy.jumps = false;
+ copy.nets = nullptr, copy.calls = nullptr, copy.switches = nullptr;
     return copy;
 }
 

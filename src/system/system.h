@@ -111,7 +111,7 @@ typedef struct {
     Param *params;
     Output *outputs;
     Definition *definitions;
-    Lookup *tables;
+    Lookup *tables; /* once complete, followed by a table of the place within each */
     Term *terms;
     Event *events;
     Dose *doses;
@@ -125,7 +125,9 @@ typedef struct {
     /* Found by system_complete: */
     Net *nets;
     NetCall *calls;
-    int *switches; /* the nodes that can jump between rows, and that a rate or an event reads */
+    /* The nodes that can jump or turn a corner between rows, and that a rate or an event reads. */
+ int *switches;
+ bool jumps; /* whether any of them does jump */
     int net_count, call_count, switch_count, open_count;
 } System;
 

@@ -60,6 +60,38 @@ TEST(a_centre_is_marginal_and_a_blow_up_has_no_exponents) {
     assert_true(isnan(analysis.exponents->value));
 }
 
-RUN_TESTS(CASE(a_model_of_lorenz_data_has_its_wings_and_its_exponents),
+TEST(a_stiff_system_has_its_slow_and_its_fast_exponent) {
+    Analysis analysis = analysis_of(equations("x' = y - 2*x\ny' = 1e6*(x - y)"), "");
+    assert_close(analysis.exponents[0].value, -1, 1e-3);
+    assert_close(analysis.exponents[1].value, -1e6, 1e3);
+    assert_int_equal(analysis.chosen->equilibrium_count, 1);
+}
+
+TEST(exponents_pass_through_events_and_slides) {
+    /* x doubles once in each unit of time. */
+    Analysis analysis = analysis_of(equations("x' = -3*x\nwhen sin(2*pi*t) > 0.5: x = 2*x"), "");
+    assert_close(analysis.exponents[0].value, log(2) - 3, 0.01);
+    analysis = analysis_of(equations("x' = -x\ny' = 0.5 - sign(y)"), "");
+    assert_close(analysis.exponents[0].value, -1, 1e-3);
+    assert_true(analysis.exponents[1].value == -INFINITY);
+}
+
+TEST(a_rod_of_200_states_has_its_slowest_modes) {
+    constexpr int N = 200;
+    Text text = {.arena = &arena};
+    text_add(&text, "const x0 = 0, x%d = 0\n", N + 1);
+    for (int i = 1; i <= N; i++)
+        text_add(&text, "x%d' = x%d - 2*x%d + x%d\n", i, i - 1, i, i + 1);
+    Analysis analysis = analysis_of(equations(text_string(&text)), "");
+    assert_int_equal(analysis.chosen->equilibrium_count, 1);
+    for (int i = 0; i < MOST_EXPONENTS; i++) {
+        double rate = 2 * cos((i + 1) * M_PI / (N + 1)) - 2;
+        assert_close(analysis.equilibria->real[i].value, rate, 1e-10);
+        assert_close(analysis.exponents[i].value / rate, 1, 0.02);
+    }
+}
+
+RUN_TESTS(CASE(a_stiff_system_has_its_slow_and_its_fast_exponent),
+CASE(exponents_pass_through_events_and_slides), CASE(a_rod_of_200_states_has_its_slowest_modes),CASE(a_model_of_lorenz_data_has_its_wings_and_its_exponents),
           CASE(a_driven_spring_has_its_textbook_matrices),
           CASE(a_centre_is_marginal_and_a_blow_up_has_no_exponents))
