@@ -36,27 +36,8 @@ need_packages() {
     as_root flock scripts env DEBIAN_FRONTEND=noninteractive "${install[@]}" >/dev/null
 }
 
-# libsundials-dev depends on both. Its run-time libraries do not, so only its headers are unpacked.
-need_sundials() {
-    local root=$PWD/build/sundials library
-    is_installed libsundials-dev && return
-    export CMAKE_PREFIX_PATH=$root/usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
-    [ -d "$root/usr/include" ] && return
-    update_lists
-    mkdir -p "$root/usr/lib"
-    (cd "$root" && apt-get -qq -o APT::Sandbox::User=root download libsundials-dev)
-    for library in $(dpkg-deb -f "$root"/*.deb Depends | grep -oE 'libsundials-(cvode|core)[0-9]+'); do
-        need_packages "$library"
-        dpkg -L "$library" | grep -E '\.so\.[0-9]+$' | while read -r file; do
-            ln -sf "$file" "$root/usr/lib/$(basename "${file%.*}")"
-        done
-    done
-    dpkg-deb --fsys-tarfile "$root"/*.deb | tar -x -C "$root" ./usr/include
-}
-
 need_libraries() {
     need_packages libc6-dev binutils make pkg-config "${LIBRARIES[@]}"
-    need_sundials
 }
 
 # configure PRESET, one of those in CMakePresets.json.

@@ -24,7 +24,7 @@ static inline const char *summary_of(Dataset dataset) {
     for (int j = 0; j < series->outputs; j++) {
         const char *unit = dataset.output_units[j].unit;
         text_add(&text, *unit ? "%s%s [%s]" : "%s%s%s", j ? ", " : "",
-                 dataset.equations.outputs[j].name, unit);
+                 dataset.system.outputs[j].name, unit);
     }
     for (const Run *run = series->runs; run != series->runs + series->run_count; run++) {
         text_add(&text, *run->label ? " | %s:" : " |%s", run->label);

@@ -1,6 +1,6 @@
-/* From a file's bytes to the view that a fit would search. */
-#include "fit/dataset.h"
-#include "select/view.h"
+/* From a file's bytes to the partition that a fit would search. */
+#include "commands/dataset.h"
+#include "select/partition.h"
 
 #include "fuzz.h"
 
@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Options options = options_defaults();
     Table table;
     Dataset dataset;
-    View view;
+    Partition partition;
     options.step = size % 5 ? 0 : 0.5;
     options.read.orientation = size % 13 ? TIMES_DETECT : TIMES_ACROSS;
     options.time_zone = size % 3 ? nullptr : "Europe/Berlin";
@@ -26,12 +26,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     options.run = size % 17 ? nullptr : "1,2";
     if (table_parse(&arena, bytes_of(&arena, data, size), "data", options.read, &table, &err) &&
         dataset_for_training(&arena, (Tables){&table, 1}, &options, &monitor, &dataset, &err)) {
-        Problem problem = {.equations = &dataset.equations,
+        Problem problem = {.system = &dataset.system,
                            .series = &dataset.series,
+<<<<<<< HEAD
                            .profile = &dataset.profile,
                            .wishes = options.wishes};
         require(dataset.series.rows == dataset.layout.tables.at->row_count &&
                 view_make(&arena, &problem, &view, &err));
+=======
+                           .summary = &dataset.summary,
+                           .settings = options.settings};
+        require(dataset.series.rows == table.row_count && partition_make(&arena, &problem, &partition, &err));
+>>>>>>> core
     } else {
         require(err.status != ODEFIT_OK && *err.message);
     }
