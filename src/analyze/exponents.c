@@ -127,7 +127,8 @@ static void keep_on_slides(Runs *self, int count) {
                 size += square(normals.values[normals.slots[e]]);
             }
             for (int e = normals.first[k]; size > 0 && e < normals.first[k + 1]; e++)
-                *sensitivity(self, normals.columns[e], d) -= off / size * normals.values[normals.slots[e]];
+                *sensitivity(self, normals.columns[e], d) -=
+                    off / size * normals.values[normals.slots[e]];
         }
 }
 
@@ -142,7 +143,7 @@ static void keep_on_slides(Runs *self, int count) {
     stepper_restart(&rollout->stepper);
     rollout->until = begin + self->legs[count];
     if (!rollout_to_time(rollout, rollout->until) || !stays_near(self)) return false;
- keep_on_slides(self, count);
+    keep_on_slides(self, count);
     for (int d = 0; d < min_int(count, self->alive); d++) {
         for (int i = 0; i < self->n; i++)
             self->frame[d * self->n + i] = *sensitivity(self, i, d) / box_width(self->dynamics, i);
@@ -176,7 +177,11 @@ static void keep_on_slides(Runs *self, int count) {
     double begin = stepper->time, longest_leg = self->longest_leg, logs[MOST_EXPONENTS] = {};
     for (int count = self->alive, slow;; count = slow) {
         if (!follow(self, count, longest_leg, logs)) return false;
-        double fastest = 0; if(getenv("DBG"))fprintf(stderr,"c %d t %g leg %g log %g %g imp %d steps %g\n",count,stepper->time-begin,self->legs[count],logs[0],logs[1],stepper->implicit,self->rollout->steps);
+        double fastest = 0;
+        if (getenv("DBG"))
+            fprintf(stderr, "c %d t %g leg %g log %g %g imp %d steps %g\n", count,
+                    stepper->time - begin, self->legs[count], logs[0], logs[1], stepper->implicit,
+                    self->rollout->steps);
         for (int d = 0; d < min_int(count, self->alive); d++) {
             rates[d] = logs[d] / (stepper->time - begin);
             fastest = fmax(fastest, fabs(rates[d]));

@@ -1,5 +1,8 @@
 #include "base/numbers.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #include <stdlib.h>
 
 void moments_add(Moments *moments, double value) {
@@ -59,4 +62,10 @@ double normal_half_width(double level) {
 double within_bounds(Bounds bounds, double from, double to) {
     double reached = clamp(to, bounds.low, bounds.high);
     return reached > bounds.low && reached < bounds.high ? to : reached + 0.1 * (from - reached);
+}
+
+double rounded(double value, int digits) {
+    char text[32];
+    snprintf(text, sizeof text, "%.*g", digits, value);
+    return strtod(text, nullptr);
 }

@@ -51,6 +51,9 @@ typedef struct {
 void moments_add(Moments *moments, double value);
 double moments_deviation(const Moments *moments);
 
+/* To significant digits, for a number that a person will read. */
+double rounded(double value, int digits);
+
 void fill(double *values, size_t count, double value);
 double dot(const double *a, const double *b, size_t count);
 

@@ -21,6 +21,9 @@ typedef struct {
     double *input;    /* (rows, inputs); never NaN */
     double *slope;    /* (rows, inputs): of the cubic spline through each input */
     double *dose;     /* (rows, doses): the columns that doses read; 0 where they are empty */
+    /* (rows, outputs): -1 or 1 where a cell is only known to be under or over its value; or nullptr
+     */
+    int8_t *censored;
 } Series;
 
 /* Part of one run: rows [begin, end). */
@@ -45,6 +48,10 @@ static inline double *input_at(const Series *series, size_t row) {
 
 static inline double *doses_at(const Series *series, size_t row) {
     return series->dose + row * series->doses;
+}
+
+static inline int censored_at(const Series *series, size_t row, int output) {
+    return series->censored ? series->censored[row * series->outputs + output] : 0;
 }
 
 /* Allocates every array for the sizes that `series` holds. */

@@ -1,7 +1,5 @@
 #include "discover/edits.h"
 
-#include <stdlib.h>
-
 System *draft_known_part(Arena *arena, const System *system) {
     System draft = system_draft(arena, system);
     draft.term_count = 0;
@@ -15,12 +13,6 @@ System *draft_second_order(Arena *arena, const System *system) {
     for (int i = 0; i < draft->output_count; i++)
         system_add_velocity(draft, i);
     return arena->failed ? nullptr : draft;
-}
-
-double rounded(double value, int digits) {
-    char text[LONGEST_EXACT];
-    snprintf(text, sizeof text, "%.*g", digits, value);
-    return strtod(text, nullptr);
 }
 
 int add_numbered_param(System *system, const char *stem, int number, double initial,

@@ -12,7 +12,5 @@ System *draft_second_order(Arena *arena, const System *system);
 static inline int written(System *system, Op op, int a, int b) {
     return graph_written(&system->graph, op, a, b, NO_NODE);
 }
-/* Numbers that a person reads need few digits. */
-double rounded(double value, int digits);
 /* A new param named `stem` and `number`, as a node. */
 int add_numbered_param(System *system, const char *stem, int number, double initial, Bounds bounds);

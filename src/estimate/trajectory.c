@@ -96,11 +96,9 @@ static const Row *next_rolled(Objective *objective) {
 
 static double residual_slope(const Trajectory *self, int residual, int direction) {
     double weight = cell_weight(self, residual);
-    int width = self->objective.size + self->objective.locals;
-    return weight == 0 || self->lost
-               ? 0
-               : weight *
-                     self->rollout->outputs[self->series->outputs + residual * width + direction];
+
+    return weight == 0 || self->lost ? 0
+                                     : weight * rollout_tangent(self->rollout, residual)[direction];
 }
 
 static void jacobian_rolled(Objective *objective, int residual, Row *rows) {

@@ -180,7 +180,9 @@ static int write_switches(FormWriter *self) {
     int count = system->switch_count;
     text_add(self->text, "static const Switch %s_switches[] = {\n", self->emitter.prefix);
     for (int k = 0; k < system->switch_count && !self->arena->failed; k++)
-        text_add(self->text, "    {%s, %d, -1, 0, 0}, /* %s */\n", KINDS[self->expansion.guards[k].op], op_has_corners(node_at(&system->graph, system->switches[k])->op),
+        text_add(self->text, "    {%s, %d, -1, 0, 0}, /* %s */\n",
+                 KINDS[self->expansion.guards[k].op],
+                 op_has_corners(node_at(&system->graph, system->switches[k])->op),
                  c_comment(self->arena, expression_text(self->arena, system, system->switches[k])));
     for (int i = 0; i < system->state_count; i++)
         for (int side = 1; side >= -1; side -= 2) {

@@ -50,8 +50,9 @@ typedef enum : int {
     OP_DOSE,
     OP_PARAM,
     OP_PI,
-    OP_NAMED, /* a, by the name of definition `index` */
-    OP_NET,   /* the system's call `index`, on the list a */
+    OP_NAMED,  /* a, by the name of definition `index` */
+    OP_COLUMN, /* a, as the prediction of output `index` */
+    OP_NET,    /* the system's call `index`, on the list a */
     OP_NEGATE,
     OP_LOG10,
     OP_LOG2,

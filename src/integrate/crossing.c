@@ -71,12 +71,14 @@ static void locate(Rollout *self, Sample low, Sample high, Sample spare) {
     }
     /* No mode hides a corner from the step's later stages, so it is taken again, up to there. */
     double fraction = (high.time - stepper->begin) / stepper->length;
-    if (fraction > NEAR_AN_END && fraction < 1 - NEAR_AN_END && stepper->fixed_step == 0 && passes_a_corner(self)) {
+    if (fraction > NEAR_AN_END && fraction < 1 - NEAR_AN_END && stepper->fixed_step == 0 &&
+        passes_a_corner(self)) {
         self->aim = high.time;
         stepper_undo(stepper);
         return;
     }
-    if (high.time < stepper->time) stepper_interpolate(stepper, high.time, stepper->y, stepper->size);
+    if (high.time < stepper->time)
+        stepper_interpolate(stepper, high.time, stepper->y, stepper->size);
     stepper->time = high.time;
     self->crossed = true;
 }
@@ -135,8 +137,10 @@ bool switches_force(Rollout *self, double stop) {
     Stepper *stepper = &self->stepper;
     double length = fmin(1e3 * stepper->length, stop - stepper->time);
     combine(stepper, stepper->y, stepper->initial, &length, stepper->rates, 1, stepper->size);
-    flow_apply(&self->flow, &self->flow.regime->guards, stepper->time + length, stepper->y, self->guards, 0);
-    self->crossed = isfinite(dot(stepper->y, stepper->y, (size_t)stepper->n)) && any_left(self, self->guards);
+    flow_apply(&self->flow, &self->flow.regime->guards, stepper->time + length, stepper->y,
+               self->guards, 0);
+    self->crossed =
+        isfinite(dot(stepper->y, stepper->y, (size_t)stepper->n)) && any_left(self, self->guards);
     if (self->crossed) stepper->time += length;
     return self->crossed;
 }

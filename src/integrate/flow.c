@@ -128,9 +128,10 @@ static bool rates_read_time(Flow *flow) {
 
 static Regime *regime_new(Flow *flow, const int *leaders) {
     Evaluator *evaluator = &flow->evaluator;
+    int outputs = flow->model->system.output_count;
+    if (system_states_noise(&flow->model->system)) outputs = noise_output(outputs, outputs);
     Regime regime = {CLONE(evaluator->graph.arena, int, leaders, flow->switch_count), leaders,
-                     mapping_new(evaluator, flow->n),
-                     mapping_new(evaluator, flow->model->system.output_count),
+                     mapping_new(evaluator, flow->n), mapping_new(evaluator, outputs),
                      mapping_new(evaluator, (leaders ? 2 : 1) * flow->switch_count)};
     return CLONE(evaluator->graph.arena, Regime, &regime, 1);
 }
@@ -147,13 +148,20 @@ static void build_plain_regime(Flow *flow) {
         modes[k] = variable_at(flow, flow->modes + k);
     expansion.modes = modes;
     build_rates(flow, &expansion);
-    for (int j = 0; j < system->output_count; j++)
-        flow->plain->outputs.roots[j] = expand(&expansion, system->outputs[j].value);
+    for (int j = 0, *roots = flow->plain->outputs.roots; j < system->output_count; j++) {
+        Noise noise = system->outputs[j].noise;
+        roots[j] = expand(&expansion, system->outputs[j].value);
+        for (int a = 0; noise.law && a < noise.law->arguments; a++)
+            roots[noise_output(system->output_count, j) + a] =
+                expand(&expansion, noise.arguments[a]);
+    }
     for (int e = 0; e < system->event_count; e++)
         flow->conditions.roots[e] = expand(&expansion, system->events[e].condition);
     for (int k = 0; k < system->switch_count; k++) {
         expand(&expansion, system->switches[k]);
-        flow->switches[k] = (Switch){expansion.guards[k].op, NONE, .corner = op_has_corners(node_at(&system->graph, system->switches[k])->op)};
+        flow->switches[k] =
+            (Switch){expansion.guards[k].op, NONE,
+                     .corner = op_has_corners(node_at(&system->graph, system->switches[k])->op)};
         flow->plain->guards.roots[k] = expansion.guards[k].argument;
     }
     for (int k = 0; k < flow->switch_count; k++)

@@ -14,7 +14,7 @@ typedef struct {
     Op op;
     int state; /* of a bound, or NONE */
     double bound;
- bool corner; /* nothing jumps, or reads its mode: steps only stop there */
+    bool corner; /* nothing jumps, or reads its mode: steps only stop there */
 } Switch;
 
 /* Where the rates on both sides of a switch point at it, the state slides along it, by the blend
@@ -53,6 +53,11 @@ typedef struct {
     double *other_tangents; /* (t, inputs and inflows; directions) */
     bool others_move;       /* whether any of those may not be 0 */
 } Flow;
+
+/* If the system states any noise, the arguments of each output's law follow the outputs. */
+static inline int noise_output(int outputs, int output) {
+    return outputs + NOISE_ARGUMENTS * output;
+}
 
 /* Random effects follow the model's own entries of theta. Failure shows in the arena. */
 void flow_init(Flow *flow, Arena *arena, const Model *model, int directions);

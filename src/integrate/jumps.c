@@ -22,7 +22,8 @@ static void hold_mode(Rollout *self, int k, double mode) {
     if (op_value(self->flow.switches[k].op, guard, 0, 0) == mode) return;
     bool floors = self->flow.switches[k].op == OP_FLOOR,
          above = op_value(self->flow.switches[k].op, guard, 0, 0) > mode;
-    double edge = floors ? mode + above : 0, hair = 2 * DBL_EPSILON * (fabs(guard) + fabs(edge)) + 1e-300;
+    double edge = floors ? mode + above : 0,
+           hair = 2 * DBL_EPSILON * (fabs(guard) + fabs(edge)) + 1e-300;
     bool point = self->flow.switches[k].op == OP_SIGN && mode == 0;
     self->offsets[k] = guard - edge + (point ? 0 : above ? hair : -hair);
 }
@@ -204,10 +205,11 @@ bool switches_cross(Rollout *self) {
         bool left = has_left(self, self->guards, k);
         if (left) any = k;
         bool jumps = left && slide_of(self, k) == NONE && !flow->switches[k].corner;
- if (jumps) lead = k;
- crossed[k] = jumps && flow->switches[k].state == NONE;
+        if (jumps) lead = k;
+        crossed[k] = jumps && flow->switches[k].state == NONE;
     }
-    /* At a corner, and where a slide ends, the rates are continuous, so the timing does not matter. */
+    /* At a corner, and where a slide ends, the rates are continuous, so the timing does not matter.
+     */
     const double *delay = lead != NONE && self->stepper.directions ? self->delay : nullptr;
     double guard = lead == NONE ? 0 : self->guards[lead];
     memcpy(self->kept_modes, flow->modes, (size_t)flow->switch_count * sizeof(double));

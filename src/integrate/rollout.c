@@ -31,12 +31,13 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
            switches = (size_t)self->flow.switch_count;
     self->series = series;
     self->most_steps = USUAL_STEPS;
+    self->steps_per_row = STEPS_PER_ROW;
     self->stepper.tolerance = USUAL_TOLERANCE;
     self->columns = NEW(arena, int, model->theta_size + system->effect_count + n);
     self->theta =
         NEW(arena, double, system->effect_count ? model->theta_size + system->effect_count : 0);
     self->y = NEW(arena, double, n *width);
-    self->outputs = NEW(arena, double, system->output_count *width);
+    self->outputs = NEW(arena, double, system->output_count * NOISE_PARAMETERS * width);
     self->infusions = NEW(arena, int, system->dose_count);
     self->offsets = NEW(arena, double, switches);
     self->guards = NEW(arena, double, 4 * switches);
@@ -96,8 +97,9 @@ static bool set_inputs(Rollout *self, size_t row, bool moving) {
     if (self->knot < self->end && self->series->time[self->knot] < stop)
         stop = self->series->time[self->knot];
     if (self->aim > stepper->time && self->aim < stop) stop = self->aim;
- if (self->delivery_count) stop = fmin(stop, doses_next(self));
-    if (!stepper_advance(stepper, stop) && !(self->flow.switch_count && switches_force(self, stop))) return halt(self, ROLLOUT_BLOWS_UP);
+    if (self->delivery_count) stop = fmin(stop, doses_next(self));
+    if (!stepper_advance(stepper, stop) && !(self->flow.switch_count && switches_force(self, stop)))
+        return halt(self, ROLLOUT_BLOWS_UP);
     if (self->flow.switch_count && !self->crossed) switches_watch(self);
     if (++self->steps > self->allowed_steps && stepper->fixed_step == 0)
         return halt(self, ROLLOUT_STALLS);
@@ -125,7 +127,7 @@ static void observe(Rollout *self, double time) {
 [[nodiscard]] static bool advance(Rollout *self, double target, size_t last_row) {
     const Stepper *stepper = &self->stepper;
     bool ok = self->status == ROLLOUT_OK;
-    self->allowed_steps += STEPS_PER_ROW;
+    self->allowed_steps += self->steps_per_row;
     while (ok && stepper->time <= target) {
         if (self->crossed)
             ok = switches_cross(self);

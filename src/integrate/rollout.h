@@ -30,7 +30,7 @@ typedef struct {
 
     /* The caller may set these, and the stepper's own. */
     Monitor *monitor;
-    double most_steps; /* in a path, beside a thousand for each row */
+    double most_steps, steps_per_row; /* that a path may take: the first, and more as it goes */
     const bool *given; /* (states): those that no `start` line replaces; or nullptr */
 
     /* Where it has been brought to. */
@@ -67,6 +67,11 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
 /* These go forward: to a row, and to a time with every row up to it. */
 [[nodiscard]] bool rollout_to_row(Rollout *rollout, size_t row);
 [[nodiscard]] bool rollout_to_time(Rollout *rollout, double time);
+
+static inline const double *rollout_tangent(const Rollout *rollout, int output) {
+    return rollout->outputs + rollout->flow.plain->outputs.count +
+           output * rollout->stepper.directions;
+}
 
 /* Says why it stopped. Always false. */
 [[nodiscard]] bool rollout_explain(const Rollout *rollout, Error *err);

@@ -10,8 +10,7 @@ int velocity_column(const Model *model, int state) {
     return guessed ? states[own->position].output : NONE;
 }
 
-/* Of a column, between the window's first row and a later one. NaN if there are not two. */
-static double early_slope(const Series *series, Span window, int output) {
+double early_slope(const Series *series, Span window, int output) {
     size_t last = min_size(window.begin + FIRST_STAGE_ROWS, window.end) - 1, cursor = window.begin;
     double from = series->time[window.begin], to = series->time[last];
     double first = series_interpolate(series, output, window.begin, window.end, from, &cursor);

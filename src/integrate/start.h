@@ -17,3 +17,5 @@ constexpr int FIRST_STAGE_ROWS = 12;
 /* The column whose slope is the first guess at this state, or NONE. Dry friction would trap a
  * velocity that set out from rest. */
 int velocity_column(const Model *model, int state);
+/* Of a column, between the window's first row and a later one. NaN if there are not two. */
+double early_slope(const Series *series, Span window, int output);

@@ -29,6 +29,7 @@ void stepper_init(Stepper *stepper, Arena *arena, Flow *flow) {
     *stepper = (Stepper){flow,
                          flow->n,
                          .tableau = tableau_named(SOLVER_DOPRI),
+                         .units = NEW(arena, double, directions),
                          .assumed = NEW(arena, double, n),
                          .y = NEW(arena, double, size),
                          .initial = NEW(arena, double, size),
@@ -40,6 +41,7 @@ void stepper_init(Stepper *stepper, Arena *arena, Flow *flow) {
                          .tangent_errors = NEW(arena, double, 2 * directions)};
     for (int s = 0; s < MAX_STAGES; s++)
         stepper->rates[s] = NEW(arena, double, size);
+    if (stepper->units) fill(stepper->units, directions, 1);
 }
 
 static void note_sizes(Stepper *stepper) {
@@ -64,7 +66,7 @@ void stepper_begin(Stepper *stepper, int directions) {
         bool moves_start = false;
         for (int i = 0; i < stepper->n; i++)
             moves_start |= stepper->y[stepper->n + i * directions + p] != 0;
-        stepper->tangent_sizes[p] = moves_start ? 0 : SMALLEST_TANGENT;
+        stepper->tangent_sizes[p] = moves_start ? 0 : SMALLEST_TANGENT / stepper->units[p];
     }
     stepper_restart(stepper);
 }

@@ -29,6 +29,8 @@ typedef struct {
     double fixed_step; /* if not 0, steps are about this long, with no control */
     double *assumed;   /* (n): the size of a state that starts at 0; 0 if it is not known */
 
+    double *units; /* (directions): a large step of each entry of theta; at first 1 */
+
     double time, *y;                /* where it stands */
     double begin, length, *initial; /* the last step */
     double wanted;                  /* the next step's length; 0 if it must be guessed */

@@ -35,6 +35,21 @@ static double default_initial(Bounds bounds) {
     return (bounds.low + bounds.high) / 2;
 }
 
+[[nodiscard]] static bool parse_prior(Parser *parser, Param *param) {
+    const Token *place = parser->token;
+    Prior *prior = &param->prior;
+    if (!parse_law(parser, &prior->law)) return false;
+    if (prior->law != &NORMAL && prior->law != &LOGNORMAL && prior->law != &LAPLACE)
+        return fail_at(parser->err, place, "a prior is normal, lognormal or laplace");
+    if (!expect(parser, '(', "'('") || !parse_constant(parser, &prior->centre) ||
+        !expect(parser, ',', "',' and the prior's spread") ||
+        !parse_constant(parser, &prior->spread) || !expect(parser, ')', "')'"))
+        return false;
+    if (prior->law == &LOGNORMAL && param->bounds.low < 0)
+        return fail_at(parser->err, place, "a lognormal prior needs the bound '> 0' before it");
+    return prior->spread > 0 || fail_at(parser->err, place, "a prior's spread must be positive");
+}
+
 [[nodiscard]] static bool parse_param(Parser *parser) {
     const Token *place = parser->token++;
     Param *param = parser->system->params + find_symbol(parser, place->name)->index;
@@ -42,13 +57,22 @@ static double default_initial(Bounds bounds) {
     if ((given && !parse_constant(parser, &param->initial)) ||
         !parse_bounds(parser, &param->bounds))
         return false;
+    param->guessed = given;
     if (!given) param->initial = default_initial(param->bounds);
     if (!(param->initial > param->bounds.low && param->initial < param->bounds.high))
         return fail_at(parser->err, place, "'%s' must start strictly inside its bounds",
                        param->name);
-    if (!accept_word(parser, "per")) return true;
-    param->effect = parser->system->effect_count++;
-    return accept_word(parser, "run") || fail_at(parser->err, parser->token, "expected 'run' here");
+    for (;;) {
+        if (!param->prior.law && accept_word(parser, "prior")) {
+            if (!parse_prior(parser, param)) return false;
+        } else if (param->effect == NONE && accept_word(parser, "per")) {
+            param->effect = parser->system->effect_count++;
+            if (!accept_word(parser, "run"))
+                return fail_at(parser->err, parser->token, "expected 'run' here");
+        } else {
+            return true;
+        }
+    }
 }
 
 bool parse_attributes(Parser *parser) {

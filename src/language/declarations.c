@@ -117,8 +117,8 @@ static int add_entry(Parser *parser, SymbolKind kind, const char *name) {
 }
 
 [[nodiscard]] static bool declare_statement(Parser *parser) {
-    const char *words[] = {"state", "hidden", "input", "param",   "table", "const",
-                           "let",   "inject", "start", "observe", "when",  "dose"};
+    const char *words[] = {"state",  "hidden", "input",   "param", "table", "const", "let",
+                           "inject", "start",  "observe", "when",  "dose",  "noise"};
     Names keywords = {words, COUNT_OF(words)};
     const Token *word = parser->token;
     if (word->kind != TOKEN_NAME) return expect(parser, TOKEN_NAME, "a statement");

@@ -76,6 +76,12 @@ static int as_condition(Parser *parser, int node) {
     const char *name;
     if (!parse_primed_name(parser, 0, &name)) return false;
     place.end = parser->token[-1].end;
+    int output =
+        parser->in_noise && !is_word(&place, "t") ? find_output(parser->system, name) : NONE;
+    if (output != NONE) {
+        *node = graph_indexed(graph, OP_COLUMN, parser->system->outputs[output].value, output);
+        return true;
+    }
     Symbol *symbol = is_word(&place, "t") ? nullptr : find_symbol(parser, name);
     if (symbol && symbol->resolving)
         return fail_at(parser->err, &place, "'%s' depends on itself", name);

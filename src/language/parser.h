@@ -34,6 +34,8 @@ typedef struct {
     int *slots;      /* open hashing: symbol + 1, or 0 */
     Expansion constants;
     int depth;
+    bool in_noise; /* a column's name then means its prediction */
+    int calls_before_noise;
 } Parser;
 
 static inline bool accept(Parser *parser, int kind) {
@@ -63,6 +65,9 @@ bool is_stated_start(const Token *first); /* x(0) = ... */
 /* Reads a name and its primes, and leaves off the last `dropped`: x'' less one gives "x'". */
 [[nodiscard]] bool parse_primed_name(Parser *parser, int dropped, const char **name);
 Symbol *find_symbol(const Parser *parser, const char *name);
+
+/* NONE if the system has none of this name yet. */
+int find_output(const System *system, const char *name);
 
 /* The first pass: makes a symbol for every name. */
 [[nodiscard]] bool declare_names(Parser *parser, Declarations extra);

@@ -121,6 +121,7 @@ static const char *name_of(const Printer *self, const Node *node) {
     case OP_INPUT: return name_in_equations(arena, system->inputs[node->index].name);
     case OP_DOSE: return name_in_equations(arena, system->dose_columns.at[node->index]);
     case OP_PARAM: return name_in_equations(arena, system->params[node->index].name);
+    case OP_COLUMN: return name_in_equations(arena, system->outputs[node->index].name);
     case OP_NAMED: return name_in_equations(arena, system->definitions[node->index].name);
     default: return nullptr;
     }
@@ -252,6 +253,15 @@ static void print_term(Text *text, const System *system, const Term *term) {
     text_add(text, "\n");
 }
 
+void print_noise(Text *text, const System *system, int output) {
+    Noise noise = system->outputs[output].noise;
+    text_add(text, "noise %s = %s", name_in_equations(text->arena, system->outputs[output].name),
+             noise.law->name);
+    for (int a = 0; a < noise.law->arguments; a++)
+        print_part(&(Printer){text, system}, a ? ", " : "(", "", noise.arguments[a]);
+    text_add(text, "%s\n", noise.law->arguments ? ")" : "");
+}
+
 void print_system(Text *text, const System *system, const ParamText *params) {
     print_variables(text, system);
     for (int i = 0; i < system->table_count; i++)
@@ -264,6 +274,10 @@ void print_system(Text *text, const System *system, const ParamText *params) {
         text_add(text, "param %s = %s", name_in_equations(text->arena, param->name),
                  params ? params[i].value : exact_number(param->initial).text);
         print_bounds(text, param->bounds);
+        if (param->prior.law)
+            text_add(text, " prior %s(%s, %s)", param->prior.law->name,
+                     exact_number(param->prior.centre).text,
+                     exact_number(param->prior.spread).text);
         text_add(text, "%s%s\n", param->effect == NONE ? "" : " per run",
                  params ? params[i].comment : "");
     }
@@ -272,4 +286,6 @@ void print_system(Text *text, const System *system, const ParamText *params) {
     for (int i = 0; i < system->statement_count; i++)
         print_statement(text, system, system->statements[i], nullptr);
     if (system->steady) text_add(text, "start steady\n");
+    for (int j = 0; j < system->output_count; j++)
+        if (system->outputs[j].noise.law) print_noise(text, system, j);
 }

@@ -14,6 +14,8 @@ void print_system(Text *text, const System *system, const ParamText *params);
 /* With `values`, the params' rounded values stand in for their names. */
 void print_statement(Text *text, const System *system, Statement statement, const double *values);
 
+void print_noise(Text *text, const System *system, int output);
+
 const char *expression_text(Arena *arena, const System *system, int node);
 /* The same, in brackets if it could not be multiplied without. */
 const char *factor_text(Arena *arena, const System *system, int node);

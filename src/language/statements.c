@@ -114,9 +114,8 @@ bool parse_terms(Parser *parser) {
 
 bool add_output(Parser *parser, const Token *place, const char *name, int value) {
     System *system = parser->system;
-    for (int i = 0; i < system->output_count; i++)
-        if (!strcmp(system->outputs[i].name, name))
-            return fail_at(parser->err, place, "the column '%s' is predicted twice", name);
+    if (find_output(system, name) != NONE)
+        return fail_at(parser->err, place, "the column '%s' is predicted twice", name);
     if (system->output_count == MAX_STATES)
         return fail_at(parser->err, place, "more than %d measured columns", MAX_STATES);
     system_add_output(system, name, value);

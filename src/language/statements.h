@@ -11,3 +11,7 @@
 [[nodiscard]] bool parse_formula(Parser *parser);
 
 [[nodiscard]] bool add_output(Parser *parser, const Token *place, const char *name, int value);
+
+/* After every column is known. */
+[[nodiscard]] bool parse_noise(Parser *parser);
+[[nodiscard]] bool parse_law(Parser *parser, const NoiseLaw **law);

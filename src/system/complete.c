@@ -161,10 +161,13 @@ static void find_switches(System *system, Arena *scratch) {
 /* Each gives 0 at its table's first point, 1 at the next, and so on; and -1 well before. */
 static void add_place_tables(System *system) {
     Arena *arena = system->graph.arena;
-    system->tables = arena_reserve(arena, system->tables, 2 * (size_t)system->table_count, sizeof(Lookup));
+    system->tables =
+        arena_reserve(arena, system->tables, 2 * (size_t)system->table_count, sizeof(Lookup));
     for (int t = 0; t < system->table_count && !arena->failed; t++) {
         Lookup table = system->tables[t];
-        Lookup place = {text_format(arena, "%s_place", table.name), NEW(arena, double, table.count + 1), NEW(arena, double, table.count + 1), table.count + 1};
+        Lookup place = {text_format(arena, "%s_place", table.name),
+                        NEW(arena, double, table.count + 1), NEW(arena, double, table.count + 1),
+                        table.count + 1};
         for (int i = 0; i < place.count && !arena->failed; i++) {
             place.x[i] = i ? table.x[i - 1] : 2 * table.x[0] - table.x[table.count - 1];
             place.y[i] = i - 1;
@@ -178,7 +181,7 @@ bool system_complete(System *system, Error *err) {
     Arena scratch = {};
     if (!arena_ok(system->graph.arena, err)) return false;
     add_place_tables(system);
- add_default_rates(system);
+    add_default_rates(system);
     number_nets(system, &scratch);
     bool ok = attach_terms(system, &scratch, err);
     if (ok) find_switches(system, &scratch);

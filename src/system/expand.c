@@ -40,6 +40,23 @@ double param_value(const Param *param, double free) {
                                                                   : x);
 }
 
+double param_free(const Param *param, double value) {
+    Link link = link_of(param);
+    double x = (value - link.shift) / link.scale;
+    return (link.kind == LINK_EXP       ? log(x)
+            : link.kind == LINK_SIGMOID ? log(x / (1 - x))
+                                        : x) -
+           link.offset;
+}
+
+double param_slope(const Param *param, double free) {
+    Link link = link_of(param);
+    double x = free + link.offset;
+    return link.scale * (link.kind == LINK_EXP       ? exp(x)
+                         : link.kind == LINK_SIGMOID ? 0.25 / square(cosh(x / 2))
+                                                     : 1);
+}
+
 int expand_param(Expansion *expansion, int index) {
     Graph *graph = expansion->graph;
     const Param *param = expansion->system->params + index;
@@ -63,14 +80,18 @@ static int by_value(const void *a, const void *b) {
 
 /* NONE if the node is no switch. */
 static int switch_number(const System *system, int node) {
-    const int *found = system->switch_count ? bsearch(&node, system->switches, (size_t)system->switch_count, sizeof node, by_value) : nullptr;
+    const int *found =
+        system->switch_count
+            ? bsearch(&node, system->switches, (size_t)system->switch_count, sizeof node, by_value)
+            : nullptr;
     return found ? (int)(found - system->switches) : NONE;
 }
 
 static int jump(Expansion *expansion, int node, Op op, int argument) {
     int k = switch_number(expansion->system, node);
     if (k != NONE) expansion->guards[k] = (Guard){op, argument};
-    return k != NONE && expansion->modes ? expansion->modes[k] : graph_unary(expansion->graph, op, argument);
+    return k != NONE && expansion->modes ? expansion->modes[k]
+                                         : graph_unary(expansion->graph, op, argument);
 }
 
 /* Held past its corner, max(x, 0) could go below 0, so a corner only has a guard. */
@@ -78,8 +99,11 @@ static void note_corner(Expansion *expansion, int index, Node node) {
     Graph *graph = expansion->graph;
     int k = switch_number(expansion->system, index);
     if (k == NONE) return;
-    expansion->guards[k] = node.op == OP_TABLE ? (Guard){OP_FLOOR, graph_indexed(graph, OP_TABLE, node.a, expansion->system->table_count + node.index)}
-                                               : (Guard){OP_POSITIVE, node.op == OP_ABS ? node.a : graph_sub(graph, node.a, node.b)};
+    expansion->guards[k] =
+        node.op == OP_TABLE
+            ? (Guard){OP_FLOOR, graph_indexed(graph, OP_TABLE, node.a,
+                                              expansion->system->table_count + node.index)}
+            : (Guard){OP_POSITIVE, node.op == OP_ABS ? node.a : graph_sub(graph, node.a, node.b)};
 }
 
 static int expand_switch(Expansion *expansion, int node, Op op, int a, int b) {
@@ -125,7 +149,7 @@ static int expand_node(Expansion *expansion, int index) {
         if (node.operands[i] != NO_NODE) node.operands[i] = expansion->plain[node.operands[i]];
     int a = node.a, b = node.b;
     if (op_has_corners(node.op)) note_corner(expansion, index, node);
- if (op_switches(node.op)) return expand_switch(expansion, index, node.op, a, b);
+    if (op_switches(node.op)) return expand_switch(expansion, index, node.op, a, b);
     switch (node.op) {
     case OP_NUMBER: return graph_number(graph, node.number);
     case OP_PI: return graph_number(graph, M_PI);
@@ -134,6 +158,7 @@ static int expand_node(Expansion *expansion, int index) {
     case OP_INPUT: return expansion->point[latent_count(system) + 1 + node.index];
     case OP_DOSE: return expansion->point[point_size(system) + node.index];
     case OP_PARAM: return expand_param(expansion, node.index);
+    case OP_COLUMN:
     case OP_NAMED: return a;
     case OP_LIST: return graph_written(graph, OP_LIST, a, b, NO_NODE);
     case OP_NET: return expand_net(expansion, node.index, a);

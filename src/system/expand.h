@@ -43,3 +43,6 @@ static inline void expansion_restart(Expansion *expansion) {
 
 /* A param's value where its entry of theta is `free`. The graph's form gives the same. */
 double param_value(const Param *param, double free);
+/* Its inverse, and its derivative. */
+double param_free(const Param *param, double value);
+double param_slope(const Param *param, double free);

@@ -52,7 +52,7 @@ System system_draft(Arena *arena, const System *system) {
     copy.statement_count -= copy.open_count;
     copy.net_count = copy.switch_count = copy.open_count = 0;
     copy.jumps = false;
- copy.nets = nullptr, copy.calls = nullptr, copy.switches = nullptr;
+    copy.nets = nullptr, copy.calls = nullptr, copy.switches = nullptr;
     return copy;
 }
 
@@ -178,5 +178,11 @@ bool system_mark_leaves(const System *system, int node, Op leaf, bool *read) {
 bool system_uses_time(const System *system) {
     for (int i = 0; i < system->graph.count; i++)
         if (system->graph.nodes[i].op == OP_TIME) return true;
+    return false;
+}
+
+bool system_states_noise(const System *system) {
+    for (int j = 0; j < system->output_count; j++)
+        if (system->outputs[j].noise.law) return true;
     return false;
 }

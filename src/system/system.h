@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "graph/graph.h"
+#include "system/noise.h"
 
 constexpr int NONE = -1;
 constexpr int MAX_STATES = 2000; /* and as many inputs, and measured columns */
@@ -29,19 +30,33 @@ typedef struct {
     Interpolation interpolation;
 } Input;
 
+/* A log-normal prior's centre and spread are those of the logarithm. */
+typedef struct {
+    const NoiseLaw *law; /* nullptr for none */
+    double centre, spread;
+} Prior;
+
 /* Its entry of theta is free, and 0 at the initial value. */
 typedef struct {
     const char *name;
     double initial;
     Bounds bounds;
-    int effect; /* the random effect that each run adds to that entry, or NONE */
+    int effect;   /* the random effect that each run adds to that entry, or NONE */
+    bool guessed; /* the user gave the initial value */
+    Prior prior;
 } Param;
+
+typedef struct {
+    const NoiseLaw *law; /* nullptr if it is not stated */
+    int arguments[NOISE_ARGUMENTS];
+} Noise;
 
 /* A data column that the model predicts. */
 typedef struct {
     const char *name;
     int value;
     int state; /* the state that it is, or NONE */
+    Noise noise;
 } Output;
 
 /* A `const` or a `let`. */
@@ -126,8 +141,8 @@ typedef struct {
     Net *nets;
     NetCall *calls;
     /* The nodes that can jump or turn a corner between rows, and that a rate or an event reads. */
- int *switches;
- bool jumps; /* whether any of them does jump */
+    int *switches;
+    bool jumps; /* whether any of them does jump */
     int net_count, call_count, switch_count, open_count;
 } System;
 
@@ -194,6 +209,7 @@ static inline int net_feature(const System *system, const Net *net, int feature)
 bool system_mark_leaves(const System *system, int node, Op leaf, bool *read);
 
 bool system_uses_time(const System *system);
+bool system_states_noise(const System *system);
 
 /* Whether it says nothing of how the states move, start or are seen. */
 static inline bool system_is_blank(const System *system) {

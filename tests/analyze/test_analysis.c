@@ -92,6 +92,8 @@ TEST(a_rod_of_200_states_has_its_slowest_modes) {
 }
 
 RUN_TESTS(CASE(a_stiff_system_has_its_slow_and_its_fast_exponent),
-CASE(exponents_pass_through_events_and_slides), CASE(a_rod_of_200_states_has_its_slowest_modes),CASE(a_model_of_lorenz_data_has_its_wings_and_its_exponents),
+          CASE(exponents_pass_through_events_and_slides),
+          CASE(a_rod_of_200_states_has_its_slowest_modes),
+          CASE(a_model_of_lorenz_data_has_its_wings_and_its_exponents),
           CASE(a_driven_spring_has_its_textbook_matrices),
           CASE(a_centre_is_marginal_and_a_blow_up_has_no_exponents))

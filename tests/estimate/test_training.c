@@ -1,5 +1,5 @@
-#include "optimize/adam.h"
 #include "estimate/derivatives.h"
+#include "optimize/adam.h"
 
 #include "fixtures.h"
 
@@ -72,8 +72,7 @@ TEST(constants_are_found_from_poor_guesses_with_honest_intervals) {
     for (int i = 0; i < 4; i++) {
         double error = model->members[model->best].param_error[i];
         assert_close(error, 0.015, 0.014);
-        assert_close(log(param_of(model, model->system.params[i].name) / truth[i]), 0,
-                     3.5 * error);
+        assert_close(log(param_of(model, model->system.params[i].name) / truth[i]), 0, 3.5 * error);
     }
 }
 

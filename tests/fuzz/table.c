@@ -36,7 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 =======
                            .summary = &dataset.summary,
                            .settings = options.settings};
-        require(dataset.series.rows == table.row_count && partition_make(&arena, &problem, &partition, &err));
+        require(dataset.series.rows == table.row_count &&
+                partition_make(&arena, &problem, &partition, &err));
 >>>>>>> core
     } else {
         require(err.status != ODEFIT_OK && *err.message);

@@ -1,6 +1,6 @@
 #include "base/linear.h"
-#include "report/show.h"
 #include "discover/subset.h"
+#include "report/show.h"
 #include "select/partition.h"
 
 #include "fixtures.h"
@@ -154,9 +154,11 @@ static bool covers(Spans spans, size_t row) {
 TEST(no_fold_trains_on_the_rows_that_it_scores) {
     const char *starts[] = {"x=2,y=0", "x=2,y=0;x=1,y=0;x=1,y=1;x=0,y=1;x=2,y=1"};
     for (int i = 0; i < 2; i++) {
-        Partition partition = partition_of(runs_of(PENDULUM, starts[i], "until 10; step 0.1", "x,y"), "");
+        Partition partition =
+            partition_of(runs_of(PENDULUM, starts[i], "until 10; step 0.1", "x,y"), "");
         assert_true(partition.held_out && partition.fold_count == 4);
-        for (const Fold *fold = partition.folds; fold != partition.folds + partition.fold_count; fold++)
+        for (const Fold *fold = partition.folds; fold != partition.folds + partition.fold_count;
+             fold++)
             for (const Trial *trial = fold->trials.at;
                  trial != fold->trials.at + fold->trials.count; trial++)
                 for (size_t row = trial->seen; row < trial->span.end; row++)
@@ -180,7 +182,8 @@ TEST(thinning_averages_the_noise_away) {
     for (size_t row = 0; row < partition.series->rows; row++)
         moments_add(&errors, partition.series->measured[row] - sin(partition.series->time[row]));
     assert_true(partition.stride > 4);
-    assert_close(moments_deviation(&errors), 0.05 * M_SQRT1_2 / sqrt((double)partition.stride), 0.002);
+    assert_close(moments_deviation(&errors), 0.05 * M_SQRT1_2 / sqrt((double)partition.stride),
+                 0.002);
 }
 
 RUN_TESTS(CASE(the_subset_search_recovers_a_planted_choice),

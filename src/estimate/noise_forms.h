@@ -1,0 +1,40 @@
+/* The noise that a column is given when the equations do not state any. A form has a few numbers of
+ * its own, which are fitted to the residuals in hand, with no new rollout. */
+#pragma once
+
+#include "system/system.h"
+
+/* Its first argument is sqrt(additive^2 + (relative * prediction)^2); but a log-normal law's is
+ * `relative` itself, and a negative binomial's is 1 / relative^2. A part that is 0 stays so. */
+typedef struct {
+    const NoiseLaw *law;
+    double additive, relative, dof;
+} NoiseForm;
+
+/* One column's cells. */
+typedef struct {
+    double *measured, *predicted;
+    int8_t *censored;
+    size_t count;
+    double floor; /* no spread is smaller: the solver's own error is about this */
+} Residuals;
+
+/* Sets the law's arguments after at[0], and returns the first's derivative by that. */
+double form_arguments(const NoiseForm *form, double *at);
+int form_size(const NoiseForm *form);
+
+double cell_cost(const NoiseLaw *law, double y, int censored, const double *at);
+NoiseSlopes cell_slopes(const NoiseLaw *law, double y, int censored, const double *at);
+
+double form_cost(const NoiseForm *form, Residuals cells);
+/* Takes some steps toward its best numbers. */
+void form_fit(NoiseForm *form, Residuals cells, int iterations);
+
+/* The forms that suit these cells, each fitted, from the best by the Bayesian criterion on. Heavy
+ * tails are among them only if `robust`. Returns how many there are. */
+constexpr int MOST_FORMS = 10;
+int forms_ranked(Residuals cells, bool robust, NoiseForm forms[MOST_FORMS]);
+bool same_family(const NoiseForm *a, const NoiseForm *b);
+
+/* States it in the system, with its numbers written in. */
+void form_state(const NoiseForm *form, System *system, int output);

@@ -1,0 +1,55 @@
+/* Levenberg-Marquardt on the Fisher information, for any cost.
+ *
+ * The unknowns are [shared | (blocks, own)]. Each block's own unknowns meet only the shared ones,
+ * so a Schur complement eliminates them, and a step's work grows in proportion to the blocks. */
+#pragma once
+
+#include "base/arena.h"
+
+/* Lower triangles. An unknown with no curvature stays where it is. */
+typedef struct {
+    int shared, own;
+    size_t blocks;
+    double *gram;     /* (shared, shared) */
+    double *cross;    /* (blocks, own, shared + own) */
+    double *gradient; /* (unknowns) */
+} Curvature;
+
+typedef struct {
+    void *subject;
+    /* Infinite where there is none. It adds to `curvature`, unless that is nullptr. */
+    double (*cost)(void *subject, const double *x, Curvature *curvature);
+    /* out = x + step, as far as is safe. */
+    void (*move)(void *subject, const double *x, const double *step, double *out);
+    /* Told that the last cost is the new best, it may change the cost function, and returns the
+     * cost at the same point. */
+    double (*accept)(void *subject, double cost);
+} ScoringProblem;
+
+typedef struct {
+    Arena *arena;
+    ScoringProblem problem;
+    Curvature curvature;
+    int held; /* a shared unknown that stays as it is, or -1 */
+    double *metric, *step, *trial;
+    double *reduced, *factors, *eliminated; /* see scoring_reduce */
+} Scoring;
+
+/* Failure shows in the arena. */
+Scoring scoring_new(Arena *arena, ScoringProblem problem, int shared, int own);
+void scoring_set_blocks(Scoring *scoring, size_t blocks);
+
+static inline size_t unknown_count(const Curvature *curvature) {
+    return (size_t)curvature->shared + curvature->blocks * curvature->own;
+}
+
+/* Moves x until a step promises to gain less than `enough`, and returns its cost. */
+double scoring_minimise(Scoring *scoring, double *x, int iterations, double enough);
+
+/* Takes the curvature at x. False if the cost is infinite. */
+bool scoring_linearise(Scoring *scoring, const double *x);
+/* Leaves in `reduced` the shared unknowns' curvature, with the blocks' own eliminated. */
+bool scoring_reduce(Scoring *scoring, double damping);
+/* After that: how the blocks' own unknowns follow a step of the shared ones. Fills the rest of it.
+ */
+void scoring_follow(const Scoring *scoring, double *step);
