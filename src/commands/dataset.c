@@ -3,7 +3,6 @@
 #include "base/encoding.h"
 #include "commands/columns.h"
 #include "data/names.h"
-#include "data/outliers.h"
 #include "data/run_labels.h"
 
 /* With `must_last`, the input may not stop before its run does. */
@@ -193,23 +192,6 @@ static void describe(Arena *arena, const Dataset *dataset, Monitor *monitor) {
                    counted(table->skipped_lines, "line").text, table->path);
 }
 
-[[nodiscard]] static bool remove_outliers(Arena *arena, Dataset *dataset, Monitor *monitor,
-                                          Error *err) {
-    bool any = false;
-    for (int j = 0; j < dataset->series.outputs; j++) {
-        Outliers found;
-        if (!outliers_remove(&dataset->series, &dataset->summary, j, &found, err)) return false;
-        if (!found.count) continue;
-        any = true;
-        notice(monitor,
-               "Left out %s of '%s' far off the path of the rows around, from %s on; "
-               "--keep-glitches fits every cell.",
-               counted(found.count, "lone cell").text, dataset->system.outputs[j].name,
-               layout_place(&dataset->layout, found.first_row).text);
-    }
-    return !any || summary_make(arena, &dataset->series, &dataset->summary, err);
-}
-
 /* The options override what the model remembers. */
 static Grouping grouping_of(const Options *options, Grouping remembered) {
     return (Grouping){options->run ? options->run : remembered.run,
@@ -241,8 +223,7 @@ bool dataset_for_training(Arena *arena, Tables tables, const Options *options, M
           check_trainable(dataset, err)))
         return false;
     describe(arena, dataset, monitor);
-    bool cleans = !options->keep_outliers && !training_is_given(&options->settings);
-    return arena_ok(arena, err) && (!cleans || remove_outliers(arena, dataset, monitor, err));
+    return arena_ok(arena, err);
 }
 
 static const char *kept(Model *model, const char *text) {

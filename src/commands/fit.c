@@ -154,6 +154,7 @@ static uint64_t fingerprint(Arena *arena, const Problem *problem) {
     for (size_t r = 0; r < series->run_count; r++)
         hash = hash_bytes(hash, &series->runs[r].end, sizeof(size_t));
     hash = hash_bytes(hash, &problem->settings, sizeof problem->settings);
+    hash = hash_bytes(hash, &problem->robust, sizeof problem->robust);
     hash = hash_bytes(hash, &series->epoch, sizeof series->epoch);
     hash = hash_bytes(hash, series->time, series->rows * sizeof(double));
     hash = hash_bytes(hash, series->input, series->rows * series->inputs * sizeof(double));
@@ -188,7 +189,8 @@ static Problem problem_of(const Dataset *dataset, const Options *options, Monito
                      &dataset->summary,
                      options->settings,
                      options_executor(options, monitor),
-                     dataset->written_inputs};
+                     dataset->written_inputs,
+                     !options->keep_outliers && !training_is_given(&options->settings)};
 }
 
 Model *fit_tables(Tables tables, const Options *options, Error *err) {

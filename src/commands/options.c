@@ -62,7 +62,7 @@ static const Option TABLE[] = {
     {{"long", "COL|none", "Data", "in long form, the column that names what each row holds (detected)", READERS}, KIND_TEXT, AT(variable), 0, 0},
     {{"input", "COL,..", "Data", "columns that drive the system", FIT}, KIND_LIST, AT(inputs), 0, 0},
     {{"measured", "COL,..", "Data", "columns to model (all other numeric ones)", FIT}, KIND_LIST, AT(measured), 0, 0},
-    {{"keep-glitches", nullptr, "Data", "also fit lone cells that lie far off a smooth path", FIT}, KIND_SWITCH, AT(keep_outliers), 0, 0},
+    {{"keep-glitches", nullptr, "Data", "count every cell in full, even one far off the model", FIT}, KIND_SWITCH, AT(keep_outliers), 0, 0},
     {{"encoding", "NAME", "Data", "the tables' text encoding, such as windows-1252 (detected)", READERS}, KIND_TEXT, AT(read.encoding), 0, 0},
     {{"decimal", "point|comma", "Data", "the decimal mark (detected)", READERS}, KIND_CHOICE, AT(read.decimal), DECIMAL_POINT, 0},
     {{"date-order", "dmy|mdy", "Data", "how to read 01/02/2024 (detected)", READERS}, KIND_CHOICE, AT(date_order), ORDER_DAY_FIRST, 0},

@@ -31,6 +31,7 @@ typedef struct {
     Settings settings;
     Executor executor;
     int written_inputs; /* the first inputs, which the user's own equations declare and so settle */
+    bool robust; /* a noise law with heavy tails may be chosen; or else every cell counts in full */
 } Problem;
 
 constexpr int MOST_HIDDEN = 12; /* states that a search adds */
