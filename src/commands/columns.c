@@ -85,11 +85,13 @@ static Variation variation_of(const Assignment *assignment) {
         left_out = "it holds text";
     else if (assignment->table->width > 2 && table_counts_rows(assignment->table, index))
         left_out = "it numbers the rows";
-    else if (!layout_copy_column(assignment->layout, column->name, "a measurement", "",
-                                 assignment->values, 1, err))
+    else if (!layout_copy_measured(assignment->arena, assignment->layout, column->name, "",
+                                   &(Series){.outputs = 1, .measured = assignment->values}, 0, err))
         return false;
     Variation variation = left_out ? VARIES_NEVER : variation_of(assignment);
-    if (variation == VARIES_NEVER)
+    if (variation == VARIES_BETWEEN_RUNS && layout_has_limits(assignment->layout, column->name))
+        left_out = "it is constant in each run, but an input cannot be a limit";
+    if (left_out || variation == VARIES_NEVER)
         notice(assignment->monitor, "Left out the column '%s': %s.", column->name,
                left_out         ? left_out
                : column->filled ? "it never changes"

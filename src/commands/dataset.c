@@ -83,8 +83,8 @@ static const char *dose_unit(const Roles *roles, int column) {
     for (size_t row = 0; row < layout->rows; row++)
         series->time[row] = layout->origins[row].time;
     for (int j = 0; j < outputs; j++)
-        if (!layout_copy_column(layout, system->outputs[j].name, "a measurement",
-                                output_unit(roles, j), series->measured + j, (size_t)outputs, err))
+        if (!layout_copy_measured(arena, layout, system->outputs[j].name, output_unit(roles, j),
+                                  series, j, err))
             return false;
     for (int i = 0; i < system->input_count; i++)
         if (!read_input(dataset, system->inputs + i, i, input_unit(roles, i),

@@ -1,5 +1,6 @@
 #include "data/cell.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "data/stamp.h"
 
@@ -69,9 +70,32 @@ bool cell_number(const char *cell, char decimal, double *value) {
     return cell_plain_number(cell, decimal, plain) && parse_number(plain, value);
 }
 
+typedef struct {
+    const char *text;
+    int side;
+} LimitSign;
+
+static LimitSign limit_sign(const char *cell) {
+    static const LimitSign SIGNS[] = {{"<=", -1}, {"<", -1}, {"\u2264", -1},
+                                      {">=", 1},  {">", 1},  {"\u2265", 1}};
+    for (int i = 0; !isdigit((unsigned char)*cell) && i < COUNT_OF(SIGNS); i++)
+        if (!strncmp(cell, SIGNS[i].text, strlen(SIGNS[i].text))) return SIGNS[i];
+    return (LimitSign){"", 0};
+}
+
+int cell_limit_side(const char *cell) {
+    return limit_sign(cell).side;
+}
+
+const char *cell_past_limit(const char *cell) {
+    size_t length = strlen(limit_sign(cell).text);
+    return length ? cell + length + strspn(cell + length, " ") : cell;
+}
+
 bool cell_is_value(const char *cell) {
+    const char *number = cell_past_limit(cell);
     double value;
-    return cell_number(cell, '.', &value) || cell_number(cell, ',', &value) || is_stamp(cell);
+    return cell_number(number, '.', &value) || cell_number(number, ',', &value) || is_stamp(cell);
 }
 
 const char *cell_quantity(const char *cell, char decimal, double *value) {

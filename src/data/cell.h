@@ -13,7 +13,12 @@ bool cell_starts_comment(const char *cell);
 bool cell_plain_number(const char *cell, char decimal, char plain[LONGEST_NUMBER]);
 bool cell_number(const char *cell, char decimal, double *value);
 
-/* A number with either decimal mark, a date or a clock time. */
+/* -1 for a cell such as "<0.5" or "≤ 0.5", 1 for ">100", or else 0. */
+int cell_limit_side(const char *cell);
+/* The cell without that sign. */
+const char *cell_past_limit(const char *cell);
+
+/* A number with either decimal mark, a limit, a date or a clock time. */
 bool cell_is_value(const char *cell);
 
 /* Reads the number that starts "2.5 kHz" or "40%". Returns the rest, or nullptr if there is no

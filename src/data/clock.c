@@ -68,6 +68,7 @@ bool time_column_find(const Table *table, const Clock *clock, TimeColumn *time, 
 /* Long doubles keep the steps of times such as 1700000000.001 exact enough. */
 [[nodiscard]] static bool read_numbers(const Table *table, TimeColumn *time, Error *err) {
     const double *numbers = table->columns[time->column].numbers;
+    if (!table_require_exact(table, time->column, "a time", err)) return false;
     bool far = fabs(*numbers) > FAR_FROM_ZERO * fabs(numbers[table->row_count - 1] - *numbers);
     char plain[LONGEST_NUMBER];
     for (size_t r = 0; r < table->row_count; r++) {

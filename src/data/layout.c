@@ -173,8 +173,16 @@ const char *layout_unit(const Layout *layout, const char *name) {
            (!isnan(conversion->factor) || fail_units(table, column, column->unit, unit, err));
 }
 
-bool layout_copy_column(const Layout *layout, const char *name, const char *purpose,
-                        const char *unit, double *values, size_t stride, Error *err) {
+/* Where a column is copied to. */
+typedef struct {
+    double *values;
+    int8_t *sides; /* of limits, or nullptr */
+    size_t stride;
+    bool takes_limits;
+} Destination;
+
+[[nodiscard]] static bool copy_column(const Layout *layout, const char *name, const char *purpose,
+                                      const char *unit, Destination to, Error *err) {
     if (!*unit) unit = layout_unit(layout, name);
     for (size_t row = 0; row < layout->rows;) {
         uint32_t index = layout->origins[row].table;
@@ -183,13 +191,43 @@ bool layout_copy_column(const Layout *layout, const char *name, const char *purp
         int column;
         if (!table_require(table, name, purpose, &column, err) ||
             !table_require_numbers(table, column, err) ||
+            (!to.takes_limits && !table_require_exact(table, column, purpose, err)) ||
             !column_conversion(table, column, unit, &conversion, err))
             return false;
-        for (; row < layout->rows && layout->origins[row].table == index; row++)
-            values[row * stride] =
-                convert_back(conversion, table->columns[column].numbers[layout->origins[row].row]);
+        for (; row < layout->rows && layout->origins[row].table == index; row++) {
+            size_t own = layout->origins[row].row;
+            to.values[row * to.stride] =
+                convert_back(conversion, table->columns[column].numbers[own]);
+            if (to.sides) to.sides[row * to.stride] = (int8_t)table_limit_side(table, own, column);
+        }
     }
     return true;
+}
+
+bool layout_copy_column(const Layout *layout, const char *name, const char *purpose,
+                        const char *unit, double *values, size_t stride, Error *err) {
+    return copy_column(layout, name, purpose, unit, (Destination){values, nullptr, stride, false},
+                       err);
+}
+
+bool layout_has_limits(const Layout *layout, const char *name) {
+    for (size_t t = 0; t < layout->tables.count; t++) {
+        int column = table_find(layout->tables.at + t, name);
+        if (column >= 0 && layout->tables.at[t].columns[column].limits) return true;
+    }
+    return false;
+}
+
+bool layout_copy_measured(Arena *arena, const Layout *layout, const char *name, const char *unit,
+                          Series *series, int output, Error *err) {
+    size_t stride = (size_t)series->outputs;
+    bool limited = layout_has_limits(layout, name);
+    if (limited && !series->censored) series->censored = NEW(arena, int8_t, layout->rows *stride);
+    return arena_ok(arena, err) &&
+           copy_column(layout, name, "a measurement", unit,
+                       (Destination){series->measured + output,
+                                     limited ? series->censored + output : nullptr, stride, true},
+                       err);
 }
 
 bool layout_answer_unit(const Layout *layout, const char *name, const char *unit, Monitor *monitor,

@@ -45,6 +45,12 @@ const char *layout_unit(const Layout *layout, const char *name);
 [[nodiscard]] bool layout_copy_column(const Layout *layout, const char *name, const char *purpose,
                                       const char *unit, double *values, size_t stride, Error *err);
 
+/* Whether any of its cells is only a limit, as "<0.5" is. layout_copy_column refuses those. */
+bool layout_has_limits(const Layout *layout, const char *name);
+/* As layout_copy_column, to one output of `series`, whose `censored` marks the limits. */
+[[nodiscard]] bool layout_copy_measured(Arena *arena, const Layout *layout, const char *name,
+                                        const char *unit, Series *series, int output, Error *err);
+
 /* From that same unit to the first table's, which is the one to answer in. Also says which tables
  * are converted. A table may lack the column. */
 [[nodiscard]] bool layout_answer_unit(const Layout *layout, const char *name, const char *unit,

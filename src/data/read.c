@@ -25,7 +25,8 @@ constexpr int MOST_SHEETS_TRIED = 100;
         for (int c = 0; c < table->rows[r].count; c++, cell = next_cell(cell)) {
             double value;
             if (!strpbrk(cell, ",.")) continue;
-            bool point = cell_number(cell, '.', &value), comma = cell_number(cell, ',', &value);
+            const char *number = cell_past_limit(cell);
+            bool point = cell_number(number, '.', &value), comma = cell_number(number, ',', &value);
             points += point && !comma;
             commas += comma && !point;
             if (point && comma && !unsure && strchr(cell, ','))

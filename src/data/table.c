@@ -15,6 +15,13 @@ constexpr int BLOCK_ROWS = 8192;
 static double read_cell(const Table *table, const char *cell, Column *column, size_t row) {
     double number;
     if (cell_number(cell, table->decimal, &number)) return number;
+    /* A workbook or a frame holds a limit as text, with the decimal mark that was typed. */
+    const char *limit = cell_past_limit(cell);
+    if (limit != cell && (cell_number(limit, table->decimal, &number) ||
+                          cell_number(limit, table->decimal == '.' ? ',' : '.', &number))) {
+        column->limits++;
+        return number;
+    }
     if (!cell_is_missing(cell) && !column->unreadable++) column->first_unreadable = row;
     return NAN;
 }
@@ -25,6 +32,7 @@ static void add_counts(Column *whole, const Column *part) {
         whole->first_unreadable = part->first_unreadable;
     whole->unreadable += part->unreadable;
     whole->filled += part->filled;
+    whole->limits += part->limits;
 }
 
 /* Most cells are like -12.345. Up to 15 digits and their power of ten are exact doubles, so one
@@ -80,21 +88,23 @@ static void read_quantities(Table *table, int index) {
     Column *column = table->columns + index;
     const char *first = table_cell(table, column->first_unreadable, index);
     double value;
-    const char *unit = cell_quantity(first, table->decimal, &value);
+    const char *unit = cell_quantity(cell_past_limit(first), table->decimal, &value);
     if (!unit || *column->unit || strpbrk(unit, " ,") ||
         (unit[-1] != ' ' && *unit != '%' && !strstr(unit, "\u00b0")) || is_stamp(first))
         return;
-    size_t r = 0;
+    size_t r = 0, limits = 0;
     for (; r < table->row_count; r++) {
         const char *cell = table_cell(table, r, index),
-                   *own = cell_quantity(cell, table->decimal, column->numbers + r);
+                   *own = cell_quantity(cell_past_limit(cell), table->decimal, column->numbers + r);
         if (own ? strcmp(own, unit) != 0 : !cell_is_missing(cell)) break;
+        limits += own && cell_limit_side(cell);
     }
     if (r < table->row_count) {
         fill(column->numbers, r + 1, NAN);
         return;
     }
     column->unit = unit;
+    column->limits = limits;
     column->filled = column->unreadable;
     column->unreadable = 0;
 }
@@ -109,7 +119,7 @@ bool table_read_numbers(Arena *arena, Table *table, int threads, Error *err) {
     if (!arena_ok(arena, err)) return false;
     for (int c = 0; c < table->width; c++) {
         table->columns[c].numbers = numbers + stride * (size_t)c;
-        table->columns[c].filled = table->columns[c].unreadable = 0;
+        table->columns[c].filled = table->columns[c].unreadable = table->columns[c].limits = 0;
     }
     if (!jobs_run(&(Executor){threads, .monitor = &(Monitor){}}, &jobs, err)) return false;
     for (int c = 0; c < table->width; c++)
@@ -194,6 +204,23 @@ bool table_require_numbers(const Table *table, int column, Error *err) {
                 "was not measured",
                 table->path, table->rows[found->first_unreadable].line,
                 table_cell(table, found->first_unreadable, column), found->name);
+}
+
+int table_limit_side(const Table *table, size_t row, int column) {
+    const Column *found = table->columns + column;
+    return found->limits && !isnan(found->numbers[row])
+               ? cell_limit_side(table_cell(table, row, column))
+               : 0;
+}
+
+bool table_require_exact(const Table *table, int column, const char *purpose, Error *err) {
+    for (size_t row = 0; table->columns[column].limits && row < table->row_count; row++)
+        if (table_limit_side(table, row, column))
+            return fail(err, ODEFIT_BAD_DATA,
+                        "%s:%u: '%.60s' in column '%s' is only a limit, and %s needs a value",
+                        table->path, table->rows[row].line, table_cell(table, row, column),
+                        table->columns[column].name, purpose);
+    return true;
 }
 
 bool fail_units(const Table *table, const Column *column, const char *unit, const char *wanted,

@@ -10,6 +10,7 @@ typedef struct {
     double *numbers;         /* NaN where a cell is empty or no number */
     size_t filled;           /* cells that are numbers */
     size_t unreadable, first_unreadable;
+    size_t limits;     /* of the filled cells, those like "<0.5" */
     const char *aside; /* why it is no measurement unless the user says so; or nullptr */
 } Column;
 
@@ -71,6 +72,12 @@ int table_find(const Table *table, const char *name);
                                  int *column, Error *err);
 /* Fails at the first cell that is neither a number nor empty. */
 [[nodiscard]] bool table_require_numbers(const Table *table, int column, Error *err);
+
+/* -1 or 1 if the cell is only known to be under or over its number, or else 0. */
+int table_limit_side(const Table *table, size_t row, int column);
+/* Fails at the first cell that is only a limit. */
+[[nodiscard]] bool table_require_exact(const Table *table, int column, const char *purpose,
+                                       Error *err);
 
 /* For a column whose unit cannot be converted to the one that is wanted. */
 [[nodiscard]] bool fail_units(const Table *table, const Column *column, const char *unit,

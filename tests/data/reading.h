@@ -30,9 +30,15 @@ static inline const char *summary_of(Dataset dataset) {
         text_add(&text, *run->label ? " | %s:" : " |%s", run->label);
         for (size_t row = run->begin; row < run->end; row++) {
             text_add(&text, " %.8g", series->epoch + series->time[row]);
-            for (int j = 0; j < series->outputs; j++)
-                text_add(&text, isnan(measured_at(series, row)[j]) ? "%c_" : "%c%g", j ? ',' : '=',
+            for (int j = 0; j < series->outputs; j++) {
+                int side = censored_at(series, row, j);
+                text_add(&text, isnan(measured_at(series, row)[j]) ? "%c%s_" : "%c%s%g",
+                         j ? ',' : '=',
+                         side < 0 ? "<"
+                         : side   ? ">"
+                                  : "",
                          measured_at(series, row)[j]);
+            }
         }
     }
     return text_string(&text);

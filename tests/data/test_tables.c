@@ -142,10 +142,26 @@ TEST(text_stays_text_in_a_spreadsheet) {
                         "\"'=cmd()\",\"a,\"\"b\"\"\"\n\"'@x\",0.30000000000000004\n-1.5,\n");
 }
 
+TEST(a_limit_is_a_censored_cell_of_a_measured_column) {
+    assert_reads("t,x,y\n0,<0.5,1\n2,>100,<NA>\n1,< 0.5,2\n3,\u22640.25,>=7\n4,3,\u2265 8\n", "",
+                 "x, y | 0=<0.5,1 1=<0.5,2 2=>100,_ 3=<0.25,>7 4=3,>8");
+    assert_reads("t;x\n0;<0,5\n1;2\n2;<1,250\n", "", "x | 0=<0.5 1=2 2=<1.25");
+    assert_reads("t,x\n0,<1 mg/L\n1,2 mg/L\n2,3 mg/L\n", "", "x [mg/L] | 0=<1 1=2 2=3");
+    assert_reads("time,variable,value\n0,a,<1\n0,b,5\n1,a,2\n1,b,>6\n", "", "a, b | 0=<1,5 1=2,>6");
+    assert_reads("ID,TIME,AMT,DV\n1,0,5,<1\n1,1,0,4\n1,2,0,<1\n", "", "DV | 1: 0=_ 1=4 2=<1");
+    assert_reads("run,t,age,x\na,0,<18,1\na,1,<18,2\nb,0,>65,3\nb,1,>65,5\n", "",
+                 "x | a: 0=1 1=2 | b: 0=3 1=5");
+    assert_null(read_with("t,x\n0,1\n1,<NA>\n2,3\n", "").series.censored);
+    assert_refused("t,u,x\n0,1,1\n1,<2,3\n", "input u", ":3: '<2' in column 'u' is only a limit");
+    assert_refused("t,x\n<1,1\n2,3\n3,4\n", "", ":2: '<1' in column 't' is only a limit");
+    assert_refused("t,x\n0,1\n1,<LOQ\n2,3\n", "", ":3: '<LOQ' in column 'x' is not a finite");
+}
+
 RUN_TESTS(CASE(files_as_people_save_them_read_alike),
           CASE(bad_or_ambiguous_files_are_refused_with_their_line),
           CASE(times_of_every_form_give_their_steps), CASE(columns_get_their_roles),
           CASE(the_summary_finds_the_noise_and_the_time_scale),
           CASE(a_long_file_is_split_in_pieces_with_its_lines_counted),
           CASE(short_decimals_are_read_as_strtod_reads_them),
-          CASE(text_stays_text_in_a_spreadsheet))
+          CASE(text_stays_text_in_a_spreadsheet),
+          CASE(a_limit_is_a_censored_cell_of_a_measured_column))

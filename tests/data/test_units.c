@@ -126,6 +126,15 @@ TEST(training_converts_to_the_first_table_or_to_the_time_unit) {
     }
 }
 
+TEST(a_limit_is_converted_with_its_column) {
+    Tables tables = two_tables("t,c (mg/L)\n0,4\n1,2\n", "t,c (g/L)\n0,0.003\n1,<0.001\n");
+    Options options = options_of("");
+    Dataset dataset;
+    assert_ok(dataset_for_training(&arena, tables, &options, &silence, &dataset, &err));
+    assert_close(dataset.series.measured[3], 1, 1e-12);
+    assert_memory_equal(dataset.series.censored, ((int8_t[]){0, 0, 0, -1}), 4);
+}
+
 TEST(units_that_do_not_convert_are_refused_by_name) {
     const char *const cases[][3] = {
         {"t,y (m)", "t,y (kg)", "'y' is in 'kg', which cannot be converted to the model's 'm'"},
@@ -195,6 +204,7 @@ RUN_TESTS(CASE(units_convert_along_straight_lines_or_not_at_all),
           CASE(until_counts_in_the_unit_of_that_table), CASE(a_score_is_in_those_units_too),
           CASE(a_simulation_is_in_the_units_of_its_inputs),
           CASE(training_converts_to_the_first_table_or_to_the_time_unit),
+          CASE(a_limit_is_converted_with_its_column),
           CASE(units_that_do_not_convert_are_refused_by_name),
           CASE(a_band_never_takes_the_name_of_a_column),
           CASE(a_run_keeps_its_own_values_by_any_path),
