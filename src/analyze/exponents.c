@@ -140,6 +140,7 @@ static void keep_on_slides(Runs *self, int count) {
         for (int d = 0; d < self->width; d++)
             *sensitivity(self, i, d) =
                 d < count ? self->frame[d * self->n + i] * box_width(self->dynamics, i) : 0;
+    fill(rollout->stepper.tangent_sizes, (size_t)self->width, 0); /* they are new directions */
     stepper_restart(&rollout->stepper);
     rollout->until = begin + self->legs[count];
     if (!rollout_to_time(rollout, rollout->until) || !stays_near(self)) return false;
@@ -178,10 +179,6 @@ static void keep_on_slides(Runs *self, int count) {
     for (int count = self->alive, slow;; count = slow) {
         if (!follow(self, count, longest_leg, logs)) return false;
         double fastest = 0;
-        if (getenv("DBG"))
-            fprintf(stderr, "c %d t %g leg %g log %g %g imp %d steps %g\n", count,
-                    stepper->time - begin, self->legs[count], logs[0], logs[1], stepper->implicit,
-                    self->rollout->steps);
         for (int d = 0; d < min_int(count, self->alive); d++) {
             rates[d] = logs[d] / (stepper->time - begin);
             fastest = fmax(fastest, fabs(rates[d]));

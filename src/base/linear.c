@@ -121,18 +121,3 @@ bool eigenvalues(Arena *arena, double *a, int n, double *real, double *imaginary
     }
     return !info;
 }
-
-static int holds, threads_before;
-
-void linear_hold_threads(void) {
-#pragma omp critical(openblas_threads)
-    if (!holds++) {
-        threads_before = openblas_get_num_threads();
-        openblas_set_num_threads(1);
-    }
-}
-
-void linear_release_threads(void) {
-#pragma omp critical(openblas_threads)
-    if (!--holds) openblas_set_num_threads(threads_before);
-}

@@ -33,8 +33,3 @@ bool symmetric_eigenvectors(Arena *arena, double *a, int n);
 /* Of any A, which it overwrites: from the largest real part down, with each pair's upper
  * one first. */
 bool eigenvalues(Arena *arena, double *a, int n, double *real, double *imaginary);
-
-/* OpenBLAS keeps to one thread while any hold lasts: ours already fill the cores, and its results
- * would depend on the number of its threads. */
-void linear_hold_threads(void);
-void linear_release_threads(void);

@@ -168,8 +168,8 @@ Model *fit_problem(Problem problem, Error *err) {
     Model *model = nullptr;
     uint64_t work = problem.executor.journal ? fingerprint(&arena, &problem) : 0;
     problem.executor.work = &work;
-    linear_hold_threads();
-    if (arena_ok(&arena, err) && partition_make(&arena, &problem, &partition, err)) {
+    if ((linear_reserve(1) || fail_memory(err)) && arena_ok(&arena, err) &&
+        partition_make(&arena, &problem, &partition, err)) {
         announce_partition(&partition);
         selection->arena = &arena;
         selection->partition = &partition;
@@ -178,7 +178,6 @@ Model *fit_problem(Problem problem, Error *err) {
             chosen && complete(selection, chosen, err) ? chosen->model : salvage(selection, err);
         selection_end(selection, model);
     }
-    linear_release_threads();
     arena_free(&arena);
     return model;
 }

@@ -79,7 +79,7 @@ static const Option TABLE[] = {
     {{"effort", "quick|normal|thorough", "Job", "how much work the search may do (normal)", FIT}, KIND_CHOICE, AT(settings.effort), 0, 0},
     {{"members", "N", "Job", "the size of the ensemble", FIT | STUDY}, KIND_WHOLE, AT(settings.members), 1, MAX_MEMBERS},
     {{"seed", "S", "Job", "fixes every random draw (0)", FIT | SIMULATE | STUDY}, KIND_WHOLE, AT(settings.seed), 0, INT_MAX},
-    {{"threads", "N", "Job", "how many to use (all cores); results do not depend on it", FIT | FORECAST | SCORE | STUDY | ANALYZE}, KIND_WHOLE, AT(read.threads), 1, 1024},
+    {{"threads", "N", "Job", "how many to use (OMP_NUM_THREADS, or else all cores); results do not depend on it", FIT | FORECAST | SCORE | STUDY | ANALYZE}, KIND_WHOLE, AT(read.threads), 1, 1024},
     {{"resume", nullptr, "Job", "skip the jobs that an interrupted run of the same fit finished", FIT}, KIND_SWITCH, AT(resume), 0, 0},
     {{"checkpoint", "FILE", "Job", "where a long fit keeps its finished jobs (MODEL.checkpoint)", FIT}, KIND_TEXT, AT(checkpoint), 0, 0},
 

@@ -42,7 +42,7 @@ typedef struct {
     int orientation;      /* an Orientation */
     const char *encoding; /* nullptr to detect it */
     int decimal;          /* a DecimalMark */
-    int threads;          /* 0 for all cores */
+    int threads;          /* 0 for the default */
 } ReadSettings;
 
 [[nodiscard]] bool table_read(Arena *arena, const char *path, ReadSettings settings, Table *table,

@@ -313,6 +313,7 @@ bool shooting_trace(Shooting *shooting) {
     Member *member = shooting->member;
     Moments states[latent_count(system)] = {};
     uint32_t items[MAX_LANES];
+    if (!arena_ok(&shooting->tracker->job->arena, shooting->tracker->job->err)) return false;
     if (isinf(shooting->misfit.loss.squares)) return true;
     fill(shooting->column_squares, (size_t)objective->width, 0);
     for (size_t first = 0; first < objective->items; first += (size_t)objective->lanes)

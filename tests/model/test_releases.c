@@ -2,8 +2,9 @@
  * fitted to the simulated NAME.csv, and NAME-forecast.csv is what that release made of the two. */
 #include "check.h"
 
-/* As a share of each recorded column's range. */
-constexpr double TOLERANCE = 1e-6;
+/* As a share of each recorded column's range. That release took fixed steps, which left errors of
+ * up to 2.1e-3 in these forecasts; with steps 32 times shorter it agrees with today's to 1e-4. */
+constexpr double TOLERANCE = 3e-3;
 constexpr int LONGEST_LINE = 1024;
 
 static odefit_error err;
