@@ -64,7 +64,7 @@ static const char *path_in(Study *study, const char *name) {
                                        Starts start, double step, size_t rows,
                                        odefit_result **result) {
     Text from = {.arena = &study->arena};
-    for (int i = 0; i < start.given; i++)
+    for (int i = 0; i < min_int(start.given, states.count); i++)
         text_add(&from, "%s=%s,", states.at[i], exact_number(start.at[i]).text);
     Phrase until = exact_number(step * (double)(rows - 1)), every = exact_number(step);
     const odefit_options *options = options_of(

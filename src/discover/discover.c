@@ -317,9 +317,9 @@ static void collect_leading(Arena *arena, const Work *work, Discoveries *found) 
         const Finding *finding = work->findings + family;
         const WeakFacts *weak = &finding->facts->weak;
         if (!library->count || !(weak->leading_cost < least)) continue;
-        bool states[library->state_count],
-            any = dot(finding->unexplained, finding->unexplained, (size_t)library->state_count) > 0;
-        for (int s = 0; s < library->state_count; s++)
+        const int n = library->state_count;
+        bool states[n], any = dot(finding->unexplained, finding->unexplained, (size_t)n) > 0;
+        for (int s = 0; s < n; s++)
             states[s] = !any || finding->unexplained[s] != 0;
         least = weak->leading_cost;
         restore_shapes(library, finding->first_shapes);
@@ -328,7 +328,7 @@ static void collect_leading(Arena *arena, const Work *work, Discoveries *found) 
                              : nullptr;
         found->with_net = library_system(arena, library, finding->leading, nullptr, states);
         found->net_size = 0;
-        for (int s = 0; s < library->state_count; s++)
+        for (int s = 0; s < n; s++)
             if (states[s]) found->net_size = fmax(found->net_size, sqrt(finding->leftover[s]));
     }
 }

@@ -112,6 +112,7 @@ static void search_group(Search *search) {
 /* A window that tells nothing, because it diverged, is left with the prior. */
 static void write_factor(const Search *search, int lane, double *factor) {
     int n = search->n;
+    if (n <= 0) return;
     double side[n];
     if (factor_lane(search, lane, 0, factor, side) && isfinite(factor[n * n - 1])) return;
     for (int i = 0; i < n * n; i++)

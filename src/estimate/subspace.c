@@ -127,8 +127,8 @@ static double *trace_states(const Lagged *self) {
     int n = self->states, width = n + 1 + self->outputs;
     const double *map = find_states(self);
     double *table = NEW(self->arena, double, (self->count * width));
-    Moments moments[n] = {};
-    if (!map || !table) return nullptr;
+    Moments *moments = NEW(self->arena, Moments, n);
+    if (!map || !table || !moments) return nullptr;
     for (size_t k = 0; k < self->count; k++) {
         const double *row = self->lagged + k * self->width;
         double *x = table + k * width;

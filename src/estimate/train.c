@@ -252,7 +252,7 @@ static bool outruns_fixed_steps(const Training *training, const Member *member) 
     if (probe)
         trajectory_set_windows(probe, windows),
             trajectory_set_stepping(probe, (Stepping){.tolerance = PROBE_TOLERANCE});
-    for (uint32_t w = 0; !arena.failed && w < windows.count; w++) {
+    for (uint32_t w = 0; probe && !arena.failed && w < windows.count; w++) {
         double duration = series->time[windows.at[w].end - 1] - series->time[windows.at[w].begin];
         objective_loss(&probe->objective, member->theta, &w, 1, 0, nullptr);
         outruns |=

@@ -37,12 +37,12 @@ Trajectory *trajectory_new(Arena *arena, const Model *model, const Member *membe
 
 void trajectory_set_windows(Trajectory *trajectory, Spans windows);
 /* Failure shows in the arena. Rollouts need float64 kernels. */
-void trajectory_set_stepping(Trajectory *trajectory, Stepping stepping);
+void trajectory_set_stepping(Trajectory *self, Stepping stepping);
 void trajectory_set_monitor(Trajectory *trajectory, Monitor *monitor);
 
 /* The starts that the data and the encoder give: (windows, locals). */
-void trajectory_guess_starts(Trajectory *trajectory, const double *theta, double *starts);
+void trajectory_guess_starts(Trajectory *self, const double *theta, double *starts);
 
 /* At the row in hand; NaN once a rollout has failed. */
-double trajectory_latent(const Trajectory *trajectory, int latent, int lane);
-double trajectory_output(const Trajectory *trajectory, int output, int lane);
+double trajectory_latent(const Trajectory *self, int latent, int lane);
+double trajectory_output(const Trajectory *self, int output, int lane);

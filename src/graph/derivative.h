@@ -5,7 +5,7 @@
 
 /* Of an operator by one of its operands. Where a root's slope is infinite, at zero, it counts as
  * zero; so does that of a jump. */
-int graph_slope(Graph *graph, int node, int operand);
+int graph_slope(Graph *graph, int y, int operand);
 
 /* `source` is a variable, an entry of theta, or a network's output, which stands for its weights.
  */

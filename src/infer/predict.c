@@ -201,7 +201,7 @@ static void run_freely(Predictor *self, const Trial *const *trials, int count, c
         Group group = group_from(objective, (size_t)first, self->member->theta, starts, items);
         for (const Row *block = objective->first(objective, group, PASS_VALUES); block;
              block = objective->next(objective))
-            for (int lane = 0; lane < group.lanes; lane++)
+            for (int lane = 0; lane < group.lanes && first + lane < count; lane++)
                 if (trajectory->row < span_rows(trajectory->spans[lane]))
                     record_row(self, lane, trials[first + lane]->out + trajectory->row, nudged,
                                prediction);

@@ -56,12 +56,12 @@ static bool passes_a_corner(Rollout *self) {
 static void locate(Rollout *self, Sample low, Sample high, Sample spare) {
     Stepper *stepper = &self->stepper;
     double resolution = DBL_EPSILON * (2 * fabs(high.time) + stepper->length),
-           first = high.time - low.time;
-    for (double width, before = INFINITY; (width = high.time - low.time) > 2 * resolution;
-         before = width) {
+           first = high.time - low.time, width, before = INFINITY;
+    while ((width = high.time - low.time) > 2 * resolution) {
         double fraction = secant(self, low, high);
         fraction += copysign(fmin(0.02 * width / first, fabs(0.5 - fraction)), 0.5 - fraction);
         if (width > before / 2 && before < first) fraction = 0.5;
+        before = width;
         take_sample(
             self, &spare,
             clamp(low.time + fraction * width, low.time + resolution, high.time - resolution));

@@ -61,12 +61,12 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
 
 /* Goes to the window's first row, from these latent variables; no step passes `until`. A system
  * that is not continuous must begin at its run's first row. */
-[[nodiscard]] bool rollout_begin(Rollout *rollout, const double *theta, Span window, double until,
+[[nodiscard]] bool rollout_begin(Rollout *self, const double *theta, Span window, double until,
                                  const double *latents, bool sensitive);
 
 /* These go forward: to a row, and to a time with every row up to it. */
-[[nodiscard]] bool rollout_to_row(Rollout *rollout, size_t row);
-[[nodiscard]] bool rollout_to_time(Rollout *rollout, double time);
+[[nodiscard]] bool rollout_to_row(Rollout *self, size_t row);
+[[nodiscard]] bool rollout_to_time(Rollout *self, double time);
 
 static inline const double *rollout_tangent(const Rollout *rollout, int output) {
     return rollout->outputs + rollout->flow.plain->outputs.count +
@@ -74,4 +74,4 @@ static inline const double *rollout_tangent(const Rollout *rollout, int output) 
 }
 
 /* Says why it stopped. Always false. */
-[[nodiscard]] bool rollout_explain(const Rollout *rollout, Error *err);
+[[nodiscard]] bool rollout_explain(const Rollout *self, Error *err);

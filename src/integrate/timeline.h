@@ -10,26 +10,26 @@ static inline bool halt(Rollout *rollout, RolloutStatus status) {
 
 /* A jump at a time that moves by `delay` along each direction is taken at that moving time:
  * S gains f delay before it, and loses the new f delay after. `delay` may be nullptr. */
-void jump_begin(Rollout *rollout, const double *delay);
-[[nodiscard]] bool jump_end(Rollout *rollout, const double *delay);
+void jump_begin(Rollout *self, const double *delay);
+[[nodiscard]] bool jump_end(Rollout *self, const double *delay);
 
 /* Gives every switch its mode at the start. No event fires. */
-[[nodiscard]] bool switches_begin(Rollout *rollout);
+[[nodiscard]] bool switches_begin(Rollout *self);
 /* After a step: cuts it short where a guard first leaves its mode, or takes it back if it is too
  * long to tell. */
-void switches_watch(Rollout *rollout);
+void switches_watch(Rollout *self);
 /* After a step has failed: a held mode may have no value past its switch, as in
  * if(x > 0, sqrt(x), 0). Returns whether a tiny Euler step passes one, and if so takes it. */
-bool switches_force(Rollout *rollout, double stop);
+bool switches_force(Rollout *self, double stop);
 /* Passes that point. */
-[[nodiscard]] bool switches_cross(Rollout *rollout);
+[[nodiscard]] bool switches_cross(Rollout *self);
 
 /* Queues the doses of the row that has just taken effect. */
-void doses_schedule(Rollout *rollout);
+void doses_schedule(Rollout *self);
 /* When the next delivery is due; infinite if there is none. */
-double doses_next(const Rollout *rollout);
-[[nodiscard]] bool doses_deliver(Rollout *rollout);
+double doses_next(const Rollout *self);
+[[nodiscard]] bool doses_deliver(Rollout *self);
 bool row_has_dose(const Series *series, size_t row);
 
 /* Moves the states that have no start of their own to rest. */
-[[nodiscard]] bool find_steady_state(Rollout *rollout);
+[[nodiscard]] bool find_steady_state(Rollout *self);

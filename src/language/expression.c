@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-[[nodiscard]] static bool parse_binding(Parser *parser, Precedence least, int *node);
+[[nodiscard]] static bool parse_binding(Parser *parser, int least, int *node);
 
 static int written(Parser *parser, Op op, int a, int b) {
     return graph_written(&parser->system->graph, op, a, b, NO_NODE);
@@ -141,7 +141,7 @@ static const Infix *infix_at(const Token *token) {
 }
 
 /* -x^2 is -(x^2), a^b^c is a^(b^c), and a < x < b is a < x and x < b. */
-[[nodiscard]] static bool parse_binding(Parser *parser, Precedence least, int *node) {
+[[nodiscard]] static bool parse_binding(Parser *parser, int least, int *node) {
     if (parser->depth++ > MAX_NESTING)
         return fail_at(parser->err, parser->token, "nested more than %d deep", MAX_NESTING);
     if (!parse_operand(parser, node)) return false;

@@ -28,7 +28,7 @@ typedef struct {
     bool drops_minus; /* from the next number: the operator before it has taken its sign */
 } Printer;
 
-static void print_node(Printer *self, int index, Precedence least);
+static void print_node(Printer *self, int index, int least);
 
 static const Infix *infix_of(Op op) {
     const Infix *infix = INFIXES;
@@ -127,7 +127,7 @@ static const char *name_of(const Printer *self, const Node *node) {
     }
 }
 
-static void print_node(Printer *self, int index, Precedence least) {
+static void print_node(Printer *self, int index, int least) {
     const Node *node = node_at(&self->system->graph, index);
     Precedence own = precedence_of(self, node);
     double number = self->drops_minus ? -number_of(self, node) : number_of(self, node);

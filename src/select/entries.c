@@ -18,7 +18,7 @@ constexpr int TALLY_NUMBERS = sizeof(Tally) / sizeof(double);
     if (!arena_ok(&job->arena, job->err)) return false;
     double length = entry->from->facts->correlation, kept = (length - 1) / (length + 1);
     for (const Span *span = entry->spans.at; span != entry->spans.at + entry->spans.count; span++) {
-        double noise[series->outputs] = {}, fresh = 1;
+        double noise[max_int(series->outputs, 1)] = {}, fresh = 1;
         for (size_t row = span->begin; row < span->end; row++, fresh = sqrt(1 - square(kept)))
             for (int j = 0; j < series->outputs; j++) {
                 noise[j] = kept * noise[j] + fresh * random_normal(&training->random);

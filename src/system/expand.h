@@ -29,7 +29,7 @@ typedef struct {
 Expansion expansion_new(Graph *graph, const System *system, int params_at);
 int expand(Expansion *expansion, int node);
 /* Of a param, from its entry of theta and its random effect. */
-int expand_param(Expansion *expansion, int param);
+int expand_param(Expansion *expansion, int index);
 
 /* Replaces the point's states by their starts: each line sees those that the lines of earlier
  * states have set. With a node for `applies`, they change only where that is 1. */

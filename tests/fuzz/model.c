@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         require(model_write(model, sink, &err) || *err.message);
         fclose(sink);
         require(
-            sources_write(&arena, (Cast){model, &last, 1, "model"}, "model.h", &sources, &err) ||
+            sources_write(&arena, (Bundle){model, &last, 1, "model"}, "model.h", &sources, &err) ||
             *err.message);
         forecast_a_few_rows(&arena, model);
     }

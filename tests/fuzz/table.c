@@ -28,17 +28,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         dataset_for_training(&arena, (Tables){&table, 1}, &options, &monitor, &dataset, &err)) {
         Problem problem = {.system = &dataset.system,
                            .series = &dataset.series,
-<<<<<<< HEAD
-                           .profile = &dataset.profile,
-                           .wishes = options.wishes};
-        require(dataset.series.rows == dataset.layout.tables.at->row_count &&
-                view_make(&arena, &problem, &view, &err));
-=======
                            .summary = &dataset.summary,
                            .settings = options.settings};
-        require(dataset.series.rows == table.row_count &&
+        require(dataset.series.rows == dataset.layout.tables.at->row_count &&
                 partition_make(&arena, &problem, &partition, &err));
->>>>>>> core
+
     } else {
         require(err.status != ODEFIT_OK && *err.message);
     }
