@@ -57,6 +57,15 @@ TEST(the_drawing_knows_nothing_of_models) {
     assert_includes("../src/report/{page,plot,axis}.[ch]", is_free_of_models);
 }
 
-RUN_TESTS(CASE(the_library_has_no_import_circle),
+static bool is_free_of_equations(const char *, const char *header) {
+    return word_index("base|jobs|backend|optimize",
+                      text_copy(&arena, header, strcspn(header, "/"))) >= 0;
+}
+
+TEST(the_optimizers_know_nothing_of_equations) {
+    assert_includes("../src/optimize/*.[ch]", is_free_of_equations);
+}
+
+RUN_TESTS(CASE(the_library_has_no_import_circle), CASE(the_optimizers_know_nothing_of_equations),
           CASE(the_studies_share_only_the_base_and_the_drawing),
           CASE(the_drawing_knows_nothing_of_models))

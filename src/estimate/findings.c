@@ -46,7 +46,7 @@ bool refit_encoder(const Shooting *shooting, const Kernels *kernels, Random *ran
         regression_new(arena, kernels, compile_start_errors(arena, model), samples, 0);
     double *theta = CLONE(arena, double, shooting->member->theta, size);
     Items items = {all_items(arena, samples.count), samples.count};
-    tracker.member = nullptr;
+    tracker.record = nullptr;
     if (!arena_ok(arena, tracker.job->err) ||
         !adam_train(objective, theta, size, items, (Items){}, ENCODER_ADAM, random, &tracker))
         return false;

@@ -263,10 +263,26 @@ static bool outruns_fixed_steps(const Training *training, const Member *member) 
     return outruns;
 }
 
+/* Adds a point to the member's curves, and keeps it as its latest losses. */
+static void record_losses(void *subject, double train_loss, double validation_loss) {
+    Member *member = subject;
+    size_t points = (size_t)member->facts->curve_points;
+    if (points == CURVE_POINTS) { /* full: keep every other point */
+        points /= 2;
+        for (size_t i = 0; i < points; i++) {
+            member->train_curve[i] = member->train_curve[2 * i + 1];
+            member->validation_curve[i] = member->validation_curve[2 * i + 1];
+        }
+    }
+    member->facts->train_loss = member->train_curve[points] = train_loss;
+    member->facts->validation_loss = member->validation_curve[points] = validation_loss;
+    member->facts->curve_points = (double)(points + 1);
+}
+
 bool train_member(const Training *training, Member *member, Job *job) {
     const Schedule *schedule = &training->schedule;
     Random random = training->random;
-    Tracker tracker = {.job = job, .member = training->resampled ? nullptr : member};
+    Tracker tracker = {job, training->resampled ? nullptr : record_losses, member};
     bool shoots = training_shoots(training);
     if (training->from)
         member_copy(member, training->from);

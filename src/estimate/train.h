@@ -1,6 +1,7 @@
 /* Trains one member: on derivatives, on trajectories, or on one and then the other. */
 #pragma once
 
+#include "model/model.h"
 #include "optimize/adam.h"
 
 /* Adam, and then Levenberg-Marquardt. Either may have no steps. */

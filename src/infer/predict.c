@@ -1,6 +1,7 @@
 #include "infer/predict.h"
 
 #include "base/linear.h"
+#include "estimate/cell_noise.h"
 #include "estimate/refine.h"
 #include "integrate/start.h"
 #include "optimize/normal.h"
@@ -24,6 +25,7 @@ typedef struct {
     const Member *member;
     Trajectory *trajectory;
     LocalPrior prior;
+    CellNoise noise;
     Stepping cheap, exact; /* to find starts by, and to run by */
     int n, latents;        /* the estimated ones, and all */
     /* For the trials in hand: */
@@ -76,6 +78,7 @@ static void choose_steps(Predictor *self, bool rough) {
     size_t n = self->n = trajectory->objective.locals, count = min_size(LANES, trials.count);
     self->latents = latent_count(&model->system);
     self->prior = start_prior_new(arena, trajectory);
+    if (system_states_noise(&model->system)) self->noise = cell_noise_new(arena, model, series);
     self->starts = NEW(arena, double, count *n);
     self->centres = NEW(arena, double, count *n);
     self->guesses = NEW(arena, double, LANES *n);
@@ -172,10 +175,28 @@ static bool starts_stand(Predictor *self, int count) {
     return true;
 }
 
+/* At the row in hand. */
+static void evaluate_noise(Predictor *self, int lane) {
+    const Trajectory *trajectory = self->trajectory;
+    double latents[self->latents];
+    for (int i = 0; i < self->latents; i++)
+        latents[i] = trajectory_latent(trajectory, i, lane);
+    cell_noise_evaluate(&self->noise, self->member, trajectory->spans[lane].begin + trajectory->row,
+                        latents);
+}
+
+static void record_noise(Predictor *self, int lane, double *arguments) {
+    const System *system = &self->model->system;
+    evaluate_noise(self, lane);
+    for (int j = 0; j < system->output_count; j++)
+        if (system->outputs[j].noise.law)
+            memcpy(arguments + j * NOISE_ARGUMENTS, self->noise.at + j * NOISE_PARAMETERS + 1,
+                   NOISE_ARGUMENTS * sizeof(double));
+}
+
 /* With `nudged`, adds the squared distance from the values to the start variance; otherwise writes
  * the values. */
-static void record_row(const Predictor *self, int lane, size_t row, bool nudged,
-                       Prediction prediction) {
+static void record_row(Predictor *self, int lane, size_t row, bool nudged, Prediction prediction) {
     const Trajectory *trajectory = self->trajectory;
     for (size_t j = 0, at = row * trajectory->series->outputs;
          j < (size_t)trajectory->series->outputs; j++, at++) {
@@ -187,6 +208,9 @@ static void record_row(const Predictor *self, int lane, size_t row, bool nudged,
     }
     for (int i = 0; prediction.states && !nudged && i < self->latents; i++)
         prediction.states[row * self->latents + i] = trajectory_latent(trajectory, i, lane);
+    if (prediction.noise && !nudged && self->noise.at)
+        record_noise(self, lane,
+                     prediction.noise + row * trajectory->series->outputs * NOISE_ARGUMENTS);
 }
 
 static void run_freely(Predictor *self, const Trial *const *trials, int count, const double *starts,

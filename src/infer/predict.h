@@ -23,6 +23,7 @@ typedef struct {
     double *start_variance; /* (rows, outputs): what the uncertain start adds; or nullptr */
     double *starts;         /* (trials, latents); or nullptr */
     double *states;         /* (rows, latents); or nullptr */
+    double *noise;          /* (rows, outputs, NOISE_ARGUMENTS): of the stated laws; or nullptr */
     bool rough;             /* in a search: step as the member was trained, unchecked */
     Monitor *monitor;       /* which may cancel; or nullptr */
 } Prediction;

@@ -106,6 +106,20 @@ Program compile_observation(Arena *arena, const Model *model) {
     return draft_end(&draft, arena, draft.extra + 2 * count, draft.roots, 2 * count);
 }
 
+Program compile_noise(Arena *arena, const Model *model) {
+    Draft draft;
+    int count = NOISE_PARAMETERS * model->system.output_count;
+    for (int at = 0, ok = draft_begin(&draft, model, count); ok && at < count; at++) {
+        const Output *output = model->system.outputs + at / NOISE_PARAMETERS;
+        int argument = at % NOISE_PARAMETERS - 1;
+        if (argument < 0)
+            draft.roots[at] = expand(&draft.expansion, output->value);
+        else if (output->noise.law && argument < output->noise.law->arguments)
+            draft.roots[at] = expand(&draft.expansion, output->noise.arguments[argument]);
+    }
+    return draft_end(&draft, arena, draft.extra, draft.roots, count);
+}
+
 /* The targets are the inputs from `first` on. */
 static Program end_with_errors(Draft *draft, Arena *arena, int first, int *values,
                                const Affine *units) {

@@ -27,3 +27,6 @@ Program compile_start_errors(Arena *arena, const Model *model);
 
 /* The inputs of the encoded start program. */
 int encoded_start_rows(const Model *model);
+
+/* From a point to (outputs, NOISE_PARAMETERS): each prediction, and its stated law's arguments. */
+Program compile_noise(Arena *arena, const Model *model);

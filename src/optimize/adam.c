@@ -1,4 +1,5 @@
 #include "optimize/adam.h"
+#include "base/numbers.h"
 
 #include <string.h>
 
@@ -14,6 +15,7 @@ constexpr double FINAL_RATE = 0.005;
 constexpr double RECOVERY = 1.005;
 
 constexpr int STEPS_PER_SNAPSHOT = 64;
+constexpr int MOST_POINTS = 100;
 constexpr int STEPS_PER_POINT = 25;
 constexpr int REJECTIONS_BEFORE_SHRINKING = 8;
 constexpr int STEPS_PER_CHECK = 64;
@@ -99,7 +101,7 @@ static void record(Adam *adam, Loss recent, Items validation, Tracker *tracker) 
                               Random *random, Tracker *tracker) {
     const AdamSettings *settings = &adam->settings;
     long period = settings->epochs ? settings->steps / settings->epochs
-                                   : settings->steps / CURVE_POINTS + STEPS_PER_POINT;
+                                   : settings->steps / MOST_POINTS + STEPS_PER_POINT;
     long between_checks = 1 + (long)(WORK_PER_CHECK / (adam->size * (size_t)settings->batch +
                                                        WORK_PER_CHECK / STEPS_PER_CHECK));
     Loss recent = {};

@@ -6,6 +6,7 @@
  * improves, and stay strong when residuals run together and carry little information. */
 #pragma once
 
+#include "base/numbers.h"
 #include "optimize/schur.h"
 #include "optimize/tracker.h"
 

@@ -1,0 +1,182 @@
+#include "commands/learn.h"
+
+#include "base/linear.h"
+#include "commands/ensemble.h"
+#include "commands/finish.h"
+#include "discover/forms.h"
+#include "discover/search.h"
+#include "language/print.h"
+
+static const char *describe_phase(Arena *arena, Phase phase, const char *subject) {
+    bool adam = phase.adam.steps || phase.adam.epochs;
+    return text_format(arena, "%s%s%s on %s", adam ? "Adam" : "",
+                       adam && phase.lm_steps ? " and " : "",
+                       phase.lm_steps ? "Levenberg-Marquardt" : "", subject);
+}
+
+static void announce_method(const Partition *partition, const Candidate *candidate) {
+    const Settings *settings = &partition->problem->settings;
+    const Schedule *schedule = &candidate->schedule;
+    Arena *arena = &candidate->model->arena;
+    bool derivative = phase_runs(schedule->derivative),
+         trajectory = phase_runs(schedule->trajectory);
+    const char *reason = settings->recipe != UNSET   ? "the recipe says so"
+                         : settings->method != UNSET ? "--method says so"
+                         : derivative ? "every state is measured, finely and with little noise"
+                         : !model_fully_measured(candidate->model) ? "some states are not measured"
+                         : partition->against_derivatives          ? partition->against_derivatives
+                                                                   : "--window is set";
+    candidate->model->findings.method = text_format(
+        arena, "%s%s%s, because %s",
+        derivative ? describe_phase(arena, schedule->derivative, "derivatives") : "",
+        derivative && trajectory ? ", then " : "",
+        trajectory ? describe_phase(arena, schedule->trajectory, "trajectories") : "", reason);
+    notice(partition->problem->executor.monitor, "Training by %s.",
+           candidate->model->findings.method);
+}
+
+static void announce_partition(const Partition *partition) {
+    Monitor *monitor = partition->problem->executor.monitor;
+    if (partition->stride > 1)
+        notice(monitor, "The rows are far closer than the dynamics need, so each %zu train as one.",
+               partition->stride);
+    if (spans_rows(partition->final) < partition->series->rows)
+        notice(monitor, "Training on a representative %zu of %zu rows.",
+               spans_rows(partition->final), partition->series->rows);
+}
+
+static void record_findings(const Selection *selection, const Blend *blend) {
+    const Candidate *chosen = blend->shares[0];
+    const Partition *partition = selection->partition;
+    Model *model = chosen->model;
+    Findings *findings = &model->findings;
+    bool plain = system_is_blank(partition->problem->system);
+    findings->seed = partition->problem->settings.seed;
+    findings->held_out = partition->held_out;
+    findings->horizon = 0;
+    for (const Trial *trial = partition->folds->trials.at;
+         trial != partition->folds->trials.at + partition->folds->trials.count; trial++)
+        findings->horizon = fmax(findings->horizon, partition->series->time[trial->span.end - 1] -
+                                                        partition->series->time[trial->seen - 1]);
+    findings->constant_score = constant_score(partition);
+    findings->score = blend->score;
+    for (const Candidate *c = selection->candidates; c != selection->candidates + selection->judged;
+         c++) {
+        if (c->form.degree == 1 && plain)
+            findings->linear_score = fmin(findings->linear_score, c->score);
+        Verdict verdict = {text_format(&model->arena, "%s", c->form.name), c->model->field_size,
+                           c->score, c == chosen};
+        (void)PUSH(&model->arena, findings->candidates, findings->candidate_count, verdict);
+    }
+}
+
+static void announce_result(const Partition *partition, const Candidate *chosen) {
+    const Findings *findings = &chosen->model->findings;
+    Monitor *monitor = partition->problem->executor.monitor;
+    if (isnan(findings->constant_score)) return;
+    notice(monitor,
+           "Free-run error on %s rows: %.3g of the standard deviation, where the mean scores %.3g.",
+           findings->held_out ? "held-out" : "training", findings->score, findings->constant_score);
+    if (findings->score > NO_BETTER_THAN_THE_MEAN * findings->constant_score)
+        notice(monitor, "This model forecasts no better than the mean.");
+}
+
+[[nodiscard]] static Candidate *choose(Selection *selection, Error *err) {
+    const Problem *problem = selection->partition->problem;
+    Monitor *monitor = problem->executor.monitor;
+    if (problem->settings.form == FORM_LINEAR &&
+        (wants_network(problem) || training_is_given(&problem->settings) ||
+         problem->system->term_count)) {
+        error_set(err, ODEFIT_BAD_USAGE,
+                  "--form linear has no network, so it takes no recipe, layers, injected terms or "
+                  "exact training");
+        return nullptr;
+    }
+    if (training_is_given(&problem->settings)) {
+        selection->count = 1;
+        return candidate_given(selection->partition, selection->candidates, err)
+                   ? selection->candidates
+                   : nullptr;
+    }
+    if (!search(selection, err)) return nullptr;
+    Candidate *leader = selection_leader(selection);
+    if (!leader)
+        error_set(err, ODEFIT_DIVERGED, "no candidate stayed finite. " DIVERGENCE_ADVICE);
+    else if (selection->count > 1)
+        notice(monitor, "Chose, from %d candidates: %s.", selection->count, leader->form.name);
+    return leader;
+}
+
+static void announce_blend(const Selection *selection, const Blend *blend) {
+    Text names = {.arena = selection->arena};
+    for (int s = 1; s < blend->count; s++)
+        if (blend_introduces(blend, s))
+            text_add(&names, "%s%s", names.length ? "; " : "", blend->shares[s]->form.name);
+    if (names.length)
+        notice(selection->partition->problem->executor.monitor,
+               "Forecasts do better when averaged with: %s.", text_string(&names));
+}
+
+[[nodiscard]] static bool complete(Selection *selection, Candidate *chosen, Error *err) {
+    const Partition *partition = selection->partition;
+    Blend blend = blend_of(chosen);
+    double score;
+    if (!blend_choose(selection, &blend, err)) return false;
+    announce_blend(selection, &blend);
+    announce_method(partition, chosen);
+    if (!ensemble_train(selection->arena, partition, &blend, &score, err)) return false;
+    if (!chosen->finished) blend.score = score;
+    record_findings(selection, &blend);
+    announce_result(partition, chosen);
+    return ensemble_finish(selection->arena, partition, &blend, err) &&
+           arena_ok(&chosen->model->arena, err);
+}
+
+[[nodiscard]] static Model *salvage(Selection *selection, Error *err) {
+    Candidate *best = err->status == ODEFIT_CANCELLED ? selection_best_so_far(selection) : nullptr;
+    if (!best || !ensemble_salvage(selection->partition, best, err)) return nullptr;
+    Blend alone = blend_of(best);
+    record_findings(selection, &alone);
+    best->model->findings.method = "a fit that was stopped before it finished";
+    return arena_ok(&best->model->arena, err) ? best->model : nullptr;
+}
+
+/* Of all that the result depends on. */
+static uint64_t fingerprint(Arena *arena, const Problem *problem) {
+    Text equations = {.arena = arena};
+    const Series *series = problem->series;
+    uint64_t hash =
+        hash_bytes((uint64_t)problem->written_inputs, ODEFIT_VERSION, sizeof ODEFIT_VERSION);
+    print_system(&equations, problem->system, nullptr);
+    hash = hash_bytes(hash, text_string(&equations), equations.length);
+    hash = hash_bytes(hash, series->dose, series->rows * series->doses * sizeof(double));
+    for (size_t r = 0; r < series->run_count; r++)
+        hash = hash_bytes(hash, &series->runs[r].end, sizeof(size_t));
+    hash = hash_bytes(hash, &problem->settings, sizeof problem->settings);
+    hash = hash_bytes(hash, &problem->robust, sizeof problem->robust);
+    hash = hash_bytes(hash, &series->epoch, sizeof series->epoch);
+    hash = hash_bytes(hash, series->time, series->rows * sizeof(double));
+    hash = hash_bytes(hash, series->input, series->rows * series->inputs * sizeof(double));
+    return hash_bytes(hash, series->measured, series->rows * series->outputs * sizeof(double));
+}
+
+Model *learn_model(Problem problem, Error *err) {
+    Arena arena = {};
+    Partition partition;
+    Selection *selection = NEW(&arena, Selection, 1);
+    Model *model = nullptr;
+    uint64_t work = problem.executor.journal ? fingerprint(&arena, &problem) : 0;
+    problem.executor.work = &work;
+    if ((linear_reserve(1) || fail_memory(err)) && arena_ok(&arena, err) &&
+        partition_make(&arena, &problem, &partition, err)) {
+        announce_partition(&partition);
+        selection->arena = &arena;
+        selection->partition = &partition;
+        Candidate *chosen = choose(selection, err);
+        model =
+            chosen && complete(selection, chosen, err) ? chosen->model : salvage(selection, err);
+        selection_end(selection, model);
+    }
+    arena_free(&arena);
+    return model;
+}

@@ -1,0 +1,22 @@
+/* The noise law of each cell along a path, and the least-squares problem that stands in for it. */
+#pragma once
+
+#include "integrate/lanes.h"
+
+typedef struct {
+    const Model *model;
+    const Series *series;
+    Program program;
+    Row *frame;
+    /* At the row in hand: (outputs, NOISE_PARAMETERS). A column with no stated law is normal, with
+     * the member's noise. */
+    double *at;
+} CellNoise;
+
+/* Failure shows in the arena. */
+CellNoise cell_noise_new(Arena *arena, const Model *model, const Series *series);
+void cell_noise_evaluate(CellNoise *noise, const Member *member, size_t row, const double *latents);
+
+static inline const NoiseLaw *output_law(const System *system, int output) {
+    return system->outputs[output].noise.law ? system->outputs[output].noise.law : &NORMAL;
+}
