@@ -5,6 +5,8 @@
 #include "commands/point.h"
 #include "integrate/simulate.h"
 
+#include <string.h>
+
 bool choose_member(const Model *model, const Options *options, Fitted *fitted, Error *err) {
     if (options->member == EVERY_MEMBER)
         return fail(err, ODEFIT_BAD_USAGE,
@@ -126,24 +128,28 @@ static Result *tabulate(const Model *model, const Dataset *dataset, const Option
     if (!result) return nullptr;
     for (size_t row = 0; row < rows; row++)
         table[row * width] = convert(dataset->layout.times->numbers, table[row * width]);
-    /* 0.3, and not 3 * 0.1 = 0.30000000000000004. */
-    double grain = pow(10, 14 - ceil(log10(fmax(fabs(table[0]), fabs(table[(rows - 1) * width])) +
-                                           options->step)));
-    for (size_t row = 0; row < rows && grain >= 1 && grain <= 1e22 && options->step * grain > 1e6;
-         row++)
-        table[row * width] = round(table[row * width] * grain) / grain;
+    double span = fmax(fabs(table[0]), fabs(table[(rows - 1) * width]));
+    for (size_t row = 0; row < rows; row++)
+        table[row * width] = decimal_time(table[row * width], span, options->step);
+    const double *outputs = table + 1 + system->state_count + system->input_count,
+                 *reported = outputs + system->output_count;
     add_column(result, "t", table, width, same_unit(""), 0, &random);
     for (int i = 0; i < system->state_count; i++)
         add_column(result, system->states[i].name, table + 1 + i, width,
                    state_unit(dataset, system->states + i),
                    system->states[i].hidden ? 0 : options->noise, &random);
     for (int j = 0; j < system->output_count; j++)
-        if (system->outputs[j].state == NONE || system->states[system->outputs[j].state].hidden)
-            add_column(result, system->outputs[j].name, table + width - system->output_count + j,
-                       width, dataset->output_units[j], options->noise, &random);
+        if (system->outputs[j].state == NONE ||
+            strcmp(system->states[system->outputs[j].state].name, system->outputs[j].name) != 0)
+            add_column(result, system->outputs[j].name, outputs + j, width,
+                       dataset->output_units[j], options->noise, &random);
     for (int i = 0; i < system->input_count; i++)
         add_column(result, system->inputs[i].name, table + 1 + system->state_count + i, width,
                    dataset->input_units[i], 0, &random);
+    for (const Definition *own = system->definitions;
+         own != system->definitions + system->definition_count; reported += own++->reported)
+        if (own->reported && find_output(system, own->name) == NONE)
+            add_column(result, own->name, reported, width, same_unit(""), 0, &random);
     return result;
 }
 

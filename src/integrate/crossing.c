@@ -6,12 +6,15 @@
 /* Guards are sampled at these fractions of a step. They are uneven, so that no period fits them. */
 static constexpr double FRACTIONS[] = {0, 0.1727, 0.5, 0.8273, 1};
 constexpr int SAMPLES = COUNT_OF(FRACTIONS);
-/* A parabola through the ends and the middle resolves a guard if it misses the other samples by
- * less than this share of the guard's range, or of its distance from switching. */
-constexpr double RESOLVED = 0.1;
-/* A kink is never resolved, so only this many steps in a row are taken back. */
-constexpr int MOST_DISTRUSTED = 4;
+/* A parabola through the ends and the middle misses the other samples by its misfit. It resolves a
+ * guard that stays so many misfits inside its mode, or moves one way by twice that, or that it
+ * fits to this share of its range. */
+constexpr double MISFITS = 10;
+constexpr double EXACT = 1e-4;
+/* A kink is never resolved, so only this many steps are taken back until one is. */
+constexpr int MOST_DISTRUSTED = 12;
 constexpr double NEAR_AN_END = 1e-4;
+constexpr int LAST_HALVINGS = 16;
 
 typedef struct {
     double time, *guards;
@@ -51,6 +54,13 @@ static bool passes_a_corner(Rollout *self) {
     return false;
 }
 
+static void narrow(Rollout *self, Sample *low, Sample *high, Sample *spare, double time) {
+    take_sample(self, spare, time);
+    Sample *replaced = any_left(self, spare->guards) ? high : low, old = *replaced;
+    *replaced = *spare;
+    *spare = old;
+}
+
 /* Secants, pushed a little toward the middle so that both ends close in; and bisection whenever one
  * has not halved the bracket. The step then ends just past the crossing. */
 static void locate(Rollout *self, Sample low, Sample high, Sample spare) {
@@ -62,13 +72,13 @@ static void locate(Rollout *self, Sample low, Sample high, Sample spare) {
         fraction += copysign(fmin(0.02 * width / first, fabs(0.5 - fraction)), 0.5 - fraction);
         if (width > before / 2 && before < first) fraction = 0.5;
         before = width;
-        take_sample(
-            self, &spare,
-            clamp(low.time + fraction * width, low.time + resolution, high.time - resolution));
-        Sample *replaced = any_left(self, spare.guards) ? &high : &low, old = *replaced;
-        *replaced = spare;
-        spare = old;
+        narrow(self, &low, &high, &spare,
+               clamp(low.time + fraction * width, low.time + resolution, high.time - resolution));
     }
+    /* To the last bit, so that t >= 5 holds at a row at 5, and t > 5 does not. */
+    for (int halving = 0; halving < LAST_HALVINGS && nextafter(low.time, high.time) < high.time;
+         halving++)
+        narrow(self, &low, &high, &spare, (low.time + high.time) / 2);
     /* No mode hides a corner from the step's later stages, so it is taken again, up to there. */
     double fraction = (high.time - stepper->begin) / stepper->length;
     if (fraction > NEAR_AN_END && fraction < 1 - NEAR_AN_END && stepper->fixed_step == 0 &&
@@ -96,12 +106,13 @@ static bool is_resolved(const Rollout *self, const Sample *samples, int k, doubl
            vertex = -slope / (2 * bend);
     for (int s = 1; s < SAMPLES; s += 2)
         misfit += fabs(g[0] + FRACTIONS[s] * (slope + FRACTIONS[s] * bend) - g[s]) / 2;
-    double extreme = g[0] + vertex * slope / 2;
-    if (vertex > 0 && vertex < *dip &&
-        (is_outside(self, k, extreme - 2 * misfit) || is_outside(self, k, extreme + 2 * misfit)))
-        *dip = vertex;
-    return !(misfit > RESOLVED * (high - low)) || !(is_outside(self, k, low - misfit / RESOLVED) ||
-                                                    is_outside(self, k, high + misfit / RESOLVED));
+    double extreme = vertex > 0 && vertex < 1 ? g[0] + vertex * slope / 2 : g[0];
+    if (!is_outside(self, k, fmin(low, extreme) - MISFITS * misfit) &&
+        !is_outside(self, k, fmax(high, extreme) + MISFITS * misfit))
+        return true;
+    if (vertex > 0 && vertex < *dip) *dip = vertex;
+    return !(misfit > EXACT * (high - low)) ||
+           fabs(slope + bend) - fabs(bend) > 2 * MISFITS * misfit;
 }
 
 void switches_watch(Rollout *self) {
@@ -122,7 +133,7 @@ void switches_watch(Rollout *self) {
         stepper_undo(stepper);
         return;
     }
-    self->distrusted_steps = 0;
+    if (resolved) self->distrusted_steps = 0;
     if (dip < 1) take_sample(self, dipped, stepper->begin + dip * stepper->length);
     for (int s = 1; s < SAMPLES; s++) {
         const Sample *high =

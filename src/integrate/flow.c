@@ -81,7 +81,13 @@ static void build_jumps(Flow *flow, Expansion *expansion) {
             if (parts[i] != NO_NODE) flow->doses[d].roots[i] = expand(expansion, parts[i]);
     }
     flow->starts = mapping_new(evaluator, flow->n);
+    flow->rests = mapping_new(evaluator, system->rests != NO_NODE);
+    flow->reports = mapping_new(evaluator, system_report_count(system));
     if (arena->failed) return;
+    for (int i = 0, *root = flow->reports.roots; i < system->definition_count; i++)
+        if (system->definitions[i].reported)
+            *root++ = expand(expansion, system->definitions[i].value);
+    if (flow->rests.count) *flow->rests.roots = expand(expansion, system->rests);
     expand_starts(expansion, NO_NODE);
     memcpy(flow->starts.roots, expansion->point, (size_t)flow->n * sizeof(int));
 }
@@ -112,18 +118,33 @@ static void build_rates(Flow *flow, Expansion *expansion) {
             rates[i] = graph_if(graph, variable_at(flow, flow->settling), ZERO, rates[i]);
 }
 
-static bool rates_read_time(Flow *flow) {
+static void visit(Traversal *traversal, const Mapping *mapping) {
+    for (int i = 0; i < mapping->count; i++)
+        traverse(traversal, &mapping->evaluator->graph, mapping->roots[i]);
+}
+
+static bool has_visited(Flow *flow, const Traversal *traversal, const double *variable) {
+    int node = variable_at(flow, variable);
+    for (int i = 0; i < traversal->count; i++)
+        if (traversal->order[i] == node) return true;
+    return false;
+}
+
+static void find_drivers(Flow *flow) {
+    const System *system = &flow->model->system;
     Arena scratch = {};
     Traversal traversal = {.arena = &scratch};
-    int time = variable_at(flow, flow->time);
-    bool read = false;
-    for (int i = 0; i < flow->n; i++)
-        traverse(&traversal, &flow->evaluator.graph, flow->plain->rates.roots[i]);
-    for (int i = 0; i < traversal.count; i++)
-        read |= traversal.order[i] == time;
+    visit(&traversal, &flow->plain->rates);
+    flow->forced = has_visited(flow, &traversal, flow->time);
+    visit(&traversal, &flow->plain->guards);
+    visit(&traversal, &flow->conditions);
+    visit(&traversal, &flow->rests);
+    for (int e = 0; e < system->event_count; e++)
+        visit(&traversal, flow->resets + e);
+    for (int i = 0; i < system->input_count; i++)
+        flow->drives[i] = flow->curved || has_visited(flow, &traversal, flow->inputs + i);
     flow->evaluator.graph.arena->failed |= scratch.failed;
     arena_free(&scratch);
-    return read;
 }
 
 static Regime *regime_new(Flow *flow, const int *leaders) {
@@ -166,7 +187,7 @@ static void build_plain_regime(Flow *flow) {
     }
     for (int k = 0; k < flow->switch_count; k++)
         flow->plain->leaders[k] = NONE;
-    flow->forced = rates_read_time(flow);
+    find_drivers(flow);
 }
 
 void flow_init(Flow *flow, Arena *arena, const Model *model, int directions) {
@@ -178,6 +199,7 @@ void flow_init(Flow *flow, Arena *arena, const Model *model, int directions) {
         .resets = NEW(arena, Mapping, system->event_count),
         .doses = NEW(arena, Mapping, system->dose_count),
         .dose_reads = NEW(arena, bool, system->dose_count * system->dose_columns.count),
+        .drives = NEW(arena, bool, system->input_count),
         .cubics = NEW(arena, Cubic, system->input_count),
         .other_tangents = NEW(arena, double,
                               (size_t)(1 + system->input_count + system->dose_count) * directions)};

@@ -35,10 +35,11 @@ typedef struct {
     Switch *switches;
     int switch_count;
     Regime *plain, *regime;
-    Mapping starts, conditions;
+    Mapping starts, conditions, rests, reports;
     Mapping *resets;  /* per event */
     Mapping *doses;   /* per dose: [amount | lag | duration] */
     bool *dose_reads; /* (doses, dose columns): whether its amount does */
+    bool *drives;     /* (inputs): whether the path depends on it, and not only the outputs */
     bool forced;      /* the rates read t itself, beyond any switch */
 
     /* The point is [x | t | inputs | inflows] and then these, which have no derivatives. */

@@ -8,6 +8,7 @@
 constexpr int MOST_HASTY_EVENTS = 100;
 constexpr double HASTY = 1e-10;
 constexpr int MOST_ROUNDS = 100;
+constexpr double PARALLEL = 1e-9;
 
 static void apply(Rollout *self, Mapping *mapping, double *out, int directions) {
     flow_apply(&self->flow, mapping, self->stepper.time, self->stepper.y, out, directions);
@@ -71,24 +72,37 @@ static int update_modes(Rollout *self) {
     return changed;
 }
 
+/* The event's condition, after those that have just fired. */
+static double holds_still(Rollout *self, int event) {
+    double *truths = self->truths + 2 * self->flow.conditions.count;
+    for (int round = 0; round < MOST_ROUNDS && update_modes(self) != NONE;)
+        round++;
+    apply(self, &self->flow.conditions, truths, 0);
+    return truths[event];
+}
+
 /* In the order that they are written in. Returns whether any fired. */
 static bool fire_events(Rollout *self) {
     const System *system = &self->flow.model->system;
     Stepper *stepper = &self->stepper;
     double *now = self->truths + system->event_count;
     size_t width = (size_t)stepper->directions;
-    bool fired = false;
+    bool fired = false, kept = false;
     if (system->event_count) apply(self, &self->flow.conditions, now, 0);
     for (int e = 0; e < system->event_count; self->truths[e] = now[e], e++) {
         const Event *event = system->events + e;
+        kept &= event->joins;
         if (now[e] == 0 || self->truths[e] != 0) continue;
-        apply(self, self->flow.resets + e, self->work, stepper->directions);
+        if (fired && event->undoable && (now[e] = holds_still(self, e)) == 0) continue;
+        if (!kept) memcpy(self->y, stepper->y, stepper->size * sizeof(double));
+        flow_apply(&self->flow, self->flow.resets + e, stepper->time, self->y, self->work,
+                   stepper->directions);
         for (int i = 0; i < event->reset_count; i++) {
             stepper->y[event->resets[i].state] = self->work[i];
             memcpy(stepper->y + stepper->n + event->resets[i].state * width,
                    self->work + event->reset_count + i * width, width * sizeof(double));
         }
-        fired = true;
+        fired = kept = true;
     }
     return fired;
 }
@@ -115,6 +129,14 @@ bool switches_begin(Rollout *self) {
     if (!settle(self, false)) return false;
     if (flow->conditions.count) apply(self, &flow->conditions, self->truths, 0);
     return true;
+}
+
+bool events_begin(Rollout *self) {
+    const System *system = &self->flow.model->system;
+    bool due = false;
+    for (int e = 0; e < system->event_count; e++)
+        if (system->events[e].from_start) due |= self->truths[e] != 0, self->truths[e] = 0;
+    return !due || jump_end(self, nullptr);
 }
 
 static void shift_time(Rollout *self, const double *delay, double sign) {
@@ -168,18 +190,45 @@ static void find_delay(Rollout *self, int k) {
         self->delay[p] = speed != 0 ? -self->work[k * stepper->directions + p] / speed : 0;
 }
 
-/* If the new flow leads straight back over the switch, the old modes return. If theirs still leads
- * into it, the state slides; otherwise it has bounced. */
-static void turn_back(Rollout *self, int lead, double guard, const bool *crossed) {
+/* A switch that has just been crossed: its guard, and the guard's slopes along two odd directions.
+ */
+typedef struct {
+    bool crossed;
+    double guard, slopes[2];
+} Crossing;
+
+static void probe_surfaces(Rollout *self, Crossing *crossings) {
+    Flow *flow = &self->flow;
+    mapping_linearise(&flow->regime->guards, self->guards, false);
+    double direction[flow->evaluator.variables];
+    for (int probe = 0; probe < 2; probe++) {
+        for (int i = 0; i < flow->evaluator.variables; i++)
+            direction[i] = sin((i + 1) * (i + 1.5 + probe));
+        for (int k = 0; k < flow->switch_count; k++)
+            crossings[k].slopes[probe] =
+                mapping_speed(&flow->regime->guards, k, direction, direction + flow->n);
+    }
+}
+
+static bool share_a_surface(Crossing a, Crossing b) {
+    double one = a.slopes[0] * b.slopes[1], other = a.slopes[1] * b.slopes[0];
+    return !(fabs(one - other) > PARALLEL * fabs(one));
+}
+
+/* If the new flow leads straight back over the lead's surface, the old modes return. If theirs
+ * still leads into it, the state slides; otherwise it has bounced. */
+static void turn_back(Rollout *self, int lead, Crossing *crossings) {
     Flow *flow = &self->flow;
     double way = flow->modes[lead] - self->kept_modes[lead];
-    if (!(way * guard_speed(self, lead) < 0) || self->guards[lead] != guard) return;
+    bool turns = way * guard_speed(self, lead) < 0 && self->guards[lead] == crossings[lead].guard;
     for (int k = 0; k < flow->switch_count; k++) {
-        self->leaders[k] = crossed[k] ? lead : slide_of(self, k);
-        if (crossed[k])
+        bool own = crossings[k].crossed && share_a_surface(crossings[k], crossings[lead]);
+        self->leaders[k] = own ? lead : slide_of(self, k);
+        if (own && turns)
             flow->other_modes[k] = flow->modes[k], hold_mode(self, k, self->kept_modes[k]);
+        crossings[k].crossed &= !own;
     }
-    if (!(way * guard_speed(self, lead) > 0)) return;
+    if (!turns || !(way * guard_speed(self, lead) > 0)) return;
     flow_slide(flow, self->leaders);
     jump_begin(self, nullptr);
 }
@@ -195,10 +244,10 @@ static void turn_back(Rollout *self, int lead, double guard, const bool *crossed
            halt(self, ROLLOUT_CHATTERS);
 }
 
-bool switches_cross(Rollout *self) {
+bool switches_cross(Rollout *self, bool at_knot) {
     Flow *flow = &self->flow;
-    bool crossed[flow->switch_count];
-    int lead = NONE, any = 0;
+    Crossing crossings[flow->switch_count];
+    int lead = NONE, any = 0, count = 0;
     self->crossed = false;
     apply(self, &flow->regime->guards, self->guards, 0);
     for (int k = flow->switch_count; k-- > 0;) {
@@ -206,16 +255,20 @@ bool switches_cross(Rollout *self) {
         if (left) any = k;
         bool jumps = left && slide_of(self, k) == NONE && !flow->switches[k].corner;
         if (jumps) lead = k;
-        crossed[k] = jumps && flow->switches[k].state == NONE;
+        crossings[k] = (Crossing){jumps && flow->switches[k].state == NONE, self->guards[k]};
+        count += crossings[k].crossed;
     }
     /* At a corner, and where a slide ends, the rates are continuous, so the timing does not matter.
      */
     const double *delay = lead != NONE && self->stepper.directions ? self->delay : nullptr;
-    double guard = lead == NONE ? 0 : self->guards[lead];
+    if (count > 1) probe_surfaces(self, crossings);
     memcpy(self->kept_modes, flow->modes, (size_t)flow->switch_count * sizeof(double));
     if (delay) find_delay(self, lead);
+    if (at_knot && flow->conditions.count && !flow->regime->slides)
+        inputs_take(self, self->knot, false);
     jump_begin(self, delay);
     if (!count_event(self, lead == NONE ? any : lead) || !settle(self, true)) return false;
-    if (lead != NONE && crossed[lead]) turn_back(self, lead, guard, crossed);
+    for (int k = 0; k < flow->switch_count; k++)
+        if (crossings[k].crossed) turn_back(self, k, crossings);
     return jump_end(self, delay);
 }

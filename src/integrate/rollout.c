@@ -47,6 +47,7 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
     self->work = NEW(arena, double, (2 * switches + 2 * n + 3) * width);
     self->delay = NEW(arena, double, width);
     self->leaders = NEW(arena, int, switches);
+    self->rest = NEW(arena, double, self->flow.rests.count * 3 * rest_key_size(self, n * width));
     if (arena->failed) return nullptr;
     set_directions(self, thetas, latents, latent_count);
     return self;
@@ -54,13 +55,13 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
 
 static bool changes_at(const Rollout *self, size_t row) {
     const Series *series = self->series;
-    return self->flow.curved || row_has_dose(series, row) ||
-           memcmp(input_at(series, row), input_at(series, row - 1),
-                  (size_t)series->inputs * sizeof(double)) != 0;
+    for (int i = 0; i < series->inputs; i++)
+        if (self->flow.drives[i] && input_at(series, row)[i] != input_at(series, row - 1)[i])
+            return true;
+    return self->flow.curved || row_has_dose(series, row);
 }
 
-/* Returns whether any input jumps. */
-static bool set_inputs(Rollout *self, size_t row, bool moving) {
+bool inputs_take(Rollout *self, size_t row, bool moving) {
     const Series *series = self->series;
     Flow *flow = &self->flow;
     bool jumps = false, reached = row > self->row && series->time[row] > flow->knot;
@@ -75,16 +76,26 @@ static bool set_inputs(Rollout *self, size_t row, bool moving) {
     return jumps;
 }
 
+[[nodiscard]] static bool rest_if_told(Rollout *self, size_t row) {
+    double rests = 0;
+    if (self->flow.rests.count) mapping_values(&self->flow.rests, &rests);
+    if (rests == 0) return true;
+    inputs_take(self, row, false);
+    return come_to_rest(self);
+}
+
 [[nodiscard]] static bool take_knot(Rollout *self) {
     const Series *series = self->series;
     size_t row = self->knot;
+    bool moving = row + 1 < self->end && series->time[row + 1] > series->time[row];
     jump_begin(self, nullptr);
-    bool jumps =
-        set_inputs(self, row, row + 1 < self->end && series->time[row + 1] > series->time[row]);
+    bool jumps = inputs_take(self, row, moving);
     for (self->knot++; self->knot < self->end &&
                        (!(series->inputs || series->doses) || !changes_at(self, self->knot));)
         self->knot = series->inputs || series->doses ? self->knot + 1 : self->end;
     if ((jumps || self->flow.regime->slides) && !jump_end(self, nullptr)) return false;
+    if (!rest_if_told(self, row)) return false;
+    if (self->flow.rests.count) inputs_take(self, row, moving);
     doses_schedule(self);
     return true;
 }
@@ -107,6 +118,16 @@ static bool set_inputs(Rollout *self, size_t row, bool moving) {
            halt(self, ROLLOUT_CANCELLED);
 }
 
+/* An input that only the outputs read makes no knots, so steps pass over its rows. */
+static void catch_up(Rollout *self, double time, size_t last_row) {
+    const Series *series = self->series;
+    size_t row = self->row;
+    if (!series->inputs || self->flow.curved) return;
+    while (row < last_row && series->time[row + 1] <= time)
+        row++;
+    if (row > self->row) inputs_take(self, row, false);
+}
+
 static void observe(Rollout *self, double time) {
     Stepper *stepper = &self->stepper;
     const Flow *flow = &self->flow;
@@ -123,15 +144,16 @@ static void observe(Rollout *self, double time) {
                stepper->directions);
 }
 
-/* What happens at one instant happens in this order: switches, then inputs, then doses. */
-[[nodiscard]] static bool advance(Rollout *self, double target, size_t last_row) {
+/* What happens at one instant happens in this order: switches, then inputs, then doses. The rows
+ * from `end` on do not take effect. */
+[[nodiscard]] static bool advance(Rollout *self, double target, size_t end) {
     const Stepper *stepper = &self->stepper;
     bool ok = self->status == ROLLOUT_OK;
-    self->allowed_steps += self->steps_per_row;
     while (ok && stepper->time <= target) {
+        bool at_knot = self->knot < end && self->series->time[self->knot] <= stepper->time;
         if (self->crossed)
-            ok = switches_cross(self);
-        else if (self->knot <= last_row && self->series->time[self->knot] <= stepper->time)
+            ok = switches_cross(self, at_knot);
+        else if (at_knot)
             ok = take_knot(self);
         else if (self->delivery_count && doses_next(self) <= stepper->time)
             ok = doses_deliver(self);
@@ -140,16 +162,34 @@ static void observe(Rollout *self, double time) {
         else
             break;
     }
-    if (ok) observe(self, target);
     return ok;
 }
 
+bool coast(Rollout *self, double time) {
+    size_t end = self->end;
+    double until = self->until;
+    self->end = 0;
+    self->until = time;
+    bool ok = advance(self, time, 0);
+    self->end = end;
+    self->until = until;
+    return ok;
+}
+
+[[nodiscard]] static bool reach(Rollout *self, double time, size_t last_row) {
+    self->allowed_steps += self->steps_per_row;
+    if (!advance(self, time, last_row + 1)) return false;
+    catch_up(self, time, last_row);
+    observe(self, time);
+    return true;
+}
+
 bool rollout_to_row(Rollout *self, size_t row) {
-    return advance(self, self->series->time[row], row);
+    return reach(self, self->series->time[row], row);
 }
 
 bool rollout_to_time(Rollout *self, double time) {
-    return advance(self, time, self->end - 1);
+    return reach(self, time, self->end - 1);
 }
 
 static void bind(Rollout *self, const double *theta, const double *latents) {
@@ -206,10 +246,10 @@ bool rollout_begin(Rollout *self, const double *theta, Span window, double until
     self->delivery_count = 0;
     if (lead_in < 0) return halt(self, ROLLOUT_STARTS_LATE);
     bind(self, theta, latents);
-    set_inputs(self, window.begin, false);
+    inputs_take(self, window.begin, false);
     set_start(self, latents, sensitive ? self->flow.evaluator.directions : 0, first);
     return switches_begin(self) && (!first || !system->steady || find_steady_state(self)) &&
-           rollout_to_row(self, window.begin);
+           (!first || events_begin(self)) && rollout_to_row(self, window.begin);
 }
 
 static const char *switch_text(Arena *arena, const Flow *flow, int index) {
@@ -229,6 +269,11 @@ bool rollout_explain(const Rollout *self, Error *err) {
         return fail(err, ODEFIT_BAD_DATA,
                     "the equations start at t = %.10g, which is after the first row, at %.10g",
                     self->flow.model->system.start_time, self->series->epoch + self->stepper.time);
+    if (self->status == ROLLOUT_NEVER_RESTS && !self->flow.model->system.steady)
+        return fail(
+            err, ODEFIT_DIVERGED,
+            "'steady where' holds at t = %.6g, but the system never comes to rest from there",
+            time);
     if (self->status == ROLLOUT_NEVER_RESTS)
         return fail(
             err, ODEFIT_DIVERGED,

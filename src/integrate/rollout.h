@@ -46,6 +46,7 @@ typedef struct {
     Delivery *deliveries;
     double *delivery_tangents; /* (deliveries, [time | amount], directions) */
     int delivery_count, *infusions;
+    double *rest; /* runs often begin alike, so the last rest is kept: [its key | y | scratch] */
 
     /* The switches. */
     bool crossed; /* the last step was cut short where a guard left its mode */

@@ -2,19 +2,30 @@
 
 #include "integrate/rollout.h"
 
+#include <float.h>
+
 constexpr double MOST_STEPS = 2e7;
 /* A state that stays under this share of the size that it borrowed is solved again at its own. */
 constexpr double DWARFED = 1e-4;
 constexpr double SMALLEST_OWN_SIZE = 1e-30; /* over the largest state's */
 
 int simulation_width(const Model *model) {
-    return 1 + model->system.state_count + model->system.input_count + model->system.output_count;
+    return 1 + system_report_count(&model->system) + model->system.state_count +
+           model->system.input_count + model->system.output_count;
+}
+
+double decimal_time(double time, double largest, double step) {
+    double grain = pow(10, 14 - ceil(log10(largest + step)));
+    return grain >= 1 && grain <= 1e22 && step * grain > 1e6 ? round(time * grain) / grain : time;
 }
 
 /* An output time that is a row's but for rounding is that row's, so its inputs and doses hold. */
 static double output_time(const Simulation *simulation, size_t index, size_t *row) {
     const Series *inputs = simulation->inputs;
-    double elapsed = (double)index * simulation->step, time = inputs->time[0] + elapsed;
+    double elapsed = (double)index * simulation->step,
+           decimal = decimal_time(elapsed, elapsed, simulation->step);
+    if (fabs(decimal - elapsed) <= 4 * DBL_EPSILON * elapsed) elapsed = decimal;
+    double time = inputs->time[0] + elapsed;
     double slack = 1e-12 * (fabs(inputs->time[0]) + elapsed);
     while (*row + 1 < inputs->rows && inputs->time[*row + 1] <= time + slack)
         ++*row;
@@ -37,6 +48,8 @@ static double output_time(const Simulation *simulation, size_t index, size_t *ro
         table = mempcpy(table, rollout->y, (size_t)system->state_count * sizeof *table);
         table = mempcpy(table, rollout->flow.inputs, (size_t)system->input_count * sizeof *table);
         table = mempcpy(table, rollout->outputs, (size_t)system->output_count * sizeof *table);
+        if (rollout->flow.reports.count) mapping_values(&rollout->flow.reports, table);
+        table += rollout->flow.reports.count;
     }
     return true;
 }

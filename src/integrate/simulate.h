@@ -16,7 +16,11 @@ typedef struct {
     Monitor *monitor; /* which may cancel; or nullptr */
 } Simulation;
 
-/* What a row of the result holds: [t | states | inputs | outputs]. */
+/* 0.3, and not 3 * 0.1 = 0.30000000000000004, on a grid whose times are at most `largest` in size.
+ */
+double decimal_time(double time, double largest, double step);
+
+/* What a row of the result holds: [t | states | inputs | outputs | reported names]. */
 int simulation_width(const Model *model);
 
 /* Fills (rows, width) `table`, and counts the rows that it reached. If the solution leaves the

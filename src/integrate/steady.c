@@ -10,6 +10,10 @@ constexpr double FIRST_LENGTH = 0.5;
 constexpr double LAST_LENGTH = 1e13;
 constexpr double AT_REST = 1e-12;
 constexpr int MOST_STEPS = 500;
+/* A path has come to rest once it stays within this many tolerances while its age grows tenfold,
+ * at an age of at least so many of the fastest time constant. */
+constexpr double STILL = 100;
+constexpr double LEAST_AGE = 1e6;
 
 /* Returns the move over the states' sizes; infinite if there is none. */
 static double propose(Rollout *self, double *length, double fastest) {
@@ -76,4 +80,60 @@ bool find_steady_state(Rollout *self) {
     *self->flow.settling = 0;
     stepper_begin(stepper, stepper->directions);
     return found ? switches_begin(self) : halt(self, ROLLOUT_NEVER_RESTS);
+}
+
+/* Unlike continuation, the path itself meets its events, and ends in the basin that it began in. */
+[[nodiscard]] static bool follow_to_rest(Rollout *self, double *before) {
+    Stepper *stepper = &self->stepper;
+    double from = stepper->time, fastest = linearise(self);
+    for (double age = LEAST_AGE / 10 / fastest; fastest > 0 && age * fastest < 10 * LAST_LENGTH;
+         age *= 10) {
+        memcpy(before, stepper->y, stepper->size * sizeof *before);
+        if (!coast(self, from + age)) return false;
+        combine(stepper, before, before, &(double){-1}, &stepper->y, 1, stepper->size);
+        double still = STILL * stepper->tolerance + 1e-15 * age * fastest;
+        if (age * fastest > LEAST_AGE / 2 && state_error(stepper, before, stepper->y, still) <= 1 &&
+            (!stepper->directions || tangent_error(stepper, before, stepper->y, still) <= 1))
+            return true;
+        if (stepper->implicit && stepper->radau.spectral_radius > 0)
+            fastest = stepper->radau.spectral_radius;
+    }
+    return halt(self, ROLLOUT_NEVER_RESTS);
+}
+
+static void write_key(const Rollout *self, double *key) {
+    const Flow *flow = &self->flow;
+    const Stepper *stepper = &self->stepper;
+    size_t thetas = (size_t)flow->model->theta_size + flow->model->system.effect_count;
+    *key++ = flow->epoch + stepper->time;
+    *key++ = stepper->tolerance;
+    *key++ = stepper->directions;
+    for (size_t i = 0; i < thetas; i++)
+        *key++ = flow->evaluator.theta[i];
+    for (int i = 0; i < flow->model->system.input_count; i++)
+        *key++ = flow->drives[i] ? flow->inputs[i] : 0;
+    memcpy(key, stepper->y, stepper->size * sizeof *key);
+}
+
+bool come_to_rest(Rollout *self) {
+    Stepper *stepper = &self->stepper;
+    size_t size = rest_key_size(self, stepper->size), bytes = stepper->size * sizeof(double);
+    double time = stepper->time, *known = self->rest + size, *key = known + size;
+    bool fresh = time == self->origin && !self->delivery_count;
+    write_key(self, key);
+    if (fresh && !memcmp(key, self->rest, size * sizeof *key)) {
+        memcpy(stepper->y, known, bytes);
+    } else {
+        fill(self->rest, size, 0);
+        bool found = follow_to_rest(self, known);
+        stepper->time = time;
+        if (self->status == ROLLOUT_STALLS || self->status == ROLLOUT_BLOWS_UP)
+            self->status = ROLLOUT_NEVER_RESTS;
+        if (!found) return false;
+        if (fresh) memcpy(self->rest, key, size * sizeof *key);
+        memcpy(known, stepper->y, bytes);
+    }
+    stepper_begin(stepper, stepper->directions);
+    flow_slide(&self->flow, self->flow.plain->leaders);
+    return switches_begin(self);
 }

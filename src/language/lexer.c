@@ -79,11 +79,18 @@ void error_at(Error *err, const Token *token, const char *format, ...) {
               characters(from, token->begin), "", underlined, "^~~~~~~~~~~~~~~~");
 }
 
-static const char *identifier_end(const char *at) {
+static const char *word_end(const char *at) {
     if (isdigit((unsigned char)*at)) return at;
     while (isalnum((unsigned char)*at) || *at == '_' || (*at & 0x80 && !spelling_at(at)))
         at++;
     return at;
+}
+
+/* A word, or one in square brackets, as a concentration is written. */
+static const char *identifier_end(const char *at) {
+    if (*at != '[') return word_end(at);
+    const char *end = word_end(at + 1);
+    return end > at + 1 && *end == ']' ? end + 1 : at;
 }
 
 bool is_identifier(const char *name) {

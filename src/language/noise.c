@@ -15,12 +15,6 @@ bool parse_law(Parser *parser, const NoiseLaw **law) {
                    names_join(parser->arena, names));
 }
 
-int find_output(const System *system, const char *name) {
-    for (int j = 0; j < system->output_count; j++)
-        if (!strcmp(system->outputs[j].name, name)) return j;
-    return NONE;
-}
-
 [[nodiscard]] static bool parse_arguments(Parser *parser, Noise *noise) {
     const Token *place = parser->token - 1;
     int count = 0;

@@ -66,9 +66,6 @@ bool is_stated_start(const Token *first); /* x(0) = ... */
 [[nodiscard]] bool parse_primed_name(Parser *parser, int dropped, const char **name);
 Symbol *find_symbol(const Parser *parser, const char *name);
 
-/* NONE if the system has none of this name yet. */
-int find_output(const System *system, const char *name);
-
 /* The first pass: makes a symbol for every name. */
 [[nodiscard]] bool declare_names(Parser *parser, Declarations extra);
 

@@ -194,7 +194,10 @@ void print_statement(Text *text, const System *system, Statement statement, cons
                    system->outputs[at].value);
         break;
     case STATEMENT_WHEN:
-        print_part(&self, "when ", "", system->events[at].condition);
+        print_part(&self, "%swhen ", system->events[at].joins ? "also " : "",
+                   system->events[at].condition);
+        if (system->events[at].from_start) text_add(text, " from start");
+        if (system->events[at].undoable) text_add(text, " unless undone");
         for (int i = 0; i < system->events[at].reset_count; i++) {
             Reset reset = system->events[at].resets[i];
             print_part(&self,
@@ -262,6 +265,15 @@ void print_noise(Text *text, const System *system, int output) {
     text_add(text, "%s\n", noise.law->arguments ? ")" : "");
 }
 
+static void print_reports(Text *text, const System *system) {
+    int count = 0;
+    for (int i = 0; i < system->definition_count; i++)
+        if (system->definitions[i].reported)
+            text_add(text, "%s%s", count++ ? ", " : "report ",
+                     name_in_equations(text->arena, system->definitions[i].name));
+    if (count) text_add(text, "\n");
+}
+
 void print_system(Text *text, const System *system, const ParamText *params) {
     print_variables(text, system);
     for (int i = 0; i < system->table_count; i++)
@@ -286,6 +298,9 @@ void print_system(Text *text, const System *system, const ParamText *params) {
     for (int i = 0; i < system->statement_count; i++)
         print_statement(text, system, system->statements[i], nullptr);
     if (system->steady) text_add(text, "start steady\n");
+    if (system->rests != NO_NODE)
+        text_add(text, "steady where %s\n", expression_text(text->arena, system, system->rests));
     for (int j = 0; j < system->output_count; j++)
         if (system->outputs[j].noise.law) print_noise(text, system, j);
+    print_reports(text, system);
 }

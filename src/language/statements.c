@@ -131,11 +131,20 @@ bool add_output(Parser *parser, const Token *place, const char *name, int value)
            add_output(parser, place, place->name, value);
 }
 
-[[nodiscard]] static bool parse_event(Parser *parser) {
+static bool accept_words(Parser *parser, const char *first, const char *second) {
+    return is_word(parser->token, first) && is_word(parser->token + 1, second) &&
+           (parser->token += 2);
+}
+
+[[nodiscard]] static bool parse_event(Parser *parser, bool joins) {
     System *system = parser->system;
-    Event event = {};
-    if (!parse_value(parser, parse_condition, &event.condition) || !expect(parser, ':', "':'"))
-        return false;
+    Event event = {.joins = joins};
+    if (joins && (!system->event_count || !accept_word(parser, "when")))
+        return fail_at(parser->err, parser->token, "'also when' must follow a 'when'");
+    if (!parse_value(parser, parse_condition, &event.condition)) return false;
+    event.from_start = accept_words(parser, "from", "start");
+    event.undoable = accept_words(parser, "unless", "undone");
+    if (!expect(parser, ':', "':'")) return false;
     do {
         const Token *place = parser->token;
         Reset reset;
@@ -173,6 +182,32 @@ bool add_output(Parser *parser, const Token *place, const char *name, int value)
     return expect(parser, TOKEN_END, "'after', 'over' or the line's end");
 }
 
+[[nodiscard]] static bool parse_rests(Parser *parser) {
+    int *rests = &parser->system->rests;
+    const Token *place = parser->token;
+    if (*rests != NO_NODE) return fail_at(parser->err, place, "'steady where' is given twice");
+    if (!accept_word(parser, "where"))
+        return fail_at(parser->err, place,
+                       "write 'steady where' and a condition, or 'start steady'");
+    if (!parse_condition(parser, rests)) return false;
+    return uses(parser, *rests) == USES_INPUT
+               ? expect_end(parser)
+               : fail_at(parser->err, place + 1, "this picks rows, so it must read inputs alone");
+}
+
+[[nodiscard]] static bool parse_report(Parser *parser) {
+    do {
+        const Token *place = parser->token;
+        int value;
+        if (!parse_value(parser, parse_expression, &value)) return false;
+        const Node *node = node_at(&parser->system->graph, value);
+        if (node->op != OP_NAMED)
+            return fail_at(parser->err, place, "'report' takes the names of 'let' and 'const'");
+        parser->system->definitions[node->index].reported = true;
+    } while (accept(parser, ','));
+    return expect(parser, TOKEN_END, "',' or the line's end");
+}
+
 static void note_lets(Parser *parser) {
     for (int depth = 0; parser->token->kind != TOKEN_END; parser->token++) {
         const Token *token = parser->token;
@@ -188,7 +223,10 @@ bool parse_formula(Parser *parser) {
         return parse_start(parser);
     if (is_rate(parser->token)) return parse_rate(parser);
     if (accept_keyword(parser, "observe")) return parse_observation(parser);
-    if (accept_keyword(parser, "when")) return parse_event(parser);
+    if (accept_keyword(parser, "when")) return parse_event(parser, false);
+    if (accept_keyword(parser, "also")) return parse_event(parser, true);
+    if (accept_keyword(parser, "steady")) return parse_rests(parser);
+    if (accept_keyword(parser, "report")) return parse_report(parser);
     if (accept_keyword(parser, "dose")) return parse_dose(parser);
     if (accept_keyword(parser, "let")) note_lets(parser);
     return true;

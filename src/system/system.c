@@ -6,7 +6,7 @@
 #include <string.h>
 
 System system_new(Arena *arena) {
-    return (System){.graph = graph_new(arena), .start_time = NAN};
+    return (System){.graph = graph_new(arena), .start_time = NAN, .rests = NO_NODE};
 }
 
 static const char *kept(Arena *arena, const char *name) {
@@ -173,6 +173,19 @@ bool system_mark_leaves(const System *system, int node, Op leaf, bool *read) {
     bool ok = !arena.failed;
     arena_free(&arena);
     return ok;
+}
+
+int find_output(const System *system, const char *name) {
+    for (int j = 0; j < system->output_count; j++)
+        if (!strcmp(system->outputs[j].name, name)) return j;
+    return NONE;
+}
+
+int system_report_count(const System *system) {
+    int count = 0;
+    for (int i = 0; i < system->definition_count; i++)
+        count += system->definitions[i].reported;
+    return count;
 }
 
 bool system_uses_time(const System *system) {

@@ -64,6 +64,7 @@ typedef struct {
     const char *name;
     int value;
     bool constant;
+    bool reported; /* a simulation writes it too */
 } Definition;
 
 /* Where a term joins, beside a hidden layer's number. Direct is straight to the output layer. */
@@ -86,6 +87,9 @@ typedef struct {
     int condition;
     Reset *resets;
     int reset_count;
+    bool from_start; /* the condition counts as false before a run starts */
+    bool joins;      /* if it fires with the event before it, both read the same states */
+    bool undoable;   /* it is dropped if earlier events of that instant make its condition false */
 } Event;
 
 /* Given at each row where a column of its amount is not 0. */
@@ -136,6 +140,7 @@ typedef struct {
     Names dose_columns;
     double start_time; /* of x(t) = ...; NaN if runs start at their first rows */
     bool steady;       /* the states that have no start of their own start at rest */
+    int rests;         /* the condition of `steady where`, or NO_NODE */
 
     /* Found by system_complete: */
     Net *nets;
@@ -208,16 +213,20 @@ static inline int net_feature(const System *system, const Net *net, int feature)
 /* Sets `read[index]` for each leaf of this kind that the node reaches. False if memory ran out. */
 bool system_mark_leaves(const System *system, int node, Op leaf, bool *read);
 
+/* NONE if there is no such column. */
+int find_output(const System *system, const char *name);
+int system_report_count(const System *system);
 bool system_uses_time(const System *system);
 bool system_states_noise(const System *system);
 
 /* Whether it says nothing of how the states move, start or are seen. */
 static inline bool system_is_blank(const System *system) {
-    return system->statement_count == system->open_count && !system->steady;
+    return system->statement_count == system->open_count && !system->steady &&
+           system->rests == NO_NODE;
 }
 
 /* Whether a run is a plain integration from its first row: no event, dose or lead-in moves it. */
 static inline bool system_is_continuous(const System *system) {
     return !system->event_count && !system->dose_count && !system->steady &&
-           isnan(system->start_time);
+           system->rests == NO_NODE && isnan(system->start_time);
 }

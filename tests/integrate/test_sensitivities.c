@@ -160,6 +160,11 @@ TEST(through_steady_starts) {
         "input u\nparam a = 2, b = 0.6\nstart steady\nx' = b*y - a*u*x\ny' = a*u*x - b*y");
 }
 
+TEST(through_steady_rows) {
+    assert_sensitivities(
+        "input u\nparam a = 2, b = 0.6\nsteady where u > 1.9\nx' = b*y - a*u*x\ny' = a*u*x - b*y");
+}
+
 TEST(through_tables) {
     assert_sensitivities("table f = (0, 1), (0.8, 0.7), (1.5, 0.4), (2, 0.5)\nparam a = 1.2, b = "
                          "0.9\nx' = a*f(b*x)\nobserve y = f(x/a)");
@@ -193,5 +198,6 @@ TEST(through_stiff_steps) {
 RUN_TESTS(CASE(through_inputs_and_observations), CASE(through_switches_in_time),
           CASE(through_switches_in_the_state), CASE(through_events), CASE(through_sliding),
           CASE(through_bounds), CASE(through_doses), CASE(through_a_dose_that_crosses_a_switch),
-          CASE(through_stated_starts), CASE(through_steady_starts), CASE(through_tables),
-          CASE(through_random_effects), CASE(through_networks), CASE(through_stiff_steps))
+          CASE(through_stated_starts), CASE(through_steady_starts), CASE(through_steady_rows),
+          CASE(through_tables), CASE(through_random_effects), CASE(through_networks),
+          CASE(through_stiff_steps))

@@ -222,6 +222,57 @@ TEST(a_steady_start_rests_under_the_first_input) {
     assert_close(last_of(result, "x"), 0.75, 1e-9);
 }
 
+TEST(brief_pulses_are_not_stepped_over) {
+    const Result *result = simulation_of("x' = sin(40*t) > 0.99\ny' = mod(t, 0.7) < 0.01",
+                                         "from x=0,y=0; until 10; step 10");
+    assert_close(last_of(result, "x"), 64 * 2 * acos(0.99) / 40, 1e-9);
+    assert_close(last_of(result, "y"), 0.15, 1e-9);
+}
+
+TEST(surfaces_that_are_met_together_slide_apart) {
+    const Result *result = simulation_of("v' = -sign(v)\nw' = 0.5*step(t - 2) - sign(w)",
+                                         "from v=1,w=-1; until 8; step 8");
+    assert_close(last_of(result, "w"), 0, 1e-9);
+    result = simulation_of("v' = 0.5*w - sign(v)\nw' = 0.1*t - sign(w)",
+                           "from v=0,w=0; until 12; step 12");
+    assert_close(last_of(result, "v"), 0, 1e-9);
+    assert_close(last_of(result, "w"), 0.2, 1e-9);
+}
+
+static double after_events(const char *events) {
+    return last_of(
+        simulation_of(text_format(&arena, "hidden a, b\na(0) = 1\nb(0) = 2\nb' = 0\n%s", events),
+                      "until 2; step 1"),
+        "b");
+}
+
+TEST(events_of_one_instant_follow_their_words) {
+    assert_close(after_events("when t > 1: a = 5\nwhen t > 1: b = a"), 5, 0);
+    assert_close(after_events("when t > 1: a = 5\nalso when t > 1: b = a"), 1, 0);
+    assert_close(after_events("when t > 1: a = 5\nwhen t > a: b = 7"), 7, 0);
+    assert_close(after_events("when t > 1: a = 5\nwhen t > a unless undone: b = 7"), 2, 0);
+    assert_close(after_events("when a > 0: a = 1, b = 7"), 2, 0);
+    assert_close(after_events("when a > 0 from start: a = 1, b = 7"), 7, 0);
+}
+
+TEST(a_row_at_an_event_is_after_it_only_if_its_condition_holds_there) {
+    const Result *result =
+        simulation_of("hidden a, b\na(0) = 0\nb(0) = 0\nwhen t >= 0.3: a = 1\nwhen t > 0.3: b = 1",
+                      "until 1; step 0.1");
+    assert_close(column_of(result, "a")[3], 1, 0);
+    assert_close(column_of(result, "b")[3], 0, 0);
+}
+
+TEST(steady_rows_rest_and_keep_what_is_conserved) {
+    const Result *result = simulation_of("input k, rest\nsteady where rest\nx(0) = 4\ny(0) = 0\nx' "
+                                         "= y - k*x\ny' = k*x - y\nlet [x] = x/2\nreport [x]",
+                                         text_format(&arena, "inputs %s; until 2; step 1",
+                                                     file_of("t,k,rest\n0,3,1\n0,0,0\n2,1,1\n")));
+    assert_close(column_of(result, "x")[0], 1, 1e-8);
+    assert_close(column_of(result, "y")[1], 3 * exp(-1), 1e-8);
+    assert_close(last_of(result, "[x]"), 1, 1e-8);
+}
+
 TEST(a_table_is_interpolated_and_holds_its_ends) {
     const char *equations =
         text_format(&arena, "table f from \"%s\"\nx' = f(t)", file_of("at,value\n1,2\n2,4\n4,0\n"));
@@ -242,11 +293,14 @@ TEST(a_stiff_rod_of_many_states_decays_at_its_eigenvalue) {
                  sin(100 * angle) * exp(-8e4 * square(sin(angle / 2))), 1e-8);
 }
 
-RUN_TESTS(CASE(fixed_steps_have_their_order), CASE(dense_output_is_as_good_as_the_steps),
-          CASE(the_output_step_is_not_the_solvers), CASE(no_stage_reads_the_next_held_input),
-          CASE(the_solver_stops_at_every_switch), CASE(linear_and_smooth_inputs_are_interpolated),
-          CASE(a_blow_up_keeps_the_rows_before_it), CASE(bounds_hold_and_release),
-          CASE(starts_and_observations_come_from_the_equations),
+RUN_TESTS(CASE(brief_pulses_are_not_stepped_over), CASE(surfaces_that_are_met_together_slide_apart),
+          CASE(events_of_one_instant_follow_their_words),
+          CASE(a_row_at_an_event_is_after_it_only_if_its_condition_holds_there),
+          CASE(steady_rows_rest_and_keep_what_is_conserved), CASE(fixed_steps_have_their_order),
+          CASE(dense_output_is_as_good_as_the_steps), CASE(the_output_step_is_not_the_solvers),
+          CASE(no_stage_reads_the_next_held_input), CASE(the_solver_stops_at_every_switch),
+          CASE(linear_and_smooth_inputs_are_interpolated), CASE(a_blow_up_keeps_the_rows_before_it),
+          CASE(bounds_hold_and_release), CASE(starts_and_observations_come_from_the_equations),
           CASE(stiff_kinetics_go_to_the_implicit_solver),
           CASE(the_implicit_solver_follows_inputs_and_bounds),
           CASE(a_pulse_from_rest_is_not_stepped_over),

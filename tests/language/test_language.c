@@ -117,7 +117,9 @@ static const char EVENTS[] =
     "d3y/dt3 = -y''\nwhen x < 0: x = -x, n = n + 1\ndose k*AMT into y' after lag over AMT/RATE\n";
 
 TEST(written_equations_parse_to_themselves) {
-    const char *texts[] = {EVERYTHING, EVENTS};
+    const char *texts[] = {EVERYTHING, EVENTS,
+                           "input r\nlet [s] = s/2\ns' = -[s]\nwhen s < 1 from start: s = 2\nalso "
+                           "when t > s unless undone: s = 3\nsteady where r\nreport [s]"};
     for (int i = 0; i < COUNT_OF(texts); i++)
         assert_string_equal(printed(texts[i]), printed(printed(texts[i])));
 }
