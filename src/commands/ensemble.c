@@ -19,7 +19,7 @@ constexpr double PATCHWORK_DOUBT = 4;
 /* A held-out score, and a fit. */
 constexpr double FORECASTS_FAR = 0.1;
 constexpr double DRIFT_WORTH_WEIGHING = 1e-4;
-constexpr double SOLVED_FINALLY = 3e-17;
+constexpr double SOLVED_FINALLY = 3e-19;
 
 static int wanted_members(const Problem *problem, const Blend *blend) {
     const Settings *settings = &problem->settings;

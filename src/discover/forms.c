@@ -6,20 +6,6 @@
 constexpr int MOST_POLYNOMIAL_WEIGHTS = 300;
 constexpr int CELLS_PER_WEIGHT = 3;
 
-bool wants_network(const Problem *problem) {
-    const Settings *settings = &problem->settings;
-    for (int i = 0; i < problem->system->term_count; i++)
-        if (problem->system->terms[i].layer != LAYER_OPEN) return true;
-    return settings->layers.depth != UNSET || settings->activation != UNSET;
-}
-
-bool knows_no_physics(const Problem *problem) {
-    const System *system = problem->system;
-    return system->open_count == system->state_count && system_is_blank(system) &&
-           !system->effect_count &&
-           system->state_count == system->output_count + max_int(problem->settings.hidden, 0);
-}
-
 const char *name_with(Selection *selection, const char *name, int hidden) {
     if (!hidden) return name;
     return text_format(selection->arena, "%s, %s", name,

@@ -5,10 +5,6 @@
 #include "discover/discover.h"
 #include "select/selection.h"
 
-/* Whether the options ask for a network, so that no other form may be chosen. */
-bool wants_network(const Problem *problem);
-/* Whether the equations say nothing but what the columns are, and how many states are hidden. */
-bool knows_no_physics(const Problem *problem);
 /* "network, 2 hidden states" */
 const char *name_with(Selection *selection, const char *name, int hidden);
 

@@ -157,39 +157,57 @@ bool shooting_cut(Shooting *shooting, Spans windows, bool refined) {
     return arena_ok(&shooting->tracker->job->arena, shooting->tracker->job->err);
 }
 
-/* Takes the finer steps if they change the fit. */
-static bool try_stepping(Shooting *shooting, Stepping finer) {
+typedef struct {
+    Stepping stepping;
+    Misfit misfit;
+} Probe;
+
+/* The misfit that other steps would give. */
+static Probe probe(Shooting *shooting, Stepping stepping) {
+    Probe result = {stepping, shooting->misfit};
+    if (set_stepping(shooting, stepping))
+        result.misfit = lm_misfit(&shooting->problem, shooting->member->theta, starts_of(shooting));
+    set_stepping(shooting, shooting->member->facts->stepping);
+    return result;
+}
+
+static bool changes_fit(const Shooting *shooting, Probe finer) {
     const Schedule *schedule = &shooting->training->schedule;
-    Stepping *stepping = &shooting->member->facts->stepping;
-    Misfit coarse = shooting->misfit;
-    if (!set_stepping(shooting, finer)) return false;
-    shooting->misfit = lm_misfit(&shooting->problem, shooting->member->theta, starts_of(shooting));
-    double before = mean_loss(coarse.loss), after = mean_loss(shooting->misfit.loss);
+    double before = mean_loss(shooting->misfit.loss), after = mean_loss(finer.misfit.loss);
+    if (isinf(before)) return finer.stepping.tolerance == 0 || isfinite(after);
     bool pointless = schedule->hasty && before > POOR_LOSS && after > before / 2;
-    if (isinf(before)
-            ? finer.tolerance == 0 || isfinite(after)
-            : isfinite(after) && !pointless && fabs(after - before) > STEP_EFFECT * before &&
-                  fmax(before, after) > schedule->solved_loss) {
-        *stepping = finer;
-        return true;
-    }
-    set_stepping(shooting, *stepping);
-    shooting->misfit = coarse;
-    return false;
+    return isfinite(after) && !pointless && fabs(after - before) > STEP_EFFECT * before &&
+           fmax(before, after) > schedule->solved_loss;
+}
+
+static bool take(Shooting *shooting, Probe finer) {
+    shooting->misfit = finer.misfit;
+    return set_stepping(shooting, shooting->member->facts->stepping = finer.stepping);
+}
+
+/* A rollout has the last word, but it costs as much as all the lanes together. So training stays
+ * with fixed steps for as long as halving them closes the gap to it. */
+static bool check_fixed_steps(Shooting *shooting, Stepping half) {
+    double now = mean_loss(shooting->misfit.loss);
+    Probe exact = probe(shooting, (Stepping){2 * half.step, tolerance_for(sqrt(now))});
+    if (!changes_fit(shooting, exact)) return false;
+    Probe finer = probe(shooting, half);
+    double truth = mean_loss(exact.misfit.loss);
+    bool converges = fabs(mean_loss(finer.misfit.loss) - truth) < fabs(now - truth) / 2;
+    return take(shooting, converges && isfinite(now) ? finer : exact);
 }
 
 bool shooting_refine_steps(Shooting *shooting) {
     const Schedule *schedule = &shooting->training->schedule;
     Stepping now = shooting->member->facts->stepping;
-    if (now.tolerance > 0)
-        return now.tolerance > LEAST_TOLERANCE &&
-               try_stepping(shooting,
-                            (Stepping){now.step, fmax(TIGHTER * now.tolerance, LEAST_TOLERANCE)});
-    return (now.step / 2 >= schedule->least_step * (1 - 1e-9) &&
-            try_stepping(shooting, (Stepping){now.step / 2})) ||
-           (schedule->checked &&
-            try_stepping(shooting, (Stepping){now.step, tolerance_for(sqrt(
-                                                            mean_loss(shooting->misfit.loss)))}));
+    bool fixed = now.tolerance == 0;
+    Stepping next = fixed ? (Stepping){now.step / 2}
+                          : (Stepping){now.step, fmax(TIGHTER * now.tolerance, LEAST_TOLERANCE)};
+    if (fixed ? next.step >= schedule->least_step * (1 - 1e-9) : now.tolerance > LEAST_TOLERANCE) {
+        Probe finer = probe(shooting, next);
+        if (changes_fit(shooting, finer)) return take(shooting, finer);
+    }
+    return fixed && schedule->checked && check_fixed_steps(shooting, next);
 }
 
 [[nodiscard]] static bool descend(Shooting *shooting, int iterations) {

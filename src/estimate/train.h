@@ -40,7 +40,7 @@ typedef struct {
     Stepping stepping;     /* to begin with */
     double least_step;     /* a fixed step is halved down to this, while halving changes the fit */
     double solved_loss;    /* and while the loss is above this */
-    bool checked;          /* fixed steps give way to rollouts if those change the fit */
+    bool checked;          /* and further, until a rollout agrees with it */
     bool probed;           /* and from the start, if the known physics is too fast for them */
     bool whole_runs;       /* every window begins its run */
     bool hasty;            /* a poor fit is not worth a finer step, unless that mends it */

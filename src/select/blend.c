@@ -1,6 +1,5 @@
 #include "select/blend.h"
 
-#include "discover/forms.h"
 #include "select/score.h"
 
 /* A blend must take this share of the leader's score; of found terms, which carry further beyond

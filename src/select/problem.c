@@ -53,3 +53,17 @@ bool training_is_given(const Settings *settings) {
     return settings->recipe != UNSET ||
            (settings->method != UNSET && settings->optimizer != UNSET && settings->steps != UNSET);
 }
+
+bool wants_network(const Problem *problem) {
+    const Settings *settings = &problem->settings;
+    for (int i = 0; i < problem->system->term_count; i++)
+        if (problem->system->terms[i].layer != LAYER_OPEN) return true;
+    return settings->layers.depth != UNSET || settings->activation != UNSET;
+}
+
+bool knows_no_physics(const Problem *problem) {
+    const System *system = problem->system;
+    return system->open_count == system->state_count && system_is_blank(system) &&
+           !system->effect_count &&
+           system->state_count == system->output_count + max_int(problem->settings.hidden, 0);
+}

@@ -55,3 +55,7 @@ const Budget *budget_of(const Problem *problem);
 
 /* Whether the options name one training, which then runs with no search and no polish. */
 bool training_is_given(const Settings *settings);
+/* Whether the options ask for a network, so that no other form may be chosen. */
+bool wants_network(const Problem *problem);
+/* Whether the equations say nothing but what the columns are, and how many states are hidden. */
+bool knows_no_physics(const Problem *problem);
