@@ -7,6 +7,7 @@
 constexpr int MOST_SHOT_HIDDEN = 8;
 /* Of a column's size. */
 constexpr double SOLVER_ERROR = 1e-12;
+constexpr double ASSUMED_NOISE = 1e-2;
 
 static void free_model(void *model) {
     model_free(model);
@@ -45,6 +46,11 @@ bool estimation_init(Estimation *self, Arena *arena, const System *system, const
     return balance_sizes(self->model, system, series, summary, self->sizes, err);
 }
 
+bool is_saturated(const Estimation *self, int output) {
+    const OutputSummary *column = self->summary->outputs + output;
+    return column->first_only || column->values.count <= (size_t)self->system->param_count + self->starts;
+}
+
 Likelihood likelihood_new(Arena *arena, const Estimation *estimation, const Series *series,
                           Monitor *monitor) {
     const System *system = estimation->system;
@@ -54,26 +60,24 @@ Likelihood likelihood_new(Arena *arena, const Estimation *estimation, const Seri
         series,
         arena,
         rollout_new(arena, estimation->model, series, p, estimation->estimated, estimation->starts),
-        NEW(arena, NoiseForm, series->outputs),
+        
         .stride = 1,
         .residuals = NEW(arena, Residuals, series->outputs),
-        .latents = NEW(arena, double, system->state_count),
-        .direction = NEW(arena, double, p + estimation->starts)};
+        .costs = NEW(arena, double, series->outputs), .latents = NEW(arena, double, system->state_count)};
     if (arena->failed) return self;
     self.rollout->monitor = monitor;
     memcpy(self.rollout->stepper.assumed, estimation->sizes + p,
            (size_t)system->state_count * sizeof(double));
     for (int j = 0; j < series->outputs; j++) {
         const OutputSummary *column = estimation->summary->outputs + j;
-        self.forms[j] = (NoiseForm){&NORMAL, column->scale};
-        self.residuals[j].floor = SOLVER_ERROR * (column->scale + fabs(column->values.mean));
+        self.residuals[j].floor = SOLVER_ERROR * (column->scale + fabs(column->values.mean)) + is_saturated(estimation, j) * ASSUMED_NOISE * column->scale;
     }
     return self;
 }
 
 void likelihood_forget_residuals(Likelihood *self) {
     for (int j = 0; j < self->series->outputs; j++)
-        self->residuals[j].count = 0;
+        self->costs[j] = 0, self->residuals[j].count = 0;
 }
 
 static void keep_residual(Arena *arena, Residuals *cells, double measured, double predicted,
@@ -114,9 +118,11 @@ static double add_cell(Likelihood *self, size_t row, int output, double *informa
         spreads = form_arguments(self->forms + output, at);
     else
         memcpy(at + 1, rollout->outputs + arguments, NOISE_ARGUMENTS * sizeof *at);
-    keep_residual(self->arena, self->residuals + output, y, at[0], censored);
-    if (self->deviations && !censored)
+    if (!self->silent) keep_residual(self->arena, self->residuals + output, y, at[0], censored);
+    if (!self->silent && self->deviations && !censored) {
         self->deviations[row * series->outputs + output] = (y - at[0]) / law->spread(at);
+        moments_add(self->spreads + output, law->spread(at));
+    }
     if (information) {
         NoiseSlopes slopes = cell_slopes(law, y, censored, at);
         add_information(information, size, rollout_tangent(rollout, output),
@@ -126,13 +132,26 @@ static double add_cell(Likelihood *self, size_t row, int output, double *informa
             add_information(information, size, rollout_tangent(rollout, arguments + a),
                             slopes.slope[1 + a], slopes.curvature[1 + a]);
     }
-    return cell_cost(law, y, censored, at);
+    double cost = cell_cost(law, y, censored, at);
+ self->costs[output] += cost;
+ return cost;
 }
 
 static bool is_empty(const Series *series, size_t row) {
     for (int j = 0; j < series->outputs; j++)
         if (!isnan(measured_at(series, row)[j])) return false;
     return true;
+}
+
+static double amplification(const Likelihood *self) {
+    const Estimation *estimation = self->estimation;
+    int p = estimation->system->param_count, n = estimation->system->state_count;
+    const double *sizes = estimation->sizes + p, *tangents = self->rollout->y + n + p;
+    double most = 1;
+    for (int i = 0; i < n; i++, tangents += p + estimation->starts)
+        for (int l = 0; l < estimation->starts; l++)
+            most = fmax(most, fabs(tangents[l]) * sizes[estimation->estimated[l]] / sizes[i]);
+    return most;
 }
 
 double likelihood_of_window(Likelihood *self, Span window, const double *values,
@@ -156,10 +175,11 @@ double likelihood_of_window(Likelihood *self, Span window, const double *values,
         if (is_empty(series, row) || !(ok = rollout_to_row(rollout, row))) continue;
         for (int j = 0; j < series->outputs; j++)
             if (!isnan(measured_at(series, row)[j])) cost += add_cell(self, row, j, information);
-        for (int i = 0; self->states && i < n; i++)
+        for (int i = 0; !self->silent && self->states && i < n; i++)
             moments_add(self->states + i, rollout->y[i]);
     }
-    self->work += (rollout->steps * (rollout->stepper.implicit ? 4 : 1) +
+    if (ok && information) self->growth += log(amplification(self));
+ self->work += (rollout->steps * (rollout->stepper.implicit ? 4 : 1) +
                    (double)span_rows(window) / 4 / (double)self->stride) *
                   (n + 2) * (information ? 2 + size / 4. : 1);
     return ok && !self->arena->failed ? cost : INFINITY;

@@ -17,6 +17,10 @@ typedef struct {
     int *estimated; /* the states that each window has a start for */
     int starts;
     bool may_shoot; /* windows may begin within runs */
+
+    /* The caller may set these. */
+    const int *levels; /* (runs, effects): runs with one number share the effect; NONE for its own */
+    int level_count;
 } Estimation;
 
 typedef struct {
@@ -28,11 +32,15 @@ typedef struct {
     bool unstated;
     size_t stride; /* only every so many rows count */
 
-    Residuals *residuals; /* (outputs): appended to by each window, if they are kept */
-    double *deviations;   /* (rows, outputs): of each cell, in spreads; or nullptr */
+    bool silent; /* windows add nothing to what follows, but their work */
+ Residuals *residuals; /* (outputs): appended to by each window */
+    double *costs; /* (outputs): of those residuals */
+ double *deviations;   /* (rows, outputs): of each cell, in spreads; or nullptr */
+    Moments *spreads;     /* (outputs): gain each cell's spread, with the deviations */
     Moments *states;      /* (states): gain the path; or nullptr */
     double work;          /* steps times states times directions, so far */
-    double *latents, *direction;
+    double growth;        /* gains the logarithm of how far each window amplifies its start */
+    double *latents;
 } Likelihood;
 
 /* The estimation's model is freed with the arena. */
@@ -50,6 +58,9 @@ static inline const NoiseLaw *likelihood_law(const Likelihood *likelihood, int o
 static inline bool uses_form(const Likelihood *likelihood, int output) {
     return likelihood->unstated || !likelihood->estimation->system->outputs[output].noise.law;
 }
+
+/* Whether the unknowns could fit every cell of this column, which then cannot show its noise. */
+bool is_saturated(const Estimation *estimation, int output);
 
 void likelihood_forget_residuals(Likelihood *likelihood);
 

@@ -5,6 +5,7 @@
 /* A form's numbers are fitted to at most about this many cells before it is judged on all. */
 constexpr size_t MOST_SAMPLED = 5000;
 constexpr int ITERATIONS = 30;
+constexpr double CLEAR_CORRELATION = 2.33; /* in standard errors */
 /* Heavy tails are offered with these degrees of freedom: for outliers, and for a slight excess. */
 static constexpr double DOFS[] = {2, 6};
 
@@ -140,17 +141,33 @@ static int list_forms(Residuals cells, size_t stride, bool robust, NoiseForm *fo
     return count;
 }
 
-/* Each number is priced at half the log of the cells, and a form with no cells to spare at more:
+/* Clipping keeps outliers from hiding the correlation, and the test allows uneven spreads. */
+double residual_correlation(Residuals cells) {
+    double size = 0, squares = 0, products = 0, product_squares = 0, before = 0;
+    for (size_t i = 0; i < cells.count; i++)
+        size += fabs(cells.measured[i] - cells.predicted[i]) / (double)cells.count;
+    for (size_t i = 0; size > 0 && i < cells.count; i++) {
+        double z = cells.censored[i] ? 0 : clamp((cells.measured[i] - cells.predicted[i]) / size, -3, 3);
+        squares += z * z;
+        products += z * before;
+        product_squares += square(z * before);
+        before = z;
+    }
+    if (!(products > CLEAR_CORRELATION * sqrt(product_squares))) return 1;
+    return fmin((squares + products) / (squares - products), fmax((double)cells.count / 4, 1));
+}
+
+/* Residuals that run together are misfit more than noise, and count for fewer cells. Each number is priced at half the log of the cells, and a form with no cells to spare at more:
  * with two cells to a number, any of them can fit by chance. */
 int forms_ranked(Residuals cells, bool robust, NoiseForm forms[MOST_FORMS]) {
     size_t stride = max_size(ceil_div(cells.count, MOST_SAMPLED), 1);
     int count = list_forms(cells, stride, robust, forms);
-    double criteria[MOST_FORMS], n = (double)cells.count;
+    double criteria[MOST_FORMS], correlation = residual_correlation(cells), n = (double)cells.count / correlation;
     for (int i = 0; i < count; i++) {
         NoiseForm form = forms[i];
         fit_strided(&form, cells, stride, ITERATIONS);
         int numbers = max_int(form_size(&form), 1) + (i > 0), at = i;
-        double criterion = form_cost(&form, cells) +
+        double criterion = form_cost(&form, cells) / correlation +
                            numbers * (log(n) / 2 + 2 * (numbers + 1) / fmax(n - numbers - 3, 0.5));
         for (; at && !(criteria[at - 1] <= criterion) && isfinite(criterion); at--)
             forms[at] = forms[at - 1], criteria[at] = criteria[at - 1];
@@ -161,19 +178,38 @@ int forms_ranked(Residuals cells, bool robust, NoiseForm forms[MOST_FORMS]) {
     return count;
 }
 
-void form_state(const NoiseForm *form, System *system, int output) {
+static int as_number(System *system, double value) {
+    return graph_number(&system->graph, rounded(value, 6));
+}
+
+static int as_param(System *system, double value) {
+    return graph_leaf(&system->graph, OP_PARAM, system_add_param(system, "noise", value, (Bounds){0, INFINITY}));
+}
+
+static void state(const NoiseForm *form, System *system, int output, int (*number)(System *, double)) {
     Graph *graph = &system->graph;
-    Output *own = system->outputs + output;
-    double at[NOISE_PARAMETERS] = {};
-    form_arguments(form, at);
-    int spread = graph_number(graph, rounded(at[1], 6)), two = graph_number(graph, 2);
-    if (form->relative > 0 && !form->law->positive) {
-        int relative = graph_written(graph, OP_MUL, graph_number(graph, rounded(form->relative, 6)),
-                                     graph_indexed(graph, OP_COLUMN, own->value, output), NO_NODE);
-        int both = graph_written(graph, OP_ADD, graph_written(graph, OP_POW, spread, two, NO_NODE),
-                                 graph_written(graph, OP_POW, relative, two, NO_NODE), NO_NODE);
-        spread =
-            form->additive > 0 ? graph_written(graph, OP_SQRT, both, NO_NODE, NO_NODE) : relative;
+    int spread = form->additive > 0 ? number(system, form->additive) : ZERO, two = graph_number(graph, 2);
+    int relative = form->relative > 0 ? number(system, form->law == &NEGBIN ? 1 / square(form->relative) : form->relative) : ZERO;
+    if (form->law->positive) {
+        spread = relative;
+    } else if (form->relative > 0) {
+        relative = graph_written(graph, OP_MUL, relative, graph_indexed(graph, OP_COLUMN, system->outputs[output].value, output), NO_NODE);
+        int both = graph_written(graph, OP_ADD, graph_written(graph, OP_POW, spread, two, NO_NODE), graph_written(graph, OP_POW, relative, two, NO_NODE), NO_NODE);
+        spread = form->additive > 0 ? graph_written(graph, OP_SQRT, both, NO_NODE, NO_NODE) : relative;
     }
-    own->noise = (Noise){form->law, {spread, graph_number(graph, form->dof)}};
+    system->outputs[output].noise = (Noise){form->law, {spread, graph_number(graph, form->dof)}};
+}
+
+void form_state(const NoiseForm *form, System *system, int output) {
+    state(form, system, output, as_number);
+}
+
+void form_state_with_params(const NoiseForm *form, System *system, int output) {
+    state(form, system, output, as_param);
+}
+
+const double *form_take_values(NoiseForm *form, const double *values) {
+    if (form->additive > 0) form->additive = *values++;
+    if (form->relative > 0) form->relative = form->law == &NEGBIN ? 1 / sqrt(*values++) : *values++;
+    return values;
 }

@@ -36,5 +36,12 @@ constexpr int MOST_FORMS = 10;
 int forms_ranked(Residuals cells, bool robust, NoiseForm forms[MOST_FORMS]);
 bool same_family(const NoiseForm *a, const NoiseForm *b);
 
+/* How many neighbouring cells count as one: 1 unless their residuals clearly run together. */
+double residual_correlation(Residuals cells);
+
 /* States it in the system, with its numbers written in. */
 void form_state(const NoiseForm *form, System *system, int output);
+/* The same with new params for its numbers; and how to take their fitted values back. That returns
+ * the values that follow its own. */
+void form_state_with_params(const NoiseForm *form, System *system, int output);
+const double *form_take_values(NoiseForm *form, const double *values);

@@ -9,6 +9,10 @@ constexpr int MOST_HIDDEN_SIZES = 32;
 constexpr double GUESS_WEIGHT = 0.3;
 constexpr double TIE_WEIGHT = 1e-5;
 
+/* Of a column's scale; and of a law's dispersion or degrees of freedom. */
+constexpr double USUAL_NOISE = 0.3;
+constexpr double USUAL_SHAPE = 5;
+
 /* A size is a row: its logarithm's coefficients, and last its constant. That is NaN for a node that
  * is zero, and so balances anything. */
 typedef struct {
@@ -129,9 +133,12 @@ static int list_demands(const Balance *self, Demand *demands) {
                                     seen ? self->summary->outputs[state->output].rate : 1 / pace};
         demands[count++] = (Demand){state->start, i, 1};
     }
-    for (int j = 0; j < system->output_count; j++)
-        demands[count++] =
-            (Demand){system->outputs[j].value, NONE, magnitude(self->summary->outputs[j].values)};
+    for (int j = 0; j < system->output_count; j++) {
+        Noise noise = system->outputs[j].noise;
+        demands[count++] = (Demand){system->outputs[j].value, NONE, magnitude(self->summary->outputs[j].values)};
+        for (int a = 0; noise.law && a < noise.law->arguments; a++)
+            demands[count++] = (Demand){noise.arguments[a], NONE, a || noise.law->counts ? USUAL_SHAPE : USUAL_NOISE * (noise.law->positive ? 1 : self->summary->outputs[j].scale)};
+    }
     for (const Dose *dose = system->doses; dose != system->doses + system->dose_count; dose++) {
         demands[count++] = (Demand){dose->amount, dose->state, 1};
         demands[count++] = (Demand){dose->lag, NONE, pace / 2};
@@ -186,8 +193,7 @@ bool balance_sizes(const Model *model, const System *given, const Series *series
     Balance self = {system, summary, graph_new(&arena), unknowns, width};
     Expansion expansion = expansion_new(&self.graph, system, 0);
     Demand *demands = NEW(&arena, Demand,
-                          2 * (system->state_count + system->event_count) + system->output_count +
-                              3 * system->dose_count);
+                          2 * (system->state_count + system->event_count) + NOISE_PARAMETERS * system->output_count + 3 * system->dose_count);
     int count = demands ? list_demands(&self, demands) : 0,
         variables = point_size(system) + series->doses;
     for (int d = 0; d < count; d++)

@@ -67,8 +67,10 @@ static double default_initial(Bounds bounds) {
             if (!parse_prior(parser, param)) return false;
         } else if (param->effect == NONE && accept_word(parser, "per")) {
             param->effect = parser->system->effect_count++;
-            if (!accept_word(parser, "run"))
-                return fail_at(parser->err, parser->token, "expected 'run' here");
+            const Token *column = parser->token;
+            if (!expect(parser, TOKEN_NAME, "'run', or a column's name")) return false;
+            if (strcmp(column->name, "run") != 0) param->group = column->name;
+            param->unshrunk = accept_word(parser, "free");
         } else {
             return true;
         }

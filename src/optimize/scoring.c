@@ -16,8 +16,7 @@ Scoring scoring_new(Arena *arena, ScoringProblem problem, int shared, int own) {
     return (Scoring){arena,
                      problem,
                      {shared, own, .gram = NEW(arena, double, square)},
-                     -1,
-                     .reduced = NEW(arena, double, square)};
+                     NEW(arena, bool, shared + own), .reduced = NEW(arena, double, square)};
 }
 
 void scoring_set_blocks(Scoring *self, size_t blocks) {
@@ -40,13 +39,15 @@ void scoring_set_blocks(Scoring *self, size_t blocks) {
     if (!self->arena->failed) fill(self->metric, count, 0);
 }
 
-static void hold(Curvature *curvature, size_t index) {
-    size_t p = (size_t)curvature->shared;
-    curvature->gradient[index] = 0;
-    for (size_t i = 0; i < p; i++)
-        curvature->gram[index * p + i] = curvature->gram[i * p + index] = 0;
-    for (size_t row = 0; row < curvature->blocks * curvature->own; row++)
-        curvature->cross[row * (p + curvature->own) + index] = 0;
+static void hold(Curvature *curvature, int index) {
+    for (int other = 0; index < curvature->shared && other < curvature->shared; other++)
+        *curvature_at(curvature, 0, index, other) = 0;
+    if (index < curvature->shared) curvature->gradient[index] = 0;
+    for (size_t block = 0; block < curvature->blocks; block++) {
+        curvature->gradient[unknown_at(curvature, block, index)] = 0;
+        for (int other = index < curvature->shared ? curvature->shared : 0; other < curvature->shared + curvature->own; other++)
+            *curvature_at(curvature, block, index, other) = 0;
+    }
 }
 
 bool scoring_linearise(Scoring *self, const double *x) {
@@ -58,7 +59,8 @@ bool scoring_linearise(Scoring *self, const double *x) {
     fill(curvature->cross, (count - p) * (p + q), 0);
     fill(curvature->gradient, count, 0);
     if (!isfinite(self->problem.cost(self->problem.subject, x, curvature))) return false;
-    if (self->held >= 0) hold(curvature, (size_t)self->held);
+    for (size_t i = 0; i < p + q; i++)
+        if (self->held[i]) hold(curvature, (int)i);
     for (size_t i = 0; i < count; i++) {
         double *own = i < p ? curvature->gram + i * (p + 1)
                             : curvature->cross + (i - p) * (p + q) + p + (i - p) % q;
@@ -67,9 +69,10 @@ bool scoring_linearise(Scoring *self, const double *x) {
     return true;
 }
 
+/* One with no curvature has no gradient either, so any pivot leaves it where it is. */
 static double damped(const Scoring *self, size_t unknown, double diagonal, double damping) {
     return diagonal > 0 ? diagonal + fmax(damping, LEAST_DAMPING) * self->metric[unknown]
-                        : diagonal + 1e-300;
+                        : 1;
 }
 
 /* With a block's own curvature L L' and Z = L^-1 (its cross terms), the shared curvature loses Z'Z.

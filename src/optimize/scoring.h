@@ -30,7 +30,7 @@ typedef struct {
     Arena *arena;
     ScoringProblem problem;
     Curvature curvature;
-    int held; /* a shared unknown that stays as it is, or -1 */
+    bool *held; /* [shared | own]: those that stay as they are */
     double *metric, *step, *trial;
     double *reduced, *factors, *eliminated; /* see scoring_reduce */
 } Scoring;
@@ -41,6 +41,18 @@ void scoring_set_blocks(Scoring *scoring, size_t blocks);
 
 static inline size_t unknown_count(const Curvature *curvature) {
     return (size_t)curvature->shared + curvature->blocks * curvature->own;
+}
+
+/* Where a block's unknown, numbered within [shared | own], is among all. */
+static inline size_t unknown_at(const Curvature *curvature, size_t block, int index) {
+    return (size_t)index + (index < curvature->shared ? 0 : block * curvature->own);
+}
+
+/* The entry for two of a block's unknowns. */
+static inline double *curvature_at(const Curvature *curvature, size_t block, int a, int b) {
+    int row = a > b ? a : b, column = a + b - row, p = curvature->shared;
+    return row < p ? curvature->gram + row * p + column
+                   : curvature->cross + (block * curvature->own + row - p) * (p + curvature->own) + column;
 }
 
 /* Moves x until a step promises to gain less than `enough`, and returns its cost. */

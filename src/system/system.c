@@ -24,6 +24,8 @@ static void own_names(Arena *arena, System *copy) {
     OWN_NAMED(arena, copy->states, copy->state_count, name);
     OWN_NAMED(arena, copy->inputs, copy->input_count, name);
     OWN_NAMED(arena, copy->params, copy->param_count, name);
+    for (int i = 0; !arena->failed && i < copy->param_count; i++)
+        if (copy->params[i].group) copy->params[i].group = kept(arena, copy->params[i].group);
     OWN_NAMED(arena, copy->outputs, copy->output_count, name);
     OWN_NAMED(arena, copy->definitions, copy->definition_count, name);
     OWN_NAMED(arena, copy->tables, copy->table_count, name);

@@ -44,6 +44,8 @@ typedef struct {
     int effect;   /* the random effect that each run adds to that entry, or NONE */
     bool guessed; /* the user gave the initial value */
     Prior prior;
+    const char *group; /* the column whose labels share that effect; nullptr for each run its own */
+    bool unshrunk;     /* the effect has no distribution */
 } Param;
 
 typedef struct {

@@ -1,0 +1,207 @@
+#include "estimate/posterior.h"
+
+#include "estimate/laplace.h"
+
+/* In one step a logarithm moves by at most this. */
+constexpr double LONGEST_LOG_STEP = 2.5;
+/* The solver's tolerance is this share of the residuals, within these limits. */
+constexpr double TOLERANCE_SHARE = 1e-3;
+constexpr Bounds TOLERANCES = {1e-12, 1e-4};
+constexpr int FORM_ITERATIONS = 4;
+
+static const Bounds POSITIVE = {0, INFINITY};
+
+size_t estimate_size(const Estimation *estimation, const Estimate *estimate) {
+    const System *system = estimation->system;
+    return (size_t)system->param_count + (estimate->latents ? (size_t)system->effect_count : estimate->windows.count * estimation->starts);
+}
+
+Estimate estimate_copy(Arena *arena, const Estimation *estimation, const Estimate *estimate) {
+    Estimate copy = *estimate;
+    copy.windows.at = CLONE(arena, Span, copy.windows.at, copy.windows.count);
+    copy.x = CLONE(arena, double, copy.x, estimate_size(estimation, estimate));
+    copy.forms = CLONE(arena, NoiseForm, copy.forms, estimation->series->outputs);
+    if (copy.latents) copy.latents = CLONE(arena, double, copy.latents, copy.windows.count * (estimation->system->effect_count + estimation->starts));
+    return copy;
+}
+
+static Bounds start_bounds(const Estimation *estimation, int start) {
+    return estimation->system->states[estimation->estimated[start]].bounds;
+}
+
+/* Coleman and Li's scaling: an unknown that is pressed toward a bound gains the curvature that
+ * would stop it there, so that the others' steps do not count on its going further. */
+static double pressure(Bounds bounds, double value, double gradient) {
+    return fabs(gradient) / fmax(gradient > 0 ? value - bounds.low : bounds.high - value, 1e-150);
+}
+
+static void scatter(const Posterior *self, WindowTerm term, Curvature *curvature) {
+    const Estimation *estimation = self->likelihood.estimation;
+    int p = estimation->system->param_count, size = p + estimation->starts, count = 0;
+    int first_start = curvature->shared + curvature->own - estimation->starts;
+    struct {
+        int unknown, direction;
+    } links[size + estimation->system->effect_count + 1];
+    for (int a = 0; a < size; a++) {
+        links[count++] = (typeof(*links)){a < p ? term.params_at + a : first_start + a - p, a};
+        if (a < p && term.effects && estimation->params[a].effect != NONE)
+            links[count++] = (typeof(*links)){term.effect_slots[estimation->params[a].effect], a};
+    }
+    for (int i = 0; i < count; i++) {
+        int a = links[i].direction, unknown = links[i].unknown;
+        double gradient = self->information[size * size + a];
+        curvature->gradient[unknown_at(curvature, term.block, unknown)] += self->slopes[a] * gradient;
+        for (int k = 0; k <= i; k++)
+            *curvature_at(curvature, term.block, unknown, links[k].unknown) +=
+                self->slopes[a] * self->information[a * size + links[k].direction] * self->slopes[links[k].direction];
+        if (a >= p) *curvature_at(curvature, term.block, unknown, unknown) += pressure(start_bounds(estimation, a - p), term.starts[a - p], gradient);
+    }
+}
+
+double posterior_add_window(Posterior *self, WindowTerm term, Curvature *curvature) {
+    const Estimation *estimation = self->likelihood.estimation;
+    for (int i = 0; i < estimation->system->param_count; i++) {
+        const Param *param = estimation->params + i;
+        double entry = term.params[i] + (term.effects && param->effect != NONE ? term.effects[param->effect] : 0);
+        self->values[i] = param_value(param, entry);
+        if (curvature) self->slopes[i] = param_slope(param, entry);
+    }
+    double cost = likelihood_of_window(&self->likelihood, term.span, self->values, term.starts, curvature ? self->information : nullptr);
+    if (curvature && isfinite(cost)) scatter(self, term, curvature);
+    return cost;
+}
+
+/* The prior's cost, with its slope and curvature by the value. */
+static double prior_cost(Prior prior, double value, double *slope, double *curvature) {
+    bool logarithmic = prior.law == &LOGNORMAL;
+    const double at[NOISE_PARAMETERS] = {logarithmic ? exp(prior.centre) : prior.centre, prior.spread};
+    NoiseSlopes slopes = prior.law->slopes(value, at);
+    *slope = logarithmic ? (1 - at[0] * slopes.slope[0]) / value : -slopes.slope[0];
+    *curvature = logarithmic ? 1 / square(prior.spread * value) : slopes.curvature[0];
+    return prior.law->cost(value, at);
+}
+
+/* Also presses against the bounds. */
+static double add_priors(const Estimation *estimation, const double *x, Curvature *curvature) {
+    double cost = 0;
+    for (int i = 0; i < estimation->system->param_count; i++) {
+        const Param *param = estimation->params + i;
+        double value = param_value(param, x[i]), link = param_slope(param, x[i]), slope = 0, bend = 0;
+        if (param->prior.law) cost += prior_cost(param->prior, value, &slope, &bend);
+        if (!curvature) continue;
+        curvature->gradient[i] += link * slope;
+        if (link != 0) *curvature_at(curvature, 0, i, i) += square(link) * (bend + pressure(param->bounds, value, curvature->gradient[i] / link));
+    }
+    return cost;
+}
+
+static double posterior_cost(void *subject, const double *x, Curvature *curvature) {
+    Posterior *self = subject;
+    Likelihood *likelihood = &self->likelihood;
+    const Estimation *estimation = likelihood->estimation;
+    const double *starts = x + estimation->system->param_count;
+    double cost = 0;
+    likelihood->forms = self->at.forms;
+    likelihood->stride = self->at.stride;
+    likelihood->rollout->stepper.tolerance = self->at.tolerance;
+    if (curvature) likelihood->growth = 0;
+    likelihood_forget_residuals(likelihood);
+    if (self->laplace) cost = laplace_cost(self->laplace, x, curvature);
+    for (size_t w = 0; !self->laplace && w < self->at.windows.count && isfinite(cost); w++)
+        cost += posterior_add_window(self, (WindowTerm){self->at.windows.at[w], w, x, nullptr, starts + w * estimation->starts}, curvature);
+    cost += self->prior_cost = add_priors(estimation, x, curvature);
+    return isfinite(cost) ? cost : INFINITY;
+}
+
+double move_entry(const Param *param, double entry, double step) {
+    if (!is_bounded(param->bounds)) return entry + step;
+    return entry + clamp(step, -LONGEST_LOG_STEP, LONGEST_LOG_STEP);
+}
+
+void move_starts(const Estimation *estimation, const double *starts, const double *step, double *out) {
+    for (int l = 0; l < estimation->starts; l++)
+        out[l] = within_bounds(start_bounds(estimation, l), starts[l], starts[l] + step[l]);
+}
+
+static void posterior_move(void *subject, const double *x, const double *step, double *out) {
+    const Posterior *self = subject;
+    const Estimation *estimation = self->likelihood.estimation;
+    int p = estimation->system->param_count, shared = self->scoring.curvature.shared;
+    for (int i = 0; i < shared; i++) {
+        const Param *param = i < p ? estimation->params + i : &(Param){.initial = 1, .bounds = POSITIVE};
+        double value = param_value(param, out[i] = move_entry(param, x[i], step[i]));
+        if (!(value > param->bounds.low && value < param->bounds.high)) out[i] = x[i];
+    }
+    for (size_t at = (size_t)shared; at < unknown_count(&self->scoring.curvature); at += estimation->starts)
+        move_starts(estimation, x + at, step + at, out + at);
+}
+
+static double wanted_tolerance(const Likelihood *likelihood) {
+    double least = 1;
+    for (int j = 0; j < likelihood->series->outputs; j++) {
+        const OutputSummary *column = likelihood->estimation->summary->outputs + j;
+        Residuals cells = likelihood->residuals[j];
+        double sum = 0;
+        for (size_t i = 0; i < cells.count; i++)
+            sum += fabs(cells.measured[i] - cells.predicted[i]);
+        least = fmin(least, (sum / (double)cells.count + cells.floor) / (column->scale + fabs(column->values.mean)));
+    }
+    return clamp(exp10(floor(log10(TOLERANCE_SHARE * least) + 0.5)), TOLERANCES.low, TOLERANCES.high);
+}
+
+static double posterior_accept(void *subject, double cost) {
+    Posterior *self = subject;
+    Likelihood *likelihood = &self->likelihood;
+    double tolerance = wanted_tolerance(likelihood);
+    if (self->laplace) {
+        laplace_keep(self->laplace);
+        return cost;
+    }
+    if (tolerance < self->at.tolerance) {
+        self->at.tolerance = tolerance;
+        cost = posterior_cost(self, self->at.x, nullptr);
+    }
+    if (isinf(cost)) return cost;
+    cost = self->prior_cost;
+    for (int j = 0; j < likelihood->series->outputs; j++) {
+        if (uses_form(likelihood, j)) form_fit(self->at.forms + j, likelihood->residuals[j], FORM_ITERATIONS);
+        cost += uses_form(likelihood, j) ? form_cost(self->at.forms + j, likelihood->residuals[j]) : likelihood->costs[j];
+    }
+    return cost;
+}
+
+Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estimate *from, Monitor *monitor) {
+    const System *system = estimation->system;
+    int p = system->param_count, size = p + estimation->starts;
+    Posterior *self = NEW(arena, Posterior, 1);
+    if (!self) return nullptr;
+    ScoringProblem problem = {self, posterior_cost, posterior_move, posterior_accept};
+    *self = (Posterior){likelihood_new(arena, estimation, estimation->series, monitor),
+                        scoring_new(arena, problem, p + (from->latents ? system->effect_count : 0), estimation->starts),
+                        estimate_copy(arena, estimation, from),
+                        .values = NEW(arena, double, p),
+                        .slopes = NEW(arena, double, size),
+                        .information = NEW(arena, double, (size_t)size * (size + 1))};
+    scoring_set_blocks(&self->scoring, from->latents ? 0 : from->windows.count);
+    if (!arena->failed && from->latents) self->laplace = laplace_new(arena, self);
+    if (arena->failed) return nullptr;
+    fill(self->slopes, (size_t)size, 1);
+    return self;
+}
+
+
+double posterior_minimise(Posterior *self, int iterations, double enough) {
+    scoring_set_blocks(&self->scoring, self->laplace ? 0 : self->at.windows.count);
+    return self->at.cost = scoring_minimise(&self->scoring, self->at.x, iterations, enough);
+}
+
+double posterior_evaluate(Posterior *self) {
+    return self->at.cost = self->likelihood.arena->failed ? INFINITY : posterior_cost(self, self->at.x, nullptr);
+}
+
+double posterior_correlation(const Posterior *self) {
+    double most = 1;
+    for (int j = 0; j < self->likelihood.series->outputs; j++)
+        most = fmax(most, residual_correlation(self->likelihood.residuals[j]));
+    return most;
+}
