@@ -51,6 +51,12 @@ bool is_saturated(const Estimation *self, int output) {
     return column->first_only || column->values.count <= (size_t)self->system->param_count + self->starts;
 }
 
+bool may_have_outliers(const Estimation *self, int output) {
+    const System *system = self->system;
+    size_t unknowns = (size_t)system->param_count + self->series->run_count * (self->starts + system->effect_count);
+    return self->summary->outputs[output].values.count > 3 * unknowns;
+}
+
 Likelihood likelihood_new(Arena *arena, const Estimation *estimation, const Series *series,
                           Monitor *monitor) {
     const System *system = estimation->system;
@@ -171,8 +177,8 @@ double likelihood_of_window(Likelihood *self, Span window, const double *values,
         rollout->stepper.units[i] = fmax(fabs(values[i]), 1e-3 * estimation->sizes[i]);
     bool ok = rollout_begin(rollout, values, window, series->time[window.end - 1], self->latents,
                             information);
-    for (size_t row = window.begin; ok && row < window.end && isfinite(cost); row += self->stride) {
-        if (is_empty(series, row) || !(ok = rollout_to_row(rollout, row))) continue;
+    for (size_t row = window.begin, seen = 0; ok && row < window.end && isfinite(cost); row++) {
+        if (is_empty(series, row) || seen++ % self->stride || !(ok = rollout_to_row(rollout, row))) continue;
         for (int j = 0; j < series->outputs; j++)
             if (!isnan(measured_at(series, row)[j])) cost += add_cell(self, row, j, information);
         for (int i = 0; !self->silent && self->states && i < n; i++)

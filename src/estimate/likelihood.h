@@ -62,6 +62,9 @@ static inline bool uses_form(const Likelihood *likelihood, int output) {
 /* Whether the unknowns could fit every cell of this column, which then cannot show its noise. */
 bool is_saturated(const Estimation *estimation, int output);
 
+/* Whether it has so many more that heavy tails could not hide all but the few that they fit. */
+bool may_have_outliers(const Estimation *estimation, int output);
+
 void likelihood_forget_residuals(Likelihood *likelihood);
 
 /* Infinite if the path fails. Unless it is nullptr, `information` is set to the lower triangle of

@@ -2,12 +2,17 @@
 
 #include "estimate/laplace.h"
 
+#include <string.h>
+
 /* In one step a logarithm moves by at most this. */
 constexpr double LONGEST_LOG_STEP = 2.5;
 /* The solver's tolerance is this share of the residuals, within these limits. */
 constexpr double TOLERANCE_SHARE = 1e-3;
 constexpr Bounds TOLERANCES = {1e-12, 1e-4};
 constexpr int FORM_ITERATIONS = 4;
+/* A race is judged every so many iterations, by where so many more laps at that pace would end. */
+constexpr int LAP = 8;
+constexpr double LAPS_OF_HOPE = 12;
 
 static const Bounds POSITIVE = {0, INFINITY};
 
@@ -74,7 +79,7 @@ double posterior_add_window(Posterior *self, WindowTerm term, Curvature *curvatu
 /* The prior's cost, with its slope and curvature by the value. */
 static double prior_cost(Prior prior, double value, double *slope, double *curvature) {
     bool logarithmic = prior.law == &LOGNORMAL;
-    const double at[NOISE_PARAMETERS] = {logarithmic ? exp(prior.centre) : prior.centre, prior.spread};
+    const double at[NOISE_PARAMETERS] = {prior_location(prior), prior.spread};
     NoiseSlopes slopes = prior.law->slopes(value, at);
     *slope = logarithmic ? (1 - at[0] * slopes.slope[0]) / value : -slopes.slope[0];
     *curvature = logarithmic ? 1 / square(prior.spread * value) : slopes.curvature[0];
@@ -103,7 +108,7 @@ static double posterior_cost(void *subject, const double *x, Curvature *curvatur
     double cost = 0;
     likelihood->forms = self->at.forms;
     likelihood->stride = self->at.stride;
-    likelihood->rollout->stepper.tolerance = self->at.tolerance;
+    likelihood->rollout->stepper.tolerance = self->at.tolerance = fmin(self->at.tolerance, TOLERANCES.high);
     if (curvature) likelihood->growth = 0;
     likelihood_forget_residuals(likelihood);
     if (self->laplace) cost = laplace_cost(self->laplace, x, curvature);
@@ -170,16 +175,26 @@ static double posterior_accept(void *subject, double cost) {
     return cost;
 }
 
+static bool posterior_goes_on(void *subject, int iteration, double cost) {
+    Posterior *self = subject;
+    Monitor *monitor = self->likelihood.rollout->monitor;
+    if (!monitor_continues(monitor) || monitor_is_late(monitor) || self->likelihood.work > self->most_work) return false;
+    if (iteration % LAP) return true;
+    double pace = self->earlier_cost - cost;
+    self->earlier_cost = cost;
+    return iteration <= LAP || cost - LAPS_OF_HOPE * pace < self->rival_cost + 1;
+}
+
 Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estimate *from, Monitor *monitor) {
     const System *system = estimation->system;
     int p = system->param_count, size = p + estimation->starts;
     Posterior *self = NEW(arena, Posterior, 1);
     if (!self) return nullptr;
-    ScoringProblem problem = {self, posterior_cost, posterior_move, posterior_accept};
+    ScoringProblem problem = {self, posterior_cost, posterior_move, posterior_accept, posterior_goes_on};
     *self = (Posterior){likelihood_new(arena, estimation, estimation->series, monitor),
                         scoring_new(arena, problem, p + (from->latents ? system->effect_count : 0), estimation->starts),
                         estimate_copy(arena, estimation, from),
-                        .values = NEW(arena, double, p),
+                        .rival_cost = INFINITY, .most_work = INFINITY, .values = NEW(arena, double, p),
                         .slopes = NEW(arena, double, size),
                         .information = NEW(arena, double, (size_t)size * (size + 1))};
     scoring_set_blocks(&self->scoring, from->latents ? 0 : from->windows.count);
@@ -190,8 +205,27 @@ Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estim
 }
 
 
+void posterior_set_windows(Posterior *self, Spans windows, const double *hidden) {
+    const Estimation *estimation = self->likelihood.estimation;
+    size_t p = (size_t)estimation->system->param_count, s = (size_t)estimation->starts, old = 0;
+    double *x = NEW(self->likelihood.arena, double, p + windows.count * s);
+    Spans before = self->at.windows;
+    if (self->likelihood.arena->failed) return;
+    memcpy(x, self->at.x, p * sizeof *x);
+    for (size_t w = 0; w < windows.count; w++) {
+        while (old < before.count && before.at[old].begin < windows.at[w].begin)
+            old++;
+        if (old < before.count && before.at[old].begin == windows.at[w].begin)
+            memcpy(x + p + w * s, self->at.x + p + old * s, s * sizeof *x);
+        else
+            guess_start(estimation, estimation->series, windows.at[w], hidden, x + p + w * s);
+    }
+    self->at.x = x;
+    self->at.windows = windows;
+    scoring_set_blocks(&self->scoring, windows.count);
+}
+
 double posterior_minimise(Posterior *self, int iterations, double enough) {
-    scoring_set_blocks(&self->scoring, self->laplace ? 0 : self->at.windows.count);
     return self->at.cost = scoring_minimise(&self->scoring, self->at.x, iterations, enough);
 }
 

@@ -25,6 +25,9 @@ typedef struct {
     Estimate at;
     struct Laplace *laplace;
     double prior_cost; /* within the last cost */
+    /* A minimisation gives up once it has no hope of reaching the first, or has done the second. */
+    double rival_cost, most_work;
+    double earlier_cost;
     double *values, *slopes, *information;
 } Posterior;
 
@@ -38,6 +41,9 @@ static inline double estimate_value(const Estimation *estimation, const Estimate
 
 /* Works on a copy of `from`. nullptr if memory ran out. */
 Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estimate *from, Monitor *monitor);
+
+/* A window that begins where one did keeps that start; see guess_start for the others. */
+void posterior_set_windows(Posterior *posterior, Spans windows, const double *hidden);
 
 /* Each leaves the cost in the estimate, and returns it. */
 double posterior_minimise(Posterior *posterior, int iterations, double enough);

@@ -44,7 +44,9 @@ void monitor_progress(Monitor *monitor, const char *stage, double fraction) {
 }
 
 bool monitor_continues(Monitor *monitor) {
-    if (!monitor || !monitor->listener) return true;
+    if (!monitor) return true;
+    if (monitor->cancels_if_late && monitor_is_late(monitor)) monitor->cancelled = true;
+    if (!monitor->listener) return !monitor->cancelled;
     if (seconds_now() - monitor->told > LONGEST_SILENCE && !atomic_exchange(&monitor->busy, true)) {
         monitor->told = seconds_now();
         /* A fraction of 0 would say that the stage begins again. */

@@ -9,6 +9,8 @@ typedef struct {
     odefit_listener listener;
     void *user;
     atomic_bool cancelled, busy;
+    double deadline;      /* by seconds_now; 0 for none */
+    bool cancels_if_late; /* otherwise the work winds itself up */
     /* The last progress that was told, and when. */
     char stage[128];
     double fraction;
@@ -26,3 +28,7 @@ bool monitor_continues(Monitor *monitor);
 [[nodiscard]] bool monitor_check(Monitor *monitor, Error *err);
 
 double seconds_now(void);
+
+static inline bool monitor_is_late(const Monitor *monitor) {
+    return monitor && monitor->deadline > 0 && seconds_now() > monitor->deadline;
+}

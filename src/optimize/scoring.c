@@ -161,8 +161,8 @@ double scoring_minimise(Scoring *self, double *x, int iterations, double enough)
     if (!isfinite(cost)) return INFINITY;
     cost = problem->accept(problem->subject, cost);
     fill(self->metric, unknown_count(&self->curvature), 0);
-    for (int iteration = 0, idle = 0; iteration < iterations && scoring_linearise(self, x);
-         iteration++) {
+    for (int iteration = 0, idle = 0; iteration < iterations; iteration++) {
+        if ((problem->goes_on && !problem->goes_on(problem->subject, iteration, cost)) || !scoring_linearise(self, x)) break;
         /* A damped step gains little along a flat valley, so the undamped one decides. */
         if (propose(self, 1e3 * LEAST_DAMPING) < enough) break;
         double before = damping, gain = improve(self, x, &cost, &damping, enough);

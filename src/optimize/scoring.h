@@ -24,6 +24,8 @@ typedef struct {
     /* Told that the last cost is the new best, it may change the cost function, and returns the
      * cost at the same point. */
     double (*accept)(void *subject, double cost);
+    /* Asked before each iteration; or nullptr. */
+    bool (*goes_on)(void *subject, int iteration, double cost);
 } ScoringProblem;
 
 typedef struct {

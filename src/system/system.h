@@ -36,6 +36,11 @@ typedef struct {
     double centre, spread;
 } Prior;
 
+/* The first of the law's parameters. */
+static inline double prior_location(Prior prior) {
+    return prior.law == &LOGNORMAL ? exp(prior.centre) : prior.centre;
+}
+
 /* Its entry of theta is free, and 0 at the initial value. */
 typedef struct {
     const char *name;

@@ -1,0 +1,27 @@
+/* Descends from many starting points, a wave at a time, until enough of them agree on the best
+ * minimum or the work is spent. The first points are the user's guesses and the sizes that the
+ * data give; the others scatter ever wider around them, on a log scale. */
+#pragma once
+
+#include "estimate/descent.h"
+
+typedef struct {
+    Arena *arena;
+    const Estimation *estimation;
+    const Executor *executor;
+    uint64_t seed;
+    double budget; /* of work, for all races together */
+
+    Estimate best; /* its forms, and its params once its cost is finite, are set out from */
+    bool explained; /* its residuals look like noise */
+    int starts, hits; /* in the last race */
+    int drawn;        /* starting points, in all races */
+    double work;
+    bool late; /* the time limit has passed */
+} Multistart;
+
+/* With no params yet, and additive noise. Failure shows in the arena. */
+Multistart multistart_new(Arena *arena, const Estimation *estimation, const Executor *executor, uint64_t seed, double budget);
+
+/* Fits every `stride`th row of `spans`. With `alone`, only the best so far goes on. */
+[[nodiscard]] bool multistart_race(Multistart *multistart, Spans spans, size_t stride, bool alone, Error *err);
