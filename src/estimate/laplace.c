@@ -214,7 +214,7 @@ static int level_of(const Laplace *self, size_t run, int effect) {
 /* Union-find over the runs, and then a counting sort by root. */
 static void find_clusters(Laplace *self, Arena *arena, size_t runs) {
     size_t *parents = NEW(arena, size_t, runs), *places = NEW(arena, size_t, runs + 1);
-    size_t *firsts = NEW(arena, size_t, self->estimation->level_count); /* a run, plus 1 */
+    size_t *firsts = NEW(arena, size_t, self->estimation->all_levels); /* a run, plus 1 */
     if (arena->failed) return;
     for (size_t run = 0; run < runs; run++) {
         parents[run] = run;
@@ -235,7 +235,7 @@ static void find_clusters(Laplace *self, Arena *arena, size_t runs) {
 
 /* Returns the most runs in one cluster. */
 static size_t number_slots(Laplace *self, Arena *arena, size_t runs) {
-    int *level_slots = NEW(arena, int, self->estimation->level_count);
+    int *level_slots = NEW(arena, int, self->estimation->all_levels);
     size_t largest = 0;
     for (size_t c = 0, at = 0; c < self->clusters && !arena->failed; c++) {
         int used = 0;

@@ -46,6 +46,15 @@ bool estimation_init(Estimation *self, Arena *arena, const System *system, const
     return balance_sizes(self->model, system, series, summary, self->sizes, err);
 }
 
+/* Levels are numbered in the order in which the runs first have them, effect after effect. */
+double level_count(const Estimation *self, int effect) {
+    size_t runs = self->series->run_count;
+    int last = NONE;
+    for (size_t run = 0; self->levels && run < runs; run++)
+        last = max_int(last, self->levels[run * self->system->effect_count + effect]);
+    return last == NONE ? (double)runs : last - self->levels[effect] + 1;
+}
+
 bool is_saturated(const Estimation *self, int output) {
     const OutputSummary *column = self->summary->outputs + output;
     return column->first_only || column->values.count <= (size_t)self->system->param_count + self->starts;

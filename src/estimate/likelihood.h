@@ -20,7 +20,7 @@ typedef struct {
 
     /* The caller may set these. */
     const int *levels; /* (runs, effects): runs with one number share the effect; NONE for its own */
-    int level_count;
+    int all_levels;
 } Estimation;
 
 typedef struct {
@@ -58,6 +58,9 @@ static inline const NoiseLaw *likelihood_law(const Likelihood *likelihood, int o
 static inline bool uses_form(const Likelihood *likelihood, int output) {
     return likelihood->unstated || !likelihood->estimation->system->outputs[output].noise.law;
 }
+
+/* How many values an effect has. */
+double level_count(const Estimation *estimation, int effect);
 
 /* Whether the unknowns could fit every cell of this column, which then cannot show its noise. */
 bool is_saturated(const Estimation *estimation, int output);

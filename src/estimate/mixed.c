@@ -63,7 +63,7 @@ static Estimate carried_over(Arena *arena, const Estimation *estimation, const E
     if (!system_complete(&self->system, job->err) || !estimation_init(&self->estimation, arena, &self->system, given->series, given->summary, job->err))
         return false;
     self->estimation.levels = given->levels;
-    self->estimation.level_count = given->level_count;
+    self->estimation.all_levels = given->all_levels;
     Estimate from = comparison->from->latents ? carried_over(arena, &self->estimation, comparison->from, p, comparison->candidates[-1].system.param_count)
                                               : unpooled(arena, &self->estimation, comparison->from, p);
     Posterior *posterior = arena->failed ? nullptr : posterior_new(&job->arena, &self->estimation, &from, job->monitor);

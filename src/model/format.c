@@ -186,6 +186,56 @@ void exchange_evidence(Codec *codec, json_t *json, Findings *findings) {
     exchange_candidates(codec, json, findings);
 }
 
+static void exchange_names(Codec *codec, json_t *json, const char *key, Names *names) {
+    json_t *list = codec_list(codec, json, key, &names->count, MOST_LISTED);
+    if (codec->reading) names->at = NEW(codec->arena, const char *, names->count);
+    codec->out_of_memory |= codec->reading && codec->arena->failed;
+    for (int i = 0; i < names->count && codec_ok(codec); i++) {
+        codec_text(codec, json_array_get(list, (size_t)i), "text", names->at + i);
+        codec_require(codec, key, names->at[i]);
+    }
+}
+
+static void exchange_interval(Codec *codec, json_t *json, Interval *interval) {
+    codec_number(codec, json, "low", &interval->low, ANY_NUMBER);
+    codec_number(codec, json, "high", &interval->high, ANY_NUMBER);
+    codec_number(codec, json, "threshold", &interval->threshold, ANY_NUMBER);
+    codec_whole(codec, json, "points", &interval->points, 0, PROFILE_POINTS);
+    codec_numbers(codec, json, "values", interval->values, (size_t)interval->points, FINITE);
+    codec_numbers(codec, json, "rises", interval->rises, (size_t)interval->points, FINITE);
+}
+
+static void exchange_inference(Codec *codec, json_t *json, const System *system, Inference *inference) {
+    size_t p = (size_t)system->param_count;
+    int all = system->param_count + system->effect_count, count = all;
+    bool profiled = inference->intervals;
+    codec_number(codec, json, "log_likelihood", &inference->log_likelihood, ANY_NUMBER);
+    codec_whole(codec, json, "unknowns", &inference->unknowns, 0, INT_MAX);
+    exchange_names(codec, json, "warnings", &inference->warnings);
+    codec_flag(codec, json, "profiled", &profiled);
+    if (!profiled) return;
+    json_t *list = codec_list(codec, json, "intervals", &count, all);
+    exchange_names(codec, json, "levels", &inference->levels);
+    codec_require(codec, "intervals", count == all);
+    codec_require(codec, "correlations", !codec->reading || json_array_size(json_object_get(json, "correlations")) == p * p);
+    if (codec->reading && codec_ok(codec)) {
+        inference->intervals = NEW(codec->arena, Interval, all);
+        inference->correlations = NEW(codec->arena, double, (p * p));
+        inference->level_effects = NEW(codec->arena, double, inference->levels.count);
+        codec->out_of_memory |= codec->arena->failed;
+    }
+    for (int i = 0; i < count && codec_ok(codec); i++)
+        exchange_interval(codec, json_array_get(list, (size_t)i), inference->intervals + i);
+    codec_numbers(codec, json, "correlations", inference->correlations, p * p, ANY_NUMBER);
+    codec_numbers(codec, json, "level_effects", inference->level_effects, (size_t)inference->levels.count, FINITE);
+    codec_number(codec, json, "dof", &inference->dof, ANY_NUMBER);
+    codec_require(codec, "dof", !(inference->dof < 1));
+    if (codec->reading && isnan(inference->dof)) inference->dof = INFINITY;
+    codec_number(codec, json, "inflation", &inference->inflation, POSITIVE);
+    codec_whole(codec, json, "starts", &inference->starts, 0, INT_MAX);
+    codec_whole(codec, json, "hits", &inference->hits, 0, INT_MAX);
+}
+
 void exchange_rest(Codec *codec, json_t *root, Model *model) {
     exchange_roles(codec, codec_object(codec, root, "data"), model);
     exchange_scaling(codec, codec_object(codec, root, "scaling"), model);
@@ -193,6 +243,7 @@ void exchange_rest(Codec *codec, json_t *root, Model *model) {
     exchange_evidence(codec, codec_object(codec, root, "evidence"), &model->findings);
     exchange_runs(codec, root, &model->findings, (size_t)latent_count(&model->system));
     exchange_members(codec, root, model);
+    if (codec->version >= 3) exchange_inference(codec, codec_object(codec, root, "inference"), &model->system, &model->inference);
 }
 
 void exchange_component(Codec *codec, json_t *json, Model *component) {

@@ -118,9 +118,10 @@ static Affine *identities(Arena *arena, int count) {
     model->calibration.excess = NEW(arena, double, (system->output_count * BAND_KNOTS));
     model->findings = (Findings){
         .method = "", .score = NAN, .constant_score = NAN, .linear_score = NAN, .horizon = NAN};
-    if (!arena_ok(arena, err)) return false;
-    for (int j = 0; j < system->output_count; j++)
-        model->roles.units[j] = "";
+    model->inference = (Inference){.log_likelihood = NAN, .dof = INFINITY, .inflation = 1};
+ if (!arena_ok(arena, err)) return false;
+ for (int j = 0; j < system->output_count; j++)
+ model->roles.units[j] = "";
     for (int i = 0; i < system->input_count; i++)
         model->roles.input_units[i] = "";
     for (int i = 0; i < system->dose_columns.count; i++)

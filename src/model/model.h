@@ -6,6 +6,7 @@
 #include "data/summary.h"
 #include "jobs/jobs.h"
 #include "system/system.h"
+#include "model/inference.h"
 
 constexpr int MAX_DEPTH = 16;
 constexpr int MAX_WEIGHTS = 1 << 24;
@@ -142,8 +143,9 @@ typedef struct odefit_model {
     int member_count, best;
     Calibration calibration;
     Findings findings;
+ Inference inference;
 
-    /* Models of the same columns in other forms, whose members join the forecast. */
+ /* Models of the same columns in other forms, whose members join the forecast. */
     struct odefit_model *components[MAX_COMPONENTS];
     int component_count;
 } Model;

@@ -190,6 +190,22 @@ int system_report_count(const System *system) {
     return count;
 }
 
+bool system_mark_noise_params(const System *system, int output, bool *read) {
+    Arena arena = {};
+    Traversal traversal = {.arena = &arena};
+    Noise noise = system->outputs[output].noise;
+    for (int j = 0; j < system->output_count; j++)
+        traverse(&traversal, &system->graph, system->outputs[j].value);
+    for (int a = 0; a < noise.law->arguments; a++) {
+        Nodes fresh = traverse(&traversal, &system->graph, noise.arguments[a]);
+        for (int i = 0; i < fresh.count; i++)
+            if (node_at(&system->graph, fresh.at[i])->op == OP_PARAM) read[node_at(&system->graph, fresh.at[i])->index] = true;
+    }
+    bool ok = !arena.failed;
+    arena_free(&arena);
+    return ok;
+}
+
 bool system_uses_time(const System *system) {
     for (int i = 0; i < system->graph.count; i++)
         if (system->graph.nodes[i].op == OP_TIME) return true;

@@ -220,6 +220,9 @@ static inline int net_feature(const System *system, const Net *net, int feature)
 /* Sets `read[index]` for each leaf of this kind that the node reaches. False if memory ran out. */
 bool system_mark_leaves(const System *system, int node, Op leaf, bool *read);
 
+/* The same for the params that an output's noise reads, other than through a prediction. */
+bool system_mark_noise_params(const System *system, int output, bool *read);
+
 /* NONE if there is no such column. */
 int find_output(const System *system, const char *name);
 int system_report_count(const System *system);
