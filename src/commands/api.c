@@ -5,6 +5,7 @@
 #include "commands/analyze.h"
 #include "commands/export.h"
 #include "commands/fit.h"
+#include "commands/log_likelihood.h"
 #include "commands/members.h"
 #include "commands/plots.h"
 #include "commands/report.h"
@@ -223,6 +224,10 @@ odefit_status odefit_score(const odefit_model *model, const odefit_data *data,
                            odefit_error *error) {
     Call call = enter(error);
     DataForecast forecast;
+    if (options->likelihood) {
+        *result = log_likelihood_result(&call.arena, model, data->tables, options, error);
+        return leave(&call, *result);
+    }
     bool ok = predicted_make(&call.arena, model, data->tables, options,
                              scoring_warmup(model, options), &forecast, error);
     *result = ok ? score_result(model, &forecast, error) : nullptr;

@@ -1,7 +1,7 @@
 /* Forecasts and scores of a user's tables. */
 #include "commands/use.h"
 
-#include "infer/bands.h"
+#include "commands/levels.h"
 
 #include <stdlib.h>
 
@@ -150,18 +150,19 @@ bool predicted_make(Arena *arena, const Model *model, Tables tables, const Optio
                     size_t warmup, DataForecast *predicted, Error *err) {
     Monitor monitor = options_monitor(options);
     Executor executor = options_executor(options, &monitor);
-    *predicted = (DataForecast){.z = normal_half_width(options->level)};
+    *predicted = (DataForecast){};
     if (!model_is_fitted(model))
         return fail(err, ODEFIT_BAD_USAGE,
                     "these are equations, not a fitted model; run 'odefit fit DATA --equations "
                     "FILE' first");
     if (!dataset_for_model(arena, tables, model, options, false, &monitor, &predicted->dataset,
-                           err))
+                           err) ||
+        !levels_recall(arena, model, &predicted->dataset, err))
         return false;
     predicted->series = predicted->dataset.series;
     if ((options->until && !extend(arena, model, options->until, predicted, err)) ||
-        !forecast_series(arena, model, &predicted->series, warmup, &executor, &predicted->forecast,
-                         err))
+        !forecast_series(arena, model, &predicted->series, warmup, options->level, &executor,
+                         &predicted->forecast, err))
         return false;
     report_outcomes(model, predicted, &monitor);
     return true;
@@ -226,7 +227,8 @@ static size_t *place_rows(const DataForecast *predicted, Result *result) {
 
 Result *forecast_result(const Model *model, const DataForecast *predicted, Error *err) {
     static const char *const SUFFIXES[] = {"", "_lo", "_hi"};
-    static const double SIDES[] = {0, -1, 1};
+    const double *parts[] = {predicted->forecast.mean, predicted->forecast.low,
+                             predicted->forecast.high};
     const System *system = &model->system;
     Result *result = result_new(predicted->series.rows);
     const size_t *places = result ? place_rows(predicted, result) : nullptr;
@@ -240,10 +242,7 @@ Result *forecast_result(const Model *model, const DataForecast *predicted, Error
             result_add_numbers(result, c % 3 ? result_distinct_name(result, outputs, name) : name);
         for (size_t row = 0, at = (size_t)c / 3; cells && row < result->rows;
              row++, at += system->output_count)
-            cells[places[row]] = convert(
-                predicted->dataset.output_units[c / 3],
-                bands_edge(model, c / 3, predicted->forecast.mean[at],
-                           SIDES[c % 3] * predicted->z * predicted->forecast.deviation[at]));
+            cells[places[row]] = convert(predicted->dataset.output_units[c / 3], parts[c % 3][at]);
     }
     return result_checked(result, err);
 }
@@ -260,7 +259,7 @@ Result *score_result(const Model *model, const DataForecast *predicted, Error *e
     result->rows = 0;
     for (size_t r = 0; !result->arena.failed && r < series->run_count; r++)
         for (int j = 0; j < series->outputs; j++) {
-            Score score = forecast_score(model, &predicted->forecast, series, r, j, predicted->z);
+            Score score = forecast_score(&predicted->forecast, series, r, j);
             if (!score.cells) continue;
             size_t row = result->rows++;
             runs[row] = text_format(&result->arena, "%s", predicted->dataset.layout.runs[r].label);

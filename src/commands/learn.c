@@ -1,6 +1,5 @@
 #include "commands/learn.h"
 
-#include "base/linear.h"
 #include "commands/ensemble.h"
 #include "commands/finish.h"
 #include "discover/forms.h"
@@ -141,34 +140,13 @@ static void announce_blend(const Selection *selection, const Blend *blend) {
     return arena_ok(&best->model->arena, err) ? best->model : nullptr;
 }
 
-/* Of all that the result depends on. */
-static uint64_t fingerprint(Arena *arena, const Problem *problem) {
-    Text equations = {.arena = arena};
-    const Series *series = problem->series;
-    uint64_t hash =
-        hash_bytes((uint64_t)problem->written_inputs, ODEFIT_VERSION, sizeof ODEFIT_VERSION);
-    print_system(&equations, problem->system, nullptr);
-    hash = hash_bytes(hash, text_string(&equations), equations.length);
-    hash = hash_bytes(hash, series->dose, series->rows * series->doses * sizeof(double));
-    for (size_t r = 0; r < series->run_count; r++)
-        hash = hash_bytes(hash, &series->runs[r].end, sizeof(size_t));
-    hash = hash_bytes(hash, &problem->settings, sizeof problem->settings);
-    hash = hash_bytes(hash, &problem->robust, sizeof problem->robust);
-    hash = hash_bytes(hash, &series->epoch, sizeof series->epoch);
-    hash = hash_bytes(hash, series->time, series->rows * sizeof(double));
-    hash = hash_bytes(hash, series->input, series->rows * series->inputs * sizeof(double));
-    return hash_bytes(hash, series->measured, series->rows * series->outputs * sizeof(double));
-}
-
 Model *learn_model(Problem problem, Error *err) {
     Arena arena = {};
     Partition partition;
     Selection *selection = NEW(&arena, Selection, 1);
     Model *model = nullptr;
-    uint64_t work = problem.executor.journal ? fingerprint(&arena, &problem) : 0;
-    problem.executor.work = &work;
-    if ((linear_reserve(1) || fail_memory(err)) && arena_ok(&arena, err) &&
-        partition_make(&arena, &problem, &partition, err)) {
+
+    if (arena_ok(&arena, err) && partition_make(&arena, &problem, &partition, err)) {
         announce_partition(&partition);
         selection->arena = &arena;
         selection->partition = &partition;

@@ -44,6 +44,7 @@ static const Option TABLE[] = {
     {{"warmup", "N", "Forecast", "the rows of each run that the model sees before it runs freely", FIT | FORECAST | SCORE}, KIND_WHOLE, AT(settings.warmup), 1, 1e8},
     {{"until", "T", "Forecast", "the last time, written as the time column is", FORECAST | SIMULATE}, KIND_TEXT, AT(until), 0, 0},
     {{"level", "P", "Forecast", "the share of new measurements that the band should hold (0.95)", FORECAST | SCORE}, KIND_NUMBER, AT(level), 0, 1},
+    {{"likelihood", nullptr, "Forecast", "give the data's log-likelihood, under a model or equations at their stated values", SCORE}, KIND_SWITCH, AT(likelihood), 0, 0},
     {{"from", "x=2,y=1", "Simulation", "the starting state, and t if it is not 0", SIMULATE}, KIND_LIST, AT(from), 0, 0},
     {{"inputs", "DATA", "Simulation", "a table of the inputs against time", SIMULATE}, KIND_TEXT, AT(input_file), 0, 0},
     {{"noise", "F", "Simulation", "add noise of F standard deviations to each measured column", SIMULATE}, KIND_NUMBER, AT(noise), -1, 1e6},
@@ -77,6 +78,7 @@ static const Option TABLE[] = {
     {{"hidden", "N|auto", "Physics", "how many unmeasured states to add (auto)", FIT}, KIND_WHOLE, AT(settings.hidden), 0, MAX_OPEN_STATES - 1},
 
     {{"effort", "quick|normal|thorough", "Job", "how much work the search may do (normal)", FIT}, KIND_CHOICE, AT(settings.effort), 0, 0},
+    {{"time-limit", "SECONDS", "Job", "when to end the search, and finish the best model so far", FIT}, KIND_NUMBER, AT(time_limit), 0, INFINITY},
     {{"members", "N", "Job", "the size of the ensemble", FIT | STUDY}, KIND_WHOLE, AT(settings.members), 1, MAX_MEMBERS},
     {{"seed", "S", "Job", "fixes every random draw (0)", FIT | SIMULATE | STUDY}, KIND_WHOLE, AT(settings.seed), 0, INT_MAX},
     {{"threads", "N", "Job", "how many to use (OMP_NUM_THREADS, or else all cores); results do not depend on it", FIT | FORECAST | SCORE | STUDY | ANALYZE}, KIND_WHOLE, AT(read.threads), 1, 1024},

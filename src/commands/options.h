@@ -26,6 +26,7 @@ typedef struct odefit_options {
     Names injections;
     Settings settings;
 
+    double time_limit;
     const char *checkpoint;
     bool resume;
 
@@ -33,7 +34,7 @@ typedef struct odefit_options {
     Names from, at;
     double level, noise, tolerance;
     int member, solver, target;
-    bool json;
+    bool json, likelihood;
 } Options;
 
 Options options_defaults(void);

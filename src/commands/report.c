@@ -32,8 +32,8 @@ static Series excerpt(const Model *model, const Series *series, Run runs[MOST_RU
     Run runs[MOST_RUNS_DRAWN];
     Series series = excerpt(model, whole, runs);
     Forecast forecast;
-    if (!forecast_series(arena, model, &series, (size_t)model->starting.warmup, &executor,
-                         &forecast, err))
+    if (!forecast_series(arena, model, &series, (size_t)model->starting.warmup, options->level,
+                         &executor, &forecast, err))
         return false;
     Comparison comparison = {model,
                              &series,

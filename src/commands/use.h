@@ -12,7 +12,7 @@ typedef struct {
     Series series;
     const char **stamps; /* for the rows past the tables', their times as text */
     Forecast forecast;
-    double z; /* the band's half width, in standard deviations */
+
 } DataForecast;
 
 static inline size_t scoring_warmup(const Model *model, const Options *options) {

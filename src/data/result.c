@@ -112,7 +112,7 @@ const char *result_readable_cell(const ResultColumn *column, size_t line, Phrase
 
 /* An array with an object for each row. JSON has no NaN or infinity: those are null. */
 [[nodiscard]] static bool write_json(const Result *result, FILE *stream, Error *err) {
-    fputs("[", stream);
+    if (!result->is_record) fputs("[", stream);
     for (size_t row = 0; row < result->rows; row++) {
         json_t *object = json_object();
         int failures = 0;
@@ -123,12 +123,12 @@ const char *result_readable_cell(const ResultColumn *column, size_t line, Phrase
                                                              : json_null();
             failures += json_object_set_new(object, column->name, value) != 0;
         }
-        fputs(row ? ",\n  " : "\n  ", stream);
+        if (!result->is_record) fputs(row ? ",\n  " : "\n  ", stream);
         if (!failures) json_dumpf(object, stream, 0);
         json_decref(object);
         if (failures) return fail_memory(err);
     }
-    fputs("\n]\n", stream);
+    fputs(result->is_record ? "\n" : "\n]\n", stream);
     return true;
 }
 

@@ -14,6 +14,7 @@ typedef struct odefit_result {
     Arena arena;
     ResultColumn *columns;
     size_t column_count, rows;
+    bool is_record; /* its one row is not written as an array */
 } Result;
 
 Result *result_new(size_t rows);

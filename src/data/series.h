@@ -24,6 +24,8 @@ typedef struct {
     /* (rows, outputs): -1 or 1 where a cell is only known to be under or over its value; or nullptr
      */
     int8_t *censored;
+    /* (runs, effects): what a model knows from a run's `per COLUMN` labels, or NaN; or nullptr */
+    double *effects;
 } Series;
 
 /* Part of one run: rows [begin, end). */

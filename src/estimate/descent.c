@@ -17,8 +17,10 @@ constexpr double SETBACK = 0.1;
 static size_t shortest_window(const Posterior *posterior) {
     const Estimation *estimation = posterior->likelihood.estimation;
     const Series *series = estimation->series;
-    double filled = series->outputs - (double)estimation->summary->empty_cells / (double)series->rows;
-    return (size_t)fmax((2 * estimation->starts + 1) / filled * (double)posterior->at.stride + 1, 1.5 * estimation->summary->time_scale / estimation->summary->step);
+    double filled =
+        series->outputs - (double)estimation->summary->empty_cells / (double)series->rows;
+    return (size_t)fmax((2 * estimation->starts + 1) / filled * (double)posterior->at.stride + 1,
+                        1.5 * estimation->summary->time_scale / estimation->summary->step);
 }
 
 static Spans joined(Arena *arena, Spans windows, size_t count) {
@@ -45,14 +47,17 @@ static void shoot(Posterior *self, Spans spans, const double *hidden) {
     Arena *arena = self->likelihood.arena;
     const Estimation *estimation = self->likelihood.estimation;
     posterior_set_windows(self, spans_tile(arena, spans, shortest_window(self)), hidden);
-    double cost = posterior_minimise(self, STAGE_ITERATIONS, STAGE_GAIN), cells = cell_count(&self->likelihood);
+    double cost = posterior_minimise(self, STAGE_ITERATIONS, STAGE_GAIN),
+           cells = cell_count(&self->likelihood);
     while (isfinite(cost) && self->at.windows.count > spans.count && !arena->failed) {
         Estimate before = estimate_copy(arena, estimation, &self->at);
         double growth = self->likelihood.growth / (double)before.windows.count;
-        posterior_set_windows(self, joined(arena, before.windows, growth > BRISK ? 2 : GROWTH), hidden);
+        posterior_set_windows(self, joined(arena, before.windows, growth > BRISK ? 2 : GROWTH),
+                              hidden);
         double freed = (double)(before.windows.count - self->at.windows.count) * estimation->starts;
         cost = posterior_minimise(self, STAGE_ITERATIONS, STAGE_GAIN);
-        if (growth < CHAOTIC || cost - before.cost < freed + SETBACK * cells || arena->failed) continue;
+        if (growth < CHAOTIC || cost - before.cost < freed + SETBACK * cells || arena->failed)
+            continue;
         self->at = before;
         posterior_set_windows(self, before.windows, hidden);
         return;
@@ -61,7 +66,8 @@ static void shoot(Posterior *self, Spans spans, const double *hidden) {
 
 static void lengthen(Posterior *self, Spans spans, const double *hidden) {
     Arena *arena = self->likelihood.arena;
-    size_t longest = spans_longest(spans), params = (size_t)self->likelihood.estimation->system->param_count;
+    size_t longest = spans_longest(spans),
+           params = (size_t)self->likelihood.estimation->system->param_count;
     size_t rows = shortest_window(self) + 2 * params * self->at.stride / spans.count;
     for (double cost = 0; isfinite(cost) && 3 * rows < 2 * longest; rows *= 2) {
         Spans first = {CLONE(arena, Span, spans.at, spans.count), spans.count};
@@ -85,7 +91,8 @@ double descend(Posterior *self, Spans spans, const double *hidden, Approach appr
     else
         posterior_set_windows(self, spans, hidden);
     self->likelihood.unstated = false;
-    if (system_states_noise(self->likelihood.estimation->system) && isinf(posterior_evaluate(self))) {
+    if (system_states_noise(self->likelihood.estimation->system) &&
+        isinf(posterior_evaluate(self))) {
         self->likelihood.unstated = true;
         posterior_minimise(self, STAGE_ITERATIONS, STAGE_GAIN);
         self->likelihood.unstated = false;

@@ -17,9 +17,9 @@ struct Laplace {
     int params, effects, own, levels; /* `levels` is the most in one cluster */
     const Param **owners;             /* (effects) */
     size_t *order, *ends, clusters;   /* the runs, cluster after cluster */
-    int *slots;                       /* (runs, effects): each one's unknown within [shared | own] */
-    bool *leads;                      /* (runs, effects): the first run that has this level */
-    double *found;                    /* as the posterior's latents */
+    int *slots;    /* (runs, effects): each one's unknown within [shared | own] */
+    bool *leads;   /* (runs, effects): the first run that has this level */
+    double *found; /* as the posterior's latents */
 
     /* The cluster in hand: */
     const size_t *runs;
@@ -27,8 +27,10 @@ struct Laplace {
     double *x, *moved, *direction, *factor, *eliminated, *run_effects;
 };
 
-static double add_effect(const Laplace *self, const double *x, size_t block, int effect, Curvature *curvature) {
-    int slot = self->slots[self->runs[block] * self->effects + effect], spread = self->levels + self->params + effect;
+static double add_effect(const Laplace *self, const double *x, size_t block, int effect,
+                         Curvature *curvature) {
+    int slot = self->slots[self->runs[block] * self->effects + effect],
+        spread = self->levels + self->params + effect;
     size_t at = unknown_at(&self->inner.curvature, block, slot);
     double precision = exp(-2 * x[spread]);
     if (curvature) {
@@ -49,12 +51,15 @@ static double cluster_cost(void *subject, const double *x, Curvature *curvature)
         const int *slots = self->slots + run * self->effects;
         for (int e = 0; e < self->effects; e++) {
             self->run_effects[e] = x[unknown_at(shape, block, slots[e])];
-            if (self->leads[run * self->effects + e] && !self->owners[e]->unshrunk) cost += add_effect(self, x, block, e, curvature);
+            if (self->leads[run * self->effects + e] && !self->owners[e]->unshrunk)
+                cost += add_effect(self, x, block, e, curvature);
         }
-        cost += posterior_add_window(self->posterior,
-                                     (WindowTerm){self->posterior->at.windows.at[run], block, x + self->levels, self->run_effects,
-                                                  x + unknown_at(shape, block, shape->shared + self->effects), self->levels, slots},
-                                     curvature);
+        cost += posterior_add_window(
+            self->posterior,
+            (WindowTerm){
+                self->posterior->at.windows.at[run], block, x + self->levels, self->run_effects,
+                x + unknown_at(shape, block, shape->shared + self->effects), self->levels, slots},
+            curvature);
     }
     return cost;
 }
@@ -67,7 +72,8 @@ static void cluster_move(void *subject, const double *x, const double *step, dou
     for (size_t block = 0; block < shape->blocks; block++) {
         size_t starts = unknown_at(shape, block, shape->shared + self->effects);
         for (int e = 0; e < self->effects; e++) {
-            size_t at = unknown_at(shape, block, self->slots[self->runs[block] * self->effects + e]);
+            size_t at =
+                unknown_at(shape, block, self->slots[self->runs[block] * self->effects + e]);
             out[at] = move_entry(self->owners[e], x[at], step[at]);
         }
         move_starts(self->estimation, x + starts, step + starts, out + starts);
@@ -85,7 +91,10 @@ static void exchange_latents(Laplace *self, double *latents, bool reading) {
         for (int l = 0; l < self->own; l++) {
             size_t run = self->runs[block];
             double *kept = latents + run * self->own + l;
-            double *unknown = self->x + unknown_at(shape, block, l < self->effects ? self->slots[run * self->effects + l] : shape->shared + l);
+            double *unknown =
+                self->x + unknown_at(shape, block,
+                                     l < self->effects ? self->slots[run * self->effects + l]
+                                                       : shape->shared + l);
             *(reading ? unknown : kept) = *(reading ? kept : unknown);
         }
 }
@@ -100,14 +109,16 @@ static void take_cluster(Laplace *self, size_t cluster, const double *x) {
     memcpy(self->x + self->levels, x, (size_t)(self->params + self->effects) * sizeof *x);
     for (int block = 0; block < (int)self->inner.curvature.blocks; block++)
         for (int e = 0; e < self->effects; e++)
-            self->random.held[self->slots[self->runs[block] * self->effects + e]] = self->owners[e]->unshrunk;
+            self->random.held[self->slots[self->runs[block] * self->effects + e]] =
+                self->owners[e]->unshrunk;
 }
 
 /* Eliminates the runs' own unknowns, and factors the levels' curvature. */
 static bool factor_levels(Laplace *self, Scoring *scoring, const double *x) {
     if (!scoring_linearise(scoring, x) || !scoring_reduce(scoring, 0)) return false;
     for (int i = 0; i < self->levels; i++)
-        memcpy(self->factor + i * self->levels, scoring->reduced + i * scoring->curvature.shared, (size_t)self->levels * sizeof(double));
+        memcpy(self->factor + i * self->levels, scoring->reduced + i * scoring->curvature.shared,
+               (size_t)self->levels * sizeof(double));
     return cholesky(self->factor, self->levels);
 }
 
@@ -132,7 +143,8 @@ static bool add_curvature(Laplace *self, Curvature *curvature) {
             self->eliminated[l * outer + k] = reduced[(self->levels + k) * shared + l];
     solve_lower(self->factor, self->levels, self->eliminated, outer);
     for (int a = 0; a < self->params; a++) {
-        bool idle = *curvature_at(&self->whole.curvature, 0, self->levels + a, self->levels + a) == 0;
+        bool idle =
+            *curvature_at(&self->whole.curvature, 0, self->levels + a, self->levels + a) == 0;
         for (int b = 0; b <= a && !idle; b++) {
             double *sum = curvature_at(curvature, 0, a, b);
             *sum += reduced[(self->levels + a) * shared + self->levels + b];
@@ -159,7 +171,9 @@ static bool add_gradient(Laplace *self, double determinant, Curvature *curvature
     for (int k = 0; k < curvature->shared; k++) {
         if (self->posterior->scoring.held[k]) continue;
         bool linear = k < self->params && !is_bounded(self->estimation->params[k].bounds);
-        double step = DIFFERENCE * (linear ? fmax(fabs(self->x[self->levels + k]), 0.01 * self->estimation->sizes[k]) : 1);
+        double step =
+            DIFFERENCE *
+            (linear ? fmax(fabs(self->x[self->levels + k]), 0.01 * self->estimation->sizes[k]) : 1);
         fill(self->direction, count, 0);
         for (int l = 0; l < self->levels; l++)
             self->direction[l] = -step * self->eliminated[l * curvature->shared + k];
@@ -168,8 +182,10 @@ static bool add_gradient(Laplace *self, double determinant, Curvature *curvature
         cluster_move(self, self->x, self->direction, self->moved);
         double slope = (half_log_determinant(self, self->moved) - determinant) / step;
         if (!isfinite(slope)) return false;
-        curvature->gradient[k] += slope + dot(self->direction, self->whole.curvature.gradient, count) / step;
-        if (k >= self->params) *curvature_at(curvature, 0, k, k) += spread_curvature(self, k - self->params, slope);
+        curvature->gradient[k] +=
+            slope + dot(self->direction, self->whole.curvature.gradient, count) / step;
+        if (k >= self->params)
+            *curvature_at(curvature, 0, k, k) += spread_curvature(self, k - self->params, slope);
     }
     return true;
 }
@@ -181,13 +197,16 @@ double laplace_cost(Laplace *self, const double *x, Curvature *curvature) {
         take_cluster(self, c, x);
         exchange_latents(self, self->posterior->at.latents, true);
         likelihood->silent = true;
-        cost += scoring_minimise(&self->inner, self->x, curvature ? 0 : INNER_ITERATIONS, INNER_GAIN);
+        cost +=
+            scoring_minimise(&self->inner, self->x, curvature ? 0 : INNER_ITERATIONS, INNER_GAIN);
         exchange_latents(self, self->found, false);
         likelihood->silent = false;
         double determinant = half_log_determinant(self, self->x);
         likelihood->silent = true;
         cost += determinant;
-        if (curvature && isfinite(cost) && !(add_curvature(self, curvature) && add_gradient(self, determinant, curvature))) cost = INFINITY;
+        if (curvature && isfinite(cost) &&
+            !(add_curvature(self, curvature) && add_gradient(self, determinant, curvature)))
+            cost = INFINITY;
     }
     likelihood->silent = false;
     /* A spread that falls to 0 is pressed against that bound. */
@@ -222,13 +241,15 @@ static void find_clusters(Laplace *self, Arena *arena, size_t runs) {
             int level = level_of(self, run, e);
             if (level != NONE && !firsts[level]) firsts[level] = run + 1;
             self->leads[run * self->effects + e] = level == NONE || firsts[level] == run + 1;
-            if (level != NONE) parents[find_root(parents, run)] = find_root(parents, firsts[level] - 1);
+            if (level != NONE)
+                parents[find_root(parents, run)] = find_root(parents, firsts[level] - 1);
         }
     }
     for (size_t run = 0; run < runs; run++)
         places[find_root(parents, run) + 1]++;
     for (size_t root = 0; root < runs; root++)
-        if ((places[root + 1] += places[root]) > places[root]) self->ends[self->clusters++] = places[root + 1];
+        if ((places[root + 1] += places[root]) > places[root])
+            self->ends[self->clusters++] = places[root + 1];
     for (size_t run = 0; run < runs; run++)
         self->order[places[find_root(parents, run)]++] = run;
 }
@@ -250,7 +271,8 @@ static size_t number_slots(Laplace *self, Arena *arena, size_t runs) {
     }
     for (size_t at = 0; at < runs * self->effects; at++)
         if (level_of(self, at / self->effects, (int)(at % self->effects)) == NONE)
-            self->slots[at] = self->levels + self->params + self->effects + (int)(at % self->effects);
+            self->slots[at] =
+                self->levels + self->params + self->effects + (int)(at % self->effects);
     return largest;
 }
 
@@ -262,16 +284,24 @@ static void choose_held(Laplace *self) {
     }
     /* The runs' own values then say all, so neither a typical value nor a spread is sought. */
     for (int e = 0; e < self->effects; e++)
-        self->posterior->scoring.held[self->params + e] = self->posterior->scoring.held[self->owners[e] - self->estimation->params] = self->owners[e]->unshrunk;
+        self->posterior->scoring.held[self->params + e] =
+            self->posterior->scoring.held[self->owners[e] - self->estimation->params] =
+                self->owners[e]->unshrunk;
 }
 
 Laplace *laplace_new(Arena *arena, Posterior *posterior) {
     const Estimation *estimation = posterior->likelihood.estimation;
-    int params = estimation->system->param_count, effects = estimation->system->effect_count, own = effects + estimation->starts;
+    int params = estimation->system->param_count, effects = estimation->system->effect_count,
+        own = effects + estimation->starts;
     size_t runs = posterior->at.windows.count;
-    Laplace *self = CLONE(arena, Laplace, (&(Laplace){posterior, estimation, params, effects, own, .owners = NEW(arena, const Param *, effects),
-                                       NEW(arena, size_t, runs), NEW(arena, size_t, runs), .slots = NEW(arena, int, (runs * effects)),
-                                       NEW(arena, bool, (runs * effects)), NEW(arena, double, (runs * own)), .run_effects = NEW(arena, double, effects)}), 1);
+    Laplace *self =
+        CLONE(arena, Laplace,
+              (&(Laplace){posterior, estimation, params, effects, own,
+                          .owners = NEW(arena, const Param *, effects), NEW(arena, size_t, runs),
+                          NEW(arena, size_t, runs), .slots = NEW(arena, int, (runs * effects)),
+                          NEW(arena, bool, (runs * effects)), NEW(arena, double, (runs * own)),
+                          .run_effects = NEW(arena, double, effects)}),
+              1);
     if (arena->failed) return nullptr;
     for (const Param *param = estimation->params; param != estimation->params + params; param++)
         if (param->effect != NONE) self->owners[param->effect] = param;
@@ -281,12 +311,13 @@ Laplace *laplace_new(Arena *arena, Posterior *posterior) {
     Scoring *scorings[] = {&self->inner, &self->whole, &self->random};
     double **vectors[] = {&self->x, &self->moved, &self->direction};
     for (int i = 0; i < COUNT_OF(scorings); i++) {
-        *scorings[i] = scoring_new(arena, (ScoringProblem){self, cluster_cost, cluster_move, cluster_accept}, shared, own);
+        *scorings[i] = scoring_new(
+            arena, (ScoringProblem){self, cluster_cost, cluster_move, cluster_accept}, shared, own);
         scoring_set_blocks(scorings[i], largest);
         *vectors[i] = NEW(arena, double, shared + largest * own);
     }
     self->factor = NEW(arena, double, (size_t)self->levels * self->levels);
-    self->eliminated = NEW(arena, double, (size_t)self->levels * (params + effects));
+    self->eliminated = NEW(arena, double, (size_t)self->levels *(params + effects));
     if (!arena->failed) choose_held(self);
     return self;
 }

@@ -57,12 +57,14 @@ double level_count(const Estimation *self, int effect) {
 
 bool is_saturated(const Estimation *self, int output) {
     const OutputSummary *column = self->summary->outputs + output;
-    return column->first_only || column->values.count <= (size_t)self->system->param_count + self->starts;
+    return column->first_only ||
+           column->values.count <= (size_t)self->system->param_count + self->starts;
 }
 
 bool may_have_outliers(const Estimation *self, int output) {
     const System *system = self->system;
-    size_t unknowns = (size_t)system->param_count + self->series->run_count * (self->starts + system->effect_count);
+    size_t unknowns = (size_t)system->param_count +
+                      self->series->run_count * (self->starts + system->effect_count);
     return self->summary->outputs[output].values.count > 3 * unknowns;
 }
 
@@ -75,17 +77,19 @@ Likelihood likelihood_new(Arena *arena, const Estimation *estimation, const Seri
         series,
         arena,
         rollout_new(arena, estimation->model, series, p, estimation->estimated, estimation->starts),
-        
+
         .stride = 1,
         .residuals = NEW(arena, Residuals, series->outputs),
-        .costs = NEW(arena, double, series->outputs), .latents = NEW(arena, double, system->state_count)};
+        .costs = NEW(arena, double, series->outputs),
+        .latents = NEW(arena, double, system->state_count)};
     if (arena->failed) return self;
     self.rollout->monitor = monitor;
     memcpy(self.rollout->stepper.assumed, estimation->sizes + p,
            (size_t)system->state_count * sizeof(double));
     for (int j = 0; j < series->outputs; j++) {
         const OutputSummary *column = estimation->summary->outputs + j;
-        self.residuals[j].floor = SOLVER_ERROR * (column->scale + fabs(column->values.mean)) + is_saturated(estimation, j) * ASSUMED_NOISE * column->scale;
+        self.residuals[j].floor = SOLVER_ERROR * (column->scale + fabs(column->values.mean)) +
+                                  is_saturated(estimation, j) * ASSUMED_NOISE * column->scale;
     }
     return self;
 }
@@ -148,8 +152,8 @@ static double add_cell(Likelihood *self, size_t row, int output, double *informa
                             slopes.slope[1 + a], slopes.curvature[1 + a]);
     }
     double cost = cell_cost(law, y, censored, at);
- self->costs[output] += cost;
- return cost;
+    self->costs[output] += cost;
+    return cost;
 }
 
 static bool is_empty(const Series *series, size_t row) {
@@ -187,14 +191,15 @@ double likelihood_of_window(Likelihood *self, Span window, const double *values,
     bool ok = rollout_begin(rollout, values, window, series->time[window.end - 1], self->latents,
                             information);
     for (size_t row = window.begin, seen = 0; ok && row < window.end && isfinite(cost); row++) {
-        if (is_empty(series, row) || seen++ % self->stride || !(ok = rollout_to_row(rollout, row))) continue;
+        if (is_empty(series, row) || seen++ % self->stride || !(ok = rollout_to_row(rollout, row)))
+            continue;
         for (int j = 0; j < series->outputs; j++)
             if (!isnan(measured_at(series, row)[j])) cost += add_cell(self, row, j, information);
         for (int i = 0; !self->silent && self->states && i < n; i++)
             moments_add(self->states + i, rollout->y[i]);
     }
     if (ok && information) self->growth += log(amplification(self));
- self->work += (rollout->steps * (rollout->stepper.implicit ? 4 : 1) +
+    self->work += (rollout->steps * (rollout->stepper.implicit ? 4 : 1) +
                    (double)span_rows(window) / 4 / (double)self->stride) *
                   (n + 2) * (information ? 2 + size / 4. : 1);
     return ok && !self->arena->failed ? cost : INFINITY;

@@ -19,7 +19,8 @@ typedef struct {
     bool may_shoot; /* windows may begin within runs */
 
     /* The caller may set these. */
-    const int *levels; /* (runs, effects): runs with one number share the effect; NONE for its own */
+    const int
+        *levels; /* (runs, effects): runs with one number share the effect; NONE for its own */
     int all_levels;
 } Estimation;
 
@@ -32,10 +33,10 @@ typedef struct {
     bool unstated;
     size_t stride; /* only every so many rows count */
 
-    bool silent; /* windows add nothing to what follows, but their work */
- Residuals *residuals; /* (outputs): appended to by each window */
-    double *costs; /* (outputs): of those residuals */
- double *deviations;   /* (rows, outputs): of each cell, in spreads; or nullptr */
+    bool silent;          /* windows add nothing to what follows, but their work */
+    Residuals *residuals; /* (outputs): appended to by each window */
+    double *costs;        /* (outputs): of those residuals */
+    double *deviations;   /* (rows, outputs): of each cell, in spreads; or nullptr */
     Moments *spreads;     /* (outputs): gain each cell's spread, with the deviations */
     Moments *states;      /* (states): gain the path; or nullptr */
     double work;          /* steps times states times directions, so far */

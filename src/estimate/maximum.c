@@ -33,22 +33,27 @@ static Sample sample_rows(Arena *arena, const Estimation *estimation, double wan
         filled = fmax(filled, (double)summary->outputs[j].values.count);
     if (filled < 2 * wanted || arena->failed) return sample;
     double spacing = summary->step * (double)series->rows / filled;
-    sample.stride = (size_t)fmin(summary->time_scale / spacing / ROWS_PER_TIME_SCALE, filled / wanted) | 1;
+    sample.stride =
+        (size_t)fmin(summary->time_scale / spacing / ROWS_PER_TIME_SCALE, filled / wanted) | 1;
     size_t rows = (size_t)(wanted * (double)series->rows / filled) * sample.stride;
     size_t length = max_size(rows / series->run_count, FEWEST_ROWS_OF_A_RUN * sample.stride);
     for (Span *span = sample.spans.at; span != sample.spans.at + sample.spans.count; span++)
         span->end = min_size(span->end, span->begin + length);
-    sample.spans = spans_sample(arena, sample.spans, ceil_div(rows * series->run_count, spans_rows(sample.spans)));
+    sample.spans = spans_sample(arena, sample.spans,
+                                ceil_div(rows * series->run_count, spans_rows(sample.spans)));
     return sample;
 }
 
 void polish(Posterior *posterior) {
-    double cells = (double)posterior->likelihood.series->rows * posterior->likelihood.series->outputs;
+    double cells =
+        (double)posterior->likelihood.series->rows * posterior->likelihood.series->outputs;
     for (;;) {
-        double cost = posterior_minimise(posterior, ITERATIONS, GAIN), tolerance = posterior->at.tolerance;
+        double cost = posterior_minimise(posterior, ITERATIONS, GAIN),
+               tolerance = posterior->at.tolerance;
         posterior->at.tolerance = fmax(TIGHTER * tolerance, LEAST_TOLERANCE);
         double change = fabs(posterior_evaluate(posterior) - cost);
-        if (tolerance > LEAST_TOLERANCE && isfinite(change) && change > UNCHANGED * sqrt(cells)) continue;
+        if (tolerance > LEAST_TOLERANCE && isfinite(change) && change > UNCHANGED * sqrt(cells))
+            continue;
         posterior->at.tolerance = tolerance;
         posterior->at.cost = cost;
         return;
@@ -65,7 +70,8 @@ static bool choose_forms(Posterior *posterior, bool robust) {
         for (int j = 0; j < likelihood->series->outputs; j++) {
             NoiseForm ranked[MOST_FORMS];
             if (!uses_form(likelihood, j) || is_saturated(likelihood->estimation, j)) continue;
-            forms_ranked(likelihood->residuals[j], robust && may_have_outliers(likelihood->estimation, j), ranked);
+            forms_ranked(likelihood->residuals[j],
+                         robust && may_have_outliers(likelihood->estimation, j), ranked);
             if (same_family(ranked, posterior->at.forms + j)) continue;
             posterior->at.forms[j] = *ranked;
             changed = true;
@@ -76,16 +82,21 @@ static bool choose_forms(Posterior *posterior, bool robust) {
 }
 
 /* Works on the best estimate in the main thread, and says whether its forms changed. */
-[[nodiscard]] static bool refine(Multistart *multistart, bool robust, bool last, bool *changed, Error *err) {
+[[nodiscard]] static bool refine(Multistart *multistart, bool robust, bool last, bool *changed,
+                                 Error *err) {
     Arena arena = {};
     Monitor *monitor = multistart->executor->monitor;
-    Posterior *posterior = posterior_new(&arena, multistart->estimation, &multistart->best, monitor);
+    Posterior *posterior =
+        posterior_new(&arena, multistart->estimation, &multistart->best, monitor);
     if (posterior) {
         *changed = choose_forms(posterior, robust);
         if (last) polish(posterior);
-        if (isfinite(posterior->at.cost)) multistart->best = estimate_copy(multistart->arena, multistart->estimation, &posterior->at);
+        if (isfinite(posterior->at.cost))
+            multistart->best =
+                estimate_copy(multistart->arena, multistart->estimation, &posterior->at);
     }
-    bool ok = arena_ok(&arena, err) && arena_ok(multistart->arena, err) && monitor_check(monitor, err);
+    bool ok =
+        arena_ok(&arena, err) && arena_ok(multistart->arena, err) && monitor_check(monitor, err);
     arena_free(&arena);
     return ok;
 }
@@ -96,42 +107,57 @@ static bool has_heavy_tails(const Multistart *multistart) {
     return false;
 }
 
-[[nodiscard]] static bool race(Multistart *multistart, Sample sample, Maximum *maximum, Error *err) {
+[[nodiscard]] static bool race(Multistart *multistart, Sample sample, Maximum *maximum,
+                               Error *err) {
     if (!multistart_race(multistart, sample.spans, sample.stride, false, err)) return false;
     maximum->starts = multistart->starts;
     maximum->hits = multistart->hits;
-    return multistart->hits || fail(err, ODEFIT_DIVERGED, "from each of %s the equations blow up, or cannot give these data; check them, or give guesses or bounds", counted((size_t)multistart->starts, "starting point").text);
+    return multistart->hits || fail(err, ODEFIT_DIVERGED,
+                                    "from each of %s the equations blow up, or cannot give these "
+                                    "data; check them, or give guesses or bounds",
+                                    counted((size_t)multistart->starts, "starting point").text);
 }
 
 static double cost_per_row(const Estimate *estimate) {
     return estimate->cost * (double)estimate->stride / (double)spans_rows(estimate->windows);
 }
 
-[[nodiscard]] static bool search_pooled(Multistart *multistart, bool robust, Maximum *maximum, Error *err) {
+[[nodiscard]] static bool search_pooled(Multistart *multistart, bool robust, Maximum *maximum,
+                                        Error *err) {
     const Estimation *estimation = multistart->estimation;
     bool pooled = !estimation->system->effect_count, changed = false;
     double wanted = FIRST_SAMPLE;
     Sample sample = sample_rows(multistart->arena, estimation, wanted);
-    if (!arena_ok(multistart->arena, err) || !race(multistart, sample, maximum, err) || (pooled && !refine(multistart, robust, false, &changed, err)))
+    if (!arena_ok(multistart->arena, err) || !race(multistart, sample, maximum, err) ||
+        (pooled && !refine(multistart, robust, false, &changed, err)))
         return false;
     /* Under the wrong law, the wrong basin may have won. */
-    if (changed && (!multistart->explained || has_heavy_tails(multistart)) && !race(multistart, sample, maximum, err)) return false;
+    if (changed && (!multistart->explained || has_heavy_tails(multistart)) &&
+        !race(multistart, sample, maximum, err))
+        return false;
     while (sample.stride > 1 || spans_rows(sample.spans) < estimation->series->rows) {
         double before = cost_per_row(&multistart->best);
         sample = sample_rows(multistart->arena, estimation, wanted *= SAMPLE_GROWTH);
-        if (!arena_ok(multistart->arena, err) || !multistart_race(multistart, sample.spans, sample.stride, true, err)) return false;
-        bool misled = !multistart->explained && cost_per_row(&multistart->best) > before + MISLED && multistart->work < multistart->budget;
+        if (!arena_ok(multistart->arena, err) ||
+            !multistart_race(multistart, sample.spans, sample.stride, true, err))
+            return false;
+        bool misled = !multistart->explained && cost_per_row(&multistart->best) > before + MISLED &&
+                      multistart->work < multistart->budget;
         if ((misled || !multistart->hits) && !race(multistart, sample, maximum, err)) return false;
     }
     return !pooled || refine(multistart, robust, true, &changed, err);
 }
 
-bool find_maximum(Arena *arena, const Estimation *estimation, SearchSettings settings, Maximum *maximum, Error *err) {
-    Multistart multistart = multistart_new(arena, estimation, settings.executor, settings.seed, settings.budget);
+bool find_maximum(Arena *arena, const Estimation *estimation, SearchSettings settings,
+                  Maximum *maximum, Error *err) {
+    Multistart multistart =
+        multistart_new(arena, estimation, settings.executor, settings.seed, settings.budget);
+    multistart.until_late = settings.until_late;
     *maximum = (Maximum){estimation};
     bool ok = search_pooled(&multistart, settings.robust, maximum, err);
     maximum->estimate = multistart.best;
     maximum->forms = multistart.best.forms;
     maximum->late = multistart.late;
-    return ok && (!estimation->system->effect_count || fit_mixed_effects(arena, settings, maximum, err));
+    return ok &&
+           (!estimation->system->effect_count || fit_mixed_effects(arena, settings, maximum, err));
 }

@@ -7,12 +7,14 @@
 typedef struct {
     const Executor *executor;
     uint64_t seed;
-    double budget; /* of work */
-    bool robust;   /* heavy tails may be chosen */
+    double budget;   /* of work */
+    bool until_late; /* the search goes on past that, while it is unsettled and has time */
+    bool robust;     /* heavy tails may be chosen */
 } SearchSettings;
 
 typedef struct {
-    /* The caller's; or one whose system states the chosen noise too, in params after the caller's. */
+    /* The caller's; or one whose system states the chosen noise too, in params after the caller's.
+     */
     const Estimation *estimation;
     Estimate estimate;
     NoiseForm *forms; /* (outputs): for those whose noise the caller's system does not state */
@@ -21,7 +23,8 @@ typedef struct {
 } Maximum;
 
 /* On any failure but that of memory, the estimate is the best so far, if its cost is finite. */
-[[nodiscard]] bool find_maximum(Arena *arena, const Estimation *estimation, SearchSettings settings, Maximum *maximum, Error *err);
+[[nodiscard]] bool find_maximum(Arena *arena, const Estimation *estimation, SearchSettings settings,
+                                Maximum *maximum, Error *err);
 
 /* Goes on until nothing is gained, and a tighter tolerance leaves the cost as it is. */
 void polish(Posterior *posterior);

@@ -38,10 +38,18 @@ typedef struct {
     Numbers results[WAVE];
 } Wave;
 
-Multistart multistart_new(Arena *arena, const Estimation *estimation, const Executor *executor, uint64_t seed, double budget) {
-    Multistart self = {arena, estimation, executor, seed, budget,
-                       {.stride = 1, .x = NEW(arena, double, estimation->system->param_count),
-                        .forms = NEW(arena, NoiseForm, estimation->series->outputs), .tolerance = 1, .cost = INFINITY}};
+Multistart multistart_new(Arena *arena, const Estimation *estimation, const Executor *executor,
+                          uint64_t seed, double budget) {
+    Multistart self = {arena,
+                       estimation,
+                       executor,
+                       seed,
+                       budget,
+                       {.stride = 1,
+                        .x = NEW(arena, double, estimation->system->param_count),
+                        .forms = NEW(arena, NoiseForm, estimation->series->outputs),
+                        .tolerance = 1,
+                        .cost = INFINITY}};
     for (int j = 0; self.best.forms && j < estimation->series->outputs; j++)
         self.best.forms[j] = (NoiseForm){&NORMAL, estimation->summary->outputs[j].scale};
     return self;
@@ -53,38 +61,48 @@ static double placed(Bounds bounds, double value) {
     if (-value > bounds.low && -value < bounds.high) return -value;
     double room = fmin(fabs(value), (bounds.high - bounds.low) / 4);
     if (bounds.low > 0) room = fmin(room, bounds.low);
-    return fabs(value - bounds.low) < fabs(value - bounds.high) ? bounds.low + room : bounds.high - room;
+    return fabs(value - bounds.low) < fabs(value - bounds.high) ? bounds.low + room
+                                                                : bounds.high - room;
 }
 
 static double draw_param(const Param *param, double size, double scatter, Random *random) {
     Bounds bounds = param->bounds;
     double choice = random_between(random, 0, 1);
     if (param->prior.law && choice < 0.5)
-        return param->prior.law->draw(random, (double[NOISE_PARAMETERS]){prior_location(param->prior), param->prior.spread});
+        return param->prior.law->draw(
+            random, (double[NOISE_PARAMETERS]){prior_location(param->prior), param->prior.spread});
     if (isfinite(bounds.high - bounds.low) && choice > 0.5)
-        return bounds.low > 0 ? exp(random_between(random, log(bounds.low), log(bounds.high))) : random_between(random, bounds.low, bounds.high);
-    double centre = param->guessed && param->initial != 0 && choice < 0.25 ? param->initial : copysign(size, param->initial);
-    return centre * exp(scatter * random_normal(random)) * (random_between(random, 0, 1) < SIGN_FLIPS ? -1 : 1);
+        return bounds.low > 0 ? exp(random_between(random, log(bounds.low), log(bounds.high)))
+                              : random_between(random, bounds.low, bounds.high);
+    double centre = param->guessed && param->initial != 0 && choice < 0.25
+                        ? param->initial
+                        : copysign(size, param->initial);
+    return centre * exp(scatter * random_normal(random)) *
+           (random_between(random, 0, 1) < SIGN_FLIPS ? -1 : 1);
 }
 
 /* With no scatter, the sizes themselves; or the guesses, where there are any and `guessed`. */
-static void choose_point(const Estimation *estimation, bool guessed, double scatter, Random *random, double *x, double *hidden) {
+static void choose_point(const Estimation *estimation, bool guessed, double scatter, Random *random,
+                         double *x, double *hidden) {
     const System *system = estimation->system;
     for (int i = 0; i < system->param_count; i++) {
         const Param *param = system->params + i;
         double value = scatter > 0 ? draw_param(param, estimation->sizes[i], scatter, random)
-                       : guessed && param->guessed ? param->initial : copysign(estimation->sizes[i], param->initial);
+                       : guessed && param->guessed ? param->initial
+                                                   : copysign(estimation->sizes[i], param->initial);
         x[i] = param_free(estimation->params + i, placed(param->bounds, value));
     }
     for (int i = 0; i < system->state_count; i++) {
-        double size = estimation->sizes[system->param_count + i] * exp(scatter / 2 * random_normal(random));
+        double size =
+            estimation->sizes[system->param_count + i] * exp(scatter / 2 * random_normal(random));
         bool signed_state = scatter > 0 && !is_bounded(system->states[i].bounds);
         hidden[i] = size * (signed_state ? fmin((double)random_below(random, 4) - 1, 1) : 1);
     }
 }
 
 /* The best of a few drawn points, by its cost before any step. */
-static void screen_points(Posterior *posterior, Spans spans, double scatter, Random *random, double *hidden) {
+static void screen_points(Posterior *posterior, Spans spans, double scatter, Random *random,
+                          double *hidden) {
     const Estimation *estimation = posterior->likelihood.estimation;
     Random best = *random;
     double least = INFINITY;
@@ -92,7 +110,8 @@ static void screen_points(Posterior *posterior, Spans spans, double scatter, Ran
     for (int i = 0; i <= SCREENED; i++) {
         Random before = *random;
         posterior->at.windows.count = 0;
-        choose_point(estimation, false, scatter, i < SCREENED ? random : &best, posterior->at.x, hidden);
+        choose_point(estimation, false, scatter, i < SCREENED ? random : &best, posterior->at.x,
+                     hidden);
         if (i == SCREENED) return;
         posterior_set_windows(posterior, spans, hidden);
         if (posterior_evaluate(posterior) < least) least = posterior->at.cost, best = before;
@@ -104,7 +123,8 @@ static void exchange(double **numbers, void *part, size_t bytes, bool reading) {
     *numbers += bytes / sizeof(double);
 }
 
-static void exchange_estimate(const Estimation *estimation, Numbers result, Estimate *estimate, bool reading) {
+static void exchange_estimate(const Estimation *estimation, Numbers result, Estimate *estimate,
+                              bool reading) {
     double *next = result.at + sizeof(Outcome) / sizeof(double);
     exchange(&next, estimate->windows.at, estimate->windows.count * sizeof(Span), reading);
     for (int j = 0; j < estimation->series->outputs; j++) {
@@ -122,7 +142,8 @@ static Approach set_out(const Wave *wave, int number, Posterior *posterior, doub
     int waves = number / WAVE;
     choose_point(estimation, number < APPROACHES, 0, &random, posterior->at.x, hidden);
     if (goes_on) {
-        memcpy(posterior->at.x, wave->from.x, (size_t)estimation->system->param_count * sizeof(double));
+        memcpy(posterior->at.x, wave->from.x,
+               (size_t)estimation->system->param_count * sizeof(double));
         Spans windows = wave->from.windows;
         bool in_pieces = windows.count > 1 && windows.at[0].run == windows.at[1].run;
         return (number == 0) == in_pieces ? APPROACH_SHOOTING : APPROACH_DIRECT;
@@ -132,7 +153,8 @@ static Approach set_out(const Wave *wave, int number, Posterior *posterior, doub
     if (number > APPROACHES + 1) {
         posterior->likelihood.rollout->most_steps = PATIENCE * (1 + waves);
         posterior->likelihood.rollout->steps_per_row = PATIENCE_PER_ROW;
-        screen_points(posterior, wave->spans, fmin(1 + waves / 2., WIDEST_SCATTER), &random, hidden);
+        screen_points(posterior, wave->spans, fmin(1 + waves / 2., WIDEST_SCATTER), &random,
+                      hidden);
     }
     return number % APPROACHES;
 }
@@ -150,9 +172,15 @@ static Approach set_out(const Wave *wave, int number, Posterior *posterior, doub
         posterior->rival_cost = wave->rival_cost;
         descend(posterior, wave->spans, hidden, approach);
         Estimate *at = &posterior->at;
-        bool kept = isfinite(posterior_evaluate(posterior)) && at->windows.count <= wave->most_windows;
-        outcome = (Outcome){kept ? at->cost : INFINITY, at->tolerance, posterior->likelihood.work, (double)at->windows.count,
-                            kept && (at->tolerance <= EXACT_TOLERANCE || posterior_correlation(posterior) == 1), monitor_is_late(job->monitor)};
+        bool kept =
+            isfinite(posterior_evaluate(posterior)) && at->windows.count <= wave->most_windows;
+        outcome = (Outcome){
+            kept ? at->cost : INFINITY,
+            at->tolerance,
+            posterior->likelihood.work,
+            (double)at->windows.count,
+            kept && (at->tolerance <= EXACT_TOLERANCE || posterior_correlation(posterior) == 1),
+            monitor_is_late(job->monitor)};
         if (kept) exchange_estimate(estimation, wave->results[job->index], at, false);
     }
     memcpy(wave->results[job->index].at, &outcome, sizeof outcome);
@@ -161,12 +189,14 @@ static Approach set_out(const Wave *wave, int number, Posterior *posterior, doub
 
 /* Each start beyond one for each run is priced as the Bayesian criterion would. */
 static double criterion(const Wave *wave, double cost, size_t windows) {
-    return cost + (double)(windows - wave->spans.count) * wave->multistart->estimation->starts * log((double)spans_rows(wave->spans)) / 2;
+    return cost + (double)(windows - wave->spans.count) * wave->multistart->estimation->starts *
+                      log((double)spans_rows(wave->spans)) / 2;
 }
 
 static bool same_params(const Estimation *estimation, const Estimate *a, const Estimate *b) {
     for (int i = 0; i < estimation->system->param_count; i++)
-        if (!(fabs(estimate_value(estimation, a, i) - estimate_value(estimation, b, i)) <= SAME_PARAM * fabs(estimate_value(estimation, a, i))))
+        if (!(fabs(estimate_value(estimation, a, i) - estimate_value(estimation, b, i)) <=
+              SAME_PARAM * fabs(estimate_value(estimation, a, i))))
             return false;
     return true;
 }
@@ -183,8 +213,11 @@ static void take_result(Multistart *self, const Wave *wave, Numbers result, Esti
     found->cost = outcome.cost;
     found->tolerance = outcome.tolerance;
     exchange_estimate(self->estimation, result, found, true);
-    double gain = self->hits ? criterion(wave, self->best.cost, self->best.windows.count) - criterion(wave, found->cost, found->windows.count) : INFINITY;
-    bool same = self->hits && (fabs(gain) < SAME_COST || same_params(self->estimation, &self->best, found));
+    double gain = self->hits ? criterion(wave, self->best.cost, self->best.windows.count) -
+                                   criterion(wave, found->cost, found->windows.count)
+                             : INFINITY;
+    bool same =
+        self->hits && (fabs(gain) < SAME_COST || same_params(self->estimation, &self->best, found));
     self->hits = same ? self->hits + 1 : gain > 0 ? 1 : self->hits;
     if (gain < (same ? SAME_COST : 0)) return;
     self->best = estimate_copy(self->arena, self->estimation, found);
@@ -193,19 +226,25 @@ static void take_result(Multistart *self, const Wave *wave, Numbers result, Esti
 
 static bool is_settled(const Multistart *self) {
     bool rugged = 3 * self->hits < self->starts && self->work < RUGGED_SHARE * self->budget;
-    return self->late || self->work > self->budget || self->starts >= MOST_STARTS ||
+    return self->late || (self->work > self->budget && !self->until_late) ||
+           self->starts >= MOST_STARTS ||
            (self->hits >= (self->explained ? HITS_IF_EXPLAINED : HITS) && !rugged);
 }
 
 bool multistart_race(Multistart *self, Spans spans, size_t stride, bool alone, Error *err) {
     const Estimation *estimation = self->estimation;
     Arena arena = {};
-    Wave wave = {self, self->best, spans, spans.count + (estimation->may_shoot ? spans_rows(spans) / 2 : 0), INFINITY};
-    Estimate found = {{NEW(&arena, Span, wave.most_windows), wave.most_windows}, wave.from.stride = stride,
-                      .forms = CLONE(&arena, NoiseForm, wave.from.forms, estimation->series->outputs)};
+    Wave wave = {self, self->best, spans,
+                 spans.count + (estimation->may_shoot ? spans_rows(spans) / 2 : 0), INFINITY};
+    Estimate found = {{NEW(&arena, Span, wave.most_windows), wave.most_windows},
+                      wave.from.stride = stride,
+                      .forms =
+                          CLONE(&arena, NoiseForm, wave.from.forms, estimation->series->outputs)};
     size_t unknowns = estimate_size(estimation, &found),
-           size = (sizeof(Outcome) + wave.most_windows * sizeof(Span)) / sizeof(double) + 2 * (size_t)estimation->series->outputs + unknowns;
-    JobList jobs = {"Searching from many starting points", alone ? 1 : WAVE, run_start, &wave, wave.results};
+           size = (sizeof(Outcome) + wave.most_windows * sizeof(Span)) / sizeof(double) +
+                  2 * (size_t)estimation->series->outputs + unknowns;
+    JobList jobs = {"Searching from many starting points", alone ? 1 : WAVE, run_start, &wave,
+                    wave.results};
     found.x = NEW(&arena, double, unknowns);
     for (size_t i = 0; i < jobs.count; i++)
         wave.results[i] = (Numbers){NEW(&arena, double, size), size};

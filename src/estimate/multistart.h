@@ -12,16 +12,19 @@ typedef struct {
     uint64_t seed;
     double budget; /* of work, for all races together */
 
-    Estimate best; /* its forms, and its params once its cost is finite, are set out from */
-    bool explained; /* its residuals look like noise */
+    Estimate best;    /* its forms, and its params once its cost is finite, are set out from */
+    bool explained;   /* its residuals look like noise */
     int starts, hits; /* in the last race */
     int drawn;        /* starting points, in all races */
     double work;
-    bool late; /* the time limit has passed */
+    bool until_late; /* the caller may set this: the budget does not end a race */
+    bool late;       /* the time limit has passed */
 } Multistart;
 
 /* With no params yet, and additive noise. Failure shows in the arena. */
-Multistart multistart_new(Arena *arena, const Estimation *estimation, const Executor *executor, uint64_t seed, double budget);
+Multistart multistart_new(Arena *arena, const Estimation *estimation, const Executor *executor,
+                          uint64_t seed, double budget);
 
 /* Fits every `stride`th row of `spans`. With `alone`, only the best so far goes on. */
-[[nodiscard]] bool multistart_race(Multistart *multistart, Spans spans, size_t stride, bool alone, Error *err);
+[[nodiscard]] bool multistart_race(Multistart *multistart, Spans spans, size_t stride, bool alone,
+                                   Error *err);

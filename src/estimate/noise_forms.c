@@ -147,7 +147,8 @@ double residual_correlation(Residuals cells) {
     for (size_t i = 0; i < cells.count; i++)
         size += fabs(cells.measured[i] - cells.predicted[i]) / (double)cells.count;
     for (size_t i = 0; size > 0 && i < cells.count; i++) {
-        double z = cells.censored[i] ? 0 : clamp((cells.measured[i] - cells.predicted[i]) / size, -3, 3);
+        double z =
+            cells.censored[i] ? 0 : clamp((cells.measured[i] - cells.predicted[i]) / size, -3, 3);
         squares += z * z;
         products += z * before;
         product_squares += square(z * before);
@@ -157,12 +158,14 @@ double residual_correlation(Residuals cells) {
     return fmin((squares + products) / (squares - products), fmax((double)cells.count / 4, 1));
 }
 
-/* Residuals that run together are misfit more than noise, and count for fewer cells. Each number is priced at half the log of the cells, and a form with no cells to spare at more:
- * with two cells to a number, any of them can fit by chance. */
+/* Residuals that run together are misfit more than noise, and count for fewer cells. Each number is
+ * priced at half the log of the cells, and a form with no cells to spare at more: with two cells to
+ * a number, any of them can fit by chance. */
 int forms_ranked(Residuals cells, bool robust, NoiseForm forms[MOST_FORMS]) {
     size_t stride = max_size(ceil_div(cells.count, MOST_SAMPLED), 1);
     int count = list_forms(cells, stride, robust, forms);
-    double criteria[MOST_FORMS], correlation = residual_correlation(cells), n = (double)cells.count / correlation;
+    double criteria[MOST_FORMS], correlation = residual_correlation(cells),
+                                 n = (double)cells.count / correlation;
     for (int i = 0; i < count; i++) {
         NoiseForm form = forms[i];
         fit_strided(&form, cells, stride, ITERATIONS);
@@ -183,19 +186,29 @@ static int as_number(System *system, double value) {
 }
 
 static int as_param(System *system, double value) {
-    return graph_leaf(&system->graph, OP_PARAM, system_add_param(system, "noise", value, (Bounds){0, INFINITY}));
+    return graph_leaf(&system->graph, OP_PARAM,
+                      system_add_param(system, "noise", value, (Bounds){0, INFINITY}));
 }
 
-static void state(const NoiseForm *form, System *system, int output, int (*number)(System *, double)) {
+static void state(const NoiseForm *form, System *system, int output,
+                  int (*number)(System *, double)) {
     Graph *graph = &system->graph;
-    int spread = form->additive > 0 ? number(system, form->additive) : ZERO, two = graph_number(graph, 2);
-    int relative = form->relative > 0 ? number(system, form->law == &NEGBIN ? 1 / square(form->relative) : form->relative) : ZERO;
+    int spread = form->additive > 0 ? number(system, form->additive) : ZERO,
+        two = graph_number(graph, 2);
+    int relative =
+        form->relative > 0
+            ? number(system, form->law == &NEGBIN ? 1 / square(form->relative) : form->relative)
+            : ZERO;
     if (form->law->positive) {
         spread = relative;
     } else if (form->relative > 0) {
-        relative = graph_written(graph, OP_MUL, relative, graph_indexed(graph, OP_COLUMN, system->outputs[output].value, output), NO_NODE);
-        int both = graph_written(graph, OP_ADD, graph_written(graph, OP_POW, spread, two, NO_NODE), graph_written(graph, OP_POW, relative, two, NO_NODE), NO_NODE);
-        spread = form->additive > 0 ? graph_written(graph, OP_SQRT, both, NO_NODE, NO_NODE) : relative;
+        relative = graph_written(
+            graph, OP_MUL, relative,
+            graph_indexed(graph, OP_COLUMN, system->outputs[output].value, output), NO_NODE);
+        int both = graph_written(graph, OP_ADD, graph_written(graph, OP_POW, spread, two, NO_NODE),
+                                 graph_written(graph, OP_POW, relative, two, NO_NODE), NO_NODE);
+        spread =
+            form->additive > 0 ? graph_written(graph, OP_SQRT, both, NO_NODE, NO_NODE) : relative;
     }
     system->outputs[output].noise = (Noise){form->law, {spread, graph_number(graph, form->dof)}};
 }

@@ -18,7 +18,9 @@ static const Bounds POSITIVE = {0, INFINITY};
 
 size_t estimate_size(const Estimation *estimation, const Estimate *estimate) {
     const System *system = estimation->system;
-    return (size_t)system->param_count + (estimate->latents ? (size_t)system->effect_count : estimate->windows.count * estimation->starts);
+    return (size_t)system->param_count + (estimate->latents
+                                              ? (size_t)system->effect_count
+                                              : estimate->windows.count * estimation->starts);
 }
 
 Estimate estimate_copy(Arena *arena, const Estimation *estimation, const Estimate *estimate) {
@@ -26,7 +28,10 @@ Estimate estimate_copy(Arena *arena, const Estimation *estimation, const Estimat
     copy.windows.at = CLONE(arena, Span, copy.windows.at, copy.windows.count);
     copy.x = CLONE(arena, double, copy.x, estimate_size(estimation, estimate));
     copy.forms = CLONE(arena, NoiseForm, copy.forms, estimation->series->outputs);
-    if (copy.latents) copy.latents = CLONE(arena, double, copy.latents, copy.windows.count * (estimation->system->effect_count + estimation->starts));
+    if (copy.latents)
+        copy.latents =
+            CLONE(arena, double, copy.latents,
+                  copy.windows.count *(estimation->system->effect_count + estimation->starts));
     return copy;
 }
 
@@ -55,11 +60,15 @@ static void scatter(const Posterior *self, WindowTerm term, Curvature *curvature
     for (int i = 0; i < count; i++) {
         int a = links[i].direction, unknown = links[i].unknown;
         double gradient = self->information[size * size + a];
-        curvature->gradient[unknown_at(curvature, term.block, unknown)] += self->slopes[a] * gradient;
+        curvature->gradient[unknown_at(curvature, term.block, unknown)] +=
+            self->slopes[a] * gradient;
         for (int k = 0; k <= i; k++)
             *curvature_at(curvature, term.block, unknown, links[k].unknown) +=
-                self->slopes[a] * self->information[a * size + links[k].direction] * self->slopes[links[k].direction];
-        if (a >= p) *curvature_at(curvature, term.block, unknown, unknown) += pressure(start_bounds(estimation, a - p), term.starts[a - p], gradient);
+                self->slopes[a] * self->information[a * size + links[k].direction] *
+                self->slopes[links[k].direction];
+        if (a >= p)
+            *curvature_at(curvature, term.block, unknown, unknown) +=
+                pressure(start_bounds(estimation, a - p), term.starts[a - p], gradient);
     }
 }
 
@@ -67,11 +76,13 @@ double posterior_add_window(Posterior *self, WindowTerm term, Curvature *curvatu
     const Estimation *estimation = self->likelihood.estimation;
     for (int i = 0; i < estimation->system->param_count; i++) {
         const Param *param = estimation->params + i;
-        double entry = term.params[i] + (term.effects && param->effect != NONE ? term.effects[param->effect] : 0);
+        double entry = term.params[i] +
+                       (term.effects && param->effect != NONE ? term.effects[param->effect] : 0);
         self->values[i] = param_value(param, entry);
         if (curvature) self->slopes[i] = param_slope(param, entry);
     }
-    double cost = likelihood_of_window(&self->likelihood, term.span, self->values, term.starts, curvature ? self->information : nullptr);
+    double cost = likelihood_of_window(&self->likelihood, term.span, self->values, term.starts,
+                                       curvature ? self->information : nullptr);
     if (curvature && isfinite(cost)) scatter(self, term, curvature);
     return cost;
 }
@@ -91,11 +102,15 @@ static double add_priors(const Estimation *estimation, const double *x, Curvatur
     double cost = 0;
     for (int i = 0; i < estimation->system->param_count; i++) {
         const Param *param = estimation->params + i;
-        double value = param_value(param, x[i]), link = param_slope(param, x[i]), slope = 0, bend = 0;
+        double value = param_value(param, x[i]), link = param_slope(param, x[i]), slope = 0,
+               bend = 0;
         if (param->prior.law) cost += prior_cost(param->prior, value, &slope, &bend);
         if (!curvature) continue;
         curvature->gradient[i] += link * slope;
-        if (link != 0) *curvature_at(curvature, 0, i, i) += square(link) * (bend + pressure(param->bounds, value, curvature->gradient[i] / link));
+        if (link != 0)
+            *curvature_at(curvature, 0, i, i) +=
+                square(link) *
+                (bend + pressure(param->bounds, value, curvature->gradient[i] / link));
     }
     return cost;
 }
@@ -108,12 +123,16 @@ static double posterior_cost(void *subject, const double *x, Curvature *curvatur
     double cost = 0;
     likelihood->forms = self->at.forms;
     likelihood->stride = self->at.stride;
-    likelihood->rollout->stepper.tolerance = self->at.tolerance = fmin(self->at.tolerance, TOLERANCES.high);
+    likelihood->rollout->stepper.tolerance = self->at.tolerance =
+        fmin(self->at.tolerance, TOLERANCES.high);
     if (curvature) likelihood->growth = 0;
     likelihood_forget_residuals(likelihood);
     if (self->laplace) cost = laplace_cost(self->laplace, x, curvature);
     for (size_t w = 0; !self->laplace && w < self->at.windows.count && isfinite(cost); w++)
-        cost += posterior_add_window(self, (WindowTerm){self->at.windows.at[w], w, x, nullptr, starts + w * estimation->starts}, curvature);
+        cost += posterior_add_window(
+            self,
+            (WindowTerm){self->at.windows.at[w], w, x, nullptr, starts + w * estimation->starts},
+            curvature);
     cost += self->prior_cost = add_priors(estimation, x, curvature);
     return isfinite(cost) ? cost : INFINITY;
 }
@@ -123,7 +142,8 @@ double move_entry(const Param *param, double entry, double step) {
     return entry + clamp(step, -LONGEST_LOG_STEP, LONGEST_LOG_STEP);
 }
 
-void move_starts(const Estimation *estimation, const double *starts, const double *step, double *out) {
+void move_starts(const Estimation *estimation, const double *starts, const double *step,
+                 double *out) {
     for (int l = 0; l < estimation->starts; l++)
         out[l] = within_bounds(start_bounds(estimation, l), starts[l], starts[l] + step[l]);
 }
@@ -133,11 +153,13 @@ static void posterior_move(void *subject, const double *x, const double *step, d
     const Estimation *estimation = self->likelihood.estimation;
     int p = estimation->system->param_count, shared = self->scoring.curvature.shared;
     for (int i = 0; i < shared; i++) {
-        const Param *param = i < p ? estimation->params + i : &(Param){.initial = 1, .bounds = POSITIVE};
+        const Param *param =
+            i < p ? estimation->params + i : &(Param){.initial = 1, .bounds = POSITIVE};
         double value = param_value(param, out[i] = move_entry(param, x[i], step[i]));
         if (!(value > param->bounds.low && value < param->bounds.high)) out[i] = x[i];
     }
-    for (size_t at = (size_t)shared; at < unknown_count(&self->scoring.curvature); at += estimation->starts)
+    for (size_t at = (size_t)shared; at < unknown_count(&self->scoring.curvature);
+         at += estimation->starts)
         move_starts(estimation, x + at, step + at, out + at);
 }
 
@@ -149,9 +171,11 @@ static double wanted_tolerance(const Likelihood *likelihood) {
         double sum = 0;
         for (size_t i = 0; i < cells.count; i++)
             sum += fabs(cells.measured[i] - cells.predicted[i]);
-        least = fmin(least, (sum / (double)cells.count + cells.floor) / (column->scale + fabs(column->values.mean)));
+        least = fmin(least, (sum / (double)cells.count + cells.floor) /
+                                (column->scale + fabs(column->values.mean)));
     }
-    return clamp(exp10(floor(log10(TOLERANCE_SHARE * least) + 0.5)), TOLERANCES.low, TOLERANCES.high);
+    return clamp(exp10(floor(log10(TOLERANCE_SHARE * least) + 0.5)), TOLERANCES.low,
+                 TOLERANCES.high);
 }
 
 static double posterior_accept(void *subject, double cost) {
@@ -169,8 +193,10 @@ static double posterior_accept(void *subject, double cost) {
     if (isinf(cost)) return cost;
     cost = self->prior_cost;
     for (int j = 0; j < likelihood->series->outputs; j++) {
-        if (uses_form(likelihood, j)) form_fit(self->at.forms + j, likelihood->residuals[j], FORM_ITERATIONS);
-        cost += uses_form(likelihood, j) ? form_cost(self->at.forms + j, likelihood->residuals[j]) : likelihood->costs[j];
+        if (uses_form(likelihood, j))
+            form_fit(self->at.forms + j, likelihood->residuals[j], FORM_ITERATIONS);
+        cost += uses_form(likelihood, j) ? form_cost(self->at.forms + j, likelihood->residuals[j])
+                                         : likelihood->costs[j];
     }
     return cost;
 }
@@ -178,32 +204,38 @@ static double posterior_accept(void *subject, double cost) {
 static bool posterior_goes_on(void *subject, int iteration, double cost) {
     Posterior *self = subject;
     Monitor *monitor = self->likelihood.rollout->monitor;
-    if (!monitor_continues(monitor) || monitor_is_late(monitor) || self->likelihood.work > self->most_work) return false;
+    if (!monitor_continues(monitor) || monitor_is_late(monitor) ||
+        self->likelihood.work > self->most_work)
+        return false;
     if (iteration % LAP) return true;
     double pace = self->earlier_cost - cost;
     self->earlier_cost = cost;
     return iteration <= LAP || cost - LAPS_OF_HOPE * pace < self->rival_cost + 1;
 }
 
-Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estimate *from, Monitor *monitor) {
+Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estimate *from,
+                         Monitor *monitor) {
     const System *system = estimation->system;
     int p = system->param_count, size = p + estimation->starts;
     Posterior *self = NEW(arena, Posterior, 1);
     if (!self) return nullptr;
-    ScoringProblem problem = {self, posterior_cost, posterior_move, posterior_accept, posterior_goes_on};
+    ScoringProblem problem = {self, posterior_cost, posterior_move, posterior_accept,
+                              posterior_goes_on};
     *self = (Posterior){likelihood_new(arena, estimation, estimation->series, monitor),
-                        scoring_new(arena, problem, p + (from->latents ? system->effect_count : 0), estimation->starts),
+                        scoring_new(arena, problem, p + (from->latents ? system->effect_count : 0),
+                                    estimation->starts),
                         estimate_copy(arena, estimation, from),
-                        .rival_cost = INFINITY, .most_work = INFINITY, .values = NEW(arena, double, p),
+                        .rival_cost = INFINITY,
+                        .most_work = INFINITY,
+                        .values = NEW(arena, double, p),
                         .slopes = NEW(arena, double, size),
-                        .information = NEW(arena, double, (size_t)size * (size + 1))};
+                        .information = NEW(arena, double, (size_t)size *(size + 1))};
     scoring_set_blocks(&self->scoring, from->latents ? 0 : from->windows.count);
     if (!arena->failed && from->latents) self->laplace = laplace_new(arena, self);
     if (arena->failed) return nullptr;
     fill(self->slopes, (size_t)size, 1);
     return self;
 }
-
 
 void posterior_set_windows(Posterior *self, Spans windows, const double *hidden) {
     const Estimation *estimation = self->likelihood.estimation;
@@ -230,7 +262,9 @@ double posterior_minimise(Posterior *self, int iterations, double enough) {
 }
 
 double posterior_evaluate(Posterior *self) {
-    return self->at.cost = self->likelihood.arena->failed ? INFINITY : posterior_cost(self, self->at.x, nullptr);
+    return self->at.cost = self->likelihood.arena->failed
+                               ? INFINITY
+                               : posterior_cost(self, self->at.x, nullptr);
 }
 
 double posterior_correlation(const Posterior *self) {

@@ -35,12 +35,14 @@ size_t estimate_size(const Estimation *estimation, const Estimate *estimate);
 /* Failure shows in the arena. */
 Estimate estimate_copy(Arena *arena, const Estimation *estimation, const Estimate *estimate);
 /* For the params of `estimation`. */
-static inline double estimate_value(const Estimation *estimation, const Estimate *estimate, int param) {
+static inline double estimate_value(const Estimation *estimation, const Estimate *estimate,
+                                    int param) {
     return param_value(estimation->params + param, estimate->x[param]);
 }
 
 /* Works on a copy of `from`. nullptr if memory ran out. */
-Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estimate *from, Monitor *monitor);
+Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estimate *from,
+                         Monitor *monitor);
 
 /* A window that begins where one did keeps that start; see guess_start for the others. */
 void posterior_set_windows(Posterior *posterior, Spans windows, const double *hidden);
@@ -68,6 +70,7 @@ typedef struct {
 
 double posterior_add_window(Posterior *posterior, WindowTerm term, Curvature *curvature);
 /* out = starts + step, within the states' bounds. */
-void move_starts(const Estimation *estimation, const double *starts, const double *step, double *out);
+void move_starts(const Estimation *estimation, const double *starts, const double *step,
+                 double *out);
 /* The same for a param's entry, or an effect on it. */
 double move_entry(const Param *param, double entry, double step);

@@ -135,9 +135,14 @@ static int list_demands(const Balance *self, Demand *demands) {
     }
     for (int j = 0; j < system->output_count; j++) {
         Noise noise = system->outputs[j].noise;
-        demands[count++] = (Demand){system->outputs[j].value, NONE, magnitude(self->summary->outputs[j].values)};
+        demands[count++] =
+            (Demand){system->outputs[j].value, NONE, magnitude(self->summary->outputs[j].values)};
         for (int a = 0; noise.law && a < noise.law->arguments; a++)
-            demands[count++] = (Demand){noise.arguments[a], NONE, a || noise.law->counts ? USUAL_SHAPE : USUAL_NOISE * (noise.law->positive ? 1 : self->summary->outputs[j].scale)};
+            demands[count++] = (Demand){
+                noise.arguments[a], NONE,
+                a || noise.law->counts
+                    ? USUAL_SHAPE
+                    : USUAL_NOISE * (noise.law->positive ? 1 : self->summary->outputs[j].scale)};
     }
     for (const Dose *dose = system->doses; dose != system->doses + system->dose_count; dose++) {
         demands[count++] = (Demand){dose->amount, dose->state, 1};
@@ -193,7 +198,8 @@ bool balance_sizes(const Model *model, const System *given, const Series *series
     Balance self = {system, summary, graph_new(&arena), unknowns, width};
     Expansion expansion = expansion_new(&self.graph, system, 0);
     Demand *demands = NEW(&arena, Demand,
-                          2 * (system->state_count + system->event_count) + NOISE_PARAMETERS * system->output_count + 3 * system->dose_count);
+                          2 * (system->state_count + system->event_count) +
+                              NOISE_PARAMETERS * system->output_count + 3 * system->dose_count);
     int count = demands ? list_demands(&self, demands) : 0,
         variables = point_size(system) + series->doses;
     for (int d = 0; d < count; d++)

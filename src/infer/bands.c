@@ -1,4 +1,5 @@
 #include "infer/bands.h"
+#include "base/special.h"
 
 constexpr double CALIBRATED_LEVEL = 0.95;
 
@@ -9,12 +10,51 @@ double bands_ceiling(const Model *model, int output) {
     return square(range.high - range.low) / 2;
 }
 
-double bands_edge(const Model *model, int output, double mean, double reach) {
-    int state = model->system.outputs[output].state;
-    if (state == NONE) return mean + reach;
-    Bounds bounds = model->system.states[state].bounds, range = model->roles.output_ranges[output];
-    return clamp(mean + reach, range.low < bounds.low ? -INFINITY : bounds.low,
-                 range.high > bounds.high ? INFINITY : bounds.high);
+Band band_new(const Model *model, int output, double level) {
+    const Inference *inference = &model->inference;
+    const NoiseLaw *law = model->system.outputs[output].noise.law;
+    double z = normal_half_width(level);
+    return (Band){model,
+                  output,
+                  law ? law : &NORMAL,
+                  level,
+                  z,
+                  isinf(inference->dof)
+                      ? 1
+                      : inference->inflation * student_half_width(level, inference->dof) / z,
+                  NAN};
+}
+
+static Bounds noise_edges(Band *band, const double *at) {
+    const NoiseLaw *law = band->law;
+    if (law->counts)
+        return (Bounds){noise_quantile(law, (1 - band->level) / 2, at),
+                        noise_quantile(law, (1 + band->level) / 2, at)};
+    if (band->dof != at[2]) {
+        double upper = noise_quantile(law, (1 + band->level) / 2,
+                                      (double[]){law->positive, 1, band->dof = at[2]});
+        band->unit_reach = law->positive ? log(upper) : upper;
+    }
+    double reach = band->widening * band->unit_reach * fabs(at[1]);
+    return law->positive ? (Bounds){at[0] * exp(-reach), at[0] * exp(reach)}
+                         : (Bounds){at[0] - reach, at[0] + reach};
+}
+
+Bounds band_edges(Band *band, const double *at, double variance) {
+    const Model *model = band->model;
+    int state = model->system.outputs[band->output].state;
+    Bounds bounds = state == NONE ? UNBOUNDED : model->system.states[state].bounds,
+           range = model->roles.output_ranges[band->output];
+    Bounds noise = noise_edges(band, at);
+    double squares = square(band->widening * band->z) * variance;
+    double low = at[0] - sqrt(square(at[0] - noise.low) + squares),
+           high = at[0] + sqrt(square(noise.high - at[0]) + squares);
+    if (band->law->counts)
+        low = fmin(round(low), floor(at[0])), high = fmax(round(high), ceil(at[0]));
+    if (range.low < bounds.low) bounds.low = -INFINITY;
+    if (range.high > bounds.high) bounds.high = INFINITY;
+    if (band->law->positive) bounds.low = fmax(bounds.low, 0);
+    return (Bounds){clamp(low, bounds.low, bounds.high), clamp(high, bounds.low, bounds.high)};
 }
 
 /* Each knot covers twice the horizons of the one before, or more if misses are few. */

@@ -1,8 +1,9 @@
-/* How far a new measurement may lie from a forecast. Its variance is
+/* How far a new measurement may lie from a forecast. On each side, the noise law's own reach is
+ * added in quadrature to that of a normal law with the variance
  *
- *     noise + start + max(the members' variance, excess(horizon)),
+ *     start + max(the members' variance, excess(horizon)),
  *
- * where the excess is what held-out forecasts needed, beyond the first two, to cover 95%. */
+ * where the excess is what other forecasts needed, beyond the noise and the start, to cover 95%. */
 #pragma once
 
 #include "model/model.h"
@@ -26,8 +27,18 @@ typedef struct {
 void bands_assume(Model *model, double horizon, double score);
 double bands_excess(const Model *model, int output, double horizon);
 
-/* `mean` + `reach`, kept within a state's bounds unless the training data crossed them. */
-double bands_edge(const Model *model, int output, double mean, double reach);
+typedef struct {
+    const Model *model;
+    int output;
+    const NoiseLaw *law;
+    double level, z, widening; /* that last for a spread that few cells gave */
+    double dof, unit_reach;    /* the last that the law had, and its reach for a scale of 1 */
+} Band;
+
+Band band_new(const Model *model, int output, double level);
+/* `at` holds the forecast and the law's arguments. The edges keep within a state's bounds, unless
+ * the training data crossed them. */
+Bounds band_edges(Band *band, const double *at, double variance);
 
 /* A variance that is as uninformed as the training range; a wild member cannot push past it. */
 double bands_ceiling(const Model *model, int output);

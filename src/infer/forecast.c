@@ -1,5 +1,6 @@
 #include "infer/forecast.h"
 
+#include "estimate/noise_forms.h"
 #include "infer/bands.h"
 #include "integrate/tableau.h"
 
@@ -68,9 +69,10 @@ typedef struct {
     const Series *series;
     Trials trials;
     int members;
-    size_t shares;  /* jobs for each member */
-    double *values; /* (members, rows, outputs) */
-    double *start_variance;
+    size_t shares;                  /* jobs for each member */
+    double *values;                 /* (members, rows, outputs) */
+    double *start_variance, *noise; /* of the best member; as in Prediction */
+    int first;                      /* the member that the others follow */
 } Work;
 
 [[nodiscard]] static bool predict_share(Job *job, const void *context) {
@@ -79,11 +81,13 @@ typedef struct {
     size_t member = job->index / work->shares, first = job->index % work->shares * TRIALS_PER_JOB;
     Trials share = {work->trials.at + first, min_size(TRIALS_PER_JOB, work->trials.count - first),
                     0};
-    Fitted fitted = ensemble_member(model, (int)member);
-    Prediction prediction = {
-        .values = work->values + member * work->series->rows * work->series->outputs,
-        .start_variance = member == (size_t)model->best ? work->start_variance : nullptr,
-        .monitor = job->monitor};
+    Fitted fitted = ensemble_member(model, work->first + (int)member);
+    bool best = work->first + (int)member == model->best;
+    Prediction prediction = {.values =
+                                 work->values + member * work->series->rows * work->series->outputs,
+                             .start_variance = best ? work->start_variance : nullptr,
+                             .noise = best ? work->noise : nullptr,
+                             .monitor = job->monitor};
     return predict(fitted.model, fitted.member, work->series, share, prediction, job->err);
 }
 
@@ -130,31 +134,56 @@ static size_t last_with_half(const size_t *lost_at, int members) {
     return end;
 }
 
-/* A member that diverges before the end is left out of the whole run: it was wrong before that. */
+static void law_at(const Work *work, size_t cell, double prediction, double *at) {
+    const Model *model = work->model;
+    size_t output = cell % work->series->outputs;
+    const NoiseLaw *law = model->system.outputs[output].noise.law;
+    at[0] = prediction;
+    for (int a = 0; a < NOISE_ARGUMENTS; a++)
+        at[1 + a] = law ? work->noise[cell * NOISE_ARGUMENTS + a]
+                        : model->members[model->best].noise[output];
+}
+
+/* A member that diverges before the end is left out of the whole run: it was wrong before that.
+ * Members that were drawn around a maximum only show its uncertainty. */
+static Moments members_at(const Work *work, const size_t *lost_at, size_t end, size_t row,
+                          int output) {
+    Moments members = {};
+    for (int m = 0; m < work->members; m++)
+        if (lost_at[m] >= end) members.mean += member_value(work, m, row, output), members.count++;
+    bool drawn = work->model->inference.intervals && lost_at[work->model->best] >= end;
+    members.mean = drawn ? member_value(work, work->model->best, row, output)
+                         : members.mean / (double)members.count;
+    for (int m = 0; m < work->members; m++)
+        if (lost_at[m] >= end)
+            members.squares += square(member_value(work, m, row, output) - members.mean);
+    return members;
+}
+
 static void combine(const Work *work, Run run, const size_t *lost_at, const RunOutcome *outcome,
-                    Forecast *forecast) {
+                    Band *bands, Forecast *forecast) {
     const Model *model = work->model;
     const Series *series = work->series;
-    double count = work->members - outcome->lost;
     for (size_t row = run.begin; row < run.end; row++)
         for (int j = 0; j < series->outputs; j++) {
-            size_t at = row * series->outputs + j;
-            double sum = 0, squares = 0;
-            for (int m = 0; m < work->members; m++)
-                if (lost_at[m] >= outcome->end) sum += member_value(work, m, row, j);
-            double mean = row < outcome->end ? sum / count : NAN;
-            for (int m = 0; m < work->members; m++)
-                if (lost_at[m] >= outcome->end)
-                    squares += square(member_value(work, m, row, j) - mean);
-            double spread = count > 1 ? squares / (count - 1) : 0;
-            double excess =
-                bands_excess(model, j, series->time[row] - series->time[outcome->seen - 1]);
-            double start = fmin(work->start_variance[at], bands_ceiling(model, j) + square(mean));
-            forecast->mean[at] = mean;
-            forecast->deviation[at] = row < outcome->end
-                                          ? sqrt(square(model->members[model->best].noise[j]) +
-                                                 start + fmax(spread, excess))
-                                          : NAN;
+            size_t cell = row * series->outputs + j;
+            forecast->mean[cell] = forecast->deviation[cell] = forecast->low[cell] =
+                forecast->high[cell] = NAN;
+            if (row >= outcome->end) continue;
+            Moments members = members_at(work, lost_at, outcome->end, row, j);
+            double at[NOISE_PARAMETERS],
+                spread = members.squares / fmax((double)members.count - 1, 1);
+            double variance =
+                fmin(work->start_variance[cell], bands_ceiling(model, j) + square(members.mean)) +
+                fmax(spread,
+                     bands_excess(model, j, series->time[row] - series->time[outcome->seen - 1]));
+            law_at(work, cell, members.mean, at);
+            if (!isfinite(at[1])) at[1] = model->members[model->best].noise[j];
+            Bounds edges = band_edges(bands + j, at, variance);
+            forecast->mean[cell] = members.mean;
+            forecast->deviation[cell] = sqrt(square(bands[j].law->spread(at)) + variance);
+            forecast->low[cell] = edges.low;
+            forecast->high[cell] = edges.high;
         }
 }
 
@@ -193,24 +222,52 @@ static void find_outside(const Model *model, const Series *series, const double 
                 steps, step, MOST_SOLVER_STEPS);
 }
 
+[[nodiscard]] static bool predict_members(Arena *arena, Work *work, size_t warmup,
+                                          const Executor *executor, Error *err) {
+    size_t cells = work->series->rows * work->series->outputs;
+    work->trials = forecast_trials(arena, work->model, work->series, warmup);
+    work->shares = ceil_div(work->trials.count, TRIALS_PER_JOB);
+    work->values = NEW(arena, double, work->members *cells);
+    if (system_states_noise(&work->model->system))
+        work->noise = NEW(arena, double, cells *NOISE_ARGUMENTS);
+    JobList jobs = {.count = work->members * work->shares, .run = predict_share, .context = work};
+    return arena_ok(arena, err) && check_length(work->model, work->series, err) &&
+           jobs_run(executor, &jobs, err);
+}
+
+bool forecast_log_likelihood(const Model *model, const Series *series, const Executor *executor,
+                             double *log_likelihood, Error *err) {
+    Arena arena = {};
+    Work work = {model, series, .members = 1, .first = model->best};
+    bool ok = predict_members(&arena, &work, SEE_EVERYTHING, executor, err);
+    *log_likelihood = 0;
+    for (size_t cell = 0; ok && cell < series->rows * series->outputs; cell++) {
+        const NoiseLaw *law = model->system.outputs[cell % series->outputs].noise.law;
+        double at[NOISE_PARAMETERS];
+        law_at(&work, cell, work.values[cell], at);
+        if (!isnan(series->measured[cell]))
+            *log_likelihood -= cell_cost(law ? law : &NORMAL, series->measured[cell],
+                                         series->censored ? series->censored[cell] : 0, at);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
 bool forecast_series(Arena *arena, const Model *model, const Series *series, size_t warmup,
-                     const Executor *executor, Forecast *forecast, Error *err) {
+                     double level, const Executor *executor, Forecast *forecast, Error *err) {
     Arena scratch = {};
     size_t cells = series->rows * series->outputs, members = (size_t)ensemble_size(model);
-    Work work = {.model = model,
-                 .series = series,
-                 .members = (int)members,
-                 .trials = forecast_trials(&scratch, model, series, warmup),
-                 .values = NEW(&scratch, double, (members * cells)),
+    Work work = {model, series, .members = (int)members,
                  .start_variance = NEW(&scratch, double, cells)};
-    work.shares = ceil_div(work.trials.count, TRIALS_PER_JOB);
     size_t *lost_at = NEW(&scratch, size_t, members);
     double *values = NEW(&scratch, double, members);
-    *forecast = (Forecast){NEW(arena, double, cells), NEW(arena, double, cells),
-                           NEW(arena, RunOutcome, series->run_count)};
-    JobList jobs = {.count = members * work.shares, .run = predict_share, .context = &work};
-    bool ok = arena_ok(&scratch, err) && arena_ok(arena, err) && check_length(model, series, err) &&
-              jobs_run(executor, &jobs, err);
+    Band *bands = NEW(&scratch, Band, series->outputs);
+    *forecast =
+        (Forecast){NEW(arena, double, cells), NEW(arena, double, cells), NEW(arena, double, cells),
+                   NEW(arena, double, cells), NEW(arena, RunOutcome, series->run_count)};
+    bool ok = arena_ok(arena, err) && predict_members(&scratch, &work, warmup, executor, err);
+    for (int j = 0; ok && j < series->outputs; j++)
+        bands[j] = band_new(model, j, level);
     for (size_t r = 0; ok && r < series->run_count; r++) {
         Run run = series->runs[r];
         RunOutcome *outcome = forecast->runs + r;
@@ -219,26 +276,24 @@ bool forecast_series(Arena *arena, const Model *model, const Series *series, siz
         outcome->end = last_with_half(lost_at, work.members);
         for (size_t m = 0; m < members; m++)
             outcome->lost += lost_at[m] < outcome->end;
-        combine(&work, run, lost_at, outcome, forecast);
+        combine(&work, run, lost_at, outcome, bands, forecast);
         find_outside(model, series, forecast->mean, run, outcome);
     }
     arena_free(&scratch);
     return ok;
 }
 
-Score forecast_score(const Model *model, const Forecast *forecast, const Series *series, size_t run,
-                     int output, double z) {
+Score forecast_score(const Forecast *forecast, const Series *series, size_t run, int output) {
     Moments truth = {};
     double squares = 0, covered = 0;
     for (size_t row = forecast->runs[run].seen; row < series->runs[run].end; row++) {
         size_t at = row * series->outputs + output;
         double error = forecast->mean[at] - series->measured[at];
-        if (isnan(series->measured[at])) continue;
+        if (isnan(series->measured[at]) || censored_at(series, row, output)) continue;
         moments_add(&truth, series->measured[at]);
         squares += isnan(error) ? INFINITY : square(error);
-        double reach = copysign(z * forecast->deviation[at], -error);
-        covered += fabs(error) <=
-                   fabs(bands_edge(model, output, forecast->mean[at], reach) - forecast->mean[at]);
+        covered +=
+            series->measured[at] >= forecast->low[at] && series->measured[at] <= forecast->high[at];
     }
     double cells = (double)truth.count, rmse = sqrt(squares / cells);
     return (Score){truth.count, rmse, truth.squares > 0 ? rmse / moments_deviation(&truth) : NAN,

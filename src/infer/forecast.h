@@ -15,20 +15,25 @@ typedef struct {
 } RunOutcome;
 
 typedef struct {
-    double *mean, *deviation; /* (rows, outputs); NaN after a divergence */
+    /* (rows, outputs); NaN after a divergence. The band is for a new measurement. */
+    double *mean, *deviation, *low, *high;
     RunOutcome *runs;
 } Forecast;
 
 /* Each run's first `warmup` rows are seen. */
 [[nodiscard]] bool forecast_series(Arena *arena, const Model *model, const Series *series,
-                                   size_t warmup, const Executor *executor, Forecast *forecast,
-                                   Error *err);
+                                   size_t warmup, double level, const Executor *executor,
+                                   Forecast *forecast, Error *err);
 
 typedef struct {
     size_t cells;
     double rmse, nrmse, coverage; /* infinite errors if the forecast diverged */
 } Score;
 
-/* Over the rows that ran freely. `z` is the band's half width in standard deviations. */
-Score forecast_score(const Model *model, const Forecast *forecast, const Series *series, size_t run,
-                     int output, double z);
+/* Over the rows that ran freely. */
+Score forecast_score(const Forecast *forecast, const Series *series, size_t run, int output);
+
+/* Of the best member, with every row seen. */
+[[nodiscard]] bool forecast_log_likelihood(const Model *model, const Series *series,
+                                           const Executor *executor, double *log_likelihood,
+                                           Error *err);

@@ -8,7 +8,8 @@ constexpr int ITERATIONS = 40;
 constexpr double GAIN = 0.004;
 /* An end is found once its root is within this share of the target. */
 constexpr double CLOSE = 0.04;
-/* In reaches, the longest first move; and the most that each next one multiplies the distance by. */
+/* In reaches, the longest first move; and the most that each next one multiplies the distance by.
+ */
 constexpr double FIRST_MOVE = 2;
 constexpr double STRETCH = 3;
 /* The data set no limit if they allow a value this many times further out, or nearer its bound. */
@@ -43,16 +44,20 @@ typedef struct {
 } Tracing;
 
 static double value_at(const Tracing *self, double distance) {
-    return param_value(unknown_param(self->uncertainty, self->unknown), self->uncertainty->posterior->at.x[self->unknown] + self->sign * distance);
+    return param_value(unknown_param(self->uncertainty, self->unknown),
+                       self->uncertainty->posterior->at.x[self->unknown] + self->sign * distance);
 }
 
 static bool is_far(const Tracing *self, double distance) {
     const Estimation *estimation = self->posterior->likelihood.estimation;
     Bounds bounds = unknown_param(self->uncertainty, self->unknown)->bounds;
-    double value = value_at(self, distance), best = value_at(self, 0), bound = value < best ? bounds.low : bounds.high;
+    double value = value_at(self, distance), best = value_at(self, 0),
+           bound = value < best ? bounds.low : bounds.high;
     if (value == best) return distance > log(FAR) * unknown_reach(self->uncertainty, self->unknown);
     if (isfinite(bound)) return FAR * fabs(value - bound) < fabs(best - bound);
-    return fabs(value) > FAR * fmax(fabs(best), self->unknown < estimation->system->param_count ? estimation->sizes[self->unknown] : 1);
+    return fabs(value) > FAR * fmax(fabs(best), self->unknown < estimation->system->param_count
+                                                    ? estimation->sizes[self->unknown]
+                                                    : 1);
 }
 
 /* Goes there along the path so far, or failing that alone, and returns the rise. */
@@ -72,7 +77,9 @@ static double rise_at(Tracing *self, double distance, int iterations) {
 
 static void record(Tracing *self, double distance, double rise) {
     Side *side = &self->side;
-    if (rise < side->lowest_rise) memcpy(self->lowest, self->posterior->at.x, (size_t)self->uncertainty->size * sizeof(double));
+    if (rise < side->lowest_rise)
+        memcpy(self->lowest, self->posterior->at.x,
+               (size_t)self->uncertainty->size * sizeof(double));
     side->lowest_rise = fmin(side->lowest_rise, rise);
     if (!isfinite(rise + value_at(self, distance))) return;
     int at = min_int((int)side->points, SIDE_POINTS - 1);
@@ -84,7 +91,8 @@ static void record(Tracing *self, double distance, double rise) {
 static void advance(Tracing *self, Point point) {
     size_t count = unknown_count(&self->posterior->scoring.curvature);
     for (size_t i = 0; i < count; i++)
-        self->direction[i] = (self->posterior->at.x[i] - self->inner_x[i]) / (point.distance - self->inner.distance);
+        self->direction[i] =
+            (self->posterior->at.x[i] - self->inner_x[i]) / (point.distance - self->inner.distance);
     memcpy(self->inner_x, self->posterior->at.x, count * sizeof(double));
     self->inner = point;
 }
@@ -93,15 +101,19 @@ static void advance(Tracing *self, Point point) {
 static double next_distance(const Tracing *self, Point earlier) {
     Point a = self->inner, b = isinf(self->outer.distance) ? earlier : self->outer;
     double share = (self->yardstick.target - a.root) / (b.root - a.root);
-    if (isfinite(self->outer.distance)) return a.distance + clamp(share, 0.15, 0.9) * (b.distance - a.distance);
-    return share < 0 ? fmin(a.distance + share * (b.distance - a.distance), STRETCH * a.distance) : STRETCH * a.distance;
+    if (isfinite(self->outer.distance))
+        return a.distance + clamp(share, 0.15, 0.9) * (b.distance - a.distance);
+    return share < 0 ? fmin(a.distance + share * (b.distance - a.distance), STRETCH * a.distance)
+                     : STRETCH * a.distance;
 }
 
 static double find_end(Tracing *self, double wald) {
-    double target = self->yardstick.target, distance = fmin(wald, FIRST_MOVE * unknown_reach(self->uncertainty, self->unknown));
+    double target = self->yardstick.target,
+           distance = fmin(wald, FIRST_MOVE * unknown_reach(self->uncertainty, self->unknown));
     Monitor *monitor = self->posterior->likelihood.rollout->monitor;
     for (int trial = distance == wald ? 0 : 1; trial < MOST_TRIALS; trial++) {
-        if (monitor_is_late(monitor) || self->posterior->likelihood.work > self->posterior->most_work) {
+        if (monitor_is_late(monitor) ||
+            self->posterior->likelihood.work > self->posterior->most_work) {
             self->side.unfinished = 1;
             distance = clamp(wald, self->inner.distance, self->outer.distance);
             return is_far(self, distance) ? NAN : value_at(self, distance);
@@ -110,7 +122,11 @@ static double find_end(Tracing *self, double wald) {
         Point point = {distance, root_of_rise(self->yardstick, rise)}, earlier = self->inner;
         bool close = fabs(point.root - target) < CLOSE * target;
         if (trial || close) record(self, distance, rise);
-        if (close) return value_at(self, distance + (distance - earlier.distance) * clamp((target - point.root) / (point.root - earlier.root), -0.2, 0.2));
+        if (close)
+            return value_at(self, distance +
+                                      (distance - earlier.distance) *
+                                          clamp((target - point.root) / (point.root - earlier.root),
+                                                -0.2, 0.2));
         if (!trial) continue;
         if (point.root < target && is_far(self, distance)) return NAN;
         if (point.root < target)
@@ -129,18 +145,31 @@ static double find_end(Tracing *self, double wald) {
     const Posterior *best = uncertainty->posterior;
     size_t count = unknown_count(&best->scoring.curvature);
     int k = (int)job->index / 2, n = uncertainty->size;
-    double *result = profiling->results[job->index].at, variance = uncertainty->covariance[k * (n + 1)];
-    Tracing self = {uncertainty, posterior_new(&job->arena, best->likelihood.estimation, &best->at, job->monitor), k, job->index % 2 ? 1 : -1,
-                 yardstick_of(uncertainty, k), .outer = {INFINITY, INFINITY}, CLONE(&job->arena, double, best->at.x, count),
-                 NEW(&job->arena, double, count), NEW(&job->arena, double, count), result + sizeof(Side) / sizeof(double), {.end = NAN}};
+    double *result = profiling->results[job->index].at,
+           variance = uncertainty->covariance[k * (n + 1)];
+    Tracing self = {
+        uncertainty,
+        posterior_new(&job->arena, best->likelihood.estimation, &best->at, job->monitor),
+        k,
+        job->index % 2 ? 1 : -1,
+        yardstick_of(uncertainty, k),
+        .outer = {INFINITY, INFINITY},
+        CLONE(&job->arena, double, best->at.x, count),
+        NEW(&job->arena, double, count),
+        NEW(&job->arena, double, count),
+        result + sizeof(Side) / sizeof(double),
+        {.end = NAN}};
     if (!arena_ok(&job->arena, job->err)) return false;
     if (!self.posterior->scoring.held[k] && isfinite(self.yardstick.target)) {
         self.posterior->scoring.held[k] = true;
         self.posterior->most_work = profiling->work;
         for (int i = 0; i < n; i++)
-            self.direction[i] = self.sign * (uncertainty->idle[k] ? i == k : uncertainty->covariance[k * n + i] / variance);
+            self.direction[i] =
+                self.sign *
+                (uncertainty->idle[k] ? i == k : uncertainty->covariance[k * n + i] / variance);
         if (!uncertainty->idle[k]) scoring_follow(&best->scoring, self.direction);
-        self.side.end = find_end(&self, uncertainty->idle[k] ? INFINITY : self.yardstick.target * sqrt(variance));
+        self.side.end = find_end(
+            &self, uncertainty->idle[k] ? INFINITY : self.yardstick.target * sqrt(variance));
     }
     memcpy(result, &self.side, sizeof self.side);
     return true;
@@ -149,7 +178,8 @@ static double find_end(Tracing *self, double wald) {
 static void add_point(Interval *interval, double value, double rise) {
     int at = interval->points++;
     for (; at && interval->values[at - 1] > value; at--)
-        interval->values[at] = interval->values[at - 1], interval->rises[at] = interval->rises[at - 1];
+        interval->values[at] = interval->values[at - 1],
+        interval->rises[at] = interval->rises[at - 1];
     interval->values[at] = value;
     interval->rises[at] = rise;
 }
@@ -165,20 +195,25 @@ static void gather(const Profiling *profiling, Profiles *profiles) {
         Yardstick yardstick = yardstick_of(uncertainty, k);
         Side side;
         memcpy(&side, profiling->results[index].at, sizeof side);
-        *((index % 2) == (param_slope(param, x) >= 0) ? &interval->high : &interval->low) = side.end;
+        *((index % 2) == (param_slope(param, x) >= 0) ? &interval->high : &interval->low) =
+            side.end;
         interval->threshold = rise_of_root(yardstick, yardstick.target);
         if (index % 2) add_point(interval, param_value(param, x), 0);
         for (int i = 0; i < (int)side.points; i++)
             add_point(interval, side.values[i], side.rises[i]);
         profiles->unfinished += side.unfinished != 0;
-        if (side.lowest_rise < lowest) profiles->better = profiling->results[index].at + sizeof side / sizeof(double);
+        if (side.lowest_rise < lowest)
+            profiles->better = profiling->results[index].at + sizeof side / sizeof(double);
         lowest = fmin(lowest, side.lowest_rise);
     }
 }
 
-bool profile_unknowns(Arena *arena, const Uncertainty *uncertainty, SearchSettings settings, Profiles *profiles, Error *err) {
-    size_t sides = 2 * (size_t)uncertainty->size, size = sizeof(Side) / sizeof(double) + uncertainty->size;
-    Profiling profiling = {uncertainty, settings.budget / (double)max_size(sides, 1), NEW(arena, Numbers, sides)};
+bool profile_unknowns(Arena *arena, const Uncertainty *uncertainty, SearchSettings settings,
+                      Profiles *profiles, Error *err) {
+    size_t sides = 2 * (size_t)uncertainty->size,
+           size = sizeof(Side) / sizeof(double) + uncertainty->size;
+    Profiling profiling = {uncertainty, settings.budget / (double)max_size(sides, 1),
+                           NEW(arena, Numbers, sides)};
     *profiles = (Profiles){NEW(arena, Interval, uncertainty->size)};
     for (size_t i = 0; profiling.results && i < sides; i++)
         profiling.results[i] = (Numbers){NEW(arena, double, size), size};

@@ -11,4 +11,5 @@ typedef struct {
     double *better;      /* shared unknowns at which the cost was clearly lower; or nullptr */
 } Profiles;
 
-[[nodiscard]] bool profile_unknowns(Arena *arena, const Uncertainty *uncertainty, SearchSettings settings, Profiles *profiles, Error *err);
+[[nodiscard]] bool profile_unknowns(Arena *arena, const Uncertainty *uncertainty,
+                                    SearchSettings settings, Profiles *profiles, Error *err);

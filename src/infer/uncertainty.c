@@ -20,7 +20,8 @@ const Param *unknown_param(const Uncertainty *self, int unknown) {
 
 double unknown_reach(const Uncertainty *self, int unknown) {
     if (is_bounded(unknown_param(self, unknown)->bounds)) return 1;
-    return fmax(fabs(self->posterior->at.x[unknown]), self->posterior->likelihood.estimation->sizes[unknown]);
+    return fmax(fabs(self->posterior->at.x[unknown]),
+                self->posterior->likelihood.estimation->sizes[unknown]);
 }
 
 static void observe_fit(Uncertainty *self) {
@@ -46,19 +47,22 @@ static void count_unknowns(Uncertainty *self, Arena *arena) {
     bool *in_noise = NEW(arena, bool, self->size);
     for (int j = 0; in_noise && j < system->output_count; j++) {
         Noise noise = system->outputs[j].noise;
-        self->noise_is_fitted |= !noise.law && form_size(posterior->at.forms + j);
-        arena->failed |= noise.law && noise.law->arguments && !system_mark_noise_params(system, j, in_noise);
+        self->noise_unknowns += noise.law ? 0 : form_size(posterior->at.forms + j);
+        arena->failed |=
+            noise.law && noise.law->arguments && !system_mark_noise_params(system, j, in_noise);
     }
     for (int i = 0; in_noise && i < self->size; i++) {
-        self->noise_is_fitted |= in_noise[i];
+        self->noise_unknowns += in_noise[i];
         self->unknowns += !in_noise[i] && !self->idle[i];
     }
     for (size_t w = 0; w < posterior->at.windows.count; w++)
         for (int l = 0; l < estimation->starts; l++)
-            self->unknowns += posterior->laplace ? system->states[estimation->estimated[l]].start == NO_NODE
-                                                 : *curvature_at(curvature, w, self->size + l, self->size + l) > 0;
+            self->unknowns += posterior->laplace
+                                  ? system->states[estimation->estimated[l]].start == NO_NODE
+                                  : *curvature_at(curvature, w, self->size + l, self->size + l) > 0;
     for (int i = 0; i < system->param_count; i++)
-        if (system->params[i].unshrunk) self->unknowns += level_count(estimation, system->params[i].effect);
+        if (system->params[i].unshrunk)
+            self->unknowns += level_count(estimation, system->params[i].effect);
 }
 
 /* Where rounding leaves the curvature indefinite, the ridge grows. */
@@ -75,13 +79,19 @@ static bool invert(Uncertainty *self) {
     return false;
 }
 
-bool uncertainty_init(Uncertainty *self, Arena *arena, const Maximum *maximum, Monitor *monitor, Error *err) {
+bool uncertainty_init(Uncertainty *self, Arena *arena, const Maximum *maximum, Monitor *monitor,
+                      Error *err) {
     const Series *series = maximum->estimation->series;
     Posterior *posterior = posterior_new(arena, maximum->estimation, &maximum->estimate, monitor);
     if (!posterior) return fail_memory(err);
     size_t size = (size_t)posterior->scoring.curvature.shared;
-    *self = (Uncertainty){posterior, (int)size, NEW(arena, double, (size * size)), NEW(arena, double, (size * size)), NEW(arena, bool, size),
-                          .deviations = NEW(arena, double, series->rows * series->outputs), NEW(arena, Moments, series->outputs),
+    *self = (Uncertainty){posterior,
+                          (int)size,
+                          NEW(arena, double, (size * size)),
+                          NEW(arena, double, (size * size)),
+                          NEW(arena, bool, size),
+                          .deviations = NEW(arena, double, series->rows * series->outputs),
+                          NEW(arena, Moments, series->outputs),
                           NEW(arena, Moments, maximum->estimation->system->state_count)};
     if (!arena_ok(arena, err)) return false;
     bool curved = scoring_linearise(&posterior->scoring, posterior->at.x) && invert(self);
@@ -95,18 +105,23 @@ bool uncertainty_init(Uncertainty *self, Arena *arena, const Maximum *maximum, M
 /* A typical value and a spread are known from as many levels as there are, however many cells. */
 Yardstick yardstick_of(const Uncertainty *self, int unknown) {
     const Estimation *estimation = self->posterior->likelihood.estimation;
-    int p = estimation->system->param_count, effect = unknown == NONE ? NONE : unknown < p ? estimation->params[unknown].effect : unknown - p;
+    int p = estimation->system->param_count, effect = unknown == NONE ? NONE
+                                                      : unknown < p
+                                                          ? estimation->params[unknown].effect
+                                                          : unknown - p;
     double count = self->cells, dof = count - self->unknowns, correlation = self->correlation;
     if (effect != NONE && self->posterior->laplace) {
         count = level_count(estimation, effect);
         dof = count - 1;
         correlation = 1;
-    } else if (!self->noise_is_fitted) {
-        return (Yardstick){INFINITY, INFINITY, normal_half_width(INTERVAL_LEVEL) * sqrt(correlation)};
+    } else if (self->noise_unknowns == 0) {
+        return (Yardstick){INFINITY, INFINITY,
+                           normal_half_width(INTERVAL_LEVEL) * sqrt(correlation)};
     }
     if (dof < 1) return (Yardstick){count, 0, INFINITY};
     double independent = fmax(dof / correlation, 1);
-    return (Yardstick){count, independent, student_half_width(INTERVAL_LEVEL, independent) * sqrt(count / independent)};
+    return (Yardstick){count, independent,
+                       student_half_width(INTERVAL_LEVEL, independent) * sqrt(count / independent)};
 }
 
 typedef struct {
@@ -121,8 +136,10 @@ typedef struct {
     const Uncertainty *self = drawing->uncertainty;
     const Posterior *best = self->posterior;
     size_t size = (size_t)self->size, count = unknown_count(&best->scoring.curvature);
-    Posterior *posterior = posterior_new(&job->arena, best->likelihood.estimation, &best->at, job->monitor);
-    double *step = NEW(&job->arena, double, count), *draw = drawing->draws + (1 + job->index) * size, share = job->index % 2 ? -1 : 1;
+    Posterior *posterior =
+        posterior_new(&job->arena, best->likelihood.estimation, &best->at, job->monitor);
+    double *step = NEW(&job->arena, double, count),
+           *draw = drawing->draws + (1 + job->index) * size, share = job->index % 2 ? -1 : 1;
     if (!arena_ok(&job->arena, job->err)) return false;
     memcpy(draw, best->at.x, size * sizeof *draw);
     for (int tries = 0; tries < MOST_RETREATS; tries++) {
@@ -130,7 +147,8 @@ typedef struct {
             step[i] = share * drawing->steps[job->index / 2 * size + i];
         scoring_follow(&best->scoring, step);
         posterior->scoring.problem.move(posterior, best->at.x, step, posterior->at.x);
-        double excess = sqrt(2 * fmax(posterior_evaluate(posterior) - best->at.cost, 0)) / drawing->expected;
+        double excess =
+            sqrt(2 * fmax(posterior_evaluate(posterior) - best->at.cost, 0)) / drawing->expected;
         if (excess < TOLERATED) return memcpy(draw, posterior->at.x, size * sizeof *draw);
         share /= fmin(sqrt(TOLERATED * excess), 4);
     }
@@ -140,13 +158,16 @@ typedef struct {
 /* Rows of one standard error along each principal axis. No unknown moves far beyond its reach. */
 static double *principal_axes(const Uncertainty *self, Arena *arena, double variance) {
     int n = self->size;
-    double *scaled = NEW(arena, double, (size_t)n * n), *units = NEW(arena, double, n);
+    double *scaled = NEW(arena, double, (size_t)n *n), *units = NEW(arena, double, n);
     for (int i = 0; !arena->failed && i < n; i++) {
-        units[i] = self->idle[i] ? 0 : 1 / sqrt(self->information[i * (n + 1)] / variance + n / square(unknown_reach(self, i)));
+        units[i] = self->idle[i] ? 0
+                                 : 1 / sqrt(self->information[i * (n + 1)] / variance +
+                                            n / square(unknown_reach(self, i)));
         for (int k = 0; k <= i; k++)
-            scaled[i * n + k] = scaled[k * n + i] = k == i ? 1 : units[i] * self->information[i * n + k] / variance * units[k];
+            scaled[i * n + k] = scaled[k * n + i] =
+                k == i ? 1 : units[i] * self->information[i * n + k] / variance * units[k];
     }
-    double *axes = arena->failed ? nullptr : CLONE(arena, double, scaled, (size_t)n * n);
+    double *axes = arena->failed ? nullptr : CLONE(arena, double, scaled, (size_t)n *n);
     if (!axes || !symmetric_eigenvectors(arena, axes, n)) return nullptr;
     for (double *axis = axes; axis != axes + n * n; axis += n) {
         double curvature = 0;
@@ -159,11 +180,14 @@ static double *principal_axes(const Uncertainty *self, Arena *arena, double vari
 }
 
 /* With fewer pairs than axes, each takes several, with random signs. */
-bool draw_members(const Uncertainty *self, const Executor *executor, uint64_t seed, int count, double *draws, Error *err) {
+bool draw_members(const Uncertainty *self, const Executor *executor, uint64_t seed, int count,
+                  double *draws, Error *err) {
     Arena arena = {};
     Random random = random_stream(seed, 0);
     int n = self->size, pairs = count / 2;
-    double variance = self->correlation, *axes = n ? principal_axes(self, &arena, variance) : nullptr, *steps = NEW(&arena, double, (size_t)pairs * n);
+    double variance = self->correlation,
+           *axes = n ? principal_axes(self, &arena, variance) : nullptr,
+           *steps = NEW(&arena, double, (size_t)pairs *n);
     for (int k = 0; axes && steps && pairs && k < max_int(n, pairs); k++) {
         double weight = (random_bits(&random) & 1 ? 1 : -1) * sqrt(min_int(n, pairs));
         for (int i = 0; i < n; i++)

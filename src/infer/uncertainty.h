@@ -9,14 +9,15 @@ typedef struct {
     double *information, *covariance; /* (size, size) */
     bool *idle;                       /* (size): nothing depends on it */
 
-    double cells, unknowns;
+    double cells, unknowns, noise_unknowns;
     double correlation; /* neighbouring cells that count as one */
-    bool noise_is_fitted;
+
     double *deviations;        /* (rows, outputs): each cell's residual in spreads; or NaN */
     Moments *spreads, *states; /* (outputs), (states) */
 } Uncertainty;
 
-[[nodiscard]] bool uncertainty_init(Uncertainty *uncertainty, Arena *arena, const Maximum *maximum, Monitor *monitor, Error *err);
+[[nodiscard]] bool uncertainty_init(Uncertainty *uncertainty, Arena *arena, const Maximum *maximum,
+                                    Monitor *monitor, Error *err);
 
 /* A cost's rise r stands for `root` = sqrt(N (exp(2 r / N) - 1)) standard errors, where N is the
  * count that the spread was estimated from; in a linear model that is exact. An interval ends at
@@ -30,10 +31,12 @@ Yardstick yardstick_of(const Uncertainty *uncertainty, int unknown);
 
 static inline double root_of_rise(Yardstick yardstick, double rise) {
     rise = fmax(rise, 0);
-    return sqrt(isinf(yardstick.count) ? 2 * rise : yardstick.count * expm1(2 * rise / yardstick.count));
+    return sqrt(isinf(yardstick.count) ? 2 * rise
+                                       : yardstick.count * expm1(2 * rise / yardstick.count));
 }
 static inline double rise_of_root(Yardstick yardstick, double root) {
-    return isinf(yardstick.count) ? square(root) / 2 : yardstick.count * log1p(square(root) / yardstick.count) / 2;
+    return isinf(yardstick.count) ? square(root) / 2
+                                  : yardstick.count * log1p(square(root) / yardstick.count) / 2;
 }
 
 /* The param that a shared unknown is the entry of. A spread has one too. */
@@ -43,4 +46,5 @@ double unknown_reach(const Uncertainty *uncertainty, int unknown);
 
 /* Fills (count, size) with the maximum, and then with pairs on either side of it whose covariance
  * is the estimate's. A point that the data reject is drawn in until they do not. */
-[[nodiscard]] bool draw_members(const Uncertainty *uncertainty, const Executor *executor, uint64_t seed, int count, double *draws, Error *err);
+[[nodiscard]] bool draw_members(const Uncertainty *uncertainty, const Executor *executor,
+                                uint64_t seed, int count, double *draws, Error *err);

@@ -18,7 +18,8 @@ typedef struct {
     double *values; /* (params) */
 } Judge;
 
-#define WARN(self, ...) names_add((self)->arena, &(self)->warnings, text_format((self)->arena, __VA_ARGS__))
+#define WARN(self, ...)                                                                            \
+    names_add((self)->arena, &(self)->warnings, text_format((self)->arena, __VA_ARGS__))
 
 /* What is not smooth from one residual to the next is noise, and the rest is misfit. */
 static void judge_column(Judge *self, int output) {
@@ -35,26 +36,37 @@ static void judge_column(Judge *self, int output) {
         squares += isnan(residual) ? 0 : square(residual);
         before = residual;
     }
-    double error = sqrt(squares / (double)sizes.count), noise = fmin(column->noise, steps.mean * sqrt(M_PI / 2));
-    bool heavy = likelihood_law(likelihood, output) == &STUDENT, runs_together = residual_correlation(cells) > 1;
+    double error = sqrt(squares / (double)sizes.count),
+           noise = fmin(column->noise, steps.mean * sqrt(M_PI / 2));
+    bool heavy = likelihood_law(likelihood, output) == &STUDENT,
+         runs_together = residual_correlation(cells) > 1;
     if (heavy) error = fmin(error, FAR_ABOVE * spreads.mean);
     if (is_saturated(self->estimation, output) || !(error > NEGLIGIBLE * column->scale)) return;
-    if (error > NO_BETTER_THAN_THE_MEAN * column->scale && (runs_together || error > FAR_ABOVE * column->noise))
+    if (error > NO_BETTER_THAN_THE_MEAN * column->scale &&
+        (runs_together || error > FAR_ABOVE * column->noise))
         WARN(self, "The equations fit '%s' no better than its mean does.", name);
     else if (!heavy && sizes.mean > FAR_ABOVE * spreads.mean)
-        WARN(self, "The fit misses '%s' by %.3g times the noise that the equations state.", name, sizes.mean * sqrt(M_PI / 2) / spreads.mean);
+        WARN(self, "The fit misses '%s' by %.3g times the noise that the equations state.", name,
+             sizes.mean * sqrt(M_PI / 2) / spreads.mean);
     else if (error > FAR_ABOVE * noise && (runs_together || error > 3 * FAR_ABOVE * column->noise))
-        WARN(self, "The fit misses '%s' by %.3g, far above its noise of about %.3g. The equations leave something out, so the params may be off by more than their intervals.", name, error, noise);
+        WARN(self,
+             "The fit misses '%s' by %.3g, far above its noise of about %.3g. The equations leave "
+             "something out, so the params may be off by more than their intervals.",
+             name, error, noise);
 }
 
 /* Each state's rate with the states at `share` of their sizes, and one param moved to `value`. */
-static void probe_rates(const Judge *self, const Expansion *expansion, int param, double value, double share, double *work) {
+static void probe_rates(const Judge *self, const Expansion *expansion, int param, double value,
+                        double share, double *work) {
     const System *system = expansion->system;
-    double *point = work + system->state_count, *nodes = point + point_size(system) + system->dose_columns.count, kept = self->values[param];
+    double *point = work + system->state_count,
+           *nodes = point + point_size(system) + system->dose_columns.count,
+           kept = self->values[param];
     for (int i = 0; i < system->state_count; i++)
         point[i] = share * self->estimation->sizes[system->param_count + i];
     for (int i = 0; i < system->input_count; i++)
-        point[system->state_count + 1 + i] = share * self->estimation->summary->inputs[i].values.mean;
+        point[system->state_count + 1 + i] =
+            share * self->estimation->summary->inputs[i].values.mean;
     self->values[param] = value;
     graph_evaluate(expansion->graph, point, self->values, nodes);
     self->values[param] = kept;
@@ -70,10 +82,13 @@ static void judge_signs(Judge *self) {
     Expansion expansion = expansion_new(&graph, system, 0);
     int n = system->state_count;
     for (int j = 0; j < system->output_count; j++)
-        if (self->estimation->summary->outputs[j].values.low < -FAR_ABOVE * self->estimation->summary->outputs[j].noise) return;
+        if (self->estimation->summary->outputs[j].values.low <
+            -FAR_ABOVE * self->estimation->summary->outputs[j].noise)
+            return;
     for (int i = 0; i < n; i++)
         expand(&expansion, system->states[i].rate);
-    double *work = NEW(self->arena, double, n + point_size(system) + system->dose_columns.count + graph.count);
+    double *work =
+        NEW(self->arena, double, n + point_size(system) + system->dose_columns.count + graph.count);
     for (int k = 0; !self->arena->failed && k < self->system->param_count; k++) {
         const Param *param = self->system->params + k;
         int loser = NONE;
@@ -86,7 +101,10 @@ static void judge_signs(Judge *self) {
                 if (share ? work[i] < 0 : work[i] != 0) loser = share ? i : NONE;
         }
         if (loser != NONE)
-            WARN(self, "'%s' is negative, so the term that should take from '%s' adds to it. If it cannot be, give it the bound '> 0'.", param->name, system->states[loser].name);
+            WARN(self,
+                 "'%s' is negative, so the term that should take from '%s' adds to it. If it "
+                 "cannot be, give it the bound '> 0'.",
+                 param->name, system->states[loser].name);
     }
 }
 
@@ -95,26 +113,37 @@ static bool judge_bound(Judge *self, int k) {
     Interval interval = self->intervals[k];
     bool low = isnan(interval.low);
     double bound = low ? bounds.low : bounds.high, other = low ? interval.high : interval.low;
-    if (!(isnan(interval.low + interval.high) && fabs(self->values[k] - bound) < ON_BOUND * fabs(other - bound))) return false;
-    WARN(self, "'%s' ends on its bound of %g: the data would take it further.", self->system->params[k].name, bound);
+    if (!(isnan(interval.low + interval.high) &&
+          fabs(self->values[k] - bound) < ON_BOUND * fabs(other - bound)))
+        return false;
+    WARN(self, "'%s' ends on its bound of %g: the data would take it further.",
+         self->system->params[k].name, bound);
     return true;
 }
 
 /* How b follows a along their flat direction says what the data do fix. */
 static const char *known_combination(const Judge *self, int a, int b) {
     const Uncertainty *uncertainty = self->uncertainty;
-    const double *x = uncertainty->posterior->at.x, *covariance = uncertainty->covariance + a * uncertainty->size;
-    double slope = covariance[b] * param_slope(self->estimation->params + b, x[b]) / (covariance[a] * param_slope(self->estimation->params + a, x[a]));
+    const double *x = uncertainty->posterior->at.x,
+                 *covariance = uncertainty->covariance + a * uncertainty->size;
+    double slope = covariance[b] * param_slope(self->estimation->params + b, x[b]) /
+                   (covariance[a] * param_slope(self->estimation->params + a, x[a]));
     double power = slope * self->values[a] / self->values[b];
-    const char *sign = fabs(fabs(power) - 1) < SAME_SHARE * fabs(fabs(slope) - 1) ? (power < 0 ? "*" : "/")
-                       : fabs(fabs(slope) - 1) < SAME_SHARE * fabs(fabs(power) - 1) ? (slope < 0 ? " + " : " - ") : nullptr;
-    return !sign ? "a combination of them" : text_format(self->arena, "%s%s%s", self->system->params[a].name, sign, self->system->params[b].name);
+    const char *sign =
+        fabs(fabs(power) - 1) < SAME_SHARE * fabs(fabs(slope) - 1)   ? (power < 0 ? "*" : "/")
+        : fabs(fabs(slope) - 1) < SAME_SHARE * fabs(fabs(power) - 1) ? (slope < 0 ? " + " : " - ")
+                                                                     : nullptr;
+    return !sign ? "a combination of them"
+                 : text_format(self->arena, "%s%s%s", self->system->params[a].name, sign,
+                               self->system->params[b].name);
 }
 
 static bool are_inseparable(const Uncertainty *uncertainty, int a, int b) {
     const double *covariance = uncertainty->covariance;
     int n = uncertainty->size;
-    return !uncertainty->idle[a] && !uncertainty->idle[b] && square(covariance[a * n + b]) > square(INSEPARABLE) * covariance[a * (n + 1)] * covariance[b * (n + 1)];
+    return !uncertainty->idle[a] && !uncertainty->idle[b] &&
+           square(covariance[a * n + b]) >
+               square(INSEPARABLE) * covariance[a * (n + 1)] * covariance[b * (n + 1)];
 }
 
 static void judge_identifiability(Judge *self) {
@@ -123,7 +152,8 @@ static void judge_identifiability(Judge *self) {
     bool *open = NEW(self->arena, bool, p);
     Names alone = {};
     for (int k = 0; open && k < p; k++)
-        open[k] = !params[k].unshrunk && !judge_bound(self, k) && isnan(self->intervals[k].low + self->intervals[k].high);
+        open[k] = !params[k].unshrunk && !judge_bound(self, k) &&
+                  isnan(self->intervals[k].low + self->intervals[k].high);
     for (int a = 0; open && a < p; a++) {
         Names group = {};
         int partner = NONE;
@@ -134,14 +164,25 @@ static void judge_identifiability(Judge *self) {
         }
         if (group.count == 1) names_add(self->arena, &alone, params[a].name);
         if (group.count > 1)
-            WARN(self, "The data cannot tell %s apart: they fix only %s.", names_join(self->arena, group), group.count == 2 ? known_combination(self, a, partner) : "combinations of them");
+            WARN(self, "The data cannot tell %s apart: they fix only %s.",
+                 names_join(self->arena, group),
+                 group.count == 2 ? known_combination(self, a, partner) : "combinations of them");
     }
-    if (alone.count) WARN(self, "The data leave an end of the interval open for %s.", names_join(self->arena, alone));
+    if (alone.count)
+        WARN(self, "The data leave an end of the interval open for %s.",
+             names_join(self->arena, alone));
 }
 
-Names find_warnings(Arena *arena, const System *system, const Maximum *maximum, const Uncertainty *uncertainty, const Profiles *profiles) {
+Names find_warnings(Arena *arena, const System *system, const Maximum *maximum,
+                    const Uncertainty *uncertainty, const Profiles *profiles) {
     const Estimation *estimation = maximum->estimation;
-    Judge self = {arena, {}, system, uncertainty, estimation, profiles->intervals, NEW(arena, double, estimation->system->param_count)};
+    Judge self = {arena,
+                  {},
+                  system,
+                  uncertainty,
+                  estimation,
+                  profiles->intervals,
+                  NEW(arena, double, estimation->system->param_count)};
     if (arena->failed) return self.warnings;
     for (int i = 0; i < estimation->system->param_count; i++)
         self.values[i] = estimate_value(estimation, &maximum->estimate, i);
@@ -149,12 +190,18 @@ Names find_warnings(Arena *arena, const System *system, const Maximum *maximum, 
         judge_column(&self, j);
     judge_signs(&self);
     if (yardstick_of(uncertainty, NONE).dof == 0)
-        WARN(&self, "There are no more measurements than unknowns, so nothing shows the noise, and there are no intervals.");
+        WARN(&self, "There are no more measurements than unknowns, so nothing shows the noise, and "
+                    "there are no intervals.");
     else
         judge_identifiability(&self);
     if (maximum->late || maximum->hits == 1)
-        WARN(&self, "%s%d of %s reached this fit, so a better one may exist.", maximum->late ? "The time limit ended the search. " : "Only ", maximum->hits, counted((size_t)maximum->starts, "starting point").text);
+        WARN(&self, "%s%d of %s reached this fit, so a better one may exist.",
+             maximum->late ? "The time limit ended the search. " : "Only ", maximum->hits,
+             counted((size_t)maximum->starts, "starting point").text);
     if (profiles->unfinished)
-        WARN(&self, "%s came from the curvature alone, as profiling would have taken long; --effort thorough allows more.", counted((size_t)profiles->unfinished, "interval end").text);
+        WARN(&self,
+             "%s came from the curvature alone, as profiling would have taken long; --effort "
+             "thorough allows more.",
+             counted((size_t)profiles->unfinished, "interval end").text);
     return self.warnings;
 }

@@ -5,4 +5,5 @@
 
 /* `system` is the user's, whose params are the first of the uncertainty's. Failure shows in the
  * arena. */
-Names find_warnings(Arena *arena, const System *system, const Maximum *maximum, const Uncertainty *uncertainty, const Profiles *profiles);
+Names find_warnings(Arena *arena, const System *system, const Maximum *maximum,
+                    const Uncertainty *uncertainty, const Profiles *profiles);

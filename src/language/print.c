@@ -283,15 +283,19 @@ void print_system(Text *text, const System *system, const ParamText *params) {
             print_statement(text, system, (Statement){STATEMENT_LET, i}, nullptr);
     for (int i = 0; i < system->param_count; i++) {
         const Param *param = system->params + i;
-        text_add(text, "param %s = %s", name_in_equations(text->arena, param->name),
-                 params ? params[i].value : exact_number(param->initial).text);
+        text_add(text, "param %s", name_in_equations(text->arena, param->name));
+        if (params || param->guessed)
+            text_add(text, " = %s", params ? params[i].value : exact_number(param->initial).text);
         print_bounds(text, param->bounds);
         if (param->prior.law)
             text_add(text, " prior %s(%s, %s)", param->prior.law->name,
                      exact_number(param->prior.centre).text,
                      exact_number(param->prior.spread).text);
-        text_add(text, "%s%s\n", param->effect == NONE ? "" : " per run",
-                 params ? params[i].comment : "");
+        if (param->effect != NONE)
+            text_add(text, " per %s%s",
+                     param->group ? name_in_equations(text->arena, param->group) : "run",
+                     param->unshrunk ? " free" : "");
+        text_add(text, "%s\n", params ? params[i].comment : "");
     }
     for (int i = 0; i < system->term_count; i++)
         print_term(text, system, system->terms + i);

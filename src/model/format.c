@@ -205,7 +205,8 @@ static void exchange_interval(Codec *codec, json_t *json, Interval *interval) {
     codec_numbers(codec, json, "rises", interval->rises, (size_t)interval->points, FINITE);
 }
 
-static void exchange_inference(Codec *codec, json_t *json, const System *system, Inference *inference) {
+static void exchange_inference(Codec *codec, json_t *json, const System *system,
+                               Inference *inference) {
     size_t p = (size_t)system->param_count;
     int all = system->param_count + system->effect_count, count = all;
     bool profiled = inference->intervals;
@@ -217,7 +218,9 @@ static void exchange_inference(Codec *codec, json_t *json, const System *system,
     json_t *list = codec_list(codec, json, "intervals", &count, all);
     exchange_names(codec, json, "levels", &inference->levels);
     codec_require(codec, "intervals", count == all);
-    codec_require(codec, "correlations", !codec->reading || json_array_size(json_object_get(json, "correlations")) == p * p);
+    codec_require(codec, "correlations",
+                  !codec->reading ||
+                      json_array_size(json_object_get(json, "correlations")) == p * p);
     if (codec->reading && codec_ok(codec)) {
         inference->intervals = NEW(codec->arena, Interval, all);
         inference->correlations = NEW(codec->arena, double, (p * p));
@@ -227,7 +230,8 @@ static void exchange_inference(Codec *codec, json_t *json, const System *system,
     for (int i = 0; i < count && codec_ok(codec); i++)
         exchange_interval(codec, json_array_get(list, (size_t)i), inference->intervals + i);
     codec_numbers(codec, json, "correlations", inference->correlations, p * p, ANY_NUMBER);
-    codec_numbers(codec, json, "level_effects", inference->level_effects, (size_t)inference->levels.count, FINITE);
+    codec_numbers(codec, json, "level_effects", inference->level_effects,
+                  (size_t)inference->levels.count, FINITE);
     codec_number(codec, json, "dof", &inference->dof, ANY_NUMBER);
     codec_require(codec, "dof", !(inference->dof < 1));
     if (codec->reading && isnan(inference->dof)) inference->dof = INFINITY;
@@ -243,7 +247,9 @@ void exchange_rest(Codec *codec, json_t *root, Model *model) {
     exchange_evidence(codec, codec_object(codec, root, "evidence"), &model->findings);
     exchange_runs(codec, root, &model->findings, (size_t)latent_count(&model->system));
     exchange_members(codec, root, model);
-    if (codec->version >= 3) exchange_inference(codec, codec_object(codec, root, "inference"), &model->system, &model->inference);
+    if (codec->version >= 3)
+        exchange_inference(codec, codec_object(codec, root, "inference"), &model->system,
+                           &model->inference);
 }
 
 void exchange_component(Codec *codec, json_t *json, Model *component) {

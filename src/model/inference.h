@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-#define INTERVAL_LEVEL 0.95
+constexpr double INTERVAL_LEVEL = 0.95;
 constexpr int PROFILE_POINTS = 21;
 
 /* Of a param, or of a random effect's spread. */
@@ -21,10 +21,10 @@ typedef struct {
     Names warnings;        /* why the fit cannot be trusted */
 
     /* Only of equations that have no net; `intervals` is otherwise nullptr. */
-    Interval *intervals;  /* [params | effects] */
-    double *correlations; /* (params, params) */
+    Interval *intervals;   /* [params | effects] */
+    double *correlations;  /* (params, params) */
     double dof, inflation; /* of the noise's estimate, and the factor that unbiases its spread */
-    int starts, hits;     /* starting points, and those that reached the best minimum */
+    int starts, hits;      /* starting points, and those that reached the best minimum */
 
     /* The effects of `per COLUMN`. A level's name is its effect's number, ':' and its label. */
     Names levels;

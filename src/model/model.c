@@ -119,9 +119,9 @@ static Affine *identities(Arena *arena, int count) {
     model->findings = (Findings){
         .method = "", .score = NAN, .constant_score = NAN, .linear_score = NAN, .horizon = NAN};
     model->inference = (Inference){.log_likelihood = NAN, .dof = INFINITY, .inflation = 1};
- if (!arena_ok(arena, err)) return false;
- for (int j = 0; j < system->output_count; j++)
- model->roles.units[j] = "";
+    if (!arena_ok(arena, err)) return false;
+    for (int j = 0; j < system->output_count; j++)
+        model->roles.units[j] = "";
     for (int i = 0; i < system->input_count; i++)
         model->roles.input_units[i] = "";
     for (int i = 0; i < system->dose_columns.count; i++)
@@ -240,4 +240,10 @@ double member_param(const Model *model, const Member *member, int param, const d
     double effect =
         latents && own->effect != NONE ? latents[model->system.state_count + own->effect] : 0;
     return param_value(own, member->theta[model->params_at + param] + effect);
+}
+
+double member_effect_spread(const Model *model, const Member *member, int param) {
+    const Param *own = model->system.params + param;
+    return member->spread[model->system.state_count + own->effect] *
+           (is_bounded(own->bounds) ? 1 : param_slope(own, 0));
 }

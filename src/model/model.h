@@ -5,8 +5,8 @@
 #include "data/clock.h"
 #include "data/summary.h"
 #include "jobs/jobs.h"
-#include "system/system.h"
 #include "model/inference.h"
+#include "system/system.h"
 
 constexpr int MAX_DEPTH = 16;
 constexpr int MAX_WEIGHTS = 1 << 24;
@@ -143,9 +143,9 @@ typedef struct odefit_model {
     int member_count, best;
     Calibration calibration;
     Findings findings;
- Inference inference;
+    Inference inference;
 
- /* Models of the same columns in other forms, whose members join the forecast. */
+    /* Models of the same columns in other forms, whose members join the forecast. */
     struct odefit_model *components[MAX_COMPONENTS];
     int component_count;
 } Model;
@@ -196,6 +196,9 @@ static inline bool model_is_fitted(const Model *model) {
 
 /* A param's value in a member. `latents` are a run's, or nullptr for the typical value. */
 double member_param(const Model *model, const Member *member, int param, const double *latents);
+
+/* The standard deviation of a param's effect: of its logarithm if it has a bound. */
+double member_effect_spread(const Model *model, const Member *member, int param);
 
 /* The size of a state in a member's training. */
 static inline double member_state_size(const Member *member, int state) {

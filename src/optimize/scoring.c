@@ -16,7 +16,8 @@ Scoring scoring_new(Arena *arena, ScoringProblem problem, int shared, int own) {
     return (Scoring){arena,
                      problem,
                      {shared, own, .gram = NEW(arena, double, square)},
-                     NEW(arena, bool, shared + own), .reduced = NEW(arena, double, square)};
+                     NEW(arena, bool, shared + own),
+                     .reduced = NEW(arena, double, square)};
 }
 
 void scoring_set_blocks(Scoring *self, size_t blocks) {
@@ -45,7 +46,8 @@ static void hold(Curvature *curvature, int index) {
     if (index < curvature->shared) curvature->gradient[index] = 0;
     for (size_t block = 0; block < curvature->blocks; block++) {
         curvature->gradient[unknown_at(curvature, block, index)] = 0;
-        for (int other = index < curvature->shared ? curvature->shared : 0; other < curvature->shared + curvature->own; other++)
+        for (int other = index < curvature->shared ? curvature->shared : 0;
+             other < curvature->shared + curvature->own; other++)
             *curvature_at(curvature, block, index, other) = 0;
     }
 }
@@ -71,8 +73,7 @@ bool scoring_linearise(Scoring *self, const double *x) {
 
 /* One with no curvature has no gradient either, so any pivot leaves it where it is. */
 static double damped(const Scoring *self, size_t unknown, double diagonal, double damping) {
-    return diagonal > 0 ? diagonal + fmax(damping, LEAST_DAMPING) * self->metric[unknown]
-                        : 1;
+    return diagonal > 0 ? diagonal + fmax(damping, LEAST_DAMPING) * self->metric[unknown] : 1;
 }
 
 /* With a block's own curvature L L' and Z = L^-1 (its cross terms), the shared curvature loses Z'Z.
@@ -162,7 +163,9 @@ double scoring_minimise(Scoring *self, double *x, int iterations, double enough)
     cost = problem->accept(problem->subject, cost);
     fill(self->metric, unknown_count(&self->curvature), 0);
     for (int iteration = 0, idle = 0; iteration < iterations; iteration++) {
-        if ((problem->goes_on && !problem->goes_on(problem->subject, iteration, cost)) || !scoring_linearise(self, x)) break;
+        if ((problem->goes_on && !problem->goes_on(problem->subject, iteration, cost)) ||
+            !scoring_linearise(self, x))
+            break;
         /* A damped step gains little along a flat valley, so the undamped one decides. */
         if (propose(self, 1e3 * LEAST_DAMPING) < enough) break;
         double before = damping, gain = improve(self, x, &cost, &damping, enough);

@@ -54,7 +54,8 @@ static inline size_t unknown_at(const Curvature *curvature, size_t block, int in
 static inline double *curvature_at(const Curvature *curvature, size_t block, int a, int b) {
     int row = a > b ? a : b, column = a + b - row, p = curvature->shared;
     return row < p ? curvature->gram + row * p + column
-                   : curvature->cross + (block * curvature->own + row - p) * (p + curvature->own) + column;
+                   : curvature->cross + (block * curvature->own + row - p) * (p + curvature->own) +
+                         column;
 }
 
 /* Moves x until a step promises to gain less than `enough`, and returns its cost. */

@@ -1,7 +1,5 @@
 #include "report/figures.h"
 
-#include "infer/bands.h"
-
 constexpr int MOST_PHASE_POINTS = 1400;
 constexpr int MOST_CURVES = 10;
 
@@ -42,9 +40,8 @@ static void add_comparison(Figure *figure, const Comparison *comparison, size_t 
     double *time = strided(arena, series->time + run.begin, rows, 1, series->epoch);
     double *data = along(arena, comparison, series->measured, run, output),
            *mean = along(arena, comparison, comparison->forecast->mean, run, output);
-    double *low = along(arena, comparison, comparison->forecast->deviation, run, output),
-           *high = NEW(arena, double, rows);
-    double z = normal_half_width(comparison->level);
+    double *low = along(arena, comparison, comparison->forecast->low, run, output),
+           *high = along(arena, comparison, comparison->forecast->high, run, output);
     if (arena->failed) return;
 
     size_t measured = 0;
@@ -52,10 +49,8 @@ static void add_comparison(Figure *figure, const Comparison *comparison, size_t 
         Conversion unit = comparison->outputs[output];
         double origin = centred ? convert(unit, mean[i]) : 0;
         measured += !isnan(data[i]);
-        high[i] =
-            convert(unit, bands_edge(comparison->model, output, mean[i], z * low[i])) - origin;
-        low[i] =
-            convert(unit, bands_edge(comparison->model, output, mean[i], -z * low[i])) - origin;
+        high[i] = convert(unit, high[i]) - origin;
+        low[i] = convert(unit, low[i]) - origin;
         data[i] = convert(unit, data[i]) - origin;
         mean[i] = convert(unit, mean[i]);
         time[i] = convert(comparison->time, time[i]);

@@ -20,6 +20,8 @@ void page_verdict(Text *page, const Model *model, double linear_score) {
                           : score < 0.15 ? "well"
                           : score < 0.5  ? "fairly well"
                                          : "only roughly";
+    for (int i = 0; i < model->inference.warnings.count; i++)
+        page_paragraph(page, "\u26a0 %s", model->inference.warnings.at[i]);
     text_add(page, "<p><strong>This model forecasts %s data %s.</strong></p>\n",
              findings->held_out ? "held-out" : "its training", verdict);
     page_paragraph(page,
@@ -28,7 +30,7 @@ void page_verdict(Text *page, const Model *model, double linear_score) {
                    findings->horizon, *clock->unit ? clock->unit : "units of time", 100 * score,
                    compared(page->arena, score, findings->constant_score, "A constant forecast"),
                    compared(page->arena, score, linear_score, "The best linear model"));
-    if (!findings->held_out)
+    if (!findings->held_out && !model->inference.intervals)
         page_paragraph(page, "No rows were held out, because the options fixed the training or the "
                              "data are few. Check the model on other data with 'odefit score'.");
 }

@@ -6,7 +6,8 @@
 
 #include <limits.h>
 
-constexpr double INTERVAL_LEVEL = 0.95;
+constexpr double STRONG_CORRELATION = 0.9;
+constexpr int MOST_CORRELATIONS_SHOWN = 12;
 
 constexpr int MOST_RUNS_SHOWN = 20;
 
@@ -14,7 +15,7 @@ typedef struct {
     double *values, *lows, *highs; /* NaN where there is no interval */
 } Estimates;
 
-/* An interval is even in theta, and so stays within the param's bounds. */
+/* Without a profile, an interval is even in theta, and so stays within the param's bounds. */
 [[nodiscard]] static bool estimate(Arena *arena, const Model *model, const Member *member,
                                    Estimates *estimates, Error *err) {
     size_t count = (size_t)model->system.param_count;
@@ -29,6 +30,9 @@ typedef struct {
             fmin(param_value(param, free - reach), param_value(param, free + reach));
         estimates->highs[i] =
             fmax(param_value(param, free - reach), param_value(param, free + reach));
+        if (!model->inference.intervals) continue;
+        estimates->lows[i] = model->inference.intervals[i].low;
+        estimates->highs[i] = model->inference.intervals[i].high;
     }
     return arena_ok(arena, err);
 }
@@ -40,18 +44,53 @@ static int digits_for(const Estimates *estimates, int param) {
     return width > 0 ? (int)clamp(ceil(-log10(width)) + 2, 4, 10) : 6;
 }
 
-static void write_equations(Text *text, const Model *model, const Estimates *estimates) {
+/* It must not round onto a bound, or the text could not be read again. */
+static const char *value_text(Arena *arena, Bounds bounds, double value, int digits) {
+    double shown = rounded(value, digits);
+    return text_format(arena, "%.*g", shown > bounds.low && shown < bounds.high ? digits : 17,
+                       value);
+}
+
+static const char *interval_text(Arena *arena, double low, double high, int digits) {
+    if (isnan(low) && isnan(high)) return "any value";
+    if (isnan(low) || isnan(high))
+        return text_format(arena, "at %s %.*g", isnan(low) ? "most" : "least", digits,
+                           isnan(low) ? high : low);
+    return text_format(arena, "%.*g to %.*g", digits, low, digits, high);
+}
+
+static const Interval *spread_interval(const Model *model, const Param *param) {
+    return model->inference.intervals && !param->unshrunk
+               ? model->inference.intervals + model->system.param_count + param->effect
+               : nullptr;
+}
+
+static const char *param_comment(Arena *arena, const Model *model, const Member *member,
+                                 const Estimates *estimates, int i) {
+    const Param *param = model->system.params + i;
+    Text text = {.arena = arena};
+    if (!isnan(estimates->lows[i]) || (model->inference.intervals && !param->unshrunk))
+        text_add(&text, "   # 95%%: %s",
+                 interval_text(arena, estimates->lows[i], estimates->highs[i],
+                               digits_for(estimates, i)));
+    if (param->effect == NONE || !model_is_fitted(model)) return text_string(&text);
+    const Interval *spread = spread_interval(model, param);
+    text_add(&text, "%s spread %.3g", text.length ? ";" : "   #",
+             member_effect_spread(model, member, i));
+    if (spread) text_add(&text, " (%s)", interval_text(arena, spread->low, spread->high, 3));
+    return text_string(&text);
+}
+
+static void write_equations(Text *text, const Model *model, const Member *member,
+                            const Estimates *estimates) {
     const System *system = &model->system;
     ParamText *params = NEW(text->arena, ParamText, system->param_count);
     if (!params) return;
-    for (int i = 0; i < system->param_count; i++) {
-        int digits = digits_for(estimates, i);
-        params[i] = (ParamText){
-            text_format(text->arena, "%.*g", max_int(digits, 6), estimates->values[i]), ""};
-        if (!isnan(estimates->lows[i]))
-            params[i].comment = text_format(text->arena, "   # 95%%: %.*g to %.*g", digits,
-                                            estimates->lows[i], digits, estimates->highs[i]);
-    }
+    for (int i = 0; i < system->param_count; i++)
+        params[i] =
+            (ParamText){value_text(text->arena, system->params[i].bounds, estimates->values[i],
+                                   max_int(digits_for(estimates, i), 6)),
+                        param_comment(text->arena, model, member, estimates, i)};
     print_system(text, system, params);
 }
 
@@ -148,11 +187,39 @@ static void write_runs(Text *text, const Model *model, const Member *member) {
         text_add(text, "#   --json lists all %d.\n", findings->runs.count);
 }
 
+static void write_likelihood(Text *text, const Model *model) {
+    const Inference *inference = &model->inference;
+    const Param *params = model->system.params;
+    int p = model->system.param_count, shown = 0;
+    if (!isnan(inference->log_likelihood))
+        text_add(text, "# Log-likelihood %.6g.", inference->log_likelihood);
+    if (inference->intervals)
+        text_add(text, " AIC %.6g, with %s. %d of %s reached this fit.", inference_aic(inference),
+                 counted((size_t)inference->unknowns, "unknown").text, inference->hits,
+                 counted((size_t)inference->starts, "starting point").text);
+    if (inference->intervals || !isnan(inference->log_likelihood)) text_add(text, "\n");
+    for (int at = 0; inference->intervals && at < p * p && shown < MOST_CORRELATIONS_SHOWN; at++)
+        if (at / p < at % p && fabs(inference->correlations[at]) > STRONG_CORRELATION)
+            text_add(text, "%s %s and %s %.3f", shown++ ? ";" : "# Strong correlations:",
+                     name_in_equations(text->arena, params[at / p].name),
+                     name_in_equations(text->arena, params[at % p].name),
+                     inference->correlations[at]);
+    if (shown) text_add(text, ". --json has all.\n");
+}
+
+static void write_warnings(Text *text, Names warnings) {
+    for (int i = 0; i < warnings.count; i++)
+        text_add(text, "# %.*s\n%s", one_line(warnings.at[i]), warnings.at[i],
+                 i + 1 < warnings.count ? "" : "\n");
+}
+
 static void write_findings(Text *text, Fitted fitted) {
     const Findings *findings = &fitted.model->findings;
     if (!*findings->method) return;
-    text_add(text, "\n# Member %d of %d. Trained by %.*s.\n", fitted.number, fitted.of,
+    text_add(text, "\n# Member %d of %d. %s by %.*s.\n", fitted.number, fitted.of,
+             fitted.model->inference.intervals ? "Estimated" : "Trained",
              one_line(findings->method), findings->method);
+    write_likelihood(text, fitted.model);
     if (fitted.of > fitted.model->member_count)
         text_add(text,
                  "# Forecasts average members of several forms; --member shows the others.\n");
@@ -174,7 +241,7 @@ const char *show_equations(Arena *arena, const Model *model, const Member *membe
     Text text = {.arena = arena};
     Estimates estimates;
     if (!estimate(arena, model, member, &estimates, err)) return nullptr;
-    write_equations(&text, model, &estimates);
+    write_equations(&text, model, member, &estimates);
     write_formulas(&text, model, &estimates);
     write_nets(&text, model, member);
     write_runs(&text, model, member);
@@ -183,11 +250,12 @@ const char *show_equations(Arena *arena, const Model *model, const Member *membe
 
 bool show_text(Fitted fitted, FILE *stream, Error *err) {
     Arena arena = {};
-    Text findings = {.arena = &arena};
+    Text warnings = {.arena = &arena}, findings = {.arena = &arena};
     const char *equations = show_equations(&arena, fitted.model, fitted.member, err);
+    write_warnings(&warnings, fitted.model->inference.warnings);
     write_findings(&findings, fitted);
     bool ok = equations && arena_ok(&arena, err);
-    if (ok) fprintf(stream, "%s%s", equations, text_string(&findings));
+    if (ok) fprintf(stream, "%s%s%s", text_string(&warnings), equations, text_string(&findings));
     arena_free(&arena);
     return ok;
 }
@@ -202,6 +270,13 @@ static void json_params(Codec *codec, json_t *root, const Model *model, const Me
         codec_number(codec, param, "value", estimates.values + i, ANY_NUMBER);
         codec_number(codec, param, "low", estimates.lows + i, ANY_NUMBER);
         codec_number(codec, param, "high", estimates.highs + i, ANY_NUMBER);
+        if (system->params[i].effect == NONE || !model_is_fitted(model)) continue;
+        const Interval *spread = spread_interval(model, system->params + i);
+        codec_number(codec, param, "spread", &(double){member_effect_spread(model, member, i)},
+                     ANY_NUMBER);
+        codec_number(codec, param, "spread_low", &(double){spread ? spread->low : NAN}, ANY_NUMBER);
+        codec_number(codec, param, "spread_high", &(double){spread ? spread->high : NAN},
+                     ANY_NUMBER);
     }
     for (int r = 0; r < findings->runs.count && codec_ok(codec); r++) {
         json_t *run = codec_object(codec, runs, findings->runs.at[r]);
@@ -209,6 +284,29 @@ static void json_params(Codec *codec, json_t *root, const Model *model, const Me
             if (system->params[i].effect != NONE)
                 codec_number(codec, run, system->params[i].name,
                              &(double){run_param(model, member, r, i)}, ANY_NUMBER);
+    }
+}
+
+static void json_inference(Codec *codec, json_t *root, const Model *model) {
+    Inference inference = model->inference;
+    const Param *params = model->system.params;
+    int p = model->system.param_count;
+    json_t *warnings = json_array();
+    codec->out_of_memory |= json_object_set_new(root, "warnings", warnings) != 0;
+    for (int i = 0; i < inference.warnings.count && codec_ok(codec); i++)
+        codec->out_of_memory |=
+            json_array_append_new(warnings, json_string(inference.warnings.at[i])) != 0;
+    codec_number(codec, root, "log_likelihood", &inference.log_likelihood, ANY_NUMBER);
+    if (!inference.intervals) return;
+    codec_number(codec, root, "aic", &(double){inference_aic(&inference)}, ANY_NUMBER);
+    codec_whole(codec, root, "starts", &inference.starts, 0, INT_MAX);
+    codec_whole(codec, root, "starts_at_best", &inference.hits, 0, INT_MAX);
+    json_t *correlations = codec_object(codec, root, "correlations");
+    for (int a = 0; a < p; a++) {
+        json_t *row = codec_object(codec, correlations, params[a].name);
+        for (int b = 0; b < p; b++)
+            codec_number(codec, row, params[b].name, inference.correlations + a * p + b,
+                         ANY_NUMBER);
     }
 }
 
@@ -241,6 +339,7 @@ bool show_json(Fitted fitted, FILE *stream, Error *err) {
     const char *equations = show_equations(&arena, model, member, err);
     bool ok = equations && estimate(&arena, model, member, &estimates, err);
     if (ok) {
+        json_inference(&codec, root, model);
         codec_text(&codec, root, "equations", &equations);
         json_variables(&codec, root, model, member);
         json_params(&codec, root, model, member, estimates);

@@ -75,7 +75,7 @@ int system_add_velocity(System *system, int position) {
 
 int system_add_param(System *system, const char *name, double initial, Bounds bounds) {
     Arena *arena = system->graph.arena;
-    Param param = {kept(arena, name), initial, bounds, NONE};
+    Param param = {kept(arena, name), initial, bounds, NONE, true};
     return PUSH(arena, system->params, system->param_count, param) ? system->param_count - 1 : 0;
 }
 
@@ -199,7 +199,8 @@ bool system_mark_noise_params(const System *system, int output, bool *read) {
     for (int a = 0; a < noise.law->arguments; a++) {
         Nodes fresh = traverse(&traversal, &system->graph, noise.arguments[a]);
         for (int i = 0; i < fresh.count; i++)
-            if (node_at(&system->graph, fresh.at[i])->op == OP_PARAM) read[node_at(&system->graph, fresh.at[i])->index] = true;
+            if (node_at(&system->graph, fresh.at[i])->op == OP_PARAM)
+                read[node_at(&system->graph, fresh.at[i])->index] = true;
     }
     bool ok = !arena.failed;
     arena_free(&arena);
