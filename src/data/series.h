@@ -26,6 +26,9 @@ typedef struct {
     int8_t *censored;
     /* (runs, effects): what a model knows from a run's `per COLUMN` labels, or NaN; or nullptr */
     double *effects;
+    /* (rows, outputs): how much each cell counts beside the others of its column; or nullptr */
+    double *weights;
+    size_t cells_from; /* `measured` and `weights` may hold only the rows from this one on */
 } Series;
 
 /* Part of one run: rows [begin, end). */
@@ -42,7 +45,11 @@ static inline size_t span_rows(Span span) {
     return span.end - span.begin;
 }
 static inline double *measured_at(const Series *series, size_t row) {
-    return series->measured + row * series->outputs;
+    return series->measured + (row - series->cells_from) * series->outputs;
+}
+static inline double weight_at(const Series *series, size_t row, int output) {
+    return series->weights ? series->weights[(row - series->cells_from) * series->outputs + output]
+                           : 1;
 }
 static inline double *input_at(const Series *series, size_t row) {
     return series->input + row * series->inputs;

@@ -1,5 +1,14 @@
 #include "estimate/cell_noise.h"
 
+/* Of a column's range. */
+constexpr double LEAST_NOISE = 1e-7;
+
+double least_noise(const Model *model, int output) {
+    Bounds range = model->roles.output_ranges[output];
+    return LEAST_NOISE *
+           (range.high > range.low ? range.high - range.low : model->scaling.outputs[output].scale);
+}
+
 CellNoise cell_noise_new(Arena *arena, const Model *model, const Series *series) {
     Program program = compile_noise(arena, model);
     return (CellNoise){model, series, program, NEW(arena, Row, program.rows),

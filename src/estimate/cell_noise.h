@@ -1,4 +1,4 @@
-/* The noise law of each cell along a path, and the least-squares problem that stands in for it. */
+/* The noise law of each cell along a path. */
 #pragma once
 
 #include "integrate/lanes.h"
@@ -20,3 +20,6 @@ void cell_noise_evaluate(CellNoise *noise, const Member *member, size_t row, con
 static inline const NoiseLaw *output_law(const System *system, int output) {
     return system->outputs[output].noise.law ? system->outputs[output].noise.law : &NORMAL;
 }
+
+/* No cell is weighed as if its noise were less, which keeps the equations well conditioned. */
+double least_noise(const Model *model, int output);

@@ -16,6 +16,7 @@ constexpr double NEGLIGIBLE_SHARE = 1e-5;
 typedef struct {
     double *start, cost, damping;
     const double *centre;
+    const bool *held;
     bool settled;
 } Lane;
 
@@ -58,7 +59,8 @@ static bool factor_lane(const Search *search, int index, double damping, double 
     int n = search->n;
     for (int i = 0; i < n; i++) {
         const double *sums = search->normal.local + (index * n + i) * (n + 1);
-        double precision = refinement->prior->precision[i];
+        double precision =
+            refinement->prior->precision[i] * (lane->held && lane->held[i] ? HELD : 1);
         for (int j = 0; j < n; j++)
             factor[i * n + j] = sums[j] / refinement->variance;
         factor[i * n + i] = (factor[i * n + i] + precision) * (1 + damping + 1e-13);
@@ -130,6 +132,7 @@ static void refine_group(Search *search, size_t first, double *starts) {
         search->lanes[l].start = starts + (first + l) * n;
         search->lanes[l].centre =
             refinement->centres ? refinement->centres + (first + l) * n : refinement->prior->centre;
+        search->lanes[l].held = refinement->held ? refinement->held + (first + l) * n : nullptr;
         longest = max_size(longest, span_rows(trajectory->windows.at[first + l]));
     }
     if (refinement->most_rows) longest = min_size(longest, refinement->most_rows);
@@ -137,6 +140,8 @@ static void refine_group(Search *search, size_t first, double *starts) {
     for (search_group(search); trajectory->most_rows < longest; search_group(search))
         trajectory->most_rows = min_size(trajectory->most_rows * STAGE_GROWTH, longest);
     trajectory->most_rows = SIZE_MAX;
+    for (int l = 0; refinement->costs && l < search->group.lanes; l++)
+        refinement->costs[first + l] = search->lanes[l].cost;
     for (int l = 0; refinement->factors && l < search->group.lanes; l++)
         write_factor(search, l, refinement->factors + (first + l) * n * n);
 }

@@ -12,7 +12,9 @@ typedef struct {
     double variance;       /* of a weighted residual */
     bool from_afar;        /* the starts may be poor, so fit the windows' first rows first */
     size_t most_rows;      /* of each window that may be used; 0 for all */
-    double *factors; /* (windows, locals, locals): L of each start's precision L L'; or nullptr */
+    double *factors;  /* (windows, locals, locals): L of each start's precision L L'; or nullptr */
+    const bool *held; /* (windows, locals): those that stay at their centres; or nullptr */
+    double *costs;    /* (windows): each one's, in variances; or nullptr */
 } Refinement;
 
 /* `trajectory` must have size 0. */

@@ -44,9 +44,10 @@ static void reverse_across(Objective *objective, const Row *seeds, void *gradien
 
 /* 0 where the cell is empty. */
 static double cell_weight(const Trajectory *self, int output) {
-    return isnan(measured_at(self->series, self->spans->begin + self->row)[output])
+    size_t row = self->spans->begin + self->row;
+    return isnan(measured_at(self->series, row)[output])
                ? 0
-               : self->weights[output];
+               : self->weights[output] * weight_at(self->series, row, output);
 }
 
 static const Row *rolled_residuals(Trajectory *self) {

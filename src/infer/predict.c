@@ -1,8 +1,8 @@
 #include "infer/predict.h"
 
 #include "base/linear.h"
-#include "estimate/cell_noise.h"
 #include "estimate/refine.h"
+#include "estimate/reweighting.h"
 #include "integrate/start.h"
 #include "optimize/normal.h"
 
@@ -11,8 +11,10 @@
 /* The prior on a start, in spreads of the training states. A measured state's is all but flat. */
 constexpr double HIDDEN_LOOSENESS = 1.5;
 constexpr double MEASURED_LOOSENESS = 10;
-/* Weighing noise-free columns by this share of their range keeps the equations well conditioned. */
-constexpr double LEAST_NOISE = 1e-7;
+/* A run keeps the random effects that it is known to have, unless freeing them would lower its
+ * warm-up's cost by this many variances: then it is another run of the same name. */
+constexpr double CONTRADICTED = 25;
+constexpr int MOST_REWEIGHINGS = 6;
 
 /* Starts that cheap steps found stand if exact steps move their cost by less than this share. */
 constexpr double STEP_EFFECT = 0.01;
@@ -23,14 +25,17 @@ constexpr int LANES = ROW_BYTES / sizeof(double);
 typedef struct {
     const Model *model;
     const Member *member;
+    Arena *arena;
     Trajectory *trajectory;
     LocalPrior prior;
-    CellNoise noise;
+    Series series; /* the trajectory's: the data, or in a warm-up their working cells */
+    Reweighting cells;
     Stepping cheap, exact; /* to find starts by, and to run by */
     int n, latents;        /* the estimated ones, and all */
     /* For the trials in hand: */
     Span windows[LANES];
     double *starts, *centres, *guesses, *factors;
+    bool *known; /* (trials, n): the effects that each run is known to have */
 } Predictor;
 
 bool trials_add(Arena *arena, Trials *trials, Span span, size_t seen) {
@@ -46,10 +51,7 @@ double start_looseness(const System *system, int latent) {
 }
 
 double start_noise(const Model *model, const Member *member, int output) {
-    Bounds range = model->roles.output_ranges[output];
-    double size =
-        range.high > range.low ? range.high - range.low : model->scaling.outputs[output].scale;
-    return fmax(member->noise[output], LEAST_NOISE * size);
+    return fmax(member->noise[output], least_noise(model, output));
 }
 
 /* A model that was trained through Euler's method is a map from row to row, and stays one. */
@@ -65,20 +67,23 @@ static void choose_steps(Predictor *self, bool rough) {
         self->cheap = self->exact;
 }
 
-[[nodiscard]] static bool predictor_init(Predictor *self, Arena *arena, const Series *series,
-                                         Trials trials, Prediction prediction, Error *err) {
+[[nodiscard]] static bool predictor_init(Predictor *self, const Series *series, Trials trials,
+                                         Prediction prediction, Error *err) {
+    Arena *arena = self->arena;
     const Model *model = self->model;
     choose_steps(self, prediction.rough);
     bool anchored = self->cheap.tolerance > 0;
     for (size_t t = 0; t < trials.count; t++)
         anchored &= trials.at[t].span.begin == series->runs[trials.at[t].span.run].begin;
     Trajectory *trajectory = self->trajectory =
-        trajectory_new(arena, model, self->member, series, model->kernels.f64, 0, anchored);
+        trajectory_new(arena, model, self->member, &self->series, model->kernels.f64, 0, anchored);
     if (!arena_ok(arena, err)) return false;
     size_t n = self->n = trajectory->objective.locals, count = min_size(LANES, trials.count);
     self->latents = latent_count(&model->system);
     self->prior = start_prior_new(arena, trajectory);
-    if (system_states_noise(&model->system)) self->noise = cell_noise_new(arena, model, series);
+    if (!prediction.rough || prediction.noise)
+        self->cells = reweighting_new(arena, model, series, !prediction.every_cell);
+    self->known = NEW(arena, bool, count *n);
     self->starts = NEW(arena, double, count *n);
     self->centres = NEW(arena, double, count *n);
     self->guesses = NEW(arena, double, LANES *n);
@@ -102,23 +107,27 @@ static bool is_seen(const Series *series, Span window, int output) {
     return false;
 }
 
-/* A state that the window measures is drawn toward that measurement, not the training mean. A run
- * that the model was trained on starts from its own params. */
-static void set_centres(Predictor *self, const Series *series, int lane) {
-    const Model *model = self->model;
-    Span window = self->windows[lane];
-    const char *label = series->runs[window.run].label;
-    int known = label && *label
-                    ? names_look_up(model->findings.runs, model->findings.run_index, label)
-                    : -1;
-    for (int l = 0; l < self->n; l++) {
-        int i = self->trajectory->estimated[l];
-        double *centre = self->centres + lane * self->n + l,
-               *start = self->starts + lane * self->n + l;
-        *centre = is_seen(series, window, latent_output(&model->system, i)) ? *start
-                                                                            : self->prior.centre[l];
-        if (i >= model->system.state_count && known >= 0)
-            *centre = *start = model->findings.run_states[known * self->latents + i];
+/* NaN unless the latent variable is an effect, and the model was trained on the run. */
+static double known_effect(const Predictor *self, size_t run, int latent) {
+    const Findings *findings = &self->model->findings;
+    const char *label = self->series.runs[run].label;
+    if (latent < self->model->system.state_count) return NAN;
+    int known = label && *label ? names_look_up(findings->runs, findings->run_index, label) : -1;
+    return known >= 0 ? findings->run_states[known * self->latents + latent] : NAN;
+}
+
+/* A state that the window measures is drawn toward that measurement, not the training mean. */
+static void guess_starts(Predictor *self, int count) {
+    trajectory_guess_starts(self->trajectory, self->member->theta, self->guesses);
+    for (int at = 0; at < count * self->n; at++) {
+        int l = at % self->n, i = self->trajectory->estimated[l];
+        Span window = self->windows[at / self->n];
+        double effect = known_effect(self, window.run, i);
+        if ((self->known[at] = !isnan(effect))) self->guesses[at] = effect;
+        self->centres[at] = self->known[at] || is_seen(&self->series, window,
+                                                       latent_output(&self->model->system, i))
+                                ? self->guesses[at]
+                                : self->prior.centre[l];
     }
 }
 
@@ -144,53 +153,117 @@ static bool starts_stand(Predictor *self, int count) {
     return true;
 }
 
-[[nodiscard]] static bool estimate_starts(Predictor *self, const Series *series,
-                                          const Trial *trials, int count, Error *err) {
-    const Model *model = self->model;
-    size_t bytes = (size_t)self->n * sizeof(double);
-    for (int t = 0; t < count; t++)
-        self->windows[t] = (Span){trials[t].span.run, trials[t].span.begin, trials[t].seen};
-    trajectory_set_windows(self->trajectory, (Spans){self->windows, (size_t)count});
-    trajectory_guess_starts(self->trajectory, self->member->theta, self->starts);
-    for (int t = 0; t < count; t++)
-        set_centres(self, series, t);
-    memcpy(self->guesses, self->starts, count * bytes);
+/* From the guesses. */
+[[nodiscard]] static bool refine(Predictor *self, int count, Error *err) {
+    size_t n = (size_t)self->n, size = (size_t)count * n;
+    double free_costs[LANES], held_costs[LANES];
     Refinement refinement = {.theta = self->member->theta,
                              .prior = &self->prior,
                              .centres = self->centres,
                              .variance = self->member->facts->start_variance,
                              .from_afar = true,
-                             .factors = self->factors};
-    trajectory_set_stepping(self->trajectory, self->cheap);
+                             .factors = self->factors,
+                             .costs = free_costs};
+    memcpy(self->starts, self->guesses, size * sizeof(double));
     if (!refine_starts(self->trajectory, &refinement, self->starts, err)) return false;
-    if (self->cheap.tolerance != self->exact.tolerance && !starts_stand(self, count)) {
-        memcpy(self->starts, self->guesses, count * bytes);
+    refinement.held = self->known;
+    refinement.costs = held_costs;
+    for (bool again = memchr(self->known, true, size); again;) {
+        memcpy(self->starts, self->guesses, size * sizeof(double));
         if (!refine_starts(self->trajectory, &refinement, self->starts, err)) return false;
+        again = false;
+        for (size_t at = 0; at < size; at++)
+            if (self->known[at] && held_costs[at / n] > free_costs[at / n] + CONTRADICTED)
+                self->known[at] = false, again = true;
     }
-    trajectory_set_stepping(self->trajectory, self->exact);
-    for (int t = 0; t < count; t++)
-        if (!model->starting.refine &&
-            span_rows(self->windows[t]) >= (size_t)model->starting.warmup)
-            memcpy(self->starts + t * self->n, self->guesses + t * self->n, bytes);
+    return true;
+}
+
+/* Leaves the trajectory with the steps that found them. */
+[[nodiscard]] static bool fit_starts(Predictor *self, int count, Error *err) {
+    guess_starts(self, count);
+    trajectory_set_stepping(self->trajectory, self->cheap);
+    if (!refine(self, count, err)) return false;
+    if (self->cheap.tolerance == self->exact.tolerance) return true;
+    if (!starts_stand(self, count)) return refine(self, count, err);
+    trajectory_set_stepping(self->trajectory, self->cheap);
     return true;
 }
 
 /* At the row in hand. */
-static void evaluate_noise(Predictor *self, int lane) {
-    const Trajectory *trajectory = self->trajectory;
-    double latents[self->latents];
+static const double *read_latents(const Predictor *self, int lane, double *latents) {
     for (int i = 0; i < self->latents; i++)
-        latents[i] = trajectory_latent(trajectory, i, lane);
-    cell_noise_evaluate(&self->noise, self->member, trajectory->spans[lane].begin + trajectory->row,
-                        latents);
+        latents[i] = trajectory_latent(self->trajectory, i, lane);
+    return latents;
+}
+
+/* Around the paths from the starts in hand. Whether that changes the least-squares problem. */
+static bool reweigh_windows(Predictor *self, int count, bool doubted) {
+    Trajectory *trajectory = self->trajectory;
+    Objective *objective = &trajectory->objective;
+    uint32_t items[MAX_LANES];
+    double latents[self->latents];
+    self->cells.moved = 0;
+    for (int first = 0; first < count; first += objective->lanes) {
+        Group group =
+            group_from(objective, (size_t)first, self->member->theta, self->starts, items);
+        for (const Row *block = objective->first(objective, group, PASS_VALUES); block;
+             block = objective->next(objective))
+            for (int lane = 0; lane < group.lanes; lane++)
+                if (trajectory->row < span_rows(trajectory->spans[lane]))
+                    reweigh_row(&self->cells, self->member,
+                                trajectory->spans[lane].begin + trajectory->row,
+                                read_latents(self, lane, latents));
+    }
+    for (int t = 0; t < count; t++)
+        leave_out_outliers(&self->cells, self->windows[t], doubted);
+    return self->cells.moved > SETTLED_CELLS;
+}
+
+[[nodiscard]] static bool fit_starts_by_likelihood(Predictor *self, int count, Error *err) {
+    reweighting_reset(&self->cells, self->arena, self->trajectory->windows);
+    if (!arena_ok(self->arena, err)) return false;
+    self->series = self->cells.working;
+    bool ok = fit_starts(self, count, err);
+    for (int round = 0; ok && round < MOST_REWEIGHINGS && reweigh_windows(self, count, !round);
+         round++)
+        ok = fit_starts(self, count, err);
+    self->series = *self->cells.series;
+    return ok;
+}
+
+[[nodiscard]] static bool estimate_starts(Predictor *self, const Trial *trials, int count,
+                                          Prediction prediction, Error *err) {
+    const Model *model = self->model;
+    size_t outputs = (size_t)self->series.outputs;
+    for (int t = 0; t < count; t++)
+        self->windows[t] = (Span){trials[t].span.run, trials[t].span.begin, trials[t].seen};
+    trajectory_set_windows(self->trajectory, (Spans){self->windows, (size_t)count});
+    if (!(prediction.rough ? fit_starts : fit_starts_by_likelihood)(self, count, err)) return false;
+    trajectory_set_stepping(self->trajectory, self->exact);
+    for (int t = 0; t < count; t++) {
+        Span window = self->windows[t];
+        if (!model->starting.refine && span_rows(window) >= (size_t)model->starting.warmup)
+            memcpy(self->starts + t * self->n, self->guesses + t * self->n,
+                   (size_t)self->n * sizeof(double));
+        if (prediction.outliers && !prediction.rough)
+            memcpy(prediction.outliers + trials[t].out * outputs,
+                   self->cells.outlying + cell_index(&self->cells, window.begin, 0),
+                   span_rows(window) * outputs);
+    }
+    return true;
 }
 
 static void record_noise(Predictor *self, int lane, double *arguments) {
     const System *system = &self->model->system;
-    evaluate_noise(self, lane);
+    CellNoise *noise = &self->cells.noise;
+    double latents[self->latents];
+    cell_noise_evaluate(noise, self->member,
+                        self->trajectory->spans[lane].begin + self->trajectory->row,
+                        read_latents(self, lane, latents));
     for (int j = 0; j < system->output_count; j++)
         if (system->outputs[j].noise.law)
-            memcpy(arguments + j * NOISE_ARGUMENTS, self->noise.at + j * NOISE_PARAMETERS + 1,
+            memcpy(arguments + j * NOISE_ARGUMENTS, noise->at + j * NOISE_PARAMETERS + 1,
                    NOISE_ARGUMENTS * sizeof(double));
 }
 
@@ -208,7 +281,7 @@ static void record_row(Predictor *self, int lane, size_t row, bool nudged, Predi
     }
     for (int i = 0; prediction.states && !nudged && i < self->latents; i++)
         prediction.states[row * self->latents + i] = trajectory_latent(trajectory, i, lane);
-    if (prediction.noise && !nudged && self->noise.at)
+    if (prediction.noise && !nudged && system_states_noise(&self->model->system))
         record_noise(self, lane,
                      prediction.noise + row * trajectory->series->outputs * NOISE_ARGUMENTS);
 }
@@ -258,14 +331,14 @@ static void add_start_variance(Predictor *self, const Trial *trials, int count,
 bool predict(const Model *model, const Member *member, const Series *series, Trials trials,
              Prediction prediction, Error *err) {
     Arena arena = {};
-    Predictor self = {model, member};
-    bool ok = predictor_init(&self, &arena, series, trials, prediction, err);
+    Predictor self = {model, member, &arena, .series = *series};
+    bool ok = predictor_init(&self, series, trials, prediction, err);
     for (size_t first = 0; ok && first < trials.count; first += LANES) {
         int count = (int)min_size(LANES, trials.count - first);
         const Trial *owners[LANES];
         for (int t = 0; t < count; t++)
             owners[t] = trials.at + first + t;
-        if (!(ok = estimate_starts(&self, series, trials.at + first, count, err))) break;
+        if (!(ok = estimate_starts(&self, trials.at + first, count, prediction, err))) break;
         for (int at = 0; prediction.starts && at < count * self.n; at++)
             prediction.starts[(first + at / self.n) * self.latents +
                               self.trajectory->estimated[at % self.n]] = self.starts[at];

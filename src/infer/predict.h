@@ -24,8 +24,10 @@ typedef struct {
     double *starts;         /* (trials, latents); or nullptr */
     double *states;         /* (rows, latents); or nullptr */
     double *noise;          /* (rows, outputs, NOISE_ARGUMENTS): of the stated laws; or nullptr */
-    bool rough;             /* in a search: step as the member was trained, unchecked */
-    Monitor *monitor;       /* which may cancel; or nullptr */
+    bool rough; /* in a search: step as the member was trained, and start by plain least squares */
+    bool every_cell;  /* no cell of a warm-up may be taken for an outlier */
+    bool *outliers;   /* (rows, outputs): set for the cells that were; or nullptr */
+    Monitor *monitor; /* which may cancel; or nullptr */
 } Prediction;
 
 [[nodiscard]] bool predict(const Model *model, const Member *member, const Series *series,

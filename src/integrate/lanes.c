@@ -105,7 +105,7 @@ static void observe(Lanes *batch) {
             double value = measured_at(series, row)[j];
             bool counts = !waiting && !isnan(value);
             *(cell += stride) = counts ? value : 0;
-            cell[outputs * stride] = counts ? batch->weights[j] : 0;
+            cell[outputs * stride] = counts ? batch->weights[j] * weight_at(series, row, j) : 0;
             batch->cells += counts;
         }
     }

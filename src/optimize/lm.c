@@ -13,8 +13,6 @@ constexpr double MOST_BEND = 0.75;
 /* A gain under this many v is within the noise. */
 constexpr double NEGLIGIBLE_GAIN = 0.05;
 constexpr double LEAST_VARIANCE = 1e-22;
-/* A prior this much tighter holds a start in place. */
-constexpr double HELD = 1e40;
 
 constexpr int MOST_REJECTIONS = 12;
 constexpr int IDLE_STEPS_TO_STOP = 3;
@@ -179,19 +177,16 @@ static bool find_bend(Lm *lm) {
     return turn <= square(MOST_BEND) * speed;
 }
 
-/* Puts a damped step in `trial`, and returns the gain that the linear model predicts;
- * 0 for none. */
+/* Finds a damped step's velocity, and returns the gain that the linear model predicts; NaN if there
+ * is none. */
 static double propose(Lm *lm, double damping) {
     for (size_t i = 0; i < lm->count; i++) {
         lm->diagonal[i] = lm->precision[i] + damping * lm->metric[i];
         lm->velocity[i] = -lm->gradient[i];
     }
     if (!schur_reduce(&lm->schur, lm->diagonal) || !cholesky(lm->schur.reduced, (int)lm->size))
-        return 0;
+        return NAN;
     schur_solve(&lm->schur, lm->velocity);
-    bool curved = lm->problem->weights > 0;
-    if (curved && !find_bend(lm)) return 0;
-    displace(lm, 1, curved ? 0.5 : 0, lm->trial);
     double predicted = 0;
     for (size_t i = 0; i < lm->count; i++)
         predicted +=
@@ -202,9 +197,16 @@ static double propose(Lm *lm, double damping) {
 /* Raises the damping until a step lowers the cost. Returns the gain, or 0 if none does. */
 static double improve(Lm *lm, double *damping, Misfit *misfit) {
     double before = cost(lm, lm->problem->unknowns, *misfit), growth = 2;
+    double negligible = lm->problem->exhaustive ? 0 : NEGLIGIBLE_GAIN * misfit->variance;
+    bool curved = lm->problem->weights > 0;
     for (int attempt = 0; attempt < MOST_REJECTIONS; attempt++, *damping *= growth, growth *= 1.5) {
         double predicted = propose(lm, *damping);
-        if (!(predicted > 0) && monitor_continues(lm->objective->monitor)) continue;
+        /* More damping could only promise less. */
+        if (attempt && predicted < negligible) break;
+        if (!(predicted > 0 && (!curved || find_bend(lm))) &&
+            monitor_continues(lm->objective->monitor))
+            continue;
+        displace(lm, 1, curved ? 0.5 : 0, lm->trial);
         Misfit tried = lm_misfit(lm->problem, lm->trial, lm->trial + lm->size);
         double gain = before - cost(lm, lm->trial, tried);
         if (!monitor_continues(lm->objective->monitor)) break;

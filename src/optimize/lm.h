@@ -17,6 +17,9 @@ typedef struct {
     Bounds *bounds;
 } LocalPrior;
 
+/* A prior this much tighter holds a local in place. */
+constexpr double HELD = 1e40;
+
 typedef struct LmProblem {
     Objective *objective;
     double *unknowns; /* [the field's theta | (items, locals)] */
