@@ -107,11 +107,17 @@ static bool is_seen(const Series *series, Span window, int output) {
     return false;
 }
 
-/* NaN unless the latent variable is an effect, and the model was trained on the run. */
+/* NaN unless the latent variable is an effect, and the model was trained on the run or its level.
+ */
 static double known_effect(const Predictor *self, size_t run, int latent) {
     const Findings *findings = &self->model->findings;
     const char *label = self->series.runs[run].label;
-    if (latent < self->model->system.state_count) return NAN;
+    const System *system = &self->model->system;
+    int effect = latent - system->state_count;
+    if (effect < 0) return NAN;
+    double level =
+        self->series.effects ? self->series.effects[run * system->effect_count + effect] : NAN;
+    if (!isnan(level)) return level;
     int known = label && *label ? names_look_up(findings->runs, findings->run_index, label) : -1;
     return known >= 0 ? findings->run_states[known * self->latents + latent] : NAN;
 }
