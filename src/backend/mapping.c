@@ -1,6 +1,7 @@
 #include "backend/mapping.h"
 
 #include "backend/compile.h"
+#include "backend/schedule.h"
 #include "base/numbers.h"
 #include "graph/derivative.h"
 
@@ -50,14 +51,15 @@ static void sort_partials(const Mapping *mapping, Routine *routine, SparseJacobi
     }
 }
 
-static void build(const Mapping *mapping, Routine *routine, DerivativeOrder order) {
+static void build(const Mapping *mapping, Routine *routine, unsigned by) {
     Evaluator *evaluator = mapping->evaluator;
     Graph *graph = &evaluator->graph;
     Arena *arena = graph->arena;
     SparseJacobian jacobian = {};
-    if (order != ORDER_VALUES)
-        jacobian = graph_jacobian(graph, mapping->roots, mapping->count, evaluator->variables,
-                                  order == ORDER_BY_ALL);
+    if (by)
+        jacobian = graph_jacobian(graph, mapping->roots, mapping->count,
+                                  by & BY_OTHERS ? evaluator->variables : evaluator->states,
+                                  by & BY_THETA);
     int count = mapping->count + 2 * jacobian.count, *roots = NEW(arena, int, count);
     routine->rows = NEW(arena, int, count);
     if (arena->failed) return;
@@ -69,45 +71,79 @@ static void build(const Mapping *mapping, Routine *routine, DerivativeOrder orde
             roots[mapping->count + jacobian.count + e] =
                 graph_written(graph, OP_CALL_SLOPES, source.a, NO_NODE, NO_NODE);
     }
-    routine->program =
-        compile(arena, graph,
-                (Compilation){evaluator->networks, evaluator->size,
-                              .by_weights = order == ORDER_BY_ALL, .rows = routine->rows},
-                roots, count);
-    if (order != ORDER_VALUES)
-        sort_partials(mapping, routine, jacobian, routine->rows + mapping->count);
+    routine->program = compile(arena, graph,
+                               (Compilation){evaluator->networks, evaluator->size,
+                                             .by_weights = by & BY_THETA, .rows = routine->rows},
+                               roots, count);
+    if (by) sort_partials(mapping, routine, jacobian, routine->rows + mapping->count);
+    routine->moving = program_schedule(arena, &routine->program, evaluator->size - evaluator->held);
     double *frame = NEW(arena, double, routine->program.rows + routine->program.scratch);
     arena_release(arena, roots);
     arena_release(arena, jacobian.at);
     routine->frame = arena->failed ? nullptr : frame;
-    routine->binding = evaluator->binding - 1;
+    routine->binding = routine->quad_binding = evaluator->binding - 1;
 }
 
-static const Routine *run(Mapping *mapping, DerivativeOrder order, double *values) {
+/* The first instruction whose result may be out of date. `held` are the frame's, `stride` apart. */
+static int first_stale(const Evaluator *evaluator, const Routine *routine, unsigned binding,
+                       const double *held, int stride) {
+    const double *wanted = evaluator->point + evaluator->size - evaluator->held;
+    if (binding != evaluator->binding) return 0;
+    for (int i = 0; i < evaluator->held; i++)
+        if (held[i * stride] != wanted[i]) return routine->program.constants;
+    return routine->moving;
+}
+
+static const Routine *run(Mapping *mapping, unsigned by, double *values) {
     const Evaluator *evaluator = mapping->evaluator;
-    Routine *routine = mapping->routines + order;
-    if (!routine->frame) build(mapping, routine, order);
+    Routine *routine = mapping->routines + by;
+    if (!routine->frame) build(mapping, routine, by);
     double *frame = routine->frame;
     if (!frame) return fill(values, (size_t)mapping->count, NAN), nullptr;
+    int from = first_stale(evaluator, routine, routine->binding,
+                           frame + evaluator->size - evaluator->held, 1);
+    /* A wide load would wait for the narrow stores. */
     for (int i = 0; i < evaluator->size; i++)
-        frame[i] = ((const volatile double *)
-                        evaluator->point)[i]; /* a wide load would wait for the narrow stores */
-    evaluator->kernels->forward_point(
-        &routine->program, routine->binding == evaluator->binding ? routine->program.constants : 0,
-        routine->program.length, evaluator->theta, frame);
+        frame[i] = ((const volatile double *)evaluator->point)[i];
+    evaluator->kernels->forward_point(&routine->program, from, routine->program.length,
+                                      evaluator->theta, frame);
     routine->binding = evaluator->binding;
     for (int r = 0; r < mapping->count; r++)
         values[r] = frame[routine->rows[r]];
     return routine;
 }
 
+const Routine *mapping_at_quads(Mapping *mapping, const Quad *moving, unsigned by) {
+    Evaluator *evaluator = mapping->evaluator;
+    Routine *routine = mapping->routines + by;
+    int first_held = evaluator->size - evaluator->held;
+    if (!routine->frame) build(mapping, routine, by);
+    if (routine->frame && !routine->quads)
+        routine->quads = NEW(evaluator->graph.arena, Quad, routine->program.rows);
+    Quad *frame = routine->quads;
+    if (!frame) return nullptr;
+    int from = first_stale(evaluator, routine, routine->quad_binding,
+                           (double *)(frame + first_held), QUAD);
+    memcpy(frame, moving, (size_t)first_held * sizeof *frame);
+    for (int i = first_held; (from <= routine->program.constants) && i < evaluator->size; i++)
+        frame[i] = (Quad){} + evaluator->point[i];
+    forward_quads(&routine->program, from, routine->program.length, evaluator->theta, frame);
+    routine->quad_binding = evaluator->binding;
+    return routine;
+}
+
 void mapping_values(Mapping *mapping, double *values) {
-    run(mapping, ORDER_VALUES, values);
+    run(mapping, 0, values);
+}
+
+void mapping_differentiate(Mapping *mapping, double *values, unsigned by) {
+    mapping->linearised = run(mapping, by, values);
 }
 
 void mapping_linearise(Mapping *mapping, double *values, bool tangents) {
-    mapping->linearised = run(
-        mapping, tangents && mapping->evaluator->columns ? ORDER_BY_ALL : ORDER_BY_POINT, values);
+    mapping_differentiate(mapping, values,
+                          BY_STATES | BY_OTHERS |
+                              (tangents && mapping->evaluator->columns ? BY_THETA : 0));
 }
 
 SparseRows mapping_jacobian(const Mapping *mapping) {

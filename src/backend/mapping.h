@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/kernels.h"
+#include "backend/quad.h"
 
 /* What the mappings of one graph share. */
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     int directions;   /* of tangents */
     const int
         *columns; /* the direction that moves each entry of theta, or -1; nullptr if none does */
+    int held;     /* the point's last variables, which seldom change */
 } Evaluator;
 
 /* One kind of partial derivative, row by row. */
@@ -34,20 +36,23 @@ typedef struct {
 
 typedef struct {
     Program program;
+    int moving; /* where its code begins to read more than theta and the held variables */
     double *frame;
-    int *rows; /* of the roots */
-    unsigned binding;
+    Quad *quads; /* a frame for four points */
+    int *rows;   /* of the roots */
+    unsigned binding, quad_binding;
     Partials by_state, by_other, by_theta;
     WeightPartial *by_weights;
     int weight_partials;
 } Routine;
 
-typedef enum : int { ORDER_VALUES, ORDER_BY_POINT, ORDER_BY_ALL, ORDERS } DerivativeOrder;
+/* The derivatives that a routine takes. Each of the later two goes with the first. */
+enum : unsigned { BY_STATES = 1, BY_OTHERS = 2, BY_THETA = 4 };
 
 typedef struct {
     Evaluator *evaluator;
     int *roots, count;
-    Routine routines[ORDERS];
+    Routine routines[2 * BY_THETA];
     const Routine *linearised;
 } Mapping;
 
@@ -57,6 +62,13 @@ Mapping mapping_new(Evaluator *evaluator, int count);
 void mapping_values(Mapping *mapping, double *values);
 /* The same, and prepares the next four. `tangents` are needed for the last alone. */
 void mapping_linearise(Mapping *mapping, double *values, bool tangents);
+
+/* The same, with no more derivatives than these. */
+void mapping_differentiate(Mapping *mapping, double *values, unsigned by);
+
+/* At four points, which differ in the variables that are not held. The graph must call no network.
+ * The results are in the routine's quads; it is nullptr if memory ran out. */
+const Routine *mapping_at_quads(Mapping *mapping, const Quad *moving, unsigned by);
 
 /* Its sparsity is the same at every point. */
 SparseRows mapping_jacobian(const Mapping *mapping);

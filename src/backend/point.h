@@ -130,16 +130,38 @@ static void point_network_slopes(const Network *network, const double *theta, co
 
 static void forward_point(const Program *program, int from, int to, const double *theta,
                           double *frame) {
-    for (const Instruction *in = program->code + from, *end = program->code + to; in != end; in++) {
-        double a = frame[in->a], b = frame[in->b], *y = frame + in->out;
+    for (const Instruction *in = program->code + from, *end = program->code + to; in != end;) {
+        const Instruction *last = in + in->alike;
         switch (in->op) {
-        case OP_AFFINE: *y = in->scale * a + in->shift; break;
-        case OP_MUL_ADD: *y = in->scale * a * b + frame[in->c]; break;
-        case OP_MUL: *y = a * b; break;
-        case OP_ADD: *y = a + b; break;
-        case OP_SUB: *y = a - b; break;
-        case OP_DIV: *y = a / b; break;
-        default: point_function(program, in, theta, frame);
+        case OP_AFFINE:
+            for (; in <= last; in++)
+                frame[in->out] = in->scale * frame[in->a] + in->shift;
+            break;
+        case OP_MUL_ADD:
+            for (; in <= last; in++)
+                frame[in->out] = in->scale * frame[in->a] * frame[in->b] + frame[in->c];
+            break;
+        case OP_MUL:
+            for (; in <= last; in++)
+                frame[in->out] = frame[in->a] * frame[in->b];
+            break;
+        case OP_ADD:
+            for (; in <= last; in++)
+                frame[in->out] = frame[in->a] + frame[in->b];
+            break;
+        case OP_SUB:
+            for (; in <= last; in++)
+                frame[in->out] = frame[in->a] - frame[in->b];
+            break;
+        case OP_DIV:
+            for (; in <= last; in++)
+                frame[in->out] = frame[in->a] / frame[in->b];
+            break;
+        case OP_IF:
+            for (; in <= last; in++)
+                frame[in->out] = frame[frame[in->a] != 0 ? in->b : in->c];
+            break;
+        default: point_function(program, in++, theta, frame);
         }
     }
 }
@@ -162,12 +184,15 @@ static void combine(double *out, const double *base, const double *weights,
     }
 }
 
+/* A row's last vector overlaps the one before it, rather than being cut short. */
 static void sparse_product(double *out, SparseRows a, const double *x, int width) {
-    for (int r = 0; r < a.rows; r++)
-        for (int i = 0; i < width; i += WIDTH) {
+    for (int next = 0; next < width; next += WIDTH) {
+        int i = next && next + WIDTH > width ? width - WIDTH : next;
+        for (int r = 0; r < a.rows; r++) {
             vec sum = {};
             for (int e = a.first[r]; e < a.first[r + 1]; e++)
-                sum += a.values[a.slots[e]] * load_first(x + a.columns[e] * width + i, width - i);
-            store_first(out + r * width + i, sum, width - i);
+                sum += a.values[a.slots[e]] * load_first(x + a.columns[e] * width + i, width);
+            store_first(out + r * width + i, sum, width);
         }
+    }
 }

@@ -30,6 +30,7 @@ typedef struct {
     unsigned varies, features_vary;
     int out, a, b, c, entry;
     int slopes[OPERANDS]; /* the rows that hold a function's slopes by a, b and c; or NO_ROW */
+    int alike;            /* in a scheduled program: how many of the next have the same op */
     double scale, shift;
     union {
         const Network *network;

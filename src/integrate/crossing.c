@@ -147,6 +147,8 @@ void switches_watch(Rollout *self) {
 bool switches_force(Rollout *self, double stop) {
     Stepper *stepper = &self->stepper;
     double length = fmin(1e3 * stepper->length, stop - stepper->time);
+    flow_rates(&self->flow, stepper->time, stepper->initial, stepper->rates[0],
+               stepper->directions);
     combine(stepper, stepper->y, stepper->initial, &length, stepper->rates, 1, stepper->size);
     flow_apply(&self->flow, &self->flow.regime->guards, stepper->time + length, stepper->y,
                self->guards, 0);

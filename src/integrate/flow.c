@@ -38,6 +38,7 @@ static void lay_out_point(Flow *flow, Arena *arena) {
     evaluator->variables = flow->n + 1 + system->input_count + system->dose_count;
     for (int i = 0; i < COUNT_OF(parts); i++)
         evaluator->size += parts[i].count;
+    evaluator->held = flow->curved ? 0 : evaluator->size - flow->n - 1;
     evaluator->point = NEW(arena, double, evaluator->size);
     for (int i = 0, at = flow->n; evaluator->point && i < COUNT_OF(parts); at += parts[i++].count)
         *parts[i].part = evaluator->point + at;
@@ -216,7 +217,7 @@ void flow_init(Flow *flow, Arena *arena, const Model *model, int directions) {
 ShiftedJacobian *flow_jacobian(Flow *flow, double time, const double *x, double *rates) {
     Regime *regime = flow->regime;
     flow_place(flow, time, x);
-    mapping_linearise(&regime->rates, rates, false);
+    mapping_differentiate(&regime->rates, rates, BY_STATES);
     if (!regime->jacobian)
         regime->jacobian =
             shifted_new(flow->evaluator.graph.arena, mapping_jacobian(&regime->rates),

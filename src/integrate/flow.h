@@ -25,6 +25,7 @@ typedef struct Regime {
     Mapping rates, outputs;
     Mapping guards; /* and, if it slides, then each leader's share of its other side */
     struct ShiftedJacobian *jacobian;
+    struct StageFactors *factors;
     struct Regime *next;
 } Regime;
 
@@ -80,6 +81,12 @@ static inline void flow_place(Flow *flow, double time, const double *x) {
     }
 }
 
+/* Those that tangents need. */
+static inline unsigned flow_derivatives(const Flow *flow) {
+    return BY_STATES | (flow->others_move ? BY_OTHERS : 0) |
+           (flow->evaluator.columns ? BY_THETA : 0);
+}
+
 /* out = [values | their tangents] at y; with no `directions`, both stop after the values. */
 static inline void flow_apply(Flow *flow, Mapping *mapping, double time, const double *y,
                               double *out, int directions) {
@@ -88,7 +95,7 @@ static inline void flow_apply(Flow *flow, Mapping *mapping, double time, const d
         mapping_values(mapping, out);
         return;
     }
-    mapping_linearise(mapping, out, true);
+    mapping_differentiate(mapping, out, flow_derivatives(flow));
     mapping_tangents(mapping, y + flow->n, flow->others_move ? flow->other_tangents : nullptr,
                      out + mapping->count);
 }
@@ -97,3 +104,12 @@ static inline void flow_rates(Flow *flow, double time, const double *y, double *
                               int directions) {
     flow_apply(flow, &flow->regime->rates, time, y, rates, directions);
 }
+
+/* ---- At four points at once. `states` has room for one more. ---- */
+
+/* False if memory ran out. */
+[[nodiscard]] bool flow_rates_at(Flow *flow, const double *times, Quad *states, Quad *rates);
+/* The tangents' rates are J S + G. `jacobian` has the entries of flow_jacobian's pattern, and
+ * `forcing` is G for each point: (QUAD, n, directions). */
+[[nodiscard]] bool flow_slopes_at(Flow *flow, const double *times, Quad *states, Quad *jacobian,
+                                  double *forcing);

@@ -1,15 +1,18 @@
 /* The three-stage Radau IIA method: of order 5, L-stable, and a collocation method.
  *
- * The stages Z solve A^-1 Z / h = f(y + Z). With A^-1 = T diag(g, [a -b; b a]) T^-1 and W = T^-1 Z,
+ * The stages Z solve A^-1 Z / h = f(y + Z). With A^-1 = T diag([a -b; b a], g) T^-1 and W = T^-1 Z,
  * a simplified Newton step is one real and one complex system:
  *
- *     (g/h - J) dW1 = (T^-1 f)1 - g W1 / h,   ((a + ib)/h - J) dW23 = (T^-1 f)23 - (a + ib) W23 /
+ *     ((a + ib)/h - J) dW12 = (T^-1 f)12 - (a + ib) W12 / h,   (g/h - J) dW3 = (T^-1 f)3 - g W3 /
  * h.
  *
  * The sensitivities' stages solve the same equations, which for them are linear, so they follow
  * with the same factors once the states' have converged. See Hairer and Wanner, Solving Ordinary
- * Differential Equations II, section IV.8. */
-#include "integrate/shifted.h"
+ * Differential Equations II, section IV.8.
+ *
+ * For the states, a quad holds the three stages and the step's start. For the sensitivities it
+ * holds four directions, which go through the whole step before the next four do. */
+#include "integrate/factors.h"
 #include "integrate/stepper.h"
 
 static constexpr double NODES[] = {0.15505102572168219, 0.64494897427831781, 1};
@@ -17,13 +20,18 @@ constexpr double G = 3.6378342527444957;
 constexpr double A = 2.6810828736277521;
 constexpr double B = 3.0504301992474106;
 static constexpr double T[][RADAU_STAGES] = {
-    {0.09443876248897524, -0.14125529502095421, -0.03002919410514742},
-    {0.25021312296533331, 0.20412935229379993, 0.38294211275726194},
-    {1, 1, 0}};
+    {-0.14125529502095421, -0.03002919410514742, 0.09443876248897524},
+    {0.20412935229379993, 0.38294211275726194, 0.25021312296533331},
+    {1, 0, 1}};
 static constexpr double T_INVERSE[][RADAU_STAGES] = {
-    {4.1787185915519047, 0.32768282076106239, 0.52337644549944955},
     {-4.1787185915519047, -0.32768282076106239, 0.47662355450055045},
-    {-0.50287263494578688, 2.5719269498556054, -0.59603920482822492}};
+    {-0.50287263494578688, 2.5719269498556054, -0.59603920482822492},
+    {4.1787185915519047, 0.32768282076106239, 0.52337644549944955}};
+/* T^-1 A^-1 */
+static constexpr double SLOPES[][RADAU_STAGES] = {
+    {-9.669512977505944, -8.724028436822335, 3.0960432394824395},
+    {-14.095132594995745, 5.895975725255404, -0.14412361975453436},
+    {15.201485624927754, 1.192055789400528, 1.9039567605175602}};
 /* An embedded formula of order 3 differs by (g/h - J)^-1 (f(y) + the sum of these times Z / h). */
 static constexpr double EMBEDDED[] = {-10.048809399827416, 1.3821427331607489, -1. / 3};
 
@@ -33,25 +41,47 @@ constexpr double NEWTON_SHARE = 0.05;
 constexpr double SLOW_CONTRACTION = 0.01;
 constexpr int MOST_ITERATIONS = 8;
 
-static bool allocate(Stepper *stepper) {
+constexpr int START = RADAU_STAGES; /* its lane */
+
+/* What an attempt's iterations share. */
+typedef struct {
+    Stepper *stepper;
+    const StageFactors *factors;
+    SparseRows pattern; /* of the Jacobian */
+    double times[QUAD];
+    double ahead[RADAU_STAGES][RADAU_STAGES]; /* the stages' first guesses, from the earlier ones */
+    double tolerance;                         /* of the error estimate */
+    bool twice;                               /* it may take a second pass */
+    int first;                                /* of the directions in hand */
+    double contraction;
+} Attempt;
+
+static bool allocate(Stepper *stepper, size_t entries) {
     Radau *radau = &stepper->radau;
-    const Evaluator *evaluator = &stepper->flow->evaluator;
-    double **sets[] = {radau->stages, radau->earlier, radau->transformed, radau->work};
-    for (int at = 0; at < COUNT_OF(sets) * RADAU_STAGES; at++) {
-        double **vector = sets[at / RADAU_STAGES] + at % RADAU_STAGES;
-        if (!*vector)
-            *vector = NEW(evaluator->graph.arena, double,
-                          (size_t)stepper->n * (1 + evaluator->directions));
+    Arena *arena = stepper->flow->evaluator.graph.arena;
+    size_t n = (size_t)stepper->n, width = (size_t)stepper->flow->evaluator.directions;
+    radau->jacobian = arena_reserve(arena, radau->jacobian, width ? entries : 0, sizeof(Quad));
+    if (radau->forcing) return !arena->failed;
+    for (int i = 0; i < RADAU_STAGES; i++) {
+        radau->stages[i] = NEW(arena, double, n * (1 + width) + QUAD);
+        radau->earlier[i] = NEW(arena, double, n * (1 + width) + QUAD);
     }
-    return !evaluator->graph.arena->failed;
+    radau->points = NEW(arena, Quad, n + 1);
+    radau->rates = NEW(arena, Quad, n);
+    radau->moves = NEW(arena, Quad, n * RADAU_STAGES);
+    radau->tangents = NEW(arena, Quad, n * RADAU_STAGES);
+    radau->work = NEW(arena, Quad, n * RADAU_STAGES);
+    radau->forcing = NEW(arena, double, QUAD *(n * width + 1));
+    return !arena->failed;
 }
 
 static bool update_jacobian(Stepper *stepper) {
     Flow *flow = stepper->flow;
     Regime *regime = flow->regime;
-    if (!flow_jacobian(flow, stepper->begin, stepper->initial, stepper->error) ||
-        !allocate(stepper))
-        return false;
+    if (!flow_jacobian(flow, stepper->begin, stepper->initial, stepper->error)) return false;
+    if (!regime->factors)
+        regime->factors = factors_new(flow->evaluator.graph.arena, regime->jacobian);
+    if (!allocate(stepper, (size_t)shifted_rows(regime->jacobian).first[stepper->n])) return false;
     stepper->radau.spectral_radius = shifted_spectral_radius(regime->jacobian, stepper->scales);
     stepper->radau.regime = regime;
     stepper->radau.jacobian_is_fresh = true;
@@ -62,95 +92,218 @@ static bool update_jacobian(Stepper *stepper) {
 /* The cubic through 0 and the stages, at a fraction of their step. */
 static void collocation_weights(double s, double *weights) {
     for (int i = 0; i < RADAU_STAGES; i++) {
-        weights[i] = s / NODES[i];
+        weights[i] = s * (1 / NODES[i]);
         for (int j = 0; j < RADAU_STAGES; j++)
-            if (j != i) weights[i] *= (s - NODES[j]) / (NODES[i] - NODES[j]);
+            if (j != i) weights[i] *= (s - NODES[j]) * (1 / (NODES[i] - NODES[j]));
     }
-}
-
-static void extrapolate_stages(Stepper *stepper) {
-    Radau *radau = &stepper->radau;
-    for (int i = 0; i < RADAU_STAGES; i++) {
-        double weights[RADAU_STAGES] = {};
-        if (radau->earlier_length > 0)
-            collocation_weights(1 + NODES[i] * stepper->length / radau->earlier_length, weights);
-        weights[RADAU_STAGES - 1] -= 1;
-        combine(stepper, radau->stages[i], nullptr, weights, radau->earlier,
-                radau->earlier_length > 0 ? RADAU_STAGES : 0, stepper->size);
-    }
-    for (int i = 0; i < RADAU_STAGES; i++)
-        combine(stepper, radau->transformed[i], nullptr, T_INVERSE[i], radau->stages, RADAU_STAGES,
-                stepper->size);
-}
-
-/* One iteration on the states, or with `directions` on the sensitivities. Returns its size. */
-static double iterate(Stepper *stepper, int directions) {
-    Radau *radau = &stepper->radau;
-    double h = stepper->length, **w = radau->transformed, **rates = stepper->rates + 1,
-           **change = radau->work, worst = 0;
-    size_t first = directions ? (size_t)stepper->n : 0,
-           end = directions ? stepper->size : (size_t)stepper->n;
-    const double shifts[][RADAU_STAGES] = {{G, 0, 0}, {0, A, -B}, {0, B, A}};
-    for (int i = 0; i < RADAU_STAGES; i++) {
-        combine(stepper, stepper->y, stepper->initial, &(double){1}, radau->stages + i, 1, end);
-        flow_rates(stepper->flow, stepper->begin + NODES[i] * h, stepper->y, rates[i], directions);
-    }
-    for (int i = 0; i < RADAU_STAGES; i++)
-        combine(stepper, change[i], nullptr,
-                (double[]){T_INVERSE[i][0], T_INVERSE[i][1], T_INVERSE[i][2], -shifts[i][0] / h,
-                           -shifts[i][1] / h, -shifts[i][2] / h},
-                (double *[]){rates[0], rates[1], rates[2], w[0], w[1], w[2]}, 2 * RADAU_STAGES,
-                end);
-    shifted_solve(radau->regime->jacobian, change[0], nullptr, directions);
-    shifted_solve(radau->regime->jacobian, change[1], change[2], directions);
-    for (int i = 0; i < RADAU_STAGES; i++)
-        combine(stepper, w[i] + first, w[i] + first, &(double){1}, &(double *){change[i] + first},
-                1, end - first);
-    for (int i = 0; i < RADAU_STAGES; i++)
-        combine(stepper, radau->stages[i], nullptr, T[i], w, RADAU_STAGES, end);
-    combine(stepper, stepper->y, stepper->initial, &(double){1}, radau->stages + RADAU_STAGES - 1,
-            1, end);
-    for (int i = 0; i < RADAU_STAGES; i++)
-        worst = fmax(worst, (directions ? tangent_error : state_error)(
-                                stepper, change[i], stepper->y, stepper->tolerance));
-    return worst;
 }
 
 /* With a contraction c, what is left after a change d is about d c / (1 - c). */
-static bool converge(Stepper *stepper, int directions) {
-    double before = INFINITY, contraction = 0.5;
+static bool converge(Attempt *self, double (*iterate)(Attempt *self, int iteration)) {
+    double before = INFINITY;
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
-        double change = iterate(stepper, directions);
-        if (iteration) contraction = change / before;
-        if (iteration && !directions) stepper->radau.contraction = contraction;
-        if (change < NEWTON_SHARE ||
-            (contraction < 1 && change * contraction / (1 - contraction) < NEWTON_SHARE))
-            return true;
-        if (isinf(change) || (contraction >= 1 && iteration > 1)) return false;
+        double change = iterate(self, iteration), c = iteration
+                                                          ? self->contraction = change / before
+                                                          : self->stepper->radau.usual_contraction;
+        if (change < NEWTON_SHARE || change * c < NEWTON_SHARE * (1 - c)) return true;
+        if (!isfinite(change) || (c >= 1 && iteration > 1)) return false;
         before = change;
     }
     return false;
 }
 
-/* The estimate is of order 3 and the method of order 5, so it may be allowed more. Where a stiff
- * component is off its slow path, as after a jump, a second pass damps that out of the estimate. */
-static double estimate_error(Stepper *stepper, int directions, bool twice) {
-    Radau *radau = &stepper->radau;
-    size_t size = directions ? stepper->size : (size_t)stepper->n;
-    double h = stepper->length, *error = stepper->error,
-           tolerance = fmax(stepper->tolerance, 0.3 * pow(stepper->tolerance, 0.85));
-    for (const double *rates = stepper->rates[0];; rates = stepper->rates[1], twice = false) {
-        combine(stepper, error, rates,
-                (double[]){EMBEDDED[0] / h, EMBEDDED[1] / h, EMBEDDED[2] / h}, radau->stages,
-                RADAU_STAGES, size);
-        shifted_solve(radau->regime->jacobian, error, nullptr, directions);
-        double ratio =
-            (directions ? tangent_error : state_error)(stepper, error, stepper->y, tolerance);
-        if (ratio <= 1 || !twice || isinf(ratio)) return ratio;
-        if (directions) fill(error, (size_t)stepper->n, 0);
-        combine(stepper, radau->work[0], stepper->initial, &(double){1}, &error, 1, size);
-        flow_rates(stepper->flow, stepper->begin, radau->work[0], stepper->rates[1], directions);
+/* The sum of the lanes of x, each times a column of a matrix. */
+#define COLUMN(matrix, j) ((Quad){(matrix)[0][j], (matrix)[1][j], (matrix)[2][j]})
+#define ACROSS(matrix, x)                                                                          \
+    (COLUMN(matrix, 0) * (x)[0] + COLUMN(matrix, 1) * (x)[1] + COLUMN(matrix, 2) * (x)[2])
+/* One row of it times three quads. */
+#define ALONG(row, x) ((row)[0] * (x)[0] + (row)[1] * (x)[1] + (row)[2] * (x)[2])
+
+/* ---- The states ---- */
+
+WIDE static void guess_states(const Attempt *self) {
+    const Stepper *stepper = self->stepper;
+    const Radau *radau = &stepper->radau;
+    for (int i = 0; i < stepper->n; i++) {
+        const double earlier[] = {radau->earlier[0][i], radau->earlier[1][i], radau->earlier[2][i]};
+        radau->moves[i] = (Quad){};
+        if (radau->earlier_length > 0) radau->moves[i] = ACROSS(self->ahead, earlier);
+        radau->points[i] = stepper->initial[i] + radau->moves[i];
     }
+}
+
+/* Returns the size of the change. */
+WIDE static double iterate_states(Attempt *self, int iteration) {
+    Stepper *stepper = self->stepper;
+    const Radau radau = stepper->radau;
+    const int n = stepper->n;
+    const double *initial = stepper->initial, speed = 1 / stepper->length;
+    double *y = stepper->y;
+    Quad worst = {}, poison = {};
+    if (!flow_rates_at(stepper->flow, self->times, radau.points, radau.rates)) return INFINITY;
+    for (int i = 0; i < n; i++)
+        radau.work[i] = ACROSS(T_INVERSE, radau.rates[i]) - speed * ACROSS(SLOPES, radau.moves[i]);
+    factors_solve(self->factors, radau.work);
+    for (int i = 0; i < n; i++) {
+        radau.points[i] = initial[i] + (radau.moves[i] += ACROSS(T, radau.work[i]));
+        y[i] = radau.points[i][RADAU_STAGES - 1];
+    }
+    if (!iteration) weigh_states(stepper, y, stepper->tolerance);
+    for (int i = 0; i < n; i++) {
+        Quad change = QUAD_ABS(radau.work[i]) * stepper->weights[i];
+        worst = QUAD_MAX(change, worst);
+        poison += 0 * change;
+    }
+    return poison[0] + poison[2] + fmax(fmax(worst[0], worst[1]), worst[2]);
+}
+
+/* Where a stiff component is off its slow path, as after a jump, a second pass damps that out of
+ * the estimate. */
+WIDE static double finish_states(const Attempt *self) {
+    Stepper *stepper = self->stepper;
+    const Radau *radau = &stepper->radau;
+    double *error = stepper->error, *rates = stepper->rates[1], speed = 1 / stepper->length;
+    for (int i = 0; i < stepper->n; i++) {
+        rates[i] = radau->rates[i][START];
+        for (int s = 0; s < RADAU_STAGES; s++)
+            radau->stages[s][i] = radau->moves[i][s];
+    }
+    for (bool again = self->twice;; again = false) {
+        for (int i = 0; i < stepper->n; i++)
+            radau->work[i] = (Quad){} + (rates[i] + speed * ALONG(EMBEDDED, radau->moves[i]));
+        factors_solve_real(self->factors, radau->work);
+        for (int i = 0; i < stepper->n; i++)
+            error[i] = radau->work[i][0];
+        double ratio = state_error(stepper, error, stepper->y, self->tolerance);
+        if (ratio <= 1 || !again || isinf(ratio)) return ratio;
+        for (int i = 0; i < stepper->n; i++)
+            error[i] += stepper->initial[i];
+        flow_rates(stepper->flow, stepper->begin, error, rates, 0);
+    }
+}
+
+/* ---- The sensitivities ---- */
+
+/* Of a vector [x | S], or of `forcing` at a lane. The last quad of a row may run on into the next
+ * row. Those lanes are ignored, and written again later, as the directions are taken backward. */
+WITHIN_WIDE Quad *quad_of(const Attempt *self, double *vector, int state, int lane) {
+    size_t n = (size_t)self->stepper->n, width = (size_t)self->stepper->directions;
+    return (Quad *)(vector + (lane == NONE ? n : lane * n * width) + state * width + self->first);
+}
+
+WIDE static void guess_tangents(const Attempt *self) {
+    const Stepper *stepper = self->stepper;
+    const Radau radau = stepper->radau;
+    for (int i = 0; i < stepper->n; i++) {
+        Quad start = *quad_of(self, stepper->initial, i, NONE), earlier[RADAU_STAGES] = {};
+        for (int s = 0; radau.earlier_length > 0 && s < RADAU_STAGES; s++)
+            earlier[s] = *quad_of(self, radau.earlier[s], i, NONE);
+        for (int s = 0, at = i * RADAU_STAGES; s < RADAU_STAGES; s++)
+            radau.tangents[at + s] = start + (radau.moves[at + s] = ALONG(self->ahead[s], earlier));
+    }
+}
+
+WIDE static double iterate_tangents(Attempt *attempt, int) {
+    const Attempt self = *attempt;
+    const Radau radau = self.stepper->radau;
+    const int n = self.stepper->n;
+    const double speed = 1 / self.stepper->length;
+    for (int i = 0; i < n; i++) {
+        Quad rates[RADAU_STAGES], *moves = radau.moves + i * RADAU_STAGES;
+        for (int s = 0; s < RADAU_STAGES; s++)
+            rates[s] = *quad_of(&self, radau.forcing, i, s);
+        for (int e = self.pattern.first[i], end = self.pattern.first[i + 1]; e < end; e++)
+            for (int s = 0; s < RADAU_STAGES; s++)
+                rates[s] += radau.jacobian[e][s] *
+                            radau.tangents[self.pattern.columns[e] * RADAU_STAGES + s];
+        for (int s = 0; s < RADAU_STAGES; s++)
+            radau.work[i * RADAU_STAGES + s] =
+                ALONG(T_INVERSE[s], rates) - speed * ALONG(SLOPES[s], moves);
+    }
+    factors_solve_apart(self.factors, (Quad(*)[RADAU_STAGES])radau.work);
+    for (int at = 0; at < n * RADAU_STAGES; at += RADAU_STAGES) {
+        const Quad solved[] = {radau.work[at], radau.work[at + 1], radau.work[at + 2]};
+        for (int s = 0; s < RADAU_STAGES; s++) {
+            Quad change = ALONG(T[s], solved);
+            radau.moves[at + s] += change;
+            radau.tangents[at + s] += change;
+        }
+        radau.work[at] = (QUAD_ABS(solved[0]) + QUAD_ABS(solved[1]) + QUAD_ABS(solved[2])) / 2;
+    }
+    return quad_error(self.stepper, self.first, (double *)radau.work,
+                      (double *)(radau.tangents + RADAU_STAGES - 1), (size_t)QUAD * RADAU_STAGES,
+                      self.stepper->tolerance);
+}
+
+WIDE static double finish_tangents(const Attempt *attempt) {
+    const Attempt self = *attempt;
+    Stepper *stepper = self.stepper;
+    const Radau radau = stepper->radau;
+    const int n = stepper->n;
+    const double speed = 1 / stepper->length;
+    Quad *from = radau.work, *ends = from + n, *error = ends + n;
+    for (int i = 0; i < n; i++) {
+        from[i] = *quad_of(&self, stepper->initial, i, NONE);
+        *quad_of(&self, stepper->y, i, NONE) = ends[i] =
+            from[i] + radau.moves[(i + 1) * RADAU_STAGES - 1];
+        for (int s = 0; s < RADAU_STAGES; s++)
+            *quad_of(&self, radau.stages[s], i, NONE) = radau.moves[i * RADAU_STAGES + s];
+    }
+    for (bool again = self.twice;; again = false) {
+        for (int i = 0; i < n; i++) {
+            Quad sum = *quad_of(&self, radau.forcing, i, START) +
+                       speed * ALONG(EMBEDDED, radau.moves + i * RADAU_STAGES);
+            for (int e = self.pattern.first[i], end = self.pattern.first[i + 1]; e < end; e++)
+                sum += radau.jacobian[e][START] * from[self.pattern.columns[e]];
+            error[i] = sum;
+        }
+        factors_solve_real(self.factors, error);
+        double ratio =
+            quad_error(stepper, self.first, (double *)error, (double *)ends, QUAD, self.tolerance);
+        if (ratio <= 1 || !again || isinf(ratio)) return ratio;
+        for (int i = 0; i < n; i++)
+            from[i] += error[i];
+    }
+}
+
+/* Returns the error's ratio, or NaN. */
+static double follow_tangents(Attempt *self, double ratio) {
+    Stepper *stepper = self->stepper;
+    Radau *radau = &stepper->radau;
+    if (!flow_slopes_at(stepper->flow, self->times, radau->points, radau->jacobian, radau->forcing))
+        return NAN;
+    weigh_tangents(stepper);
+    for (self->first = (stepper->directions - 1) / QUAD * QUAD; self->first >= 0 && ratio <= 1;
+         self->first -= QUAD) {
+        guess_tangents(self);
+        if (!converge(self, iterate_tangents)) return NAN;
+        ratio = fmax(ratio, finish_tangents(self));
+    }
+    return ratio;
+}
+
+/* The estimate is of order 3 and the method of order 5, so it may be allowed more. */
+static Attempt plan_attempt(Stepper *stepper, bool after_rejection) {
+    Radau *radau = &stepper->radau;
+    const Partials *pattern = &radau->regime->rates.routines[BY_STATES].by_state;
+    if (radau->tolerance != stepper->tolerance) {
+        radau->tolerance = stepper->tolerance;
+        radau->allowed = fmax(stepper->tolerance, 0.3 * pow(stepper->tolerance, 0.85));
+    }
+    Attempt self = {stepper,
+                    radau->regime->factors,
+                    {stepper->n, pattern->first, pattern->columns},
+                    .tolerance = radau->allowed,
+                    .twice = after_rejection || radau->earlier_length == 0};
+    for (int s = 0; s < RADAU_STAGES; s++) {
+        self.times[s] = stepper->begin + NODES[s] * stepper->length;
+        if (radau->earlier_length > 0)
+            collocation_weights(1 + NODES[s] * stepper->length / radau->earlier_length,
+                                self.ahead[s]);
+        self.ahead[s][RADAU_STAGES - 1] -= 1;
+    }
+    self.times[START] = stepper->begin;
+    return self;
 }
 
 double radau_attempt(Stepper *stepper, bool after_rejection) {
@@ -159,22 +312,20 @@ double radau_attempt(Stepper *stepper, bool after_rejection) {
     bool stale =
         radau->regime != stepper->flow->regime || (after_rejection && !radau->jacobian_is_fresh);
     if (stale && !update_jacobian(stepper)) return NAN;
-    ShiftedJacobian *jacobian = radau->regime->jacobian;
     if (fabs(h - radau->factored_length) > 1e-6 * h) {
         radau->factored_length = 0;
-        if (!shifted_factor(jacobian, G / h, 0) || !shifted_factor(jacobian, A / h, B / h))
-            return NAN;
+        if (!factors_compute(radau->regime->factors, &(Quad){A / h, B / h, G / h})) return NAN;
         radau->factored_length = h;
     }
-    bool twice = after_rejection || radau->earlier_length == 0;
-    radau->contraction = 0;
-    extrapolate_stages(stepper);
-    if (!converge(stepper, 0)) return NAN;
-    double ratio = estimate_error(stepper, 0, twice);
-    if (!stepper->directions || ratio > 1) return ratio;
-    return converge(stepper, stepper->directions)
-               ? fmax(ratio, estimate_error(stepper, stepper->directions, twice))
-               : NAN;
+    Attempt self = plan_attempt(stepper, after_rejection);
+    guess_states(&self);
+    if (!converge(&self, iterate_states)) return radau->usual_contraction = 1, NAN;
+    radau->contraction = self.contraction;
+    /* While it is not measured it is trusted ever less. */
+    radau->usual_contraction =
+        self.contraction > 0 ? 2 * self.contraction : 4 * radau->usual_contraction + 1e-6;
+    double ratio = finish_states(&self);
+    return stepper->directions && ratio <= 1 ? follow_tangents(&self, ratio) : ratio;
 }
 
 void radau_accept(Stepper *stepper) {

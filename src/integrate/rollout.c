@@ -47,7 +47,8 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
     self->work = NEW(arena, double, (2 * switches + 2 * n + 3) * width);
     self->delay = NEW(arena, double, width);
     self->leaders = NEW(arena, int, switches);
-    self->rest = NEW(arena, double, self->flow.rests.count * 3 * rest_key_size(self, n * width));
+    self->rest =
+        NEW(arena, double, self->flow.rests.count * (3 * rest_key_size(self, n * width) + QUAD));
     if (arena->failed) return nullptr;
     set_directions(self, thetas, latents, latent_count);
     return self;

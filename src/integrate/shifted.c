@@ -4,8 +4,6 @@
 
 #include <suitesparse/klu.h>
 
-/* Old pivots serve until the diagonal of U has spread this much further than it did with them. */
-constexpr double WORST_PIVOTS = 1e-3;
 constexpr int POWER_STEPS = 4;
 
 /* Our rows are KLU's columns, so it holds the transpose. Each row's diagonal comes first. */
@@ -15,14 +13,12 @@ struct ShiftedJacobian {
     double *jacobian, *matrix, *sides, *eigenvector;
     klu_common common;
     klu_symbolic *symbolic;
-    klu_numeric *factors[2]; /* real, complex */
-    double fresh_rcond[2];
+    klu_numeric *factors;
 };
 
 static void shifted_free(void *subject) {
     ShiftedJacobian *self = subject;
-    klu_free_numeric(self->factors, &self->common);
-    klu_z_free_numeric(self->factors + 1, &self->common);
+    klu_free_numeric(&self->factors, &self->common);
     klu_free_symbolic(&self->symbolic, &self->common);
 }
 
@@ -34,8 +30,8 @@ ShiftedJacobian *shifted_new(Arena *arena, SparseRows pattern, int directions) {
                             NEW(arena, int, n + 1),
                             NEW(arena, int, most),
                             NEW(arena, double, most),
-                            NEW(arena, double, 2 * most),
-                            NEW(arena, double, 2 * n * max_int(directions, 1)),
+                            NEW(arena, double, most),
+                            NEW(arena, double, n * (1 + directions)),
                             NEW(arena, double, n)};
     ShiftedJacobian *self = CLONE(arena, ShiftedJacobian, &made, 1);
     if (arena->failed) return nullptr;
@@ -45,6 +41,7 @@ ShiftedJacobian *shifted_new(Arena *arena, SparseRows pattern, int directions) {
             if (pattern.columns[e] != r) self->columns[count++] = pattern.columns[e];
     }
     klu_defaults(&self->common);
+    self->common.btf = false; /* so that rows and columns have one order */
     if (!arena_on_free(arena, shifted_free, self)) return nullptr;
     self->symbolic = klu_analyze(self->n, self->first, self->columns, &self->common);
     arena->failed |= !self->symbolic;
@@ -60,57 +57,38 @@ void shifted_set(ShiftedJacobian *self, SparseRows jacobian) {
     }
 }
 
-static double pivot_ratio(ShiftedJacobian *self, bool complex) {
-    (complex ? klu_z_rcond : klu_rcond)(self->symbolic, self->factors[complex], &self->common);
-    return self->common.rcond;
+SparseRows shifted_rows(const ShiftedJacobian *self) {
+    return (SparseRows){self->n, self->first, self->columns, .values = self->jacobian};
 }
 
-bool shifted_factor(ShiftedJacobian *self, double real, double imaginary) {
-    bool complex = imaginary != 0;
-    klu_numeric **factors = self->factors + complex;
-    size_t stride = 1 + complex;
-    for (size_t e = 0; e < (size_t)self->first[self->n]; e++) {
-        self->matrix[stride * e + complex] = 0;
-        self->matrix[stride * e] = -self->jacobian[e];
-    }
-    for (int r = 0; r < self->n; r++) {
-        self->matrix[stride * self->first[r]] += real;
-        self->matrix[stride * self->first[r] + complex] += imaginary;
-    }
-    if (*factors &&
-        (complex ? klu_z_refactor : klu_refactor)(self->first, self->columns, self->matrix,
-                                                  self->symbolic, *factors, &self->common) &&
-        pivot_ratio(self, complex) > WORST_PIVOTS * self->fresh_rcond[complex])
-        return true;
-    (complex ? klu_z_free_numeric : klu_free_numeric)(factors, &self->common);
-    *factors = (complex ? klu_z_factor : klu_factor)(self->first, self->columns, self->matrix,
-                                                     self->symbolic, &self->common);
+const int *shifted_order(const ShiftedJacobian *self) {
+    return self->symbolic->P;
+}
+
+bool shifted_factor(ShiftedJacobian *self, double shift) {
+    for (int e = 0; e < self->first[self->n]; e++)
+        self->matrix[e] = -self->jacobian[e];
+    for (int r = 0; r < self->n; r++)
+        self->matrix[self->first[r]] += shift;
+    klu_free_numeric(&self->factors, &self->common);
+    self->factors =
+        klu_factor(self->first, self->columns, self->matrix, self->symbolic, &self->common);
     self->arena->failed |= self->common.status == KLU_OUT_OF_MEMORY;
-    return *factors && (self->fresh_rcond[complex] = pivot_ratio(self, complex)) > 0;
+    return self->factors;
 }
 
-/* Between (n, count) and KLU's (count, n), whose entries are `stride` apart. */
-static void exchange(double *ours, double *theirs, size_t n, size_t count, size_t stride,
-                     bool back) {
-    for (size_t i = 0; i < n; i++)
-        for (size_t p = 0; p < count; p++)
-            if (back)
-                ours[i * count + p] = theirs[(p * n + i) * stride];
-            else
-                theirs[(p * n + i) * stride] = ours[i * count + p];
-}
-
-void shifted_solve(ShiftedJacobian *self, double *real, double *imaginary, int directions) {
-    size_t n = (size_t)self->n, count = (size_t)max_int(directions, 1),
-           skipped = directions ? n : 0;
+/* KLU takes one right side after another. */
+void shifted_solve(ShiftedJacobian *self, double *y, int directions) {
+    size_t n = (size_t)self->n;
     for (int back = 0; back < 2; back++) {
-        exchange(real + skipped, self->sides, n, count, imaginary ? 2 : 1, back);
-        if (imaginary) exchange(imaginary + skipped, self->sides + 1, n, count, 2, back);
-        if (!back && imaginary)
-            klu_z_tsolve(self->symbolic, self->factors[1], self->n, (int)count, self->sides, 0,
-                         &self->common);
-        else if (!back)
-            klu_tsolve(self->symbolic, self->factors[0], self->n, (int)count, self->sides,
+        for (size_t i = 0; i < n; i++)
+            for (int p = 0; p <= directions; p++) {
+                double *ours = y + (p ? n + i * directions + p - 1 : i),
+                       *theirs = self->sides + p * n + i;
+                *(back ? ours : theirs) = *(back ? theirs : ours);
+            }
+        if (!back)
+            klu_tsolve(self->symbolic, self->factors, self->n, 1 + directions, self->sides,
                        &self->common);
     }
 }

@@ -1,4 +1,4 @@
-/* Solves (s I - J) x = b for a sparse Jacobian J and a real or a complex shift s, through KLU. */
+/* Solves (s I - J) x = b for a sparse Jacobian J and a shift s, through KLU. */
 #pragma once
 
 #include "backend/kernels.h"
@@ -9,12 +9,15 @@ typedef struct ShiftedJacobian ShiftedJacobian;
 ShiftedJacobian *shifted_new(Arena *arena, SparseRows pattern, int directions);
 void shifted_set(ShiftedJacobian *self, SparseRows jacobian);
 
-/* The real and the complex factors are kept apart. False if the matrix is singular. */
-bool shifted_factor(ShiftedJacobian *self, double real, double imaginary);
+/* Its `values` are in the order of its entries, and change with it. */
+SparseRows shifted_rows(const ShiftedJacobian *self);
+/* An order of the unknowns in which elimination fills few entries in. */
+const int *shifted_order(const ShiftedJacobian *self);
 
-/* Overwrites right sides, laid out as [x | S], with their solutions: the states' if `directions`
- * is 0, and otherwise only S's. With no `imaginary` part it uses the real factors. */
-void shifted_solve(ShiftedJacobian *self, double *real, double *imaginary, int directions);
+/* False if the matrix is singular. */
+bool shifted_factor(ShiftedJacobian *self, double shift);
+/* Overwrites a right side that is laid out as [x | S] with its solution. */
+void shifted_solve(ShiftedJacobian *self, double *y, int directions);
 
 /* An estimate of J's largest eigenvalue's size, by a few more steps of power iteration. */
 double shifted_spectral_radius(ShiftedJacobian *self, const double *scales);

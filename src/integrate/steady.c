@@ -22,10 +22,9 @@ static double propose(Rollout *self, double *length, double fastest) {
     ShiftedJacobian *jacobian = flow->regime->jacobian;
     double move = 0;
     *length = fmin(*length, LAST_LENGTH / fastest);
-    if (!shifted_factor(jacobian, 1 / *length, 0)) return INFINITY;
+    if (!shifted_factor(jacobian, 1 / *length)) return INFINITY;
     flow_rates(flow, stepper->time, stepper->y, stepper->error, stepper->directions);
-    shifted_solve(jacobian, stepper->error, nullptr, 0);
-    if (stepper->directions) shifted_solve(jacobian, stepper->error, nullptr, stepper->directions);
+    shifted_solve(jacobian, stepper->error, stepper->directions);
     for (int i = 0; i < flow->n; i++)
         move = isfinite(stepper->error[i])
                    ? fmax(move, fabs(stepper->error[i]) / stepper->scales[i])

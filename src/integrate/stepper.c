@@ -25,7 +25,7 @@ static double greater(double a, double b) {
 
 void stepper_init(Stepper *stepper, Arena *arena, Flow *flow) {
     size_t n = (size_t)flow->n, directions = (size_t)flow->evaluator.directions,
-           size = n * (1 + directions);
+           size = n * (1 + directions) + QUAD;
     *stepper = (Stepper){flow,
                          flow->n,
                          .tableau = tableau_named(SOLVER_DOPRI),
@@ -34,11 +34,13 @@ void stepper_init(Stepper *stepper, Arena *arena, Flow *flow) {
                          .y = NEW(arena, double, size),
                          .initial = NEW(arena, double, size),
                          .error = NEW(arena, double, size),
+                         .inverse_scales = NEW(arena, double, n),
+                         .weights = NEW(arena, double, n),
                          .largest = NEW(arena, double, n),
                          .floors = NEW(arena, double, n),
                          .scales = NEW(arena, double, n),
-                         .tangent_sizes = NEW(arena, double, directions),
-                         .tangent_errors = NEW(arena, double, 2 * directions)};
+                         .tangent_sizes = NEW(arena, double, directions + QUAD),
+                         .new_tangent_sizes = NEW(arena, double, directions + QUAD)};
     for (int s = 0; s < MAX_STAGES; s++)
         stepper->rates[s] = NEW(arena, double, size);
     if (stepper->units) fill(stepper->units, directions, 1);
@@ -74,6 +76,7 @@ void stepper_begin(Stepper *stepper, int directions) {
 void stepper_restart(Stepper *stepper) {
     stepper->has_rates = false;
     stepper->radau.earlier_length = 0;
+    stepper->radau.usual_contraction = 1;
     stepper->radau.jacobian_is_fresh = false;
     note_sizes(stepper);
 }
@@ -90,43 +93,60 @@ static void find_scales(Stepper *stepper, const double *end) {
             greater(stepper->scales[i], isnan(stepper->floors[i]) ? borrowed : stepper->floors[i]);
 }
 
-double state_error(Stepper *stepper, const double *error, const double *end, double tolerance) {
+void weigh_states(Stepper *stepper, const double *end, double tolerance) {
     /* No step is more exact than its time, which is rounded. */
-    double worst = 0, blur = DBL_EPSILON * (fabs(stepper->begin) +
-                                            stepper->flow->forced * fabs(stepper->flow->epoch));
+    double blur = 4 * DBL_EPSILON / stepper->length *
+                  (fabs(stepper->begin) + stepper->flow->forced * fabs(stepper->flow->epoch));
+    const double *initial = stepper->initial, *scales = stepper->scales;
+    double *restrict weights = stepper->weights;
     find_scales(stepper, end);
-    for (int i = 0; i < stepper->n; i++) {
-        double size = greater(greater(fabs(stepper->initial[i]), fabs(end[i])),
-                              SMALLEST_SHARE * stepper->scales[i]);
-        double ratio =
-            fabs(error[i]) /
-            (tolerance * size + 4 * blur * fabs(end[i] - stepper->initial[i]) / stepper->length);
-        if (!(ratio <= worst)) worst = isnan(ratio) ? INFINITY : ratio;
-        if (isinf(size)) worst = INFINITY;
+    for (int i = 0, n = stepper->n; i < n; i++) {
+        double size = greater(greater(fabs(initial[i]), fabs(end[i])), SMALLEST_SHARE * scales[i]);
+        weights[i] = 1 / (tolerance * size + blur * fabs(end[i] - initial[i]));
     }
-    return worst;
+}
+
+double state_error(Stepper *stepper, const double *error, const double *end, double tolerance) {
+    double worst = 0, poison = 0;
+    weigh_states(stepper, end, tolerance);
+    for (int i = 0; i < stepper->n; i++) {
+        worst = greater(fabs(error[i]) * stepper->weights[i], worst);
+        poison += 0 * (error[i] + end[i]);
+    }
+    return poison == 0 ? worst : INFINITY;
 }
 
 /* Each direction's errors count against its own largest entry, in the states' scales. */
-double tangent_error(Stepper *stepper, const double *error, const double *end, double tolerance) {
-    int width = stepper->directions;
-    double *restrict errors = stepper->tangent_errors, *restrict sizes = errors + width, worst = 0,
-                     poison = 0;
-    for (int p = 0; p < width; p++)
-        errors[p] = 0, sizes[p] = stepper->tangent_sizes[p];
+WIDE double quad_error(Stepper *stepper, int first, const double *error, const double *end,
+                       size_t stride, double tolerance) {
+    Quad errors = {}, sizes = *(Quad *)(stepper->tangent_sizes + first);
+    double worst = 0;
     for (int i = 0; i < stepper->n; i++) {
-        const double *own = error + stepper->n + i * width, *value = end + stepper->n + i * width;
-        double weight = 1 / stepper->scales[i];
-        for (int p = 0; p < width; p++) {
-            errors[p] += weight * fabs(own[p]);
-            sizes[p] = greater(weight * fabs(value[p]), sizes[p]);
-        }
+        double weight = stepper->inverse_scales[i];
+        Quad size = weight * QUAD_ABS(*(const Quad *)(end + i * stride));
+        errors += weight * QUAD_ABS(*(const Quad *)(error + i * stride));
+        sizes = QUAD_MAX(size, sizes);
     }
-    for (int p = 0; p < width; p++) {
-        worst = greater(errors[p] / (sizes[p] + DBL_MIN), worst);
-        poison += errors[p];
-    }
-    return isfinite(poison) ? worst / (TANGENT_LATITUDE * tolerance * sqrt(stepper->n)) : INFINITY;
+    *(Quad *)(stepper->new_tangent_sizes + first) = sizes;
+    errors /= sizes + DBL_MIN;
+    for (int lane = 0; lane < QUAD && first + lane < stepper->directions; lane++)
+        worst = isnan(errors[lane]) ? INFINITY : greater(errors[lane], worst);
+    return worst / (TANGENT_LATITUDE * tolerance * sqrt(stepper->n));
+}
+
+void weigh_tangents(Stepper *stepper) {
+    for (int i = 0; i < stepper->n; i++)
+        stepper->inverse_scales[i] = 1 / stepper->scales[i];
+}
+
+double tangent_error(Stepper *stepper, const double *error, const double *end, double tolerance) {
+    double worst = 0;
+    weigh_tangents(stepper);
+    for (int p = 0, n = stepper->n; p < stepper->directions; p += QUAD)
+        worst = greater(quad_error(stepper, p, error + n + p, end + n + p,
+                                   (size_t)stepper->directions, tolerance),
+                        worst);
+    return worst;
 }
 
 static void combine_rates(Stepper *stepper, double *out, const double *base, const double *row,
@@ -202,7 +222,8 @@ static double first_step(Stepper *stepper, double span) {
 
 static void prepare(Stepper *stepper, double stop) {
     double *swapped = stepper->initial, **last = stepper->rates + stepper->tableau->stages;
-    if (!stepper->has_rates)
+    /* An implicit step finds those at its start beside its stages. */
+    if (!stepper->has_rates && (!stepper->implicit || stepper->wanted == 0))
         flow_rates(stepper->flow, stepper->time, stepper->y, *last, stepper->directions);
     double *first = *last;
     *last = stepper->rates[0];
@@ -248,7 +269,7 @@ bool stepper_advance(Stepper *stepper, double stop) {
     if (stepper->fixed_step > 0) return true;
     note_sizes(stepper);
     for (int p = 0; p < stepper->directions; p++)
-        stepper->tangent_sizes[p] = stepper->tangent_errors[stepper->directions + p];
+        stepper->tangent_sizes[p] = stepper->new_tangent_sizes[p];
     double next = stepper->length * fmin(growth(stepper, ratio), rejected ? 1 : MOST_GROWTH);
     /* A step that a stop cut short says little about the next. */
     bool cut = stops && stepper->length < stepper->wanted;

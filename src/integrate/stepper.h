@@ -7,21 +7,25 @@
 
 constexpr int RADAU_STAGES = 3;
 
-/* Each vector is [x | S]. */
 typedef struct {
-    double *stages[RADAU_STAGES];  /* less the step's start */
+    double *stages[RADAU_STAGES];  /* [x | S], less the step's start */
     double *earlier[RADAU_STAGES]; /* those of the step before, from which Newton sets out */
-    double *transformed[RADAU_STAGES], *work[RADAU_STAGES];
+    Quad *points, *rates;          /* (n): the states there and at the start, and their rates */
+    Quad *jacobian;                /* at those points; with `forcing`, see flow_slopes_at */
+    double *forcing;
+    Quad *moves, *tangents, *work;          /* (n, stages): Z; the start plus Z; and dW */
     double earlier_length, factored_length; /* 0 if there is none */
     const Regime *regime;                   /* whose Jacobian is in hand; or nullptr */
     bool jacobian_is_fresh;
+    double tolerance, allowed; /* the stepper's, and what it allows the error estimate */
     double spectral_radius, contraction;
+    double usual_contraction; /* which a step's first iteration counts on */
 } Radau;
 
 typedef struct {
     Flow *flow;
     int n, directions;
-    size_t size; /* of a vector: n (1 + directions) */
+    size_t size; /* of a vector: n (1 + directions). Each has a quad to spare after it. */
 
     /* Set by the caller. */
     double tolerance;
@@ -39,8 +43,9 @@ typedef struct {
     int evidence;                   /* recent steps that spoke for the other method */
 
     double *rates[MAX_STAGES], *error;
+    double *weights, *inverse_scales;  /* (n): see weigh_states */
     double *largest, *floors, *scales; /* (n): so far; under which errors are absolute; in hand */
-    double *tangent_sizes, *tangent_errors; /* (directions) */
+    double *tangent_sizes, *new_tangent_sizes; /* (directions): so far, and with the step in hand */
     Radau radau;
 } Stepper;
 
@@ -65,6 +70,14 @@ void stepper_interpolate(const Stepper *stepper, double time, double *y, size_t 
  * the sensitivities. Infinite if anything is not finite. */
 double state_error(Stepper *stepper, const double *error, const double *end, double tolerance);
 double tangent_error(Stepper *stepper, const double *error, const double *end, double tolerance);
+
+/* Their parts. The first sets `scales`, and `weights` to 1 over each state's allowed error. The
+ * next then readies the last, which is for the four directions from `first` on, with states
+ * `stride` apart. */
+void weigh_states(Stepper *stepper, const double *end, double tolerance);
+void weigh_tangents(Stepper *stepper);
+double quad_error(Stepper *stepper, int first, const double *error, const double *end,
+                  size_t stride, double tolerance);
 
 /* Tries the step from `begin`. Returns the error's ratio, or NaN if Newton's method failed. */
 double radau_attempt(Stepper *stepper, bool after_rejection);

@@ -1,0 +1,57 @@
+#include "backend/quad.h"
+
+[[gnu::noinline]] static void apply_function(const Instruction *in, const double *theta,
+                                             Quad *frame) {
+    for (int lane = 0; lane < QUAD; lane++) {
+        double a = frame[in->a][lane], *y = (double *)(frame + in->out) + lane;
+        switch (in->op) {
+        case OP_NUMBER: *y = in->shift; break;
+        case OP_THETA: *y = theta[in->entry]; break;
+        case OP_TABLE:
+        case OP_TABLE_SLOPE: *y = lookup_value(in->table, in->op, a); break;
+        default: *y = op_value(in->op, a, frame[in->b][lane], frame[in->c][lane]);
+        }
+    }
+}
+
+WIDE static void run(const Instruction *in, const Instruction *end, const double *theta,
+                     Quad *frame) {
+    while (in != end) {
+        const Instruction *last = in + in->alike;
+        switch (in->op) {
+        case OP_AFFINE:
+            for (; in <= last; in++)
+                frame[in->out] = in->scale * frame[in->a] + in->shift;
+            break;
+        case OP_MUL_ADD:
+            for (; in <= last; in++)
+                frame[in->out] = in->scale * frame[in->a] * frame[in->b] + frame[in->c];
+            break;
+        case OP_MUL:
+            for (; in <= last; in++)
+                frame[in->out] = frame[in->a] * frame[in->b];
+            break;
+        case OP_ADD:
+            for (; in <= last; in++)
+                frame[in->out] = frame[in->a] + frame[in->b];
+            break;
+        case OP_SUB:
+            for (; in <= last; in++)
+                frame[in->out] = frame[in->a] - frame[in->b];
+            break;
+        case OP_DIV:
+            for (; in <= last; in++)
+                frame[in->out] = frame[in->a] / frame[in->b];
+            break;
+        case OP_IF:
+            for (; in <= last; in++)
+                frame[in->out] = QUAD_PICK(frame[in->a] != 0, frame[in->b], frame[in->c]);
+            break;
+        default: apply_function(in++, theta, frame);
+        }
+    }
+}
+
+void forward_quads(const Program *program, int from, int to, const double *theta, Quad *frame) {
+    run(program->code + from, program->code + to, theta, frame);
+}
