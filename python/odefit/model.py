@@ -3,8 +3,10 @@
 import html
 import json
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from ctypes import byref, c_char_p, c_size_t
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -114,6 +116,25 @@ class Model:
         """The `equilibria`, the `linearisation` and the `lyapunov` exponents."""
         given = Options(ANALYZE, {"at": at, **options, "json": True})
         return json.loads(written(lambda out: given.run("analyze", self._handle, given, out)))
+
+    def to_casadi(self, member: int | None = None, outputs: bool = False) -> Any:
+        """A CasADi function of (t, x, u): the rates as `rhs` gives them, or else the outputs."""
+        from . import _casadi  # CasADi is optional
+
+        with tempfile.NamedTemporaryFile() as file:
+            self.export(file.name, "json", member)
+            return _casadi.function(json.loads(Path(file.name).read_bytes()), outputs)
+
+    def to_control(self, at: Mapping[str, float] | None = None, member: int | None = None) -> Any:
+        """python-control's state space, for small changes from where `analyze` linearises."""
+        import control
+
+        found = self.analyze(at, member=member)
+        point = found["linearisation"]
+        names = {"states": point["state"], "inputs": found["inputs"], "outputs": point["outputs"]}
+        # A dot there would name a signal of a subsystem.
+        labels = {key: [name.replace(".", "_") for name in names[key]] for key in names}
+        return control.ss(*(np.array(point[block]) for block in "ABCD"), **labels)
 
     def save(self, path: PathLike) -> None:
         call("model_save", self._handle, os.fsencode(path))

@@ -1,7 +1,8 @@
 /* An analysis as text, and as JSON. */
 #include "analyze/analysis.h"
 
-#include <jansson.h>
+#include "base/json.h"
+
 #include <string.h>
 
 /* Larger matrices are only in the JSON. */
@@ -119,32 +120,16 @@ void analysis_print(const Analysis *analysis, FILE *stream) {
     print_exponents(analysis, stream);
 }
 
-/* ---- JSON. A failure to allocate gives nullptr, and so does whatever holds it. ---- */
-
-static json_t *number(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-static json_t *with_item(json_t *array, json_t *item) {
-    if (!json_array_append_new(array, item)) return array;
-    json_decref(array);
-    return nullptr;
-}
-
-static json_t *with_key(json_t *object, const char *key, json_t *value) {
-    if (!json_object_set_new(object, key, value)) return object;
-    json_decref(object);
-    return nullptr;
-}
+/* ---- JSON ---- */
 
 static json_t *part(Quantity quantity, bool spread) {
-    return number(spread ? quantity.spread : quantity.value);
+    return json_number(spread ? quantity.spread : quantity.value);
 }
 
 static json_t *list(const Quantity *quantities, int count, bool spread) {
     json_t *array = json_array();
     for (int i = 0; i < count; i++)
-        array = with_item(array, part(quantities[i], spread));
+        array = json_with_item(array, part(quantities[i], spread));
     return array;
 }
 
@@ -154,30 +139,31 @@ static json_t *point_numbers(const Dynamics *dynamics, const OperatingPoint *at,
     const System *system = &dynamics->fitted.model->system;
     json_t *state = json_object(), *outputs = json_object(), *eigenvalues = json_array();
     for (int i = 0; i < dynamics->states; i++) {
-        state = with_key(state, system->states[i].name, part(at->point[i], spread));
-        eigenvalues = with_item(eigenvalues, json_pack("{so so}", "real", part(at->real[i], spread),
-                                                       "imag", part(at->imaginary[i], spread)));
+        state = json_with_key(state, system->states[i].name, part(at->point[i], spread));
+        eigenvalues =
+            json_with_item(eigenvalues, json_pack("{so so}", "real", part(at->real[i], spread),
+                                                  "imag", part(at->imaginary[i], spread)));
     }
     for (int j = 0; j < system->output_count; j++)
-        outputs = with_key(outputs, system->outputs[j].name, part(at->outputs[j], spread));
+        outputs = json_with_key(outputs, system->outputs[j].name, part(at->outputs[j], spread));
     json_t *json =
         json_pack("{so so so}", "state", state, "outputs", outputs, "eigenvalues", eigenvalues);
     for (int b = 0; blocks && b < 4; b++) {
         Block block = block_at(dynamics, b);
         json_t *matrix = json_array();
         for (int row = 0; row < block.rows; row++)
-            matrix =
-                with_item(matrix, list(block_row(dynamics, at, block, row), block.columns, spread));
-        json = with_key(json, block.name, matrix);
+            matrix = json_with_item(
+                matrix, list(block_row(dynamics, at, block, row), block.columns, spread));
+        json = json_with_key(json, block.name, matrix);
     }
     return json;
 }
 
 static json_t *point_json(const Dynamics *dynamics, const OperatingPoint *at, bool blocks) {
     json_t *json = point_numbers(dynamics, at, blocks, false);
-    if (!blocks) json = with_key(json, "stability", json_string(at->stability));
-    json = with_key(json, "members", json_integer(at->members));
-    return with_key(json, "spread", point_numbers(dynamics, at, blocks, true));
+    if (!blocks) json = json_with_key(json, "stability", json_string(at->stability));
+    json = json_with_key(json, "members", json_integer(at->members));
+    return json_with_key(json, "spread", point_numbers(dynamics, at, blocks, true));
 }
 
 bool analysis_print_json(const Analysis *analysis, FILE *stream, Error *err) {
@@ -185,20 +171,17 @@ bool analysis_print_json(const Analysis *analysis, FILE *stream, Error *err) {
     const System *system = &dynamics->fitted.model->system;
     json_t *inputs = json_object(), *equilibria = json_array();
     for (int i = 0; i < system->input_count; i++)
-        inputs = with_key(inputs, system->inputs[i].name,
-                          number(dynamics->usual[latent_count(system) + 1 + i]));
+        inputs = json_with_key(inputs, system->inputs[i].name,
+                               json_number(dynamics->usual[latent_count(system) + 1 + i]));
     for (int e = 0; e < dynamics->equilibrium_count; e++)
-        equilibria = with_item(equilibria, point_json(dynamics, analysis->equilibria + e, false));
+        equilibria =
+            json_with_item(equilibria, point_json(dynamics, analysis->equilibria + e, false));
     json_t *root =
         json_pack("{si si so so so s{so so so}}", "member", dynamics->fitted.number, "members",
                   dynamics->fitted.of, "inputs", inputs, "equilibria", equilibria, "linearisation",
                   point_json(dynamics, &analysis->linearised, true), "lyapunov", "exponents",
                   list(analysis->exponents, exponent_count(dynamics), false), "spread",
                   list(analysis->exponents, exponent_count(dynamics), true), "duration",
-                  number(dynamics->duration));
-    bool ok =
-        (root && (!json_dumpf(root, stream, JSON_INDENT(2)) || ferror(stream))) || fail_memory(err);
-    fputc('\n', stream);
-    json_decref(root);
-    return ok;
+                  json_number(dynamics->duration));
+    return json_print(root, JSON_INDENT(2), stream, err);
 }

@@ -6,9 +6,9 @@
 bool export_model(const Model *model, const Options *options, const char *path, Error *err) {
     Fitted fitted;
     ExportSettings settings = {options->member == EVERY_MEMBER ? nullptr : &fitted,
-                               options->target == TARGET_FMU};
+                               (Target)options->target};
     if (options->target == UNSET)
-        return fail(err, ODEFIT_BAD_USAGE, "export needs --to c or --to fmu");
+        return fail(err, ODEFIT_BAD_USAGE, "export needs --to c, fmu, fmu3 or json");
     return (!settings.member || choose_member(model, options, &fitted, err)) &&
            export_files(model, settings, path, err);
 }

@@ -52,7 +52,7 @@ static const Option TABLE[] = {
     {{"tolerance", "F", "Simulation", "the adaptive solver's relative error per step (1e-10)", SIMULATE}, KIND_NUMBER, AT(tolerance), 1e-15, 1},
     {{"member", "K|all", "Model", "which member, from 1 (the one that validated best); only export takes all", SIMULATE | SHOW | ANALYZE | EXPORT}, KIND_WHOLE, AT(member), 1, MAX_MEMBERS},
     {{"at", "x=2,u=1", "Model", "the states and inputs to linearise at (an equilibrium; the inputs' means)", ANALYZE}, KIND_LIST, AT(at), 0, 0},
-    {{"to", "c|fmu", "Model", "C99 source with its header, or an FMI 2.0 archive", EXPORT}, KIND_CHOICE, AT(target), 0, 0},
+    {{"to", "c|fmu|fmu3|json", "Model", "C99 source with its header, an FMI 2.0 or 3.0 archive, or the graph of the rates", EXPORT}, KIND_CHOICE, AT(target), 0, 0},
     {{"system", "NAME", "Study", "run only this system", STUDY}, KIND_TEXT, AT(system), 0, 0},
 
     {{"time", "COL", "Data", "the time column (the one named t, time, date or the like)", READERS}, KIND_TEXT, AT(time), 0, 0},

@@ -6,8 +6,6 @@
 constexpr int MOST_OPTIONS = 64;
 constexpr int EVERY_MEMBER = UNSET;
 
-typedef enum : int { TARGET_C, TARGET_FMU } Target;
-
 typedef struct odefit_options {
     Arena arena;
     Names given[MOST_OPTIONS]; /* each option's values, as they were set */

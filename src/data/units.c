@@ -3,8 +3,10 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <udunits2.h>
@@ -107,16 +109,59 @@ static void find_line(const char *from_text, const char *to_text, bool loosely,
     ut_free(to);
 }
 
+/* From a definition such as "0.001 m-3.kg" or "K @ 273.15". Gives their product as text. */
+static Phrase read_powers(char *definition, int *powers) {
+    Phrase product = {"1"};
+    char *end = product.text + 1;
+    for (char *word; (word = strsep(&definition, " ."));) {
+        char *digits = word + strcspn(word, "-0123456789");
+        int power = *digits ? (int)strtol(digits, nullptr, 10) : 1;
+        *digits = '\0';
+        int base = word_index(SI_BASE_UNITS, word);
+        if (base < 0 || powers[base]) continue;
+        powers[base] = power;
+        end += sprintf(end, " %s^%d", word, power);
+    }
+    return product;
+}
+
+/* Takes the lock and silences the library, until leave_database. */
+[[nodiscard]] static bool enter_database(ut_error_message_handler *hosts, Error *err) {
+    pthread_mutex_lock(&lock);
+    *hosts = ut_set_error_message_handler(ut_ignore);
+    return known_units || load_database(err);
+}
+
+static void leave_database(ut_error_message_handler hosts) {
+    ut_set_error_message_handler(hosts);
+    pthread_mutex_unlock(&lock);
+}
+
 bool unit_conversion(const char *from, const char *to, Conversion *conversion, Error *err) {
+    ut_error_message_handler hosts;
     *conversion = same_unit(*to ? to : from);
     if (!*from || !*to || !strcmp(from, to)) return true;
     conversion->factor = NAN;
-    pthread_mutex_lock(&lock);
-    ut_error_message_handler hosts = ut_set_error_message_handler(ut_ignore);
-    bool ok = known_units || load_database(err);
+    bool ok = enter_database(&hosts, err);
     if (ok) find_line(from, to, false, conversion);
     if (ok && isnan(conversion->factor)) find_line(from, to, true, conversion);
-    ut_set_error_message_handler(hosts);
-    pthread_mutex_unlock(&lock);
+    leave_database(hosts);
+    return ok;
+}
+
+bool unit_in_si(const char *unit, SiUnit *si, Error *err) {
+    ut_error_message_handler hosts;
+    char definition[256] = {};
+    *si = (SiUnit){.conversion.factor = NAN};
+    if (strchr("CF", *unit) && !isalpha((unsigned char)unit[!!*unit]))
+        return true; /* or degrees? */
+    bool ok = enter_database(&hosts, err);
+    ut_unit *parsed = ok ? parse_unit(unit, false) : nullptr;
+    if (parsed &&
+        ut_format(parsed, definition, sizeof definition - 1, UT_ASCII | UT_DEFINITION) > 0)
+        find_line(unit, read_powers(definition, si->powers).text, false, &si->conversion);
+    si->conversion.unit = "";
+    ut_free(parsed);
+    leave_database(hosts);
     return ok;
 }

@@ -27,5 +27,15 @@ static inline double convert_back(Conversion conversion, double value) {
 [[nodiscard]] bool unit_conversion(const char *from, const char *to, Conversion *conversion,
                                    Error *err);
 
+#define SI_BASE_UNITS "kg|m|s|A|K|mol|cd|rad"
+
+typedef struct {
+    int powers[8];
+    Conversion
+        conversion; /* to their product. The factor is NaN if the unit is not known for sure */
+} SiUnit;
+
+[[nodiscard]] bool unit_in_si(const char *unit, SiUnit *si, Error *err);
+
 /* "seconds", "min", "d" and the like, where they are known to be times; 0 for anything else. */
 double seconds_in_unit(const char *unit);

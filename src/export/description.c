@@ -1,8 +1,8 @@
 #include "export/description.h"
 
 #include "backend/c_syntax.h"
-#include "integrate/field.h"
-#include "system/expand.h"
+#include "data/units.h"
+#include "export/variables.h"
 
 #include <string.h>
 
@@ -11,180 +11,214 @@ constexpr int DEFAULT_ROWS = 500;
 typedef struct {
     Arena *arena;
     Bundle bundle;
-    int states, count; /* the variables so far; the standard numbers them from 1 */
-    double *values;    /* by value reference: the first ones, of [states | rates | inputs] */
-    double *nominals, *calculated;
-    Text variables, outputs, derivatives, unknowns;
-} Catalogue;
+    Catalogue variables;
+    Text xml;
+    bool third; /* version of the standard. It names variables by reference; the second, by place */
+    bool jumps; /* whether an event can move the states */
+} XmlWriter;
 
-/* `initial` is "exact", "calculated", or nullptr for an input. */
-static void add_variable(Catalogue *self, const char *name, int reference, const char *causality,
-                         const char *initial, const char *real) {
-    text_add(&self->variables,
-             "    <ScalarVariable name=\"%s\" valueReference=\"%d\" causality=\"%s\" "
-             "variability=\"continuous\"",
-             escaped(self->arena, name), reference, causality);
-    if (initial) text_add(&self->variables, " initial=\"%s\"", initial);
-    text_add(&self->variables, "><Real%s/></ScalarVariable>\n", real);
-    const char *entry = text_format(self->arena, "      <Unknown index=\"%d\"/>\n", ++self->count);
-    if (!strcmp(causality, "output")) text_add(&self->outputs, "%s", entry);
-    if (initial && *initial == 'c') text_add(&self->unknowns, "%s", entry);
-    if (reference >= self->states && reference < 2 * self->states)
-        text_add(&self->derivatives, "%s", entry);
+static void add_number(XmlWriter *self, const char *name, double value) {
+    if (isfinite(value)) text_add(&self->xml, " %s=\"%s\"", name, exact_number(value).text);
 }
 
-static const char *attribute(Catalogue *self, const char *name, double value) {
-    return isfinite(value) ? text_format(self->arena, " %s=\"%s\"", name, exact_number(value).text)
-                           : "";
-}
-
-/* The member's mean state, after its `start` lines. One that depends on the inputs, the time or
- * other states cannot be stated beforehand, and is marked as calculated. */
-[[nodiscard]] static bool find_starts(Catalogue *self, const Fitted *fitted, Error *err) {
-    const System *system = &fitted->model->system;
-    size_t latents = (size_t)latent_count(system);
-    Arena arena = {};
-    Field field;
-    bool ok = field_init(&field, &arena, fitted->model, fitted->member->theta, err);
-    Graph *graph = &field.evaluator.graph;
-    Expansion expansion = expansion_new(graph, system, fitted->model->params_at);
-    for (int i = 0; !arena.failed && i < system->state_count; i++) {
-        int start =
-            system->states[i].start == NO_NODE ? ZERO : expand(&expansion, system->states[i].start);
-        self->calculated[self->count + i] = node_at(graph, start)->uses & USES_VARIABLE ? 1 : 0;
-    }
-    if (!arena.failed) {
-        expand_starts(&expansion, NO_NODE);
-        memcpy(field.evaluator.point, fitted->member->centre, latents * sizeof(double));
-        memcpy(field.evaluator.point + latents + 1, self->values + 2 * self->states,
-               (size_t)system->input_count * sizeof(double));
-        mapping_values(&(Mapping){&field.evaluator, expansion.point, .count = (int)latents},
-                       self->values + self->count);
-    }
-    ok = ok && arena_ok(&arena, err);
-    arena_free(&arena);
-    return ok;
-}
-
-/* One member's measured states are the outputs themselves. */
-static bool is_output(Bundle bundle, int latent) {
-    const System *system = &bundle.members->model->system;
-    return bundle.count == 1 && latent != NONE && latent < system->state_count &&
-           !system->states[latent].hidden && system->states[latent].output != NONE;
-}
-
-static void add_states(Catalogue *self, const Fitted *fitted) {
-    const Model *model = fitted->model;
-    for (int i = 0; i < latent_count(&model->system); i++) {
-        Bounds bounds = latent_bounds(&model->system, i);
-        bool calculated = self->calculated[self->count] != 0;
-        double *x = self->values + self->count;
-        *x = clamp(isfinite(*x) ? *x : 0, bounds.low, bounds.high);
-        self->nominals[self->count] = model->scaling.states[i].scale;
-        add_variable(
-            self, stacked_name(self->arena, self->bundle, fitted, i), self->count,
-            is_output(self->bundle, i) ? "output" : "local", calculated ? "calculated" : "exact",
-            text_format(self->arena, "%s%s", attribute(self, "start", calculated ? NAN : *x),
-                        attribute(self, "nominal", model->scaling.states[i].scale)));
+static void write_header(XmlWriter *self, const char *guid) {
+    static const char *const CAPABILITIES[2][3] = {
+        {"completedIntegratorStepNotNeeded=\"true\"",
+         "canHandleVariableCommunicationStepSize=\"true\" canInterpolateInputs=\"true\"",
+         "canGetAndSetFMUstate=\"true\" canSerializeFMUstate=\"true\" "
+         "providesDirectionalDerivative=\"true\""},
+        {"needsCompletedIntegratorStep=\"false\"",
+         "canHandleVariableCommunicationStepSize=\"true\"",
+         "canGetAndSetFMUState=\"true\" canSerializeFMUState=\"true\" "
+         "providesDirectionalDerivatives=\"true\""}};
+    const char *name = self->bundle.name, *const *can = CAPABILITIES[self->third];
+    References first = self->variables.references;
+    text_add(&self->xml,
+             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<fmiModelDescription fmiVersion=\"%d.0\" "
+             "modelName=\"%s\" %s=\"%s\"\n"
+             "  generationTool=\"odefit %s\" variableNamingConvention=\"flat\"",
+             self->bundle.fmi, name, self->third ? "instantiationToken" : "guid", guid,
+             odefit_version());
+    if (!self->third)
+        text_add(&self->xml, " numberOfEventIndicators=\"%d\"", first.end - first.indicators);
+    text_add(&self->xml, ">\n");
+    for (int k = 0; k < 2; k++) {
+        const char *kind = k ? "CoSimulation" : "ModelExchange";
+        text_add(&self->xml, "  <%s modelIdentifier=\"%s\" %s\n    %s", kind, name, can[k], can[2]);
+        if (self->third)
+            text_add(&self->xml, "/>\n");
+        else
+            text_add(&self->xml,
+                     ">\n    <SourceFiles><File name=\"%s_fmu.c\"/></SourceFiles>\n  </%s>\n", name,
+                     kind);
     }
 }
 
-static void add_rates_and_columns(Catalogue *self) {
-    Bundle bundle = self->bundle;
-    const System *system = &bundle.model->system, *own = &bundle.members->model->system;
-    for (const Fitted *fitted = bundle.members; fitted != bundle.members + bundle.count; fitted++)
-        for (int i = 0; i < latent_count(&fitted->model->system); i++)
-            add_variable(
-                self,
-                text_format(self->arena, "der(%s)", stacked_name(self->arena, bundle, fitted, i)),
-                self->count, "local", "calculated",
-                text_format(self->arena, " derivative=\"%d\"", self->count - self->states + 1));
-    for (int i = 0; i < system->input_count; i++)
-        add_variable(self, system->inputs[i].name, self->count, "input", nullptr,
-                     attribute(self, "start", self->values[self->count]));
-    for (int j = 0, first = self->count; j < system->output_count; j++)
-        if (!is_output(bundle, own->outputs[j].state))
-            add_variable(self, system->outputs[j].name, first + j, "output", "calculated", "");
+/* A unit that is not known has only its name. */
+[[nodiscard]] static bool write_unit(XmlWriter *self, const char *name, Error *err) {
+    SiUnit si;
+    if (!unit_in_si(name, &si, err)) return false;
+    text_add(&self->xml, "    <Unit name=\"%s\">", escaped(self->arena, name));
+    if (!isnan(si.conversion.factor)) {
+        text_add(&self->xml, "<BaseUnit");
+        for (int i = 0; i < COUNT_OF(si.powers); i++)
+            if (si.powers[i])
+                text_add(&self->xml, " %s=\"%d\"", word_at(SI_BASE_UNITS, i).text, si.powers[i]);
+        add_number(self, "factor", si.conversion.factor);
+        add_number(self, "offset", si.conversion.offset);
+        text_add(&self->xml, "/>");
+    }
+    text_add(&self->xml, "</Unit>\n");
+    return true;
 }
 
-static void add_element(Text *xml, const char *name, const Text *content) {
-    if (content->length) text_add(xml, "    <%s>\n%s    </%s>\n", name, text_string(content), name);
+[[nodiscard]] static bool write_units(XmlWriter *self, Error *err) {
+    Names units = {};
+    NameIndex index = {};
+    for (int v = 0; v < self->variables.count; v++)
+        if (*self->variables.at[v].unit)
+            names_intern(self->arena, &units, &index, self->variables.at[v].unit);
+    if (!units.count) return true;
+    text_add(&self->xml, "  <UnitDefinitions>\n");
+    for (int i = 0; i < units.count; i++)
+        if (!write_unit(self, units.at[i], err)) return false;
+    text_add(&self->xml, "  </UnitDefinitions>\n");
+    return true;
 }
 
-static const char *xml_of(Catalogue *self, const char *guid, int switches) {
-    static const char *const KINDS[][2] = {
-        {"ModelExchange", "completedIntegratorStepNotNeeded=\"true\""},
-        {"CoSimulation",
-         "canHandleVariableCommunicationStepSize=\"true\" canInterpolateInputs=\"true\""}};
-    const char *name = self->bundle.name;
+static void write_experiment(XmlWriter *self) {
     double step = model_is_fitted(self->bundle.model) ? self->bundle.model->roles.step : 0.01;
     double stated = self->bundle.members->model->system.start_time,
            start = isnan(stated) ? 0 : stated;
-    Text xml = {.arena = self->arena};
-    text_add(&xml,
-             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<fmiModelDescription fmiVersion=\"2.0\" "
-             "modelName=\"%s\" guid=\"%s\"\n"
-             "  generationTool=\"odefit %s\" variableNamingConvention=\"flat\" "
-             "numberOfEventIndicators=\"%d\">\n",
-             name, guid, odefit_version(), switches);
-    for (int k = 0; k < COUNT_OF(KINDS); k++)
-        text_add(&xml,
-                 "  <%s modelIdentifier=\"%s\" %s\n    canGetAndSetFMUstate=\"true\" "
-                 "canSerializeFMUstate=\"true\">\n"
-                 "    <SourceFiles><File name=\"%s_fmu.c\"/></SourceFiles>\n  </%s>\n",
-                 KINDS[k][0], name, KINDS[k][1], name, KINDS[k][0]);
-    text_add(&xml,
+    text_add(&self->xml,
              "  <LogCategories><Category name=\"logStatusError\"/></LogCategories>\n"
-             "  <DefaultExperiment startTime=\"%s\" stopTime=\"%.12g\" stepSize=\"%.12g\"/>\n"
-             "  <ModelVariables>\n%s  </ModelVariables>\n  <ModelStructure>\n",
-             exact_number(start).text, start + DEFAULT_ROWS * step, step,
-             text_string(&self->variables));
-    add_element(&xml, "Outputs", &self->outputs);
-    add_element(&xml, "Derivatives", &self->derivatives);
-    add_element(&xml, "InitialUnknowns", &self->unknowns);
-    text_add(&xml, "  </ModelStructure>\n</fmiModelDescription>\n");
-    return text_string(&xml);
+             "  <DefaultExperiment startTime=\"%s\" stopTime=\"%.12g\" stepSize=\"%.12g\"/>\n",
+             exact_number(start).text, start + DEFAULT_ROWS * step, step);
 }
 
-static const char *constants_of(Catalogue *self, const char *guid) {
+static bool is_rate(const XmlWriter *self, const Variable *variable) {
+    return variable->reference >= self->variables.references.rates &&
+           variable->reference < self->variables.references.inputs;
+}
+
+static void write_variable(XmlWriter *self, const Variable *variable) {
+    Text *xml = &self->xml;
+    text_add(xml, "    <%s name=\"%s\" valueReference=\"%d\" causality=\"%s\" variability=\"%s\"",
+             self->third ? "Float64" : "ScalarVariable", escaped(self->arena, variable->name),
+             variable->reference, variable->causality, variable->variability);
+    if (variable->initial) text_add(xml, " initial=\"%s\"", variable->initial);
+    if (!self->third) text_add(xml, "><Real");
+    if (*variable->unit) text_add(xml, " unit=\"%s\"", escaped(self->arena, variable->unit));
+    add_number(self, "start", variable->start);
+    add_number(self, "nominal", variable->nominal);
+    add_number(self, "min", variable->bounds.low);
+    add_number(self, "max", variable->bounds.high);
+    if (is_rate(self, variable))
+        text_add(xml, " derivative=\"%d\"",
+                 variable->reference - self->variables.references.rates + !self->third);
+    if (variable->reference < self->variables.references.rates && self->jumps)
+        text_add(xml, " reinit=\"true\"");
+    text_add(xml, "%s", self->third ? "/>\n" : "/></ScalarVariable>\n");
+}
+
+typedef enum : int { OUTPUTS, DERIVATIVES, INITIAL_UNKNOWNS, INDICATORS, ROLES } Role;
+
+static bool has_role(const XmlWriter *self, const Variable *variable, Role role) {
+    bool indicates = variable->reference >= self->variables.references.indicators;
+    switch (role) {
+    case OUTPUTS: return !strcmp(variable->causality, "output");
+    case DERIVATIVES: return is_rate(self, variable);
+    case INITIAL_UNKNOWNS:
+        return variable->initial && strcmp(variable->initial, "exact") != 0 && !indicates;
+    default: return indicates;
+    }
+}
+
+static void add_dependencies(const XmlWriter *self, Text *list, const bool *reads) {
+    References first = self->variables.references;
+    const char *gap = "";
+    text_add(list, " dependencies=\"");
+    for (int i = 0; i < first.outputs - first.rates; i++) {
+        if (!reads[i]) continue;
+        text_add(list, "%s%d", gap, (i < first.rates ? i : i + first.rates) + !self->third);
+        gap = " ";
+    }
+    text_add(list, "\"");
+}
+
+static void write_role(XmlWriter *self, Role role) {
+    static const char *const NAMES[ROLES][2] = {{"Outputs", "Output"},
+                                                {"Derivatives", "ContinuousStateDerivative"},
+                                                {"InitialUnknowns", "InitialUnknown"},
+                                                {"", "EventIndicator"}};
+    const char *name = NAMES[role][self->third];
+    Text list = {.arena = self->arena};
+    for (int v = 0; v < self->variables.count; v++) {
+        const Variable *variable = self->variables.at + v;
+        if (!has_role(self, variable, role)) continue;
+        if (self->third)
+            text_add(&list, "    <%s valueReference=\"%d\"", name, variable->reference);
+        else
+            text_add(&list, "      <Unknown index=\"%d\"", v + 1);
+        if (variable->reads && role != INITIAL_UNKNOWNS)
+            add_dependencies(self, &list, variable->reads);
+        text_add(&list, "/>\n");
+    }
+    if (self->third)
+        text_add(&self->xml, "%s", text_string(&list));
+    else if (list.length)
+        text_add(&self->xml, "    <%s>\n%s    </%s>\n", name, text_string(&list), name);
+}
+
+static const char *constants_of(XmlWriter *self, const char *guid) {
+    References first = self->variables.references;
     Text c = {.arena = self->arena};
+    double *nominals = NEW(self->arena, double, first.rates);
+    if (!nominals) return "";
+    for (int i = 0; i < first.rates; i++)
+        nominals[i] = self->variables.at[i].nominal;
     text_add(&c,
-             "#include \"%s.c\"\n\nstatic const char GUID[] = \"%s\";\nstatic const double "
-             "FIRST_VALUES[] = ",
-             self->bundle.name, guid);
-    c_add_numbers(&c, self->values,
-                  (size_t)2 * self->states + self->bundle.model->system.input_count);
+             "#include \"%s.c\"\n\n/* Where each kind begins among the value references. */\n"
+             "enum { FIRST_RATE = %d, FIRST_INPUT = %d, FIRST_OUTPUT = %d, FIRST_DOSE = %d };\n"
+             "enum { FIRST_PARAM = %d, TIME = %d, FIRST_INDICATOR = %d, REFERENCES = %d };\n"
+             "enum { STATES_MAY_JUMP = %d };\n"
+             "static const char GUID[] = \"%s\";\nstatic const double FIRST_VALUES[] = ",
+             self->bundle.name, first.rates, first.inputs, first.outputs, first.doses, first.params,
+             first.time, first.indicators, first.end, self->jumps, guid);
+    c_add_numbers(&c, self->variables.values, (size_t)first.time);
     text_add(&c, ";\nstatic const double NOMINALS[] = ");
-    c_add_numbers(&c, self->nominals, (size_t)self->states);
-    text_add(&c, ";\nstatic const double CALCULATED[] = ");
-    c_add_numbers(&c, self->calculated, (size_t)self->states);
+    c_add_numbers(&c, nominals, (size_t)first.rates);
     text_add(&c, ";\n");
     return text_string(&c);
 }
 
+static const char *build_description(Arena *arena, const char *name) {
+    return text_format(arena,
+                       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                       "<fmiBuildDescription fmiVersion=\"3.0\">\n"
+                       "  <BuildConfiguration modelIdentifier=\"%s\">\n"
+                       "    <SourceFileSet language=\"C99\"><SourceFile name=\"%s_fmu.c\"/>"
+                       "</SourceFileSet>\n  </BuildConfiguration>\n</fmiBuildDescription>\n",
+                       name, name);
+}
+
 bool fmu_describe(Arena *arena, Bundle bundle, const char *guid, int switches,
                   Description *description, Error *err) {
-    int states = stacked_states(bundle), inputs = bundle.model->system.input_count;
-    Text empty = {.arena = arena};
-    Catalogue self = {arena,
-                      bundle,
-                      states,
-                      0,
-                      NEW(arena, double, 2 * states + inputs),
-                      NEW(arena, double, states),
-                      NEW(arena, double, states),
-                      empty,
-                      empty,
-                      empty,
-                      empty};
-    if (!arena_ok(arena, err)) return false;
-    for (int i = 0; i < inputs; i++)
-        self.values[2 * states + i] = bundle.model->scaling.inputs[i].shift;
-    for (int m = 0; m < bundle.count; m++) {
-        if (!find_starts(&self, bundle.members + m, err)) return false;
-        add_states(&self, bundle.members + m);
-    }
-    add_rates_and_columns(&self);
-    *description = (Description){xml_of(&self, guid, switches), constants_of(&self, guid)};
+    const System *system = &bundle.model->system;
+    XmlWriter self = {arena, bundle, .xml = {.arena = arena}, .third = bundle.fmi == 3,
+                      .jumps = switches || system->event_count || system->dose_count};
+    if (!catalogue_make(arena, bundle, switches, &self.variables, err)) return false;
+    write_header(&self, guid);
+    if (!write_units(&self, err)) return false;
+    write_experiment(&self);
+    text_add(&self.xml, "  <ModelVariables>\n");
+    for (int v = 0; v < self.variables.count; v++)
+        write_variable(&self, self.variables.at + v);
+    text_add(&self.xml, "  </ModelVariables>\n  <ModelStructure>\n");
+    for (Role role = 0; role < ROLES; role++)
+        write_role(&self, role);
+    text_add(&self.xml, "  </ModelStructure>\n</fmiModelDescription>\n");
+    *description = (Description){text_string(&self.xml), constants_of(&self, guid),
+                                 build_description(arena, bundle.name)};
     return arena_ok(arena, err);
 }

@@ -6,6 +6,7 @@
 typedef struct {
     const char *xml;
     const char *constants; /* C */
+    const char *build;     /* buildDescription.xml, for version 3 */
 } Description;
 
 [[nodiscard]] bool fmu_describe(Arena *arena, Bundle bundle, const char *guid, int switches,

@@ -3,6 +3,7 @@
 #include "backend/c_syntax.h"
 #include "base/files.h"
 #include "export/fmu.h"
+#include "export/graph_json.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -37,32 +38,38 @@ static const char *stem_of(Arena *arena, const char *path) {
 }
 
 [[nodiscard]] static bool check_exportable(const System *system, Error *err) {
-    if (system->dose_count)
-        return fail(err, ODEFIT_BAD_USAGE,
-                    "'dose' cannot be exported: exported code has no table of doses. Export the "
-                    "equations without that line, and add each dose to '%s' between steps",
-                    system->states[system->doses->state].name);
-    return !system->steady ||
+    if (system->rests != NO_NODE)
+        return fail(
+            err, ODEFIT_BAD_USAGE,
+            "'steady where' cannot be exported, as it sets the clock back. Export the equations "
+            "without that line, and step until the states rest");
+    return !system->steady || latent_count(system) <= MOST_IMPLICIT_STATES ||
            fail(err, ODEFIT_BAD_USAGE,
-                "'start steady' cannot be exported. Export the equations without that line, and "
-                "start from the equilibrium that analyze finds");
+                "'start steady' cannot be exported for more than %d states. Export the equations "
+                "without that line, and start from the first row of a simulation",
+                MOST_IMPLICIT_STATES);
 }
 
 bool export_files(const Model *model, ExportSettings settings, const char *path, Error *err) {
+    if (settings.target == TARGET_JSON)
+        return settings.member ? graph_json_save(settings.member, path, err)
+                               : fail(err, ODEFIT_BAD_USAGE, "--to json takes one member, not all");
     Arena arena = {};
     const char *stem = stem_of(&arena, path), *name = c_identifier(&arena, basename(stem));
     int count = settings.member ? 1 : ensemble_size(model);
     Fitted *members = NEW(&arena, Fitted, count);
     Bundle bundle = {model, members, count,
-                     isalpha((unsigned char)*name) ? name : text_format(&arena, "model%s", name)};
+                     isalpha((unsigned char)*name) ? name : text_format(&arena, "model%s", name),
+                     settings.target == TARGET_FMU3  ? 3
+                     : settings.target == TARGET_FMU ? 2
+                                                     : 0};
     bool ok = arena_ok(&arena, err);
     for (int m = 0; ok && m < count; m++) {
         members[m] = settings.member ? *settings.member : ensemble_member(model, m);
         ok = check_exportable(&members[m].model->system, err);
     }
     if (strlen(stem) > strlen(path)) path = text_format(&arena, "%s.fmu", stem);
-    ok = ok &&
-         (settings.fmu ? fmu_save(bundle, path, err) : save_sources(&arena, bundle, stem, err));
+    ok = ok && (bundle.fmi ? fmu_save(bundle, path, err) : save_sources(&arena, bundle, stem, err));
     arena_free(&arena);
     return ok;
 }

@@ -6,6 +6,7 @@
 #include "export/description.h"
 #include "export/templates.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <minizip/zip.h>
@@ -19,7 +20,7 @@
 static const zip_fileinfo ENTRY = {.tmz_date = {.tm_mday = 1, .tm_year = 2000}};
 constexpr size_t LARGEST_PART = INT32_MAX;
 
-enum : int { HEADER, SOURCE, WRAPPER, TYPES, XML, BINARY, LOG, ARCHIVE, PARTS };
+enum : int { HEADER, SOURCE, WRAPPER, TYPES, XML, BUILD, BINARY, LOG, ARCHIVE, PARTS };
 
 /* A file in the scratch directory. */
 typedef struct {
@@ -32,7 +33,7 @@ typedef struct {
 [[nodiscard]] static bool describe_parts(Arena *arena, Bundle bundle, Part parts[PARTS],
                                          Error *err) {
     const char *header = text_format(arena, "%s.h", bundle.name);
-    Text wrapper = {.arena = arena}, types = {.arena = arena};
+    Text wrapper = {.arena = arena};
     Sources sources;
     Description description;
     if (!sources_write(arena, bundle, header, &sources, err)) return false;
@@ -40,24 +41,28 @@ typedef struct {
                                    hash_bytes(0, sources.source, strlen(sources.source)));
     if (!fmu_describe(arena, bundle, guid, sources.switches, &description, err)) return false;
     c_add_template(&wrapper, FMU_SOURCE, bundle.name, description.constants);
-    c_add_template(&types, FMI_HEADER, bundle.name, "");
+    c_add_template(&wrapper, bundle.fmi == 3 ? FMI3_SOURCE : FMI2_SOURCE, bundle.name, "");
     parts[HEADER] = (Part){header, "sources/", .text = sources.header};
     parts[SOURCE] =
         (Part){text_format(arena, "%s.c", bundle.name), "sources/", .text = sources.source};
     parts[WRAPPER] = (Part){text_format(arena, "%s_fmu.c", bundle.name), "sources/",
                             .text = text_string(&wrapper)};
-    parts[TYPES] = (Part){"fmi2Functions.h", .text = text_string(&types)};
+    parts[TYPES] = (Part){text_format(arena, "fmi%dFunctions.h", bundle.fmi),
+                          .text = bundle.fmi == 3 ? FMI3_HEADER : FMI2_HEADER};
     parts[XML] = (Part){"modelDescription.xml", "", .text = description.xml};
-    parts[BINARY] = (Part){text_format(arena, "%s.so", bundle.name), .folder = "binaries/linux64/"};
+    parts[BUILD] = (Part){"buildDescription.xml", bundle.fmi == 3 ? "sources/" : nullptr,
+                          .text = description.build};
+    parts[BINARY] = (Part){.name = text_format(arena, "%s.so", bundle.name)};
     parts[LOG] = (Part){.name = "compiler.log"};
     parts[ARCHIVE] = (Part){.name = "archive.zip"};
     return arena_ok(arena, err);
 }
 
-/* The shell splits CC into words, as make does. The paths are arguments, and are never parsed. */
+/* The shell splits CC and CFLAGS into words, as make does. The paths are arguments, and are never
+ * parsed. */
 [[nodiscard]] static bool compile(Arena *arena, const Part *parts, Error *err) {
     static const char COMMAND[] =
-        "${CC:-cc} -std=c99 -O3 -shared -fPIC -Wl,-Bsymbolic -DFMI2_OVERRIDE_FUNCTION_PREFIX "
+        "${CC:-cc} -std=c99 -O3 -shared -fPIC -Wl,-Bsymbolic -DDISABLE_PREFIX $CFLAGS "
         "\"$1\" -o \"$2\" -lm >\"$3\" 2>&1";
     const char *const words[] = {
         "sh",   "-c", COMMAND, "sh", parts[WRAPPER].path, parts[BINARY].path, parts[LOG].path,
@@ -74,6 +79,25 @@ typedef struct {
         err, ODEFIT_BAD_FILE,
         "an FMU's binary needs a C compiler: install gcc, or name another in CC. It said: %.600s",
         said.at ? said.at : "");
+}
+
+/* CC may be a cross-compiler, so the binary itself says what it runs on. FMI 2.0 has names only for
+ * x86; for the rest, importers use those of 3.0. */
+[[nodiscard]] static bool place_binary(Arena *arena, int fmi, Part *binary, Error *err) {
+    Bytes bytes;
+    Elf64_Ehdr header = {};
+    if (!file_read(arena, binary->path, LARGEST_PART, &bytes, err)) return false;
+    memcpy(&header, bytes.at, min_size(sizeof header, bytes.length));
+    switch (memcmp(header.e_ident, ELFMAG, SELFMAG) ? EM_NONE : header.e_machine) {
+    case EM_X86_64:
+        binary->folder = fmi == 3 ? "binaries/x86_64-linux/" : "binaries/linux64/";
+        break;
+    case EM_386: binary->folder = fmi == 3 ? "binaries/x86-linux/" : "binaries/linux32/"; break;
+    case EM_AARCH64: binary->folder = "binaries/aarch64-linux/"; break;
+    case EM_ARM: binary->folder = "binaries/aarch32-linux/"; break;
+    default: return fail(err, ODEFIT_BAD_USAGE, "CC must build for Linux on x86 or Arm");
+    }
+    return true;
 }
 
 [[nodiscard]] static bool fail_archive(const Part *part, Error *err) {
@@ -107,7 +131,7 @@ typedef struct {
     return true;
 }
 
-[[nodiscard]] static bool build_in(Arena *arena, char *directory, Part *parts, Bytes *fmu,
+[[nodiscard]] static bool build_in(Arena *arena, char *directory, int fmi, Part *parts, Bytes *fmu,
                                    Error *err) {
     if (!mkdtemp(directory))
         return fail(err, ODEFIT_BAD_FILE, "%s: cannot make this directory: %m", directory);
@@ -116,7 +140,8 @@ typedef struct {
     bool ok = arena_ok(arena, err);
     for (int p = 0; ok && p < PARTS; p++)
         ok = !parts[p].text || file_write_text(parts[p].path, parts[p].text, err);
-    ok = ok && compile(arena, parts, err) && archive(arena, parts, err) &&
+    ok = ok && compile(arena, parts, err) && place_binary(arena, fmi, parts + BINARY, err) &&
+         archive(arena, parts, err) &&
          file_read(arena, parts[ARCHIVE].path, SIZE_MAX / 4, fmu, err);
     for (int p = 0; p < PARTS; p++)
         unlink(parts[p].path);
@@ -132,7 +157,7 @@ bool fmu_save(Bundle bundle, const char *path, Error *err) {
     const char *temporary = getenv("TMPDIR");
     text_add(&directory, "%s/odefit-XXXXXX", temporary && *temporary ? temporary : "/tmp");
     bool ok = describe_parts(&arena, bundle, parts, err) &&
-              build_in(&arena, directory.bytes, parts, &fmu, err) &&
+              build_in(&arena, directory.bytes, bundle.fmi, parts, &fmu, err) &&
               file_write(path, write_bytes, &fmu, err);
     arena_free(&arena);
     return ok;

@@ -38,6 +38,7 @@ static void add_variables(FormWriter *self) {
     const int *x = add_array(self, "x", latent_count(system));
     emit_source(&self->emitter, graph_leaf(&self->graph, OP_VARIABLE, self->variables++), "t");
     const int *u = add_array(self, "u", system->input_count);
+    add_array(self, "d", system->dose_columns.count);
     int *params = add_array(self, "m->params", system->param_count);
     if (self->arena->failed) return;
     self->expansion.params = params;
@@ -111,21 +112,23 @@ static void write_jacobian(FormWriter *self) {
         rates[i] = rate_of(self, i);
     SparseJacobian jacobian =
         graph_jacobian(&self->graph, rates, n, latent_count(&self->system), false);
-    open_function(self, "jacobian", "double *jacobian", "(void)jacobian");
+    open_function(self, "jacobian", "long row, double *jacobian", "(void)row, (void)jacobian");
     for (int i = 0; i < n && !self->arena->failed; i++)
         for (int e = jacobian.first[i]; e < jacobian.first[i + 1]; e++)
             (void)PUSH(
                 self->arena, self->queue, self->queued,
-                (Assignment){text_format(self->arena, "jacobian[%dL * ROW + %d]", i,
+                (Assignment){text_format(self->arena, "jacobian[%d * row + %d]", i,
                                          node_at(&self->graph, jacobian.at[e].source)->index),
                              jacobian.at[e].slope});
     close_function(self);
 }
 
 static void write_resets(FormWriter *self) {
+    Text list = {.arena = self->arena};
     open_function(self, "reset", "int event, double *next", "(void)event, (void)next");
     for (int e = 0; e < self->system.event_count; e++) {
         const Event *event = self->system.events + e;
+        text_add(&list, "{%d, %d, %d}, ", event->from_start, event->joins, event->undoable);
         text_add(self->text, "    if (event == %d) {\n", e);
         for (int i = 0; i < event->reset_count; i++)
             assign(self, "next", event->resets[i].state,
@@ -133,6 +136,49 @@ static void write_resets(FormWriter *self) {
         write_queue(self, "        ");
         text_add(self->text, "    }\n");
     }
+    close_function(self);
+    text_add(self->text, "static const Event %s_events[] = {%s{0, 0, 0}};\n\n",
+             self->emitter.prefix, text_string(&list));
+}
+
+static void write_doses(FormWriter *self) {
+    const System *system = &self->system;
+    Text list = {.arena = self->arena};
+    open_function(self, "dose", "const double *d, int dose, double *parts", "(void)d");
+    for (int k = 0; k < system->dose_count; k++) {
+        const Dose *dose = system->doses + k;
+        const int parts[] = {dose->amount, dose->lag, dose->duration};
+        bool *reads = NEW(self->arena, bool, system->dose_columns.count);
+        if ((self->arena->failed |= !reads || !system_mark_leaves(system, *parts, OP_DOSE, reads)))
+            return;
+        text_add(&list, "    {%d, \"", dose->state);
+        for (int i = 0; i < system->dose_columns.count; i++)
+            text_add(&list, "%d", reads[i]);
+        text_add(&list, "\"},\n");
+        text_add(self->text, "    if (dose == %d) {\n", k);
+        for (int i = 0; i < COUNT_OF(parts); i++)
+            assign(self, "parts", i,
+                   parts[i] == NO_NODE ? ZERO : expand(&self->expansion, parts[i]));
+        write_queue(self, "        ");
+        text_add(self->text, "    }\n");
+    }
+    close_function(self);
+    text_add(self->text, "static const Dose %s_doses[] = {\n%s};\n\n", self->emitter.prefix,
+             text_string(&list));
+}
+
+static void write_tangent(FormWriter *self) {
+    const System *system = &self->system;
+    int size = point_size(system) + system->dose_columns.count + system->param_count;
+    const int *velocities = add_array(self, "velocity", size);
+    open_function(self, "tangent", "const double *velocity, double *dx, double *dy",
+                  "(void)velocity, (void)dy");
+    for (int i = 0; velocities && i < latent_count(system); i++)
+        assign(self, "dx", i, graph_velocity(&self->graph, rate_of(self, i), velocities, size));
+    for (int j = 0; velocities && j < system->output_count; j++)
+        assign(self, "dy", j,
+               graph_velocity(&self->graph, expand(&self->expansion, system->outputs[j].value),
+                              velocities, size));
     close_function(self);
 }
 
@@ -195,21 +241,23 @@ static int write_switches(FormWriter *self) {
     return count;
 }
 
-static int write_structure(FormWriter *self, bool switched) {
+static int write_structure(FormWriter *self, bool switched, bool tangent) {
     const System *system = &self->system;
     const char *name = self->emitter.prefix;
     int switches = write_switches(self);
     text_add(self->text, "static const State %s_states[] = {\n", name);
     for (int i = 0; i < latent_count(system); i++)
-        text_add(self->text, "    {%s, %s, %d, %d, %g},\n",
+        text_add(self->text, "    {%s, %s, %d, %d, %g, %d},\n",
                  c_number(latent_bounds(system, i).low).text,
                  c_number(latent_bounds(system, i).high).text, latent_output(system, i),
-                 velocity_column(self->model, i), start_looseness(system, i));
-    text_add(self->text,
-             "};\nstatic const Form %s = {\n    .count = %d, .switch_count = %d, .event_count = "
-             "%d, .start_time = %s",
-             name, latent_count(system), switches, system->event_count,
-             c_number(system->start_time).text);
+                 velocity_column(self->model, i), start_looseness(system, i),
+                 i >= system->state_count || system->states[i].start != NO_NODE);
+    text_add(
+        self->text,
+        "};\nstatic const Form %s = {\n    .count = %d, .param_count = %d, .switch_count = %d, "
+        ".event_count = %d, .dose_count = %d,\n    .steady = %d, .start_time = %s",
+        name, latent_count(system), system->param_count, switches, system->event_count,
+        system->dose_count, system->steady, c_number(system->start_time).text);
     const struct {
         const char *name;
         bool present;
@@ -221,6 +269,10 @@ static int write_structure(FormWriter *self, bool switched) {
                  {"flow", switched},
                  {"speeds", switched},
                  {"reset", switched},
+                 {"events", switched},
+                 {"dose", system->dose_count},
+                 {"doses", system->dose_count},
+                 {"tangent", tangent},
                  {"encode", self->model->architecture.encoder_rows}};
     for (int i = 0; i < COUNT_OF(parts); i++)
         if (parts[i].present)
@@ -238,7 +290,7 @@ static bool copy_system(FormWriter *self) {
     return !self->arena->failed;
 }
 
-int write_form(Text *text, CLibrary *library, const Model *model, const char *name) {
+int write_form(Text *text, CLibrary *library, const Model *model, const char *name, bool tangent) {
     FormWriter self = {text, model, text->arena, .graph = graph_new(text->arena)};
     Text equations = {.arena = self.arena};
     if (!copy_system(&self)) return 0;
@@ -254,6 +306,8 @@ int write_form(Text *text, CLibrary *library, const Model *model, const char *na
     hold_switches(&self, nullptr);
     write_field(&self);
     write_jacobian(&self);
+    if (tangent) write_tangent(&self);
+    if (self.system.dose_count) write_doses(&self);
     if (switched) {
         write_resets(&self);
         hold_switches(&self, modes);
@@ -263,5 +317,5 @@ int write_form(Text *text, CLibrary *library, const Model *model, const char *na
     }
     write_starts(&self);
     if (model->architecture.encoder_rows) write_encoder(text, library, model, name);
-    return write_structure(&self, switched);
+    return write_structure(&self, switched, tangent);
 }

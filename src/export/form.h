@@ -5,5 +5,6 @@
 #include "model/model.h"
 
 /* Every name that it defines begins with `name`, which is also that of the Form. Returns the number
- * of its switches, with the bounds. Failure shows in the text's arena. */
-int write_form(Text *text, CLibrary *library, const Model *model, const char *name);
+ * of its switches, with the bounds. `tangent` adds the directional derivatives. Failure shows in
+ * the text's arena. */
+int write_form(Text *text, CLibrary *library, const Model *model, const char *name, bool tangent);

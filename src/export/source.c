@@ -4,7 +4,12 @@
 #include "export/form.h"
 #include "export/templates.h"
 #include "infer/predict.h"
+#include "integrate/inputs.h"
 #include "integrate/tableau.h"
+
+const char *member_name(Arena *arena, Bundle bundle, const Fitted *fitted, const char *name) {
+    return bundle.count > 1 ? text_format(arena, "member%d.%s", fitted->number, name) : name;
+}
 
 const char *stacked_name(Arena *arena, Bundle bundle, const Fitted *fitted, int latent) {
     const System *system = &fitted->model->system;
@@ -12,7 +17,7 @@ const char *stacked_name(Arena *arena, Bundle bundle, const Fitted *fitted, int 
     for (int p = 0; latent >= system->state_count && p < system->param_count; p++)
         if (system->params[p].effect == latent - system->state_count)
             name = text_format(arena, "%s.run", system->params[p].name);
-    return bundle.count > 1 ? text_format(arena, "member%d.%s", fitted->number, name) : name;
+    return member_name(arena, bundle, fitted, name);
 }
 
 int stacked_states(Bundle bundle) {
@@ -51,6 +56,7 @@ static const char *sizes_of(Arena *arena, Bundle bundle, Variables variables) {
     write_size(&text, upper, "STATES", 'x', variables.states);
     write_size(&text, upper, "INPUTS", 'u', variables.inputs);
     write_size(&text, upper, "OUTPUTS", 'y', variables.outputs);
+    write_size(&text, upper, "DOSES", 'd', bundle.model->system.dose_columns);
     text_add(&text,
              "#define %s_MEMBERS %d\n#define %s_WARMUP %d /* the samples that a start needs */\n",
              upper, bundle.count, upper, bundle.model->starting.warmup);
@@ -104,7 +110,7 @@ static Sizes write_ensemble(Text *text, CLibrary *library, Bundle bundle) {
         int k = fitted->number;
         if (!m || fitted->model != fitted[-1].model)
             switches = write_form(text, library, fitted->model,
-                                  text_format(text->arena, "form%d", ++forms));
+                                  text_format(text->arena, "form%d", ++forms), bundle.fmi);
         write_member(text, fitted);
         sizes = (Sizes){max_int(sizes.latents, latent_count(&fitted->model->system)),
                         max_int(sizes.switches, switches),
@@ -120,20 +126,21 @@ static Sizes write_ensemble(Text *text, CLibrary *library, Bundle bundle) {
 
 static void write_constants(Text *text, Bundle bundle, Sizes sizes) {
     const Model *model = bundle.model;
-    double *interpolated = NEW(text->arena, double, model->system.input_count);
+    double *degrees = NEW(text->arena, double, model->system.input_count);
     if (text->arena->failed) return;
     for (int i = 0; i < model->system.input_count; i++)
-        interpolated[i] = model->system.inputs[i].interpolation != INPUT_HELD;
+        degrees[i] = input_degree(model->system.inputs + i);
     text_add(
         text,
-        "enum { MOST_IN_A_MEMBER = %d, SWITCH_ROOM = %d, EVENT_ROOM = %d };\n"
+        "enum { MOST_IN_A_MEMBER = %d, MOST_IMPLICIT = %d, SWITCH_ROOM = %d, EVENT_ROOM = %d };\n"
         "enum { REFINED_BELOW = %d }; /* from this many rows on, a start is its first guess */\n"
-        "static const double INTERPOLATED[] = ",
-        sizes.latents, sizes.switches + 1, sizes.events + 1,
+        "static const double INPUT_DEGREES[] = ",
+        sizes.latents, min_int(sizes.latents, MOST_IMPLICIT_STATES), sizes.switches + 1,
+        sizes.events + 1,
         !model_is_fitted(model)  ? 0
         : model->starting.refine ? INT32_MAX
                                  : model->starting.warmup);
-    c_add_numbers(text, interpolated, (size_t)model->system.input_count);
+    c_add_numbers(text, degrees, (size_t)model->system.input_count);
     text_add(text, ";\n");
 }
 
@@ -166,6 +173,7 @@ bool sources_write(Arena *arena, Bundle bundle, const char *header_name, Sources
     write_names(&model, bundle.name, "state", variables.states);
     write_names(&model, bundle.name, "input", variables.inputs);
     write_names(&model, bundle.name, "output", variables.outputs);
+    write_names(&model, bundle.name, "dose", bundle.model->system.dose_columns);
     write_constants(&model, bundle, sizes);
     write_tableau(&model, tableau_named(SOLVER_DOPRI));
     text_add(&header, "/* A model of a dynamic system, written by odefit %s. */\n",

@@ -7,6 +7,7 @@
 const char MODEL_SOURCE[] = {
 #embed "templates/model.c.in" suffix(, )
 #embed "templates/switches.c.in" suffix(, )
+#embed "templates/implicit.c.in" suffix(, )
 #embed "templates/step.c.in" suffix(, )
 #embed "templates/start.c.in" suffix(, )
     0};
@@ -19,8 +20,20 @@ const char FMU_SOURCE[] = {
 #embed "templates/fmu.c.in"
     , 0};
 
-const char FMI_HEADER[] = {
+const char FMI2_SOURCE[] = {
+#embed "templates/fmi2.c.in"
+    , 0};
+
+const char FMI2_HEADER[] = {
 #embed "templates/fmi2Functions.h.in"
+    , 0};
+
+const char FMI3_SOURCE[] = {
+#embed "templates/fmi3.c.in"
+    , 0};
+
+const char FMI3_HEADER[] = {
+#embed "templates/fmi3Functions.h.in"
     , 0};
 
 void c_add_template(Text *text, const char *template, const char *prefix, const char *filling) {

@@ -3,7 +3,8 @@
 
 #include "base/text.h"
 
-extern const char MODEL_SOURCE[], MODEL_HEADER[], FMU_SOURCE[], FMI_HEADER[];
+extern const char MODEL_SOURCE[], MODEL_HEADER[], FMU_SOURCE[];
+extern const char FMI2_SOURCE[], FMI2_HEADER[], FMI3_SOURCE[], FMI3_HEADER[];
 
 /* Adds a template. "model_" and "MODEL_" become the prefix, and the line that is
  * @WORD@, if there is one, becomes `filling`. */

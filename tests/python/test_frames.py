@@ -38,6 +38,16 @@ class Frames(unittest.TestCase):
     def test_a_null_is_not_measured(self) -> None:
         self.assert_rate({"t": STEPS, "y": [*DECAY[:5], None, *DECAY[6:]]}, 0.1)
 
+    def test_a_string_such_as_less_than_a_limit_is_censored(self) -> None:
+        # Read as values, the limits would slow the decay by a tenth.
+        noisy = DECAY + np.random.default_rng(0).normal(0, 0.002, len(DECAY))
+        mixed = [float(y) if y > 0.4 else "<0.4" for y in noisy]
+        tables = [frame({"t": STEPS, "y": list(map(str, mixed))}) for frame in FRAMES]
+        for table in [*tables, *(frame({"t": STEPS, "y": mixed}) for frame in FRAMES[:2])]:
+            self.assertAlmostEqual(fit(table).facts()["params"]["k"]["value"], 0.1, delta=0.002)
+        with self.assertRaisesRegex(odefit.DataError, "'<1' in column 't' is only a limit"):
+            fit({"t": ["<1", *STEPS[1:]], "y": DECAY})
+
     def test_a_duration_is_converted_to_the_time_unit(self) -> None:
         columns = {"t": [timedelta(minutes=30 * step) for step in STEPS], "y": DECAY}
         self.assert_rate(columns, 0.2, time_unit="h")

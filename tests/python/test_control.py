@@ -1,0 +1,63 @@
+"""Models in CasADi and python-control."""
+
+import unittest
+
+import casadi
+import control
+import numpy as np
+import odefit
+from exports import EVERYTHING, NASTY, ROOT, network
+
+RELEASE = ROOT / "tests" / "model" / "release-0.2.0"
+SWITCHING = """
+input u; state x > 0.5 < 1.5; table f = (0.3, 1), (1, 3), (1.8, -1); dose amount into x
+x' = f(z) - 2 + if(x > z and not u >= 1, t, -x); z' = mod(x, 0.3) + min(z, 1/0) + f(t)
+"""
+
+
+class Casadi(unittest.TestCase):
+    def test_rates_and_their_derivatives_are_the_librarys(self):
+        fitted = [
+            odefit.load(RELEASE / f"{name}.json") for name in ("injected", "hidden", "per-run")
+        ]
+        cases = [(model, None) for model in [*fitted, *map(odefit.parse, [EVERYTHING, SWITCHING])]]
+        data, plant = network()
+        relu = odefit.fit(data, input="u", recipe="pgnn", steps=5, members=1, quiet=True)
+        tanh = odefit.fit(data, input="u", recipe="anode", activation="tanh", steps=5, quiet=True)
+        random = np.random.default_rng(0)
+        for model, member in [*cases, (plant, 1), (plant, 2), (relu, None), (tanh, None)]:
+            rates = model.to_casadi(member)
+            t, x, u = rates.sx_in()
+            slopes = casadi.Function("slopes", [t, x, u], [casadi.jacobian(rates(t, x, u), x)])
+            for _ in range(20):
+                at = 0.7, random.uniform(0.1, 2, x.numel()), random.uniform(0.1, 2, u.numel())
+                np.testing.assert_allclose(
+                    rates(*at).full()[:, 0], model.rhs(*at, member), 0, 1e-12
+                )
+                if model is not cases[-1][0] or 0.5 < at[1][0] < 1.5:
+                    np.testing.assert_allclose(slopes(*at), model.jacobian(*at, member), 0, 1e-11)
+
+    def test_outputs_are_the_measured_columns(self):
+        model = odefit.parse("input u; hidden x; x' = -x; observe y = x^2 + u*t")
+        self.assertEqual(float(model.to_casadi(outputs=True)(2, 3, 5)), 19)
+
+
+class Control(unittest.TestCase):
+    def test_a_spring_has_its_textbook_response(self):
+        model = odefit.parse("input u; hidden x; x'' = 2*u - 3*x' - x - x^3/3; observe y = 5*x")
+        system = model.to_control(at={"x": 1, "x'": 0, "u": 2 / 3})
+        np.testing.assert_allclose(np.sort(system.poles()), [-2, -1])
+        self.assertAlmostEqual(control.dcgain(system), 5)
+        labels = system.state_labels, system.input_labels, system.output_labels
+        self.assertEqual(labels, (["x", "x'"], ["u"], ["y"]))
+
+    def test_networks_and_systems_with_no_input_have_one_too(self):
+        _, model = network()
+        system = model.to_control({NASTY: 0.5, "h1": 0.1, "u": 0.2})
+        np.testing.assert_allclose(system.A, model.jacobian(0, [0.5, 0.1], [0.2]))
+        system = odefit.parse("x' = y - 2*x; y' = -3*y").to_control()
+        np.testing.assert_allclose(np.sort(system.poles()), [-3, -2])
+
+
+if __name__ == "__main__":
+    unittest.main()
