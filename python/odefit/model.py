@@ -58,7 +58,10 @@ class Model:
         return self._result("forecast", _tables.read(data, given), given)
 
     def score(self, data: Data, warmup: int | None = None, **options: Any) -> Result:
-        """The `rmse`, `nrmse` and `coverage` of free runs, for each `run` and `column`."""
+        """The `rmse`, `nrmse` and `coverage` of free runs, for each `run` and `column`.
+
+        With `likelihood=True`, the data's `log_likelihood` instead.
+        """
         given = Options(SCORE, {"warmup": warmup, **options})
         return self._result("score", _tables.read(data, given), given)
 
@@ -88,6 +91,17 @@ class Model:
     @property
     def inputs(self) -> list[str]:
         return list(self._field(None).inputs)
+
+    @property
+    def log_likelihood(self) -> float | None:
+        """Of the training data; None if it is not known."""
+        value: float | None = self.facts().get("log_likelihood")
+        return value
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the fit cannot be trusted."""
+        return list(self.facts().get("warnings", []))
 
     def rhs(
         self, t: float, y: ArrayLike, u: Inputs = None, member: int | None = None

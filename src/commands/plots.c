@@ -4,9 +4,10 @@
 
 static Figure data_figure(Arena *arena, const Model *model, const DataForecast *data,
                           const Options *options) {
-    return forecast_figure(arena, &(Comparison){model, &data->series, &data->forecast,
-                                                options->level, data->dataset.layout.times->numbers,
-                                                data->dataset.output_units});
+    return forecast_figure(arena,
+                           &(Comparison){model, &data->series, &data->forecast, options->level,
+                                         data->dataset.layout.times->numbers,
+                                         data->dataset.output_units, data->dataset.input_units});
 }
 
 bool forecast_plot_save(const Model *model, const DataForecast *data, const Options *options,

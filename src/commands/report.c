@@ -1,65 +1,139 @@
 #include "commands/report.h"
 
 #include "commands/fit.h"
+#include "commands/levels.h"
+#include "report/excerpt.h"
 #include "report/figures.h"
 #include "report/findings.h"
+#include "report/profiles.h"
+#include "report/residuals.h"
 #include "report/show.h"
 
-/* A run is drawn for this many of the horizons that the fit was judged over. */
-constexpr double HORIZONS_DRAWN = 4;
+/* A forecast is drawn for this many of the horizons that the fit was judged over. */
+constexpr size_t HORIZONS_DRAWN = 4;
+/* The residuals come from about this many rows, of up to this many runs. */
+constexpr size_t ROWS_CHECKED = 10'000;
+constexpr size_t RUNS_CHECKED = 100;
+constexpr size_t ROWS_OF_A_SMOOTH_LINE = 100;
 
-/* A few runs from across the data, each cut to a length that can be read. */
-static Series excerpt(const Model *model, const Series *series, Run runs[MOST_RUNS_DRAWN]) {
-    Series part = *series;
-    part.runs = runs;
-    part.run_count = min_size(series->run_count, MOST_RUNS_DRAWN);
-    for (size_t r = 0; r < part.run_count; r++) {
-        Run run = runs[r] = series->runs[r * series->run_count / part.run_count];
-        double until = series->time[run.begin] + HORIZONS_DRAWN * model->findings.horizon;
-        while (runs[r].end > run.begin + 2 * (size_t)model->starting.warmup + 20 &&
-               series->time[runs[r].end - 1] > until)
-            runs[r].end--;
-    }
-    return part;
+typedef struct {
+    Text *page;
+    const Model *model;
+    const Dataset *dataset;
+    const Options *options;
+} Report;
+
+/* Of runs from across the data, up to `rows` of each. */
+static Spans first_rows(const Report *self, size_t runs, size_t rows) {
+    Arena *arena = self->page->arena;
+    Spans spans = spans_sample(arena, spans_of_runs(arena, &self->dataset->series), runs);
+    for (Span *span = spans.at; span != spans.at + spans.count; span++)
+        span->end = min_size(span->end, span->begin + rows);
+    return spans;
 }
 
-[[nodiscard]] static bool write_figures(Text *page, const Model *model, const Dataset *dataset,
-                                        const Options *options, Error *err) {
-    Arena *arena = page->arena;
-    const Series *whole = &dataset->series;
+static size_t rows_in_horizon(const Model *model) {
+    return (size_t)fmin(model->findings.horizon / model->roles.step + 1, ROWS_CHECKED);
+}
+
+[[nodiscard]] static bool compare(const Report *self, const Model *model, const Series *series,
+                                  size_t warmup, Comparison *comparison, Error *err) {
+    Arena *arena = self->page->arena;
     Monitor quiet = {};
-    Executor executor = options_executor(options, &quiet);
-    Run runs[MOST_RUNS_DRAWN];
-    Series series = excerpt(model, whole, runs);
-    Forecast forecast;
-    if (!forecast_series(arena, model, &series, (size_t)model->starting.warmup, options->level,
-                         &executor, &forecast, err))
-        return false;
-    Comparison comparison = {model,
-                             &series,
-                             &forecast,
-                             options->level,
-                             dataset->layout.times->numbers,
-                             dataset->output_units};
-    const Figure figures[] = {forecast_figure(arena, &comparison), phase_figure(arena, &comparison),
-                              residual_figure(arena, &comparison), loss_figure(arena, model)};
-    const char *const headings[] = {"Data and forecast", "Phase portrait", "Residuals",
-                                    "Loss in training"};
-    for (int i = 0; i < COUNT_OF(figures); i++) {
-        page_heading(page, headings[i]);
-        if (!i)
-            page_paragraph(page,
-                           "The model sees %s of each run, and then runs freely. Shown: %zu of %s "
-                           "of the training data, and %d of %s.",
-                           counted((size_t)model->starting.warmup, "row").text, series.run_count,
-                           counted(whole->run_count, "run").text,
-                           min_int(series.outputs, MOST_COLUMNS_DRAWN),
-                           counted((size_t)series.outputs, "column").text);
-        if (i == COUNT_OF(figures) - 1)
-            page_paragraph(page, "The loss steps up where training moves on to longer windows, or "
-                                 "to more of the data.");
-        figure_write(page, figures + i);
-    }
+    Executor executor = options_executor(self->options, &quiet);
+    Forecast *forecast = NEW(arena, Forecast, 1);
+    *comparison = (Comparison){self->model,
+                               series,
+                               forecast,
+                               self->options->level,
+                               self->dataset->layout.times->numbers,
+                               self->dataset->output_units,
+                               self->dataset->input_units};
+    return arena_ok(arena, err) && forecast_series(arena, model, series, warmup, comparison->level,
+                                                   &executor, forecast, err);
+}
+
+/* Unless it has no plots. `caption` may be nullptr. */
+static void write_section(Text *page, const char *heading, const char *caption, Figure figure) {
+    if (!figure.count) return;
+    page_heading(page, heading);
+    if (caption) page_paragraph(page, "%s", caption);
+    figure_write(page, &figure);
+}
+
+/* A sentence after another, if any runs or columns are left out. */
+static const char *shown(const Report *self, size_t runs) {
+    const Series *whole = &self->dataset->series;
+    Text text = {.arena = self->page->arena};
+    if (runs < whole->run_count)
+        text_add(&text, " Shown are %zu of the %zu runs.", runs, whole->run_count);
+    if (whole->outputs > MOST_COLUMNS_DRAWN)
+        text_add(&text, " Shown are %d of the %d columns.", MOST_COLUMNS_DRAWN, whole->outputs);
+    return text_string(&text);
+}
+
+[[nodiscard]] static bool write_forecasts(const Report *self, Error *err) {
+    Arena *arena = self->page->arena;
+    const Model *model = self->model;
+    size_t warmup = (size_t)model->starting.warmup;
+    size_t rows = max_size(HORIZONS_DRAWN * rows_in_horizon(model), 2 * warmup + 20);
+    Series series = series_excerpt(arena, &model->system, &self->dataset->series,
+                                   first_rows(self, MOST_RUNS_DRAWN, rows), 0);
+    Comparison ahead;
+    if (!compare(self, model, &series, warmup, &ahead, err)) return false;
+    write_section(self->page, "Data and forecast",
+                  text_format(arena, "The model sees %s of each run, and then runs freely.%s",
+                              counted(warmup, "row").text, shown(self, series.run_count)),
+                  forecast_figure(arena, &ahead));
+    write_section(self->page, "Inputs", nullptr, input_figure(arena, &ahead));
+    write_section(self->page, "Phase portrait", nullptr, phase_figure(arena, &ahead));
+    return true;
+}
+
+/* A start that is fitted to few rows would take up their residuals, so each serves a horizon. */
+[[nodiscard]] static bool write_fits(const Report *self, Error *err) {
+    Arena *arena = self->page->arena;
+    const Series *whole = &self->dataset->series;
+    Model model = *self->model;
+    size_t runs = min_size(whole->run_count, RUNS_CHECKED);
+    Spans spans = first_rows(self, runs, ROWS_CHECKED / runs);
+    model.starting.rows = max_int(model.starting.rows, (int)rows_in_horizon(&model));
+    model.starting.from_first_row |= spans_longest(spans) <= (size_t)model.starting.rows;
+    bool smooth = model.starting.from_first_row && model.architecture.solver != SOLVER_EULER;
+    Series series =
+        series_excerpt(arena, &model.system, whole, spans, smooth ? ROWS_OF_A_SMOOTH_LINE : 0);
+    Comparison fit;
+    if (!compare(self, &model, &series, SEE_EVERYTHING, &fit, err)) return false;
+    const char *stretch = model.starting.from_first_row
+                              ? "run"
+                              : text_format(arena, "stretch of %d rows", model.starting.rows);
+    const char *part =
+        spans_rows(spans) < whole->rows
+            ? text_format(arena, " The residuals below are those of %zu of the %zu rows.",
+                          spans_rows(spans), whole->rows)
+            : "";
+    write_section(self->page, "Each run's fit",
+                  text_format(arena,
+                              "The model's path through each %s, with all its rows seen.%s%s",
+                              stretch, shown(self, fits_drawn(&series)), part),
+                  fit_figure(arena, &fit));
+    page_residuals(self->page, &fit);
+    return true;
+}
+
+[[nodiscard]] static bool write_figures(const Report *self, Error *err) {
+    Arena *arena = self->page->arena;
+    if (!write_forecasts(self, err) || !write_fits(self, err)) return false;
+    write_section(
+        self->page, "Likelihood profiles",
+        "How far the log-likelihood falls as one param is moved and the others are refitted. "
+        "A side that stays under the line is not bounded by the data.",
+        profile_figure(arena, self->model));
+    if (!self->model->inference.intervals)
+        write_section(
+            self->page, "Loss in training",
+            "The loss steps up where training moves on to longer windows, or to more of the data.",
+            loss_figure(arena, self->model));
     return true;
 }
 
@@ -95,12 +169,13 @@ bool report_save(const Model *model, Tables tables, const Options *options, cons
     bool ok =
         equations && dataset_for_training(&arena, tables, options, &quiet, &dataset, err) &&
         check_same_columns(model, &dataset.series, err) &&
+        levels_recall(&arena, model, &dataset, err) &&
         (!isnan(linear_score) || score_linear_model(&dataset, options, model, &linear_score, err));
     if (ok) {
         page_verdict(&page, model, linear_score);
         page_heading(&page, "Equations");
         page_code(&page, equations);
-        ok = write_figures(&page, model, &dataset, options, err);
+        ok = write_figures(&(Report){&page, model, &dataset, options}, err);
         page_candidates(&page, &model->findings);
         write_provenance(&page, model, tables, options);
     }

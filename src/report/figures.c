@@ -3,88 +3,136 @@
 constexpr int MOST_PHASE_POINTS = 1400;
 constexpr int MOST_CURVES = 10;
 
+static const char FORECAST[] = "forecast";
+
 static const char *with_unit(Arena *arena, const char *name, const char *unit) {
     return *unit ? text_format(arena, "%s (%s)", name, unit) : name;
 }
 
-static const char *output_label(Arena *arena, const Comparison *comparison, int output) {
+const char *output_label(Arena *arena, const Comparison *comparison, int output) {
     return with_unit(arena, comparison->model->system.outputs[output].name,
                      comparison->outputs[output].unit);
 }
 
-static Plot time_plot(Arena *arena, const Comparison *comparison, Run run, const char *label) {
+Axis time_axis(Arena *arena, const Comparison *comparison) {
     const Clock *clock = &comparison->model->roles.clock;
+    const char *unit = clock->dated                 ? ""
+                       : converts(comparison->time) ? comparison->time.unit
+                                                    : clock->unit;
+    return (Axis){with_unit(arena, clock->column ? clock->column : "t", unit), .clock = clock};
+}
+
+static Plot time_plot(Arena *arena, const Comparison *comparison, Run run, const char *label) {
     return (Plot){.title = *run.label ? text_format(arena, "Run %s", run.label) : nullptr,
-                  .x = {with_unit(arena, clock->column ? clock->column : "t",
-                                  clock->dated                 ? ""
-                                  : converts(comparison->time) ? comparison->time.unit
-                                                               : clock->unit),
-                        .clock = clock},
+                  .x = time_axis(arena, comparison),
                   .y.label = label};
+}
+
+static double *converted(double *values, size_t count, Conversion unit) {
+    for (size_t i = 0; values && i < count; i++)
+        values[i] = convert(unit, values[i]);
+    return values;
+}
+
+static double *times_of(Arena *arena, const Comparison *comparison, Run run) {
+    size_t rows = run.end - run.begin;
+    return converted(
+        strided(arena, comparison->series->time + run.begin, rows, 1, comparison->series->epoch),
+        rows, comparison->time);
 }
 
 /* One column of a (rows, outputs) array, over a run. */
 static double *along(Arena *arena, const Comparison *comparison, const double *cells, Run run,
                      int output) {
     size_t outputs = (size_t)comparison->series->outputs;
-    return strided(arena, cells + run.begin * outputs + output, run.end - run.begin, outputs, 0);
+    return converted(
+        strided(arena, cells + run.begin * outputs + output, run.end - run.begin, outputs, 0),
+        run.end - run.begin, comparison->outputs[output]);
 }
 
-/* With `centred`, everything is drawn as a distance from the forecast. */
+/* `name` is that of the model's line. */
 static void add_comparison(Figure *figure, const Comparison *comparison, size_t r, int output,
-                           bool centred) {
+                           const char *name) {
     Arena *arena = figure->arena;
-    const Series *series = comparison->series;
-    Run run = series->runs[r];
-    size_t rows = run.end - run.begin, seen = comparison->forecast->runs[r].seen;
-    double *time = strided(arena, series->time + run.begin, rows, 1, series->epoch);
-    double *data = along(arena, comparison, series->measured, run, output),
-           *mean = along(arena, comparison, comparison->forecast->mean, run, output);
-    double *low = along(arena, comparison, comparison->forecast->low, run, output),
-           *high = along(arena, comparison, comparison->forecast->high, run, output);
+    const Forecast *forecast = comparison->forecast;
+    Run run = comparison->series->runs[r];
+    size_t rows = run.end - run.begin, seen = forecast->runs[r].seen, measured = 0, censored = 0;
+    double *time = times_of(arena, comparison, run), *limits = NEW(arena, double, rows),
+           *data = along(arena, comparison, comparison->series->measured, run, output);
     if (arena->failed) return;
-
-    size_t measured = 0;
     for (size_t i = 0; i < rows; i++) {
-        Conversion unit = comparison->outputs[output];
-        double origin = centred ? convert(unit, mean[i]) : 0;
+        bool limited = censored_at(comparison->series, run.begin + i, output);
         measured += !isnan(data[i]);
-        high[i] = convert(unit, high[i]) - origin;
-        low[i] = convert(unit, low[i]) - origin;
-        data[i] = convert(unit, data[i]) - origin;
-        mean[i] = convert(unit, mean[i]);
-        time[i] = convert(comparison->time, time[i]);
+        censored += limited;
+        limits[i] = limited ? data[i] : NAN;
+        if (limited) data[i] = NAN;
     }
-    const char *label = output_label(arena, comparison, output);
-    Plot plot = time_plot(arena, comparison, run,
-                          centred ? text_format(arena, "error in %s", label) : label);
-    if (seen < run.end) plot.divider = time + (seen - 1 - run.begin);
+    Plot plot = time_plot(arena, comparison, run, output_label(arena, comparison, output));
+    if (seen < run.end && name == FORECAST) plot.divider = time + (seen - 1 - run.begin);
     figure_add(figure, plot);
     figure_mark(figure,
                 (Mark){MARK_BAND, BLUE, text_format(arena, "%g%% band", 100 * comparison->level),
-                       rows, time, nullptr, low, high, !centred});
-    figure_mark(figure, (Mark){MARK_DOTS, BLACK, centred ? "measured \u2212 forecast" : "measured",
-                               rows, time, data, .loose = false});
-    if (!centred)
-        figure_mark(figure, (Mark){MARK_LINE, BLUE, "forecast", rows, time, mean,
-                                   .loose = 2 * measured > rows});
+                       rows, time, nullptr, along(arena, comparison, forecast->low, run, output),
+                       along(arena, comparison, forecast->high, run, output), .loose = true});
+    figure_mark(figure, (Mark){MARK_DOTS, BLACK, "measured", rows, time, data});
+    if (censored)
+        figure_mark(figure, (Mark){MARK_DOTS, ORANGE, "only a limit", rows, time, limits});
+    figure_mark(figure, (Mark){MARK_LINE, BLUE, name, rows, time,
+                               along(arena, comparison, forecast->mean, run, output),
+                               .loose = 2 * measured > rows});
 }
 
-static Figure comparisons(Arena *arena, const Comparison *comparison, bool centred) {
-    size_t runs = min_size(comparison->series->run_count, MOST_RUNS_DRAWN);
-    Figure figure = {.arena = arena, .columns = (int)runs};
+static Figure comparisons(Arena *arena, const Comparison *comparison, size_t runs,
+                          const char *name) {
+    Figure figure = {.arena = arena, .columns = (int)min_size(runs, MOST_RUNS_DRAWN)};
     for (int j = 0; j < min_int(comparison->series->outputs, MOST_COLUMNS_DRAWN); j++)
         for (size_t r = 0; r < runs; r++)
-            add_comparison(&figure, comparison, r, j, centred);
+            add_comparison(&figure, comparison, r, j, name);
     return figure;
 }
 
 Figure forecast_figure(Arena *arena, const Comparison *comparison) {
-    return comparisons(arena, comparison, false);
+    return comparisons(arena, comparison, min_size(comparison->series->run_count, MOST_RUNS_DRAWN),
+                       FORECAST);
 }
 
-Figure residual_figure(Arena *arena, const Comparison *comparison) {
-    return comparisons(arena, comparison, true);
+size_t fits_drawn(const Series *series) {
+    return min_size(series->run_count,
+                    (size_t)(MOST_FITS_DRAWN / min_int(series->outputs, MOST_COLUMNS_DRAWN)));
+}
+
+Figure fit_figure(Arena *arena, const Comparison *comparison) {
+    return comparisons(arena, comparison, fits_drawn(comparison->series), "fit");
+}
+
+/* A held input is drawn as stairs: each row has a second point, at the next row's time. */
+static void add_input(Figure *figure, const Comparison *comparison, Run run, int input) {
+    Arena *arena = figure->arena;
+    const Input *own = comparison->model->system.inputs + input;
+    size_t rows = run.end - run.begin, each = own->interpolation == INPUT_HELD ? 2 : 1;
+    const double *time = times_of(arena, comparison, run);
+    double *x = NEW(arena, double, (each * rows)), *y = NEW(arena, double, (each * rows));
+    for (size_t i = 0; !arena->failed && i < each * rows; i++) {
+        x[i] = time[min_size(i / each + i % each, rows - 1)];
+        y[i] = convert(comparison->inputs[input],
+                       input_at(comparison->series, run.begin + i / each)[input]);
+    }
+    figure_add(figure, time_plot(arena, comparison, run,
+                                 with_unit(arena, own->name, comparison->inputs[input].unit)));
+    figure_mark(figure, (Mark){MARK_LINE, GREEN, "input", each * rows, x, y});
+}
+
+Figure input_figure(Arena *arena, const Comparison *comparison) {
+    const Series *series = comparison->series;
+    size_t runs = min_size(series->run_count, MOST_RUNS_DRAWN);
+    Figure figure = {.arena = arena, .columns = (int)runs};
+    for (int i = 0, drawn = 0; i < series->inputs && drawn < MOST_COLUMNS_DRAWN; i++) {
+        if (comparison->model->roles.covariates[i]) continue;
+        drawn++;
+        for (size_t r = 0; r < runs; r++)
+            add_input(&figure, comparison, series->runs[r], i);
+    }
+    return figure;
 }
 
 /* Rows over which the forecast moves by about its own spread. */
@@ -101,7 +149,7 @@ static size_t embedding_lag(const double *values, size_t rows) {
     }
 }
 
-/* A lone column is drawn against its own past. */
+/* A lone column is drawn against its own past. With no measured point there is no plot. */
 static void add_phase_plot(Figure *figure, const Comparison *comparison, Run run, int across,
                            int up) {
     Arena *arena = figure->arena;
@@ -116,15 +164,20 @@ static void add_phase_plot(Figure *figure, const Comparison *comparison, Run run
     plot.x =
         (Axis){.label = lag ? text_format(arena, "%s, %s earlier", label, counted(lag, "row").text)
                             : label};
-    figure_add(figure, plot);
     for (int model = 0; model <= 1; model++) {
         const double *first = sources[model] + run.begin * outputs;
-        figure_mark(figure,
-                    (Mark){model ? MARK_LINE : MARK_DOTS, model ? BLUE : BLACK,
-                           model ? "forecast" : "measured", count,
-                           strided(arena, first + across, count, stride * outputs, 0),
-                           strided(arena, first + lag * outputs + up, count, stride * outputs, 0),
-                           .loose = model});
+        double *x = strided(arena, first + across, count, stride * outputs, 0),
+               *y = strided(arena, first + lag * outputs + up, count, stride * outputs, 0);
+        Mark mark = {model ? MARK_LINE : MARK_DOTS,
+                     model ? BLUE : BLACK,
+                     model ? FORECAST : "measured",
+                     count,
+                     converted(x, count, comparison->outputs[across]),
+                     converted(y, count, comparison->outputs[up]),
+                     .loose = model};
+        if (!model && !points_in(&mark)) return;
+        if (!model) figure_add(figure, plot);
+        figure_mark(figure, mark);
     }
 }
 

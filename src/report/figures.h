@@ -7,6 +7,7 @@
 
 constexpr int MOST_RUNS_DRAWN = 3;
 constexpr int MOST_COLUMNS_DRAWN = 6;
+constexpr int MOST_FITS_DRAWN = 24;
 
 typedef struct {
     const Model *model;
@@ -15,10 +16,16 @@ typedef struct {
     double level; /* of the band */
     /* From the model's units to those that are drawn. */
     Conversion time;
-    const Conversion *outputs;
+    const Conversion *outputs, *inputs;
 } Comparison;
 
+Axis time_axis(Arena *arena, const Comparison *comparison);
+const char *output_label(Arena *arena, const Comparison *comparison, int output);
+
 Figure forecast_figure(Arena *arena, const Comparison *comparison);
-Figure residual_figure(Arena *arena, const Comparison *comparison);
+/* For a forecast that has seen every row. It has room for this many runs. */
+Figure fit_figure(Arena *arena, const Comparison *comparison);
+size_t fits_drawn(const Series *series);
+Figure input_figure(Arena *arena, const Comparison *comparison);
 Figure phase_figure(Arena *arena, const Comparison *comparison);
 Figure loss_figure(Arena *arena, const Model *model);

@@ -6,7 +6,7 @@ static const char STYLE[] =
     "h2{margin-top:1.8em;border-bottom:1px solid #ddd}"
     "svg.figure{max-width:100%;height:auto}"
     "pre{background:#f5f5f5;padding:1em;white-space:pre-wrap;overflow-wrap:anywhere;font-size:14px}"
-    "table{border-collapse:collapse;font-variant-numeric:tabular-nums}"
+    "table{margin:1em 0;border-collapse:collapse;font-variant-numeric:tabular-nums}"
     "th,td{padding:.15em .8em;border-bottom:1px solid #e6e6e6;text-align:left}"
     ".number{text-align:right}";
 

@@ -110,12 +110,17 @@ static void trace_band(const Canvas *canvas, const Mark *mark) {
     }
 }
 
+size_t points_in(const Mark *mark) {
+    size_t present = 0;
+    for (size_t i = 0; mark->x && mark->y && i < mark->count; i++)
+        present += !isnan(mark->x[i]) && !isnan(mark->y[i]);
+    return present;
+}
+
 static void trace_points(const Canvas *canvas, const Mark *mark, bool bars) {
-    size_t present = 0, seen = 0;
-    for (size_t i = 0; i < mark->count; i++)
-        present += !isnan(mark->y[i]);
-    for (size_t i = 0, stride = present / MOST_DOTS + 1; i < mark->count; i++) {
-        if (isnan(mark->y[i]) || seen++ % stride) continue;
+    size_t seen = 0;
+    for (size_t i = 0, stride = points_in(mark) / MOST_DOTS + 1; i < mark->count; i++) {
+        if (isnan(mark->x[i]) || isnan(mark->y[i]) || seen++ % stride) continue;
         if (!add_point(canvas, 'M', mark->x[i], bars ? mark->low[i] : mark->y[i])) continue;
         if (!bars || !add_point(canvas, 'L', mark->x[i], mark->high[i]))
             text_add(canvas->svg, "h0");
@@ -131,7 +136,8 @@ static void end_path(Text *svg, MarkKind kind, Colour colour, double width) {
 }
 
 static void draw_mark(const Canvas *canvas, const Mark *mark) {
-    double dot = mark->count > 300 ? 2 : mark->count > 60 ? 3 : 4.5;
+    size_t points = points_in(mark);
+    double dot = points > 300 ? 2 : points > 60 ? 3 : 4.5;
     if (!mark->count) return;
     text_add(canvas->svg, "<path class=\"mark\" d=\"");
     if (mark->kind == MARK_WHISKERS) {

@@ -40,6 +40,9 @@ typedef struct {
     int count;
 } Figure;
 
+/* Those that are not NaN. */
+size_t points_in(const Mark *mark);
+
 void figure_add(Figure *figure, Plot plot);
 /* Adds to the last plot. */
 void figure_mark(Figure *figure, Mark mark);

@@ -1,6 +1,8 @@
 import csv
 import html
 import json
+import math
+import random
 import re
 import shutil
 import subprocess
@@ -40,7 +42,7 @@ class Pages(CommandTest):
             timeout=120,
         )
         figures = json.loads(html.unescape(re.search("<title>(.*)</title>", page)[1]))
-        self.assertEqual(len(figures), 4)
+        self.assertGreaterEqual(len(figures), 5)
         for figure in figures:
             self.assertGreater(figure["width"], 500)
             self.assertGreater(max(figure["marks"]), 100)
@@ -51,6 +53,27 @@ class Pages(CommandTest):
         for part in ["This model forecasts", "A constant", "linear model", "--seed 5", "Residuals"]:
             self.assertIn(part, page)
         self.assertNotRegex(page, r"src=|href=|url\(|<script")
+
+    def test_the_residuals_tell_a_right_model_from_one_that_misses_a_delay(self):
+        self.write("lag.ode", "input u; param k, gain; x' = k*(gain*u - x)")
+        for late, finding in [(0, "No test tells"), (0.3, "An input still explains")]:
+            draw, x, rows = random.Random(1), 0.0, ["t,u,x"]
+            u = [draw.choice([-1, 1]) for _ in range(200)]
+            for t in range(200):
+                rows.append(f"{t},{u[t]},{x + draw.gauss(0, 0.05)}")
+                x += (u[t] + late * u[t - 6] - x) * (1 - math.exp(-0.5))
+            self.write("lag.csv", "\n".join(rows))
+            self.run_ok("fit lag.csv --equations lag.ode -o model.json --report report.html")
+            page = self.read("report.html")
+            for part in [
+                finding,
+                "<h2>Inputs",
+                "s fit</h2>",
+                "Likelihood profiles",
+                ">gain</text>",
+            ]:
+                self.assertIn(part, page)
+        self.assertRegex(page, r'<td>x<td>u<td class="number">7<.*correlated')
 
     def test_names_stay_text(self):
         self.write("odd.csv", self.read("data.csv").replace("t,x,y", 't,<script>&,"=a""*/"', 1))

@@ -39,7 +39,7 @@ class Frames(unittest.TestCase):
         self.assert_rate({"t": STEPS, "y": [*DECAY[:5], None, *DECAY[6:]]}, 0.1)
 
     def test_a_string_such_as_less_than_a_limit_is_censored(self) -> None:
-        # Read as values, the limits would slow the decay by a tenth.
+        # Read as values, the limits would slow the decay to 0.06.
         noisy = DECAY + np.random.default_rng(0).normal(0, 0.002, len(DECAY))
         mixed = [float(y) if y > 0.4 else "<0.4" for y in noisy]
         tables = [frame({"t": STEPS, "y": list(map(str, mixed))}) for frame in FRAMES]

@@ -52,6 +52,19 @@ class Package(unittest.TestCase):
             model = odefit.fit(data, **self.options)
             self.assertEqual(self.saved(model), (self.folder / "m.json").read_text())
 
+    def test_a_fit_has_its_likelihood_and_its_warnings(self):
+        t = np.arange(30) * 0.1
+        data = {"t": t, "y": np.exp(-t) + np.random.default_rng(0).normal(0, 0.01, 30)}
+        text = "param {}; y(0) = 1; y' = -{}*y; noise y = normal(0.01)"
+        model = odefit.fit(data, text.format("k", "k"), quiet=True)
+        errors = (data["y"] - np.exp(-model.facts()["params"]["k"]["value"] * t)) / 0.01
+        expected = -errors @ errors / 2 - 30 * np.log(0.01 * np.sqrt(2 * np.pi))
+        self.assertAlmostEqual(model.log_likelihood, expected, 2)
+        self.assertAlmostEqual(model.score(data, likelihood=True)["log_likelihood"][0], expected, 2)
+        self.assertEqual(model.warnings, [])
+        self.assertTrue(odefit.fit(data, text.format("a, b", "a*b"), quiet=True).warnings)
+        self.assertIsNone(PREY.log_likelihood)
+
     def test_forecasts_are_the_commands(self):
         self.saved(self.model)
         words = f"forecast {self.folder}/saved.json {self.csv} --warmup 10 --until 13"
