@@ -112,6 +112,7 @@ static bool has_heavy_tails(const Multistart *multistart) {
     if (!multistart_race(multistart, sample.spans, sample.stride, false, err)) return false;
     maximum->starts = multistart->starts;
     maximum->hits = multistart->hits;
+    maximum->unbeatable = multistart->adequacy == UNBEATABLE;
     return multistart->hits || fail(err, ODEFIT_DIVERGED,
                                     "from each of %s the equations blow up, or cannot give these "
                                     "data; check them, or give guesses or bounds",
@@ -132,7 +133,7 @@ static double cost_per_row(const Estimate *estimate) {
         (pooled && !refine(multistart, robust, false, &changed, err)))
         return false;
     /* Under the wrong law, the wrong basin may have won. */
-    if (changed && (!multistart->explained || has_heavy_tails(multistart)) &&
+    if (changed && (multistart->adequacy == UNEXPLAINED || has_heavy_tails(multistart)) &&
         !race(multistart, sample, maximum, err))
         return false;
     while (sample.stride > 1 || spans_rows(sample.spans) < estimation->series->rows) {
@@ -141,7 +142,8 @@ static double cost_per_row(const Estimate *estimate) {
         if (!arena_ok(multistart->arena, err) ||
             !multistart_race(multistart, sample.spans, sample.stride, true, err))
             return false;
-        bool misled = !multistart->explained && cost_per_row(&multistart->best) > before + MISLED &&
+        bool misled = multistart->adequacy == UNEXPLAINED &&
+                      cost_per_row(&multistart->best) > before + MISLED &&
                       multistart->work < multistart->budget;
         if ((misled || !multistart->hits) && !race(multistart, sample, maximum, err)) return false;
     }

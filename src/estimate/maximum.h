@@ -19,7 +19,7 @@ typedef struct {
     Estimate estimate;
     NoiseForm *forms; /* (outputs): for those whose noise the caller's system does not state */
     int starts, hits;
-    bool late;
+    bool late, unbeatable;
 } Maximum;
 
 /* On any failure but that of memory, the estimate is the best so far, if its cost is finite. */

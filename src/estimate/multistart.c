@@ -5,14 +5,20 @@
 constexpr int WAVE = 8;
 constexpr int APPROACHES = 3;
 /* Starts that must agree: where the residuals look like noise, and elsewhere. While few of all the
- * starts agree, the race goes on for this share of its budget anyway. */
+ * starts agree, or few have been tried on an unexplained fit, the race goes on for this share of
+ * its budget anyway. */
 constexpr int HITS_IF_EXPLAINED = 3;
 constexpr int HITS = 10;
-constexpr double RUGGED_SHARE = 0.08;
+constexpr double DOUBT_SHARE = 0.05;
+constexpr int STARTS_IN_DOUBT = 48;
 constexpr int MOST_STARTS = 4000;
 /* Two minima are one if their costs, or all their params relatively, are this close. */
 constexpr double SAME_COST = 0.1;
 constexpr double SAME_PARAM = 1e-3;
+/* No fit can be much better than one that leaves only noise, of under this share of each column's
+ * scale, in so many cells for each unknown. */
+constexpr double SMALL_NOISE = 0.3;
+constexpr size_t AMPLE_CELLS = 25;
 /* Residuals this small beside their column are rounding, however they run together. */
 constexpr double EXACT_TOLERANCE = 1e-9;
 
@@ -26,7 +32,7 @@ constexpr double PATIENCE_PER_ROW = 50;
 
 /* A job's result: this, and then the windows, the forms' numbers and x. */
 typedef struct {
-    double cost, tolerance, work, windows, explained, late;
+    double cost, tolerance, work, windows, adequacy, late;
 } Outcome;
 
 typedef struct {
@@ -159,6 +165,21 @@ static Approach set_out(const Wave *wave, int number, Posterior *posterior, doub
     return number % APPROACHES;
 }
 
+static Adequacy judge_fit(const Posterior *posterior) {
+    const Estimation *estimation = posterior->likelihood.estimation;
+    size_t count = 0;
+    bool small = true;
+    if (posterior->at.tolerance > EXACT_TOLERANCE && posterior_correlation(posterior) > 1)
+        return UNEXPLAINED;
+    for (int j = 0; j < estimation->series->outputs; j++) {
+        Residuals cells = posterior->likelihood.residuals[j];
+        count += cells.count;
+        small &= !(mean_residual(cells) > SMALL_NOISE * estimation->summary->outputs[j].scale);
+    }
+    return small && count >= AMPLE_CELLS * estimate_size(estimation, &posterior->at) ? UNBEATABLE
+                                                                                     : EXPLAINED;
+}
+
 [[nodiscard]] static bool run_start(Job *job, const void *context) {
     const Wave *wave = context;
     const Estimation *estimation = wave->multistart->estimation;
@@ -174,13 +195,12 @@ static Approach set_out(const Wave *wave, int number, Posterior *posterior, doub
         Estimate *at = &posterior->at;
         bool kept =
             isfinite(posterior_evaluate(posterior)) && at->windows.count <= wave->most_windows;
-        outcome = (Outcome){
-            kept ? at->cost : INFINITY,
-            at->tolerance,
-            posterior->likelihood.work,
-            (double)at->windows.count,
-            kept && (at->tolerance <= EXACT_TOLERANCE || posterior_correlation(posterior) == 1),
-            monitor_is_late(job->monitor)};
+        outcome = (Outcome){kept ? at->cost : INFINITY,
+                            at->tolerance,
+                            posterior->likelihood.work,
+                            (double)at->windows.count,
+                            kept ? judge_fit(posterior) : UNEXPLAINED,
+                            monitor_is_late(job->monitor)};
         if (kept) exchange_estimate(estimation, wave->results[job->index], at, false);
     }
     memcpy(wave->results[job->index].at, &outcome, sizeof outcome);
@@ -221,14 +241,17 @@ static void take_result(Multistart *self, const Wave *wave, Numbers result, Esti
     self->hits = same ? self->hits + 1 : gain > 0 ? 1 : self->hits;
     if (gain < (same ? SAME_COST : 0)) return;
     self->best = estimate_copy(self->arena, self->estimation, found);
-    self->explained = outcome.explained != 0;
+    self->adequacy = (Adequacy)outcome.adequacy;
 }
 
 static bool is_settled(const Multistart *self) {
-    bool rugged = 3 * self->hits < self->starts && self->work < RUGGED_SHARE * self->budget;
+    bool explained = self->adequacy >= EXPLAINED;
+    bool doubtful =
+        (3 * self->hits < self->starts || (!explained && self->starts < STARTS_IN_DOUBT)) &&
+        self->work < DOUBT_SHARE * self->budget;
     return self->late || (self->work > self->budget && !self->until_late) ||
-           self->starts >= MOST_STARTS ||
-           (self->hits >= (self->explained ? HITS_IF_EXPLAINED : HITS) && !rugged);
+           self->starts >= MOST_STARTS || self->adequacy == UNBEATABLE ||
+           (self->hits >= (explained ? HITS_IF_EXPLAINED : HITS) && !doubtful);
 }
 
 bool multistart_race(Multistart *self, Spans spans, size_t stride, bool alone, Error *err) {
@@ -250,6 +273,7 @@ bool multistart_race(Multistart *self, Spans spans, size_t stride, bool alone, E
         wave.results[i] = (Numbers){NEW(&arena, double, size), size};
     bool ok = arena_ok(&arena, err);
     self->starts = self->hits = 0;
+    self->adequacy = UNEXPLAINED;
     while (ok && (ok = jobs_run(self->executor, &jobs, err))) {
         for (size_t i = 0; i < jobs.count; i++)
             take_result(self, &wave, wave.results[i], &found);

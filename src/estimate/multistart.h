@@ -5,6 +5,9 @@
 
 #include "estimate/descent.h"
 
+/* Whether the residuals look like noise; and whether they also leave no room for a better fit. */
+typedef enum : int { UNEXPLAINED, EXPLAINED, UNBEATABLE } Adequacy;
+
 typedef struct {
     Arena *arena;
     const Estimation *estimation;
@@ -12,8 +15,8 @@ typedef struct {
     uint64_t seed;
     double budget; /* of work, for all races together */
 
-    Estimate best;    /* its forms, and its params once its cost is finite, are set out from */
-    bool explained;   /* its residuals look like noise */
+    Estimate best; /* its forms, and its params once its cost is finite, are set out from */
+    Adequacy adequacy;
     int starts, hits; /* in the last race */
     int drawn;        /* starting points, in all races */
     double work;

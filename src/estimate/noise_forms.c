@@ -141,11 +141,16 @@ static int list_forms(Residuals cells, size_t stride, bool robust, NoiseForm *fo
     return count;
 }
 
+double mean_residual(Residuals cells) {
+    double sum = 0;
+    for (size_t i = 0; i < cells.count; i++)
+        sum += fabs(cells.measured[i] - cells.predicted[i]);
+    return sum / (double)cells.count;
+}
+
 /* Clipping keeps outliers from hiding the correlation, and the test allows uneven spreads. */
 double residual_correlation(Residuals cells) {
-    double size = 0, squares = 0, products = 0, product_squares = 0, before = 0;
-    for (size_t i = 0; i < cells.count; i++)
-        size += fabs(cells.measured[i] - cells.predicted[i]) / (double)cells.count;
+    double size = mean_residual(cells), squares = 0, products = 0, product_squares = 0, before = 0;
     for (size_t i = 0; size > 0 && i < cells.count; i++) {
         double z =
             cells.censored[i] ? 0 : clamp((cells.measured[i] - cells.predicted[i]) / size, -3, 3);

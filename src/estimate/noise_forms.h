@@ -36,6 +36,8 @@ constexpr int MOST_FORMS = 10;
 int forms_ranked(Residuals cells, bool robust, NoiseForm forms[MOST_FORMS]);
 bool same_family(const NoiseForm *a, const NoiseForm *b);
 
+/* Of their sizes; NaN if there are none. */
+double mean_residual(Residuals cells);
 /* How many neighbouring cells count as one: 1 unless their residuals clearly run together. */
 double residual_correlation(Residuals cells);
 

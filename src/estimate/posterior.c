@@ -168,10 +168,7 @@ static double wanted_tolerance(const Likelihood *likelihood) {
     for (int j = 0; j < likelihood->series->outputs; j++) {
         const OutputSummary *column = likelihood->estimation->summary->outputs + j;
         Residuals cells = likelihood->residuals[j];
-        double sum = 0;
-        for (size_t i = 0; i < cells.count; i++)
-            sum += fabs(cells.measured[i] - cells.predicted[i]);
-        least = fmin(least, (sum / (double)cells.count + cells.floor) /
+        least = fmin(least, (mean_residual(cells) + cells.floor) /
                                 (column->scale + fabs(column->values.mean)));
     }
     return clamp(exp10(floor(log10(TOLERANCE_SHARE * least) + 0.5)), TOLERANCES.low,

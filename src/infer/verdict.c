@@ -194,7 +194,7 @@ Names find_warnings(Arena *arena, const System *system, const Maximum *maximum,
                     "there are no intervals.");
     else
         judge_identifiability(&self);
-    if (maximum->late || maximum->hits == 1)
+    if (maximum->late || (maximum->hits == 1 && !maximum->unbeatable))
         WARN(&self, "%s%d of %s reached this fit, so a better one may exist.",
              maximum->late ? "The time limit ended the search. " : "Only ", maximum->hits,
              counted((size_t)maximum->starts, "starting point").text);

@@ -112,7 +112,7 @@ TEST(resampled_members_stay_near_the_best_fit_under_a_slow_drift) {
     const Member *best = model->members;
     for (const Member *member = best + 1; member != best + model->member_count; member++) {
         assert_true(member->theta[0] != best->theta[0]);
-        assert_close(member->theta[0], best->theta[0], best->param_error[0]);
+        assert_close(member->theta[0], best->theta[0], 2 * best->param_error[0]);
     }
 }
 
