@@ -23,6 +23,14 @@ typedef struct {
     size_t stride;
 } Sample;
 
+/* Then skipping a row saves no step. */
+static bool steps_follow_rows(const Estimation *estimation) {
+    bool follow = system_uses_time(estimation->system);
+    for (int i = 0; i < estimation->series->inputs; i++)
+        follow |= !estimation->summary->inputs[i].stepwise;
+    return follow;
+}
+
 /* It skips rows while the fastest column stays resolved, and then cuts runs short or drops them. */
 static Sample sample_rows(Arena *arena, const Estimation *estimation, double wanted) {
     const Series *series = estimation->series;
@@ -33,8 +41,7 @@ static Sample sample_rows(Arena *arena, const Estimation *estimation, double wan
         filled = fmax(filled, (double)summary->outputs[j].values.count);
     if (filled < 2 * wanted || arena->failed) return sample;
     double spacing = summary->step * (double)series->rows / filled;
-    sample.stride =
-        (size_t)fmin(summary->time_scale / spacing / ROWS_PER_TIME_SCALE, filled / wanted) | 1;
+    if (!steps_follow_rows(estimation)) sample.stride = (size_t)fmin(summary->time_scale / spacing / ROWS_PER_TIME_SCALE, filled / wanted) | 1;
     size_t rows = (size_t)(wanted * (double)series->rows / filled) * sample.stride;
     size_t length = max_size(rows / series->run_count, FEWEST_ROWS_OF_A_RUN * sample.stride);
     for (Span *span = sample.spans.at; span != sample.spans.at + sample.spans.count; span++)
