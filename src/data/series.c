@@ -69,18 +69,17 @@ bool series_find_slopes(Series *series, Error *err) {
 
 double series_interpolate(const Series *series, int output, size_t begin, size_t end, double time,
                           size_t *cursor) {
-    const double *y = series->measured + output;
-    size_t stride = (size_t)series->outputs;
     while (*cursor + 1 < end && series->time[*cursor + 1] <= time)
         ++*cursor;
     size_t before = *cursor, after = before + 1;
-    while (before > begin && isnan(y[before * stride]))
+    while (before > begin && isnan(measured_at(series, before)[output]))
         before--;
-    while (after < end && isnan(y[after * stride]))
+    while (after < end && isnan(measured_at(series, after)[output]))
         after++;
-    if (after >= end) return y[before * stride];
-    if (isnan(y[before * stride])) return y[after * stride];
-    return between(series->time, before, after, y[before * stride], y[after * stride], time);
+    double from = measured_at(series, before)[output];
+    if (after >= end) return from;
+    double to = measured_at(series, after)[output];
+    return isnan(from) ? to : between(series->time, before, after, from, to, time);
 }
 
 Spans spans_of_runs(Arena *arena, const Series *series) {
