@@ -69,6 +69,9 @@ elseif(NOT ODEFIT_KERNELS_ONLY)
     target_link_libraries(odefit-mpi PRIVATE command_line MPI::MPI_C)
   endif()
 
+  add_executable(gradient EXCLUDE_FROM_ALL bench/gradient.c ${KERNEL_OBJECTS})
+  target_link_libraries(gradient PRIVATE internals)
+
   if(SKBUILD)
     include(cmake/wheel.cmake)
   else()

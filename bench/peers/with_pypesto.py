@@ -8,8 +8,10 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+import petab.v1
 import pypesto.optimize
 import pypesto.petab
+import yaml
 
 
 class Stop(BaseException):
@@ -21,9 +23,12 @@ class Peer:
         """The model is compiled into `cache`, once."""
         logging.disable(logging.CRITICAL)
         folder, start = cache / problem.stem, time.perf_counter()
-        importer = pypesto.petab.PetabImporter.from_yaml(str(problem), str(folder), problem.stem)
+        config = yaml.safe_load(problem.read_text())
+        config["problems"][0].pop("visualization_files", None)
+        tables = petab.v1.Problem.from_yaml(config, str(problem.parent))
+        importer = pypesto.petab.PetabImporter(tables, str(folder), problem.stem)
         self.problem = importer.create_problem()
-        self.nominal = np.array(importer.petab_problem.x_nominal_free_scaled)
+        self.nominal = np.array(tables.x_nominal_free_scaled)
         record = folder / "seconds.txt"
         if not record.exists():
             record.write_text(str(time.perf_counter() - start))

@@ -143,7 +143,7 @@ void mapping_differentiate(Mapping *mapping, double *values, unsigned by) {
 void mapping_linearise(Mapping *mapping, double *values, bool tangents) {
     mapping_differentiate(mapping, values,
                           BY_STATES | BY_OTHERS |
-                              (tangents && mapping->evaluator->columns ? BY_THETA : 0));
+                              (tangents && mapping->evaluator->directions.columns ? BY_THETA : 0));
 }
 
 SparseRows mapping_jacobian(const Mapping *mapping) {
@@ -182,11 +182,11 @@ static void add_scaled(const Kernels *kernels, double *to, double scale, const d
     kernels->combine(to, to, &scale, &from, 1, (size_t)count);
 }
 
-void mapping_tangents(const Mapping *mapping, const double *states, const double *others,
-                      double *tangents) {
+void mapping_tangents_along(const Mapping *mapping, Directions directions, const double *states,
+                            const double *others, double *tangents) {
     const Evaluator *evaluator = mapping->evaluator;
     const Routine *routine = mapping->linearised;
-    int width = evaluator->directions;
+    int width = directions.count;
     if (!routine || !states) fill(tangents, (size_t)mapping->count * width, routine ? 0 : NAN);
     if (!routine) return;
     const Partials *other = &routine->by_other, *theta = &routine->by_theta;
@@ -198,14 +198,19 @@ void mapping_tangents(const Mapping *mapping, const double *states, const double
                        others + (other->columns[e] - evaluator->states) * width, width);
     for (int r = 0; theta->count && r < mapping->count; r++)
         for (int e = theta->first[r]; e < theta->first[r + 1]; e++) {
-            int column = evaluator->columns[theta->columns[e]];
+            int column = directions.columns[theta->columns[e]];
             if (column >= 0) tangents[r * width + column] += routine->frame[theta->slots[e]];
         }
     for (int w = 0; w < routine->weight_partials; w++) {
         WeightPartial own = routine->by_weights[w];
-        if (evaluator->columns[own.first] >= 0)
+        if (directions.columns[own.first] >= 0)
             add_scaled(
-                evaluator->kernels, tangents + own.root * width + evaluator->columns[own.first],
+                evaluator->kernels, tangents + own.root * width + directions.columns[own.first],
                 routine->frame[own.slope] * own.scale, routine->frame + own.gradient, own.count);
     }
+}
+
+void mapping_tangents(const Mapping *mapping, const double *states, const double *others,
+                      double *tangents) {
+    mapping_tangents_along(mapping, mapping->evaluator->directions, states, others, tangents);
 }

@@ -5,6 +5,12 @@
 #include "backend/kernels.h"
 #include "backend/quad.h"
 
+/* Of tangents. */
+typedef struct {
+    int count;
+    const int *columns; /* the one that moves each entry of theta, or -1; nullptr if none does */
+} Directions;
+
 /* What the mappings of one graph share. */
 typedef struct {
     Graph graph;
@@ -17,10 +23,8 @@ typedef struct {
 
     const double *theta;
     unsigned binding; /* add 1 whenever theta's entries change */
-    int directions;   /* of tangents */
-    const int
-        *columns; /* the direction that moves each entry of theta, or -1; nullptr if none does */
-    int held;     /* the point's last variables, which seldom change */
+    Directions directions;
+    int held; /* the point's last variables, which seldom change */
 } Evaluator;
 
 /* One kind of partial derivative, row by row. */
@@ -79,3 +83,7 @@ void mapping_dense_jacobian(const Mapping *mapping, double *jacobian);
 /* (count, directions), given those of the states and of the other variables; nullptr for zeros. */
 void mapping_tangents(const Mapping *mapping, const double *states, const double *others,
                       double *tangents);
+
+/* The same along other directions than the evaluator's. */
+void mapping_tangents_along(const Mapping *mapping, Directions directions, const double *states,
+                            const double *others, double *tangents);

@@ -128,7 +128,7 @@ static double add_cell(Likelihood *self, size_t row, int output, double *informa
     const Series *series = self->series;
     const Rollout *rollout = self->rollout;
     const NoiseLaw *law = likelihood_law(self, output);
-    int size = rollout->stepper.directions, censored = censored_at(series, row, output),
+    int size = rollout->directions, censored = censored_at(series, row, output),
         arguments = noise_output(series->outputs, output);
     double y = measured_at(series, row)[output], at[NOISE_PARAMETERS] = {rollout->outputs[output]},
            spreads = 0;
@@ -187,7 +187,7 @@ double likelihood_of_window(Likelihood *self, Span window, const double *values,
     for (int l = 0; l < estimation->starts; l++)
         self->latents[estimation->estimated[l]] = starts[l];
     for (int i = 0; i < p; i++)
-        rollout->stepper.units[i] = fmax(fabs(values[i]), 1e-3 * estimation->sizes[i]);
+        rollout->units[i] = fmax(fabs(values[i]), 1e-3 * estimation->sizes[i]);
     bool ok = rollout_begin(rollout, values, window, series->time[window.end - 1], self->latents,
                             information);
     for (size_t row = window.begin, seen = 0; ok && row < window.end && isfinite(cost); row++) {

@@ -74,9 +74,8 @@ static double placed(Bounds bounds, double value) {
 static double draw_param(const Param *param, double size, double scatter, Random *random) {
     Bounds bounds = param->bounds;
     double choice = random_between(random, 0, 1);
-    if (param->prior.law && choice < 0.5)
-        return param->prior.law->draw(
-            random, (double[NOISE_PARAMETERS]){prior_location(param->prior), param->prior.spread});
+    if (param->prior.law && param->prior.law->likely && choice < 0.5)
+        return param->prior.law->likely(random, param->prior.arguments);
     if (isfinite(bounds.high - bounds.low) && choice > 0.5)
         return bounds.low > 0 ? exp(random_between(random, log(bounds.low), log(bounds.high)))
                               : random_between(random, bounds.low, bounds.high);

@@ -87,30 +87,21 @@ double posterior_add_window(Posterior *self, WindowTerm term, Curvature *curvatu
     return cost;
 }
 
-/* The prior's cost, with its slope and curvature by the value. */
-static double prior_cost(Prior prior, double value, double *slope, double *curvature) {
-    bool logarithmic = prior.law == &LOGNORMAL;
-    const double at[NOISE_PARAMETERS] = {prior_location(prior), prior.spread};
-    NoiseSlopes slopes = prior.law->slopes(value, at);
-    *slope = logarithmic ? (1 - at[0] * slopes.slope[0]) / value : -slopes.slope[0];
-    *curvature = logarithmic ? 1 / square(prior.spread * value) : slopes.curvature[0];
-    return prior.law->cost(value, at);
-}
-
 /* Also presses against the bounds. */
 static double add_priors(const Estimation *estimation, const double *x, Curvature *curvature) {
     double cost = 0;
     for (int i = 0; i < estimation->system->param_count; i++) {
         const Param *param = estimation->params + i;
-        double value = param_value(param, x[i]), link = param_slope(param, x[i]), slope = 0,
-               bend = 0;
-        if (param->prior.law) cost += prior_cost(param->prior, value, &slope, &bend);
+        double value = param_value(param, x[i]), link = param_slope(param, x[i]);
+        PriorCost prior = param->prior.law ? param->prior.law->cost(value, param->prior.arguments)
+                                           : (PriorCost){};
+        cost += prior.cost;
         if (!curvature) continue;
-        curvature->gradient[i] += link * slope;
+        curvature->gradient[i] += link * prior.slope;
         if (link != 0)
             *curvature_at(curvature, 0, i, i) +=
                 square(link) *
-                (bend + pressure(param->bounds, value, curvature->gradient[i] / link));
+                (prior.curvature + pressure(param->bounds, value, curvature->gradient[i] / link));
     }
     return cost;
 }

@@ -59,11 +59,11 @@ typedef struct {
  * and as more than FAR spreads off. */
 static WorkingCell working_cell(const NoiseLaw *law, double y, int censored, double *at,
                                 double usual) {
-    if (law == &LOGNORMAL && !(at[0] > 0)) at[0] = y;
+    if (is_logarithmic(law) && !(at[0] > 0)) at[0] = y;
     NoiseSlopes slopes = cell_slopes(law, y, censored, at);
     double curvature = slopes.curvature[0];
     if (censored) curvature = fmax(curvature, LEAST_CENSORED / square(law->spread(at)));
-    double value = censored || law == &LOGNORMAL ? at[0] - slopes.slope[0] / curvature : y;
+    double value = censored || is_logarithmic(law) ? at[0] - slopes.slope[0] / curvature : y;
     double weight = fmin(sqrt(curvature), fmax(usual, FAR / fabs(value - at[0])));
     if (law->counts) weight = fmin(weight, 1 / LEAST_COUNT_SPREAD);
     return isfinite(value) && curvature > 0 ? (WorkingCell){value, weight}

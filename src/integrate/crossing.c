@@ -54,9 +54,18 @@ static bool passes_a_corner(Rollout *self) {
     return false;
 }
 
+/* Exactly on a surface that the states pass through, only some of its switches would have left. */
+static bool lies_on_the_way(const Rollout *self, const double *guards, const double *later) {
+    for (int k = 0; k < self->flow.switch_count; k++)
+        if (self->flow.switches[k].on_states && guards[k] == 0 && later[k] != 0) return true;
+    return false;
+}
+
 static void narrow(Rollout *self, Sample *low, Sample *high, Sample *spare, double time) {
     take_sample(self, spare, time);
-    Sample *replaced = any_left(self, spare->guards) ? high : low, old = *replaced;
+    bool past =
+        any_left(self, spare->guards) && !lies_on_the_way(self, spare->guards, high->guards);
+    Sample *replaced = past ? high : low, old = *replaced;
     *replaced = *spare;
     *spare = old;
 }

@@ -144,6 +144,13 @@ static void find_drivers(Flow *flow) {
         visit(&traversal, flow->resets + e);
     for (int i = 0; i < system->input_count; i++)
         flow->drives[i] = flow->curved || has_visited(flow, &traversal, flow->inputs + i);
+    visit(&traversal, &flow->starts);
+    for (int d = 0; d < system->dose_count; d++)
+        visit(&traversal, flow->doses + d);
+    for (int i = 0; i < traversal.count; i++) {
+        const Node *node = node_at(&flow->evaluator.graph, traversal.order[i]);
+        if (node->op == OP_THETA) flow->steers[node->index] = true;
+    }
     flow->evaluator.graph.arena->failed |= scratch.failed;
     arena_free(&scratch);
 }
@@ -181,9 +188,10 @@ static void build_plain_regime(Flow *flow) {
         flow->conditions.roots[e] = expand(&expansion, system->events[e].condition);
     for (int k = 0; k < system->switch_count; k++) {
         expand(&expansion, system->switches[k]);
-        flow->switches[k] =
-            (Switch){expansion.guards[k].op, NONE,
-                     .corner = op_has_corners(node_at(&system->graph, system->switches[k])->op)};
+        flow->switches[k] = (Switch){
+            expansion.guards[k].op, NONE,
+            .corner = op_has_corners(node_at(&system->graph, system->switches[k])->op),
+            .on_states = node_at(&system->graph, system->switches[k])->uses & USES_VARIABLE};
         flow->plain->guards.roots[k] = expansion.guards[k].argument;
     }
     for (int k = 0; k < flow->switch_count; k++)
@@ -191,19 +199,17 @@ static void build_plain_regime(Flow *flow) {
     find_drivers(flow);
 }
 
-void flow_init(Flow *flow, Arena *arena, const Model *model, int directions) {
+void flow_init(Flow *flow, Arena *arena, const Model *model) {
     const System *system = &model->system;
-    *flow = (Flow){
-        {graph_new(arena), model->networks, model->kernels.f64, .directions = directions},
-        model,
-        system->state_count,
-        .resets = NEW(arena, Mapping, system->event_count),
-        .doses = NEW(arena, Mapping, system->dose_count),
-        .dose_reads = NEW(arena, bool, system->dose_count * system->dose_columns.count),
-        .drives = NEW(arena, bool, system->input_count),
-        .cubics = NEW(arena, Cubic, system->input_count),
-        .other_tangents = NEW(arena, double,
-                              (size_t)(1 + system->input_count + system->dose_count) * directions)};
+    *flow = (Flow){{graph_new(arena), model->networks, model->kernels.f64},
+                   model,
+                   system->state_count,
+                   .resets = NEW(arena, Mapping, system->event_count),
+                   .doses = NEW(arena, Mapping, system->dose_count),
+                   .dose_reads = NEW(arena, bool, system->dose_count * system->dose_columns.count),
+                   .drives = NEW(arena, bool, system->input_count),
+                   .cubics = NEW(arena, Cubic, system->input_count),
+                   .steers = NEW(arena, bool, model->theta_size + system->effect_count)};
     for (int i = 0; i < system->input_count; i++)
         flow->curved |= input_degree(system->inputs + i) > 0;
     list_switches(flow, arena);
@@ -214,6 +220,13 @@ void flow_init(Flow *flow, Arena *arena, const Model *model, int directions) {
     build_plain_regime(flow);
 }
 
+void flow_set_directions(Flow *flow, Directions directions) {
+    Evaluator *evaluator = &flow->evaluator;
+    evaluator->directions = directions;
+    flow->other_tangents = NEW(evaluator->graph.arena, double,
+                               (size_t)(evaluator->variables - flow->n) * directions.count);
+}
+
 ShiftedJacobian *flow_jacobian(Flow *flow, double time, const double *x, double *rates) {
     Regime *regime = flow->regime;
     flow_place(flow, time, x);
@@ -221,7 +234,7 @@ ShiftedJacobian *flow_jacobian(Flow *flow, double time, const double *x, double 
     if (!regime->jacobian)
         regime->jacobian =
             shifted_new(flow->evaluator.graph.arena, mapping_jacobian(&regime->rates),
-                        flow->evaluator.directions);
+                        flow->evaluator.directions.count);
     if (regime->jacobian) shifted_set(regime->jacobian, mapping_jacobian(&regime->rates));
     return regime->jacobian;
 }

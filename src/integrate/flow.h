@@ -14,7 +14,8 @@ typedef struct {
     Op op;
     int state; /* of a bound, or NONE */
     double bound;
-    bool corner; /* nothing jumps, or reads its mode: steps only stop there */
+    bool corner;    /* nothing jumps, or reads its mode: steps only stop there */
+    bool on_states; /* its guard reads them */
 } Switch;
 
 /* Where the rates on both sides of a switch point at it, the state slides along it, by the blend
@@ -41,6 +42,7 @@ typedef struct {
     Mapping *doses;   /* per dose: [amount | lag | duration] */
     bool *dose_reads; /* (doses, dose columns): whether its amount does */
     bool *drives;     /* (inputs): whether the path depends on it, and not only the outputs */
+    bool *steers;     /* (theta): the same for a param's entry */
     bool forced;      /* the rates read t itself, beyond any switch */
 
     /* The point is [x | t | inputs | inflows] and then these, which have no derivatives. */
@@ -62,7 +64,8 @@ static inline int noise_output(int outputs, int output) {
 }
 
 /* Random effects follow the model's own entries of theta. Failure shows in the arena. */
-void flow_init(Flow *flow, Arena *arena, const Model *model, int directions);
+void flow_init(Flow *flow, Arena *arena, const Model *model);
+void flow_set_directions(Flow *flow, Directions directions);
 
 /* The rates' Jacobian at x, ready to be shifted and factored. nullptr if memory ran out. */
 struct ShiftedJacobian *flow_jacobian(Flow *flow, double time, const double *x, double *rates);
@@ -84,7 +87,7 @@ static inline void flow_place(Flow *flow, double time, const double *x) {
 /* Those that tangents need. */
 static inline unsigned flow_derivatives(const Flow *flow) {
     return BY_STATES | (flow->others_move ? BY_OTHERS : 0) |
-           (flow->evaluator.columns ? BY_THETA : 0);
+           (flow->evaluator.directions.columns ? BY_THETA : 0);
 }
 
 /* out = [values | their tangents] at y; with no `directions`, both stop after the values. */

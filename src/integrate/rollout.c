@@ -7,17 +7,31 @@ constexpr double USUAL_STEPS = 1e5;
 constexpr double USUAL_TOLERANCE = 1e-8;
 constexpr int STEPS_PER_CHECK = 256;
 
-static void set_directions(Rollout *self, int thetas, const int *latents, int count) {
+/* Returns how many of them the stepper has. */
+static int set_directions(Rollout *self, Arena *arena, int thetas, const int *latents, int count) {
     const Model *model = self->flow.model;
-    int n = self->flow.n, effects = model->system.effect_count;
-    for (int i = 0; i < model->theta_size + effects + n; i++)
-        self->columns[i] = i < thetas ? i : -1;
-    if (thetas) self->flow.evaluator.columns = self->columns;
-    for (int l = 0; l < count; l++) {
-        self->columns[model->theta_size +
-                      (latents[l] < n ? effects + latents[l] : latents[l] - n)] = thetas + l;
-        if (latents[l] >= n) self->flow.evaluator.columns = self->columns;
+    int n = self->flow.n, effects = model->system.effect_count,
+        size = model->theta_size + effects + n, stepped = 0;
+    int *columns = NEW(arena, int, size);
+    /* Along a slide, the outputs read the infusions' tangents, which are the stepper's. */
+    bool keeps_all = model->system.jumps && model->system.dose_count;
+    self->all = (Directions){thetas + count};
+    self->stepped = NEW(arena, int, size);
+    self->origins = NEW(arena, int, thetas + count);
+    if (arena->failed) return 0;
+    for (int i = 0; i < size; i++)
+        columns[i] = self->stepped[i] = NONE;
+    for (int d = 0; d < thetas + count; d++) {
+        int latent = d < thetas ? NONE : latents[d - thetas];
+        int entry =
+            d < thetas ? d : model->theta_size + (latent < n ? effects + latent : latent - n);
+        columns[entry] = d;
+        if (entry < size - n) self->all.columns = columns;
+        if (keeps_all || entry < model->params_at || entry >= model->field_size ||
+            self->flow.steers[entry])
+            self->origins[self->stepped[entry] = stepped++] = d;
     }
+    return stepped;
 }
 
 Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int thetas,
@@ -25,7 +39,10 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
     const System *system = &model->system;
     Rollout *self = NEW(arena, Rollout, 1);
     if (!self) return nullptr;
-    flow_init(&self->flow, arena, model, thetas + latent_count);
+    flow_init(&self->flow, arena, model);
+    int stepped = set_directions(self, arena, thetas, latents, latent_count);
+    flow_set_directions(&self->flow,
+                        (Directions){stepped, self->all.columns ? self->stepped : nullptr});
     stepper_init(&self->stepper, arena, &self->flow);
     size_t n = (size_t)system->state_count, width = 1 + (size_t)thetas + latent_count,
            switches = (size_t)self->flow.switch_count;
@@ -33,7 +50,8 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
     self->most_steps = USUAL_STEPS;
     self->steps_per_row = STEPS_PER_ROW;
     self->stepper.tolerance = USUAL_TOLERANCE;
-    self->columns = NEW(arena, int, model->theta_size + system->effect_count + n);
+    self->units = NEW(arena, double, width);
+    self->between = NEW(arena, double, n *width);
     self->theta =
         NEW(arena, double, system->effect_count ? model->theta_size + system->effect_count : 0);
     self->y = NEW(arena, double, n *width);
@@ -50,7 +68,7 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
     self->rest =
         NEW(arena, double, self->flow.rests.count * (3 * rest_key_size(self, n * width) + QUAD));
     if (arena->failed) return nullptr;
-    set_directions(self, thetas, latents, latent_count);
+    fill(self->units, width, 1);
     return self;
 }
 
@@ -129,20 +147,38 @@ static void catch_up(Rollout *self, double time, size_t last_row) {
     if (row > self->row) inputs_take(self, row, false);
 }
 
+/* Gives the stepper's y all the directions. */
+static void widen(Rollout *self, const double *y) {
+    size_t n = (size_t)self->flow.n, narrow = (size_t)self->stepper.directions,
+           wide = (size_t)self->directions;
+    memcpy(self->y, y, n * sizeof *y);
+    fill(self->y + n, n * wide, 0);
+    for (size_t i = 0; i < n; i++)
+        for (size_t p = 0; p < narrow; p++)
+            self->y[n + i * wide + self->origins[p]] = y[n + i * narrow + p];
+}
+
 static void observe(Rollout *self, double time) {
     Stepper *stepper = &self->stepper;
-    const Flow *flow = &self->flow;
-    if (stepper->time > time)
-        stepper_interpolate(stepper, time, self->y, stepper->size);
-    else
-        memcpy(self->y, stepper->y, stepper->size * sizeof(double));
+    Flow *flow = &self->flow;
+    Mapping *outputs = &flow->regime->outputs;
+    bool inflows = flow->others_move && flow->regime->slides;
+    if (stepper->time > time) stepper_interpolate(stepper, time, self->between, stepper->size);
+    widen(self, stepper->time > time ? self->between : stepper->y);
     for (int k = flow->model->system.switch_count; k < flow->switch_count; k++) {
         Bounds bounds = flow->model->system.states[flow->switches[k].state].bounds;
         self->y[flow->switches[k].state] =
             clamp(self->y[flow->switches[k].state], bounds.low, bounds.high);
     }
-    flow_apply(&self->flow, &flow->regime->outputs, time, self->y, self->outputs,
-               stepper->directions);
+    flow_place(flow, time, self->y);
+    mapping_differentiate(outputs, self->outputs,
+                          !self->directions ? 0
+                                            : BY_STATES | (inflows ? BY_OTHERS : 0) |
+                                                  (self->all.columns ? BY_THETA : 0));
+    if (self->directions)
+        mapping_tangents_along(outputs, self->all, self->y + flow->n,
+                               inflows ? flow->other_tangents : nullptr,
+                               self->outputs + outputs->count);
 }
 
 /* What happens at one instant happens in this order: switches, then inputs, then doses. The rows
@@ -207,7 +243,7 @@ static void bind(Rollout *self, const double *theta, const double *latents) {
     flow->regime = flow->plain;
     flow->others_move = false;
     fill(flow->other_tangents,
-         (size_t)(flow->evaluator.variables - flow->n) * flow->evaluator.directions, 0);
+         (size_t)(flow->evaluator.variables - flow->n) * flow->evaluator.directions.count, 0);
     for (int d = 0; d < model->system.dose_count; d++)
         flow->inflows[d] = self->infusions[d] = 0;
 }
@@ -216,7 +252,7 @@ static void set_start(Rollout *self, const double *latents, int directions, bool
     const Model *model = self->flow.model;
     Stepper *stepper = &self->stepper;
     int n = self->flow.n;
-    const int *columns = self->columns + model->theta_size + model->system.effect_count;
+    const int *columns = self->stepped + model->theta_size + model->system.effect_count;
     memcpy(self->y, latents, (size_t)n * sizeof *latents);
     fill(self->y + n, (size_t)n * directions, 0);
     for (int i = 0; directions && i < n; i++)
@@ -227,6 +263,8 @@ static void set_start(Rollout *self, const double *latents, int directions, bool
         memcpy(stepper->y, self->y, (size_t)n * (1 + directions) * sizeof(double));
     for (int i = 0; self->given && i < n; i++)
         if (self->given[i]) stepper->y[i] = latents[i];
+    for (int p = 0; p < directions; p++)
+        stepper->units[p] = self->units[self->origins[p]];
     stepper_begin(stepper, directions);
 }
 
@@ -238,6 +276,7 @@ bool rollout_begin(Rollout *self, const double *theta, Span window, double until
     double lead_in = first ? series->epoch + series->time[window.begin] - system->start_time : NAN;
     self->status = ROLLOUT_OK;
     self->culprit = NONE;
+    self->directions = sensitive ? self->all.count : 0;
     self->end = window.end;
     self->knot = self->row = window.begin;
     self->origin = self->stepper.time = series->time[window.begin] - (lead_in > 0 ? lead_in : 0);
@@ -248,7 +287,7 @@ bool rollout_begin(Rollout *self, const double *theta, Span window, double until
     if (lead_in < 0) return halt(self, ROLLOUT_STARTS_LATE);
     bind(self, theta, latents);
     inputs_take(self, window.begin, false);
-    set_start(self, latents, sensitive ? self->flow.evaluator.directions : 0, first);
+    set_start(self, latents, sensitive ? self->flow.evaluator.directions.count : 0, first);
     return switches_begin(self) && (!first || !system->steady || find_steady_state(self)) &&
            (!first || events_begin(self)) && rollout_to_row(self, window.begin);
 }

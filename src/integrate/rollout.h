@@ -25,15 +25,20 @@ typedef struct {
     Flow flow;
     Stepper stepper;
     const Series *series;
-    int *columns;  /* the direction that moves each entry of [theta | effects | states], or -1 */
-    double *theta; /* [theta | effects], where there are effects */
+    /* The stepper only has the directions that move the path. The others only reach the outputs. */
+    Directions all; /* its columns are of [theta | effects | states] */
+    int *stepped;   /* the stepper's direction for each of those, or NONE */
+    int *origins;   /* for each of the stepper's directions, which of all it is */
+    double *theta;  /* [theta | effects], where there are effects */
 
     /* The caller may set these, and the stepper's own. */
     Monitor *monitor;
     double most_steps, steps_per_row; /* that a path may take: the first, and more as it goes */
+    double *units;                    /* (directions): a large step of each; at first 1 */
     const bool *given; /* (states): those that no `start` line replaces; or nullptr */
 
     /* Where it has been brought to. */
+    int directions;  /* all, or 0 if it is not sensitive */
     size_t row;      /* the last that has taken effect */
     double *y;       /* [x | S] */
     double *outputs; /* [outputs | their tangents] */
@@ -47,6 +52,8 @@ typedef struct {
     double *delivery_tangents; /* (deliveries, [time | amount], directions) */
     int delivery_count, *infusions;
     double *rest; /* runs often begin alike, so the last rest is kept: [its key | y | scratch] */
+
+    double *between; /* the stepper's y, within its last step */
 
     /* The switches. */
     bool crossed; /* the last step was cut short where a guard left its mode */
@@ -70,8 +77,7 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
 [[nodiscard]] bool rollout_to_time(Rollout *self, double time);
 
 static inline const double *rollout_tangent(const Rollout *rollout, int output) {
-    return rollout->outputs + rollout->flow.plain->outputs.count +
-           output * rollout->stepper.directions;
+    return rollout->outputs + rollout->flow.plain->outputs.count + output * rollout->directions;
 }
 
 /* Says why it stopped. Always false. */

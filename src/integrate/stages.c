@@ -43,7 +43,7 @@ bool flow_rates_at(Flow *flow, const double *times, Quad *states, Quad *rates) {
     Mapping *rates = &flow->regime->rates;
     double values[flow->n];
     for (int lane = 0; lane < QUAD;
-         lane++, forcing += (size_t)flow->n * flow->evaluator.directions) {
+         lane++, forcing += (size_t)flow->n * flow->evaluator.directions.count) {
         place_lane(flow, times, states, lane, values);
         mapping_differentiate(rates, values, flow_derivatives(flow));
         SparseRows own = mapping_jacobian(rates);
@@ -61,14 +61,14 @@ bool flow_slopes_at(Flow *flow, const double *times, Quad *states, Quad *jacobia
     if (goes_point_by_point(flow) || flow->others_move)
         return slopes_point_by_point(flow, times, states, jacobian, forcing);
     const Routine *routine = run_together(flow, times, states, flow_derivatives(flow));
-    size_t width = (size_t)flow->evaluator.directions, size = flow->n * width;
+    size_t width = (size_t)flow->evaluator.directions.count, size = flow->n * width;
     if (!routine) return false;
     gather(jacobian, routine->quads, routine->by_state.slots, routine->by_state.count);
     memset(forcing, 0, QUAD * size * sizeof *forcing);
     const Partials *theta = &routine->by_theta;
     for (int r = 0; r < flow->n; r++)
         for (int e = theta->first[r]; e < theta->first[r + 1]; e++) {
-            int column = flow->evaluator.columns[theta->columns[e]];
+            int column = flow->evaluator.directions.columns[theta->columns[e]];
             for (int lane = 0; column >= 0 && lane < QUAD; lane++)
                 forcing[lane * size + r * width + column] += routine->quads[theta->slots[e]][lane];
         }

@@ -24,7 +24,7 @@ static double greater(double a, double b) {
 }
 
 void stepper_init(Stepper *stepper, Arena *arena, Flow *flow) {
-    size_t n = (size_t)flow->n, directions = (size_t)flow->evaluator.directions,
+    size_t n = (size_t)flow->n, directions = (size_t)flow->evaluator.directions.count,
            size = n * (1 + directions) + QUAD;
     *stepper = (Stepper){flow,
                          flow->n,

@@ -37,17 +37,27 @@ static double default_initial(Bounds bounds) {
 
 [[nodiscard]] static bool parse_prior(Parser *parser, Param *param) {
     const Token *place = parser->token;
-    Prior *prior = &param->prior;
-    if (!parse_law(parser, &prior->law)) return false;
-    if (prior->law != &NORMAL && prior->law != &LOGNORMAL && prior->law != &LAPLACE)
-        return fail_at(parser->err, place, "a prior is normal, lognormal or laplace");
-    if (!expect(parser, '(', "'('") || !parse_constant(parser, &prior->centre) ||
-        !expect(parser, ',', "',' and the prior's spread") ||
-        !parse_constant(parser, &prior->spread) || !expect(parser, ')', "')'"))
-        return false;
-    if (prior->law == &LOGNORMAL && param->bounds.low < 0)
-        return fail_at(parser->err, place, "a lognormal prior needs the bound '> 0' before it");
-    return prior->spread > 0 || fail_at(parser->err, place, "a prior's spread must be positive");
+    Names names = {};
+    if (!expect(parser, TOKEN_NAME, "a law, such as 'normal'")) return false;
+    for (const PriorLaw *known = PRIOR_LAWS; known->name; known++)
+        names_add(parser->arena, &names, known->name);
+    int found = names_find(names, place->name);
+    if (found < 0)
+        return fail_at(parser->err, place, "unknown prior '%s'; there are %s", place->name,
+                       names_join(parser->arena, names));
+    const PriorLaw *law = param->prior.law = PRIOR_LAWS + found;
+    for (int a = 0; a < law->arguments; a++) {
+        double *argument = param->prior.arguments + a;
+        if (!expect(parser, a ? ',' : '(', a ? "',' and the prior's spread" : "'('") ||
+            !parse_constant(parser, argument))
+            return false;
+        if (*argument <= 0 && (a || !law->centred))
+            return fail_at(parser->err, place, "a prior's %s must be positive",
+                           a + 1 < law->arguments ? "shape" : "spread");
+    }
+    if (law->positive && param->bounds.low < 0)
+        return fail_at(parser->err, place, "a %s prior needs the bound '> 0' before it", law->name);
+    return !law->arguments || expect(parser, ')', "')'");
 }
 
 [[nodiscard]] static bool parse_param(Parser *parser) {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-bool parse_law(Parser *parser, const NoiseLaw **law) {
+[[nodiscard]] static bool parse_law(Parser *parser, const NoiseLaw **law) {
     const Token *word = parser->token;
     Names names = {};
     if (!expect(parser, TOKEN_NAME, "a law, such as 'normal'")) return false;

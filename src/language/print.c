@@ -219,6 +219,13 @@ static void print_bounds(Text *text, Bounds bounds) {
     if (isfinite(bounds.high)) text_add(text, " < %s", exact_number(bounds.high).text);
 }
 
+static void print_prior(Text *text, Prior prior) {
+    text_add(text, " prior %s", prior.law->name);
+    for (int a = 0; a < prior.law->arguments; a++)
+        text_add(text, "%s%s", a ? ", " : "(", exact_number(prior.arguments[a]).text);
+    if (prior.law->arguments) text_add(text, ")");
+}
+
 static bool share_a_line(const State *a, const State *b) {
     return a->hidden == b->hidden && a->bounds.low == b->bounds.low &&
            a->bounds.high == b->bounds.high;
@@ -287,10 +294,7 @@ void print_system(Text *text, const System *system, const ParamText *params) {
         if (params || param->guessed)
             text_add(text, " = %s", params ? params[i].value : exact_number(param->initial).text);
         print_bounds(text, param->bounds);
-        if (param->prior.law)
-            text_add(text, " prior %s(%s, %s)", param->prior.law->name,
-                     exact_number(param->prior.centre).text,
-                     exact_number(param->prior.spread).text);
+        if (param->prior.law) print_prior(text, param->prior);
         if (param->effect != NONE)
             text_add(text, " per %s%s",
                      param->group ? name_in_equations(text->arena, param->group) : "run",

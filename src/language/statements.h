@@ -14,4 +14,3 @@
 
 /* After every column is known. */
 [[nodiscard]] bool parse_noise(Parser *parser);
-[[nodiscard]] bool parse_law(Parser *parser, const NoiseLaw **law);

@@ -46,19 +46,29 @@ const NoiseLaw NORMAL = {"normal",      1,          false,           false,     
 
 /* ---- lognormal(sd): the prediction is the median, and sd is of the logarithm ---- */
 
-static double lognormal_cost(double y, const double *at) {
-    return y > 0 && at[0] > 0 ? normal_cost(log(y), (double[]){log(at[0]), at[1]}) + log(y)
+static double logarithmic_cost(const NoiseLaw *law, double y, const double *at) {
+    return y > 0 && at[0] > 0 ? law->cost(log(y), (double[]){log(at[0]), at[1]}) + log(y)
                               : INFINITY;
 }
-static NoiseSlopes lognormal_slopes(double y, const double *at) {
-    NoiseSlopes slopes = normal_slopes(log(y), (double[]){log(at[0]), at[1]});
+static NoiseSlopes logarithmic_slopes(const NoiseLaw *law, double y, const double *at) {
+    NoiseSlopes slopes = law->slopes(log(y), (double[]){log(at[0]), at[1]});
     slopes.slope[0] /= at[0];
     slopes.curvature[0] /= square(at[0]);
     return slopes;
 }
-static double lognormal_cdf(double y, const double *at) {
-    return y > 0 && at[0] > 0 ? normal_cdf(log(y), (double[]){log(at[0]), at[1]})
+static double logarithmic_cdf(const NoiseLaw *law, double y, const double *at) {
+    return y > 0 && at[0] > 0 ? law->cdf(log(y), (double[]){log(at[0]), at[1]})
                               : y >= 0 && at[0] <= 0;
+}
+
+static double lognormal_cost(double y, const double *at) {
+    return logarithmic_cost(&NORMAL, y, at);
+}
+static NoiseSlopes lognormal_slopes(double y, const double *at) {
+    return logarithmic_slopes(&NORMAL, y, at);
+}
+static double lognormal_cdf(double y, const double *at) {
+    return logarithmic_cdf(&NORMAL, y, at);
 }
 static double lognormal_spread(const double *at) {
     return fabs(at[0] * at[1]);
@@ -147,6 +157,29 @@ static double laplace_draw(Random *random, const double *at) {
 const NoiseLaw LAPLACE = {"laplace",      1,           false,          false,       laplace_cost,
                           laplace_slopes, laplace_cdf, laplace_spread, laplace_draw};
 
+/* ---- loglaplace(b): as lognormal is to normal ---- */
+
+static double loglaplace_cost(double y, const double *at) {
+    return logarithmic_cost(&LAPLACE, y, at);
+}
+static NoiseSlopes loglaplace_slopes(double y, const double *at) {
+    return logarithmic_slopes(&LAPLACE, y, at);
+}
+static double loglaplace_cdf(double y, const double *at) {
+    return logarithmic_cdf(&LAPLACE, y, at);
+}
+static double loglaplace_spread(const double *at) {
+    return fabs(at[0]) * laplace_spread(at);
+}
+static double loglaplace_draw(Random *random, const double *at) {
+    return at[0] * exp(laplace_draw(random, (double[NOISE_PARAMETERS]){0, at[1]}));
+}
+const NoiseLaw LOGLAPLACE = {"loglaplace",    1,
+                             false,           true,
+                             loglaplace_cost, loglaplace_slopes,
+                             loglaplace_cdf,  loglaplace_spread,
+                             loglaplace_draw};
+
 /* ---- student(sd, dof): sd is the scale of Student's t ---- */
 
 static double student_cost(double y, const double *at) {
@@ -176,8 +209,8 @@ const NoiseLaw STUDENT = {
     "student",       2,           false, false, student_cost, student_slopes, student_law_cdf,
     scale_as_spread, student_draw};
 
-const NoiseLaw *const NOISE_LAWS[] = {&NORMAL,  &LOGNORMAL, &POISSON, &NEGBIN,
-                                      &LAPLACE, &STUDENT,   nullptr};
+const NoiseLaw *const NOISE_LAWS[] = {&NORMAL,  &LOGNORMAL,  &POISSON, &NEGBIN,
+                                      &LAPLACE, &LOGLAPLACE, &STUDENT, nullptr};
 
 double noise_quantile(const NoiseLaw *law, double probability, const double *at) {
     double spread = law->spread(at), low = at[0], high = at[0];

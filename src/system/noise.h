@@ -27,9 +27,13 @@ typedef struct {
     double (*draw)(Random *random, const double *at);
 } NoiseLaw;
 
-extern const NoiseLaw NORMAL, LOGNORMAL, POISSON, NEGBIN, LAPLACE, STUDENT;
+extern const NoiseLaw NORMAL, LOGNORMAL, POISSON, NEGBIN, LAPLACE, LOGLAPLACE, STUDENT;
 /* Ends with nullptr. */
 extern const NoiseLaw *const NOISE_LAWS[];
+
+static inline bool is_logarithmic(const NoiseLaw *law) {
+    return law->positive && !law->counts;
+}
 
 /* The least y whose cdf reaches `probability`. */
 double noise_quantile(const NoiseLaw *law, double probability, const double *at);

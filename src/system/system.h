@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "graph/graph.h"
 #include "system/noise.h"
+#include "system/prior.h"
 
 constexpr int NONE = -1;
 constexpr int MAX_STATES = 2000; /* and as many inputs, and measured columns */
@@ -29,17 +30,6 @@ typedef struct {
     const char *name;
     Interpolation interpolation;
 } Input;
-
-/* A log-normal prior's centre and spread are those of the logarithm. */
-typedef struct {
-    const NoiseLaw *law; /* nullptr for none */
-    double centre, spread;
-} Prior;
-
-/* The first of the law's parameters. */
-static inline double prior_location(Prior prior) {
-    return prior.law == &LOGNORMAL ? exp(prior.centre) : prior.centre;
-}
 
 /* Its entry of theta is free, and 0 at the initial value. */
 typedef struct {

@@ -106,9 +106,15 @@ static Evaluator evaluator_of(const Kernels *k, const Network *network, double *
     int *columns = NEW(&arena, int, size);
     for (int p = 0; p < size; p++)
         columns[p] = p;
-    return (Evaluator){graph_new(&arena),  network,           k,        point,
-                       FEATURES,           FEATURES,          FEATURES, theta,
-                       .directions = size, .columns = columns};
+    return (Evaluator){graph_new(&arena),
+                       network,
+                       k,
+                       point,
+                       FEATURES,
+                       FEATURES,
+                       FEATURES,
+                       theta,
+                       .directions = {size, columns}};
 }
 
 static void check_network_at_a_point(const Kernels *k, NetworkShape shape) {

@@ -147,8 +147,7 @@ TEST(so_do_programs_at_a_point_after_theta_has_changed) {
                                VARIABLES,
                                VARIABLES,
                                drawn.at + VARIABLES,
-                               .directions = UNKNOWNS,
-                               .columns = (int[]){VARIABLES, VARIABLES + 1}};
+                               .directions = {UNKNOWNS, (int[]){VARIABLES, VARIABLES + 1}}};
         Mapping mapping = {&evaluator, drawn.roots, ROOTS};
         double values[ROOTS], tangents[ROOTS * UNKNOWNS], identity[VARIABLES * UNKNOWNS] = {};
         for (int i = 0; i < VARIABLES; i++)

@@ -25,7 +25,7 @@ static const Series *timeline_for(const Model *model) {
 static double *path_of(Rollout *rollout, const double *unknowns, bool sensitive) {
     const Model *model = rollout->flow.model;
     size_t n = (size_t)model->system.state_count, m = (size_t)model->system.output_count,
-           width = sensitive ? (size_t)rollout->flow.evaluator.directions : 1;
+           width = sensitive ? (size_t)rollout->all.count : 1;
     double *path = NEW(&arena, double, ROWS *(n + m) * width), *next = path;
     bool ok = rollout_begin(rollout, unknowns, (Span){0, 0, ROWS}, rollout->series->time[ROWS - 1],
                             unknowns + model->theta_size, sensitive);
@@ -50,7 +50,7 @@ static double check_direction(Rollout *rollout, double *unknowns, const double *
     unknowns[direction] = kept;
     for (size_t at = 0; at < ROWS * values; at++) {
         double difference = (above[at] - below[at]) / (2 * NUDGE),
-               tangent = tangents[at * rollout->flow.evaluator.directions + direction];
+               tangent = tangents[at * rollout->all.count + direction];
         if (!(fabs(tangent - difference) <= 1e-5 * (1 + fabs(difference))))
             stop("%s\nunknown %d, row %zu, value %zu: %.10g, where differences give %.10g\n",
                  equations, direction, at / values, at % values, tangent, difference);
@@ -87,6 +87,13 @@ TEST(through_inputs_and_observations) {
     assert_sensitivities(
         "input u\ninput v linear\ninput w smooth\nparam a = 0.7 > 0, b = 0.3 > 0 < 1, c = -0.4\n"
         "x' = -a*x*y + u*sin(t)\ny' = b*x - y*v + c*w\nobserve z = x*exp(c*y) + a*v");
+}
+
+TEST(params_that_only_outputs_read_are_not_stepped) {
+    const Rollout *rollout = assert_sensitivities(
+        "param s = 2, k = 0.7, c = 1, a = 0.3\nx' = -k*x\nstart x = a\nobserve z = s*x + c*k");
+    assert_int_equal(rollout->flow.evaluator.directions.count, 3);
+    assert_sensitivities("param s = 2\nx' = -x\nobserve z = s*x");
 }
 
 TEST(through_switches_in_time) {
@@ -195,7 +202,8 @@ TEST(through_stiff_steps) {
         "y' = u - x*y\ndose AMT into y after lag");
 }
 
-RUN_TESTS(CASE(through_inputs_and_observations), CASE(through_switches_in_time),
+RUN_TESTS(CASE(params_that_only_outputs_read_are_not_stepped),
+          CASE(through_inputs_and_observations), CASE(through_switches_in_time),
           CASE(through_switches_in_the_state), CASE(through_events), CASE(through_sliding),
           CASE(through_bounds), CASE(through_doses), CASE(through_a_dose_that_crosses_a_switch),
           CASE(through_stated_starts), CASE(through_steady_starts), CASE(through_steady_rows),

@@ -1,5 +1,6 @@
 """SBML and PEtab, on small models with closed forms."""
 
+import json
 import math
 import os
 import subprocess
@@ -12,12 +13,13 @@ import libsbml
 import numpy as np
 import odefit
 from odefit.convert import convert
+from scipy import stats
 
 COMMAND = os.environ.get("ODEFIT") or Path(sys.executable).with_name("odefit")
 
 
 class Sbml:
-    """A + cell: A turns into B at the rate k*[A]*cell, from [A] = 3 in a volume of 2."""
+    """A turns into B at the rate k*[A]*cell, from [A] = 3 in a volume of 2."""
 
     def __init__(self):
         self.document = libsbml.SBMLDocument(3, 2)
@@ -174,6 +176,132 @@ class Models(Case):
         done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.stderr, r"^odefit.convert: bad.xml:\d+: ")
+
+
+def normal(measured, predicted, sd):
+    return stats.norm.logpdf(measured, predicted, sd).sum()
+
+
+class Problems(Case):
+    """With the reverse reaction at the rate 1, [A] moves toward total/(1 + k) at the rate 1 + k."""
+
+    def setUp(self):
+        super().setUp()
+        self.sbml.reaction.getKineticLaw().setMath(libsbml.parseL3Formula("(k*A - B)*cell"))
+
+    def convert(self, version, **tables):
+        """Each table's rows are parted by `|`, and its cells by commas."""
+        files = {f"{kind}_files": [f"{kind}.tsv"] for kind in tables}
+        for kind, text in tables.items():
+            lines = (line.strip().replace(",", "\t") for line in text.split("|"))
+            (self.folder / f"{kind}.tsv").write_text("\n".join(lines))
+        if version == 1:
+            config = {"parameter_file": files.pop("parameter_files")[0]}
+            config["problems"] = [files | {"sbml_files": [self.saved().name]}]
+        else:
+            model = {"language": "sbml", "location": self.saved().name}
+            config = files | {"model_files": {"only": model}}
+        (self.folder / "p.yaml").write_text(json.dumps(config | {"format_version": version}))
+        return convert(self.folder / "p.yaml", self.folder)
+
+    def command(self, *words):
+        return json.loads(subprocess.check_output([COMMAND, *words, "--json"]))
+
+    def check(self, expected, version, **tables):
+        found = self.command("score", *self.convert(version, **tables), "--likelihood")
+        self.assertAlmostEqual(found["log_likelihood"], expected, 6)
+
+    PARAMETERS = "parameterId,lowerBound,upperBound,nominalValue,estimate|"
+    OBSERVABLES = "observableId,observableFormula,noiseFormula"
+
+    def test_conditions_replicates_and_overrides(self):
+        slow, fast = 1.5 + 1.5 * math.exp(-2), 2 + 6 * math.exp(-4)
+        self.check(
+            normal([4, 5, 1], [2 * slow, 3 * slow, 2 * fast], [0.5, 0.25, 0.5])
+            + stats.lognorm.logpdf(2, 0.3 * math.log(10), scale=8 - fast),
+            1,
+            parameter=self.PARAMETERS + "gain,0.1,10,2,1|high,0.1,10,3,1|sd,,,0.5,0",
+            condition="conditionId,k,A|slow,1,|fast,high,8",
+            observable=self.OBSERVABLES + ",observableTransformation|"
+            "a,observableParameter1_a*A,noiseParameter1_a|b,B,0.3,log10",
+            measurement="observableId,simulationConditionId,time,measurement,"
+            "observableParameters,noiseParameters|"
+            "a,slow,1,4,gain,sd|a,slow,1,5,3,0.25|a,fast,1,1,gain,sd|b,fast,1,2",
+        )
+
+    def test_preequilibration_and_a_measurement_at_rest(self):
+        self.check(
+            normal(1, [0.75, 2.375 - 1.625 * math.exp(-2), 2.375], 1),
+            1,
+            parameter=self.PARAMETERS + "high,0.1,10,3,1",
+            condition="conditionId,k,B|before,high,|after,1,4",
+            observable=self.OBSERVABLES + "|a,A,1",
+            measurement="observableId,preequilibrationConditionId,simulationConditionId,time,"
+            "measurement|a,before,after,inf,1|a,before,after,1,1|a,before,after,0,1",
+        )
+
+    def test_periods_change_what_they_name_and_keep_concentrations(self):
+        self.sbml.add("InitialAssignment", Symbol="B", Math="3*k")
+        predicted = np.array([6, 16, 4 * (3.5 + 0.5 * math.exp(-2))])
+        self.check(
+            stats.loglaplace.logpdf(7, 1 / (0.1 * predicted), scale=predicted).sum(),
+            2,
+            parameter=self.PARAMETERS + "one,0,10,1,true",
+            condition="conditionId,targetId,targetValue|c,k,one|more,A,A + k|more,cell,4",
+            experiment="experimentId,time,conditionId|e,5,c|e,7,more",
+            observable=self.OBSERVABLES + ",noiseDistribution|a,A*cell,0.1*a,log-laplace",
+            measurement="observableId,experimentId,time,measurement|a,e,6,7|a,e,7,7|a,e,8,7",
+        )
+
+    def test_a_fit_ends_at_the_mode_under_each_prior(self):
+        priors = {
+            "normal,1;0.5": stats.norm(1, 0.5),
+            "laplace,1;2": stats.laplace(1, 2),
+            "cauchy,1;2": stats.cauchy(1, 2),
+            "log-normal,1;0.5": stats.lognorm(0.5, scale=math.e),
+            "log-laplace,0;2": stats.loglaplace(0.5),
+            "log-uniform,1;9": stats.loguniform(1, 9),
+            "uniform,1;9": stats.uniform(1, 8),
+            "gamma,3;0.5": stats.gamma(3, scale=0.5),
+            "chisquare,3": stats.chi2(3),
+            "exponential,2": stats.expon(scale=2),
+            "rayleigh,2": stats.rayleigh(scale=2),
+        }
+        names = [f"p{i}" for i in range(len(priors))]
+        model, data = self.convert(
+            2,
+            parameter=self.PARAMETERS.replace("|", ",priorDistribution,priorParameters|")
+            + "|".join(f"{p},0,10,2,true,{prior}" for p, prior in zip(names, priors, strict=True)),
+            observable=self.OBSERVABLES + "".join(f"|y{p},{p},1" for p in names),
+            measurement="observableId,time,measurement"
+            + "".join(f"|y{p},1,3.5|y{p},2,4.5" for p in names),
+        )
+        fitted = self.folder / "fitted.json"
+        subprocess.run(
+            [COMMAND, "fit", data, "--equations", model, "-o", fitted],
+            check=True,
+            capture_output=True,
+        )
+        params, grid = self.command("show", fitted)["params"], np.linspace(1, 9, 8001)
+        for name, (prior, law) in zip(names, priors.items(), strict=True):
+            mode = grid[np.argmax(law.logpdf(grid) - (grid - 4) ** 2)]
+            self.assertAlmostEqual(params[name]["value"], mode, delta=0.005, msg=prior)
+
+    def test_a_mistake_is_named_with_its_line(self):
+        tables = {
+            "parameter": self.PARAMETERS + "k,0,1,0.5,true",
+            "observable": self.OBSERVABLES + "|a,A,1",
+            "measurement": "observableId,time,measurement|a,1,1",
+        }
+        for kind, row, words in [
+            ("observable", "b,A +,1", ""),
+            ("observable", "a,B,1", "listed twice"),
+            ("measurement", "b,1,1", "no observable 'b'"),
+            ("measurement", "a,-1,1", "before its experiment"),
+            ("parameter", "q,2,1,1,true", "no room"),
+        ]:
+            with self.assertRaisesRegex(odefit.DataError, f"{kind}.tsv:3: .*{words}"):
+                self.convert(2, **tables | {kind: f"{tables[kind]}|{row}"})
 
 
 if __name__ == "__main__":

@@ -196,8 +196,8 @@ class Builder:
             cells.append(numbers.get((row.period, conditions), 0.0))
         if not events:
             return
-        period = self.column("period", cells)
-        made = [Event(call("==", period, n), resets, ", ".join(c)) for n, resets, c in events]
+        change = self.column("change", cells)
+        made = [Event(call("==", change, n), resets, ", ".join(c)) for n, resets, c in events]
         reset = {name for event in made for name in event.resets}
         for event in self.equations.events:
             event.undoable |= bool(self.equations.reads(event.condition) & reset)
