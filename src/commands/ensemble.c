@@ -74,7 +74,10 @@ static Entry resampled_entry(const Entry *best, int index) {
     Entry entry = *best;
     entry.schedule = schedule_onward(best->schedule);
 
-    entry.schedule.trajectory = (Phase){.lm_steps = BOOTSTRAP_STEPS};
+    entry.schedule.trajectory =
+        (Phase){.lm_steps = best->schedule.weighed
+                                ? min_int(best->schedule.trajectory.lm_steps, BOOTSTRAP_STEPS)
+                                : BOOTSTRAP_STEPS};
     entry.schedule.least_step = best->member.facts->stepping.step;
     entry.schedule.checked = false;
     entry.from = &best->member;
@@ -141,8 +144,28 @@ static void undo_relapse(Entry *entry) {
     return true;
 }
 
-bool ensemble_train(Arena *arena, const Partition *partition, const Blend *blend, double *score,
-                    Error *err) {
+/* Under a noise law, a larger squared error is no sign of a relapse. */
+[[nodiscard]] static bool train_on_every_row(Arena *arena, EveryRow *rows, Entry *entries,
+                                             int count, Error *err) {
+    const Entry *before = CLONE(arena, Entry, entries, count);
+    for (int i = 0; i < count; i++)
+        describe_every_row(rows, entries[i].candidate->model);
+    if (!arena_ok(arena, err) || !every_row_train(arena, rows, entries, count, err)) return false;
+    for (Entry *entry = entries; entry != entries + count; entry++, before++) {
+        if (!entry->schedule.weighed) continue;
+        entry->member.facts->validation_loss = validation_of(entry);
+        if (!rows->partition->held_out || !has_relapsed(entry) ||
+            system_states_noise(&entries->candidate->model->system))
+            continue;
+        memcpy(entry->member.theta, before->member.theta,
+               (size_t)entry->candidate->model->theta_size * sizeof(double));
+        entry->member.facts->validation_loss = before->member.facts->validation_loss;
+    }
+    return true;
+}
+
+bool ensemble_train(Arena *arena, EveryRow *rows, const Blend *blend, double *score, Error *err) {
+    const Partition *partition = rows->partition;
     const Candidate *leader = blend->shares[0];
     int count = wanted_members(partition->problem, blend), kept = 0;
     bool bootstraps = blend->count == 1 && leader->finished && !has_hidden_layers(leader->model) &&
@@ -158,7 +181,8 @@ bool ensemble_train(Arena *arena, const Partition *partition, const Blend *blend
     }
     const char *stage = text_format(arena, "Training %s", counted((size_t)own, "member").text);
     if (!train_entries(arena, partition, stage, entries, own, err) ||
-        !entries_stabilise(arena, partition, entries, (size_t)own, err))
+        !entries_stabilise(arena, partition, entries, (size_t)own, err) ||
+        !train_on_every_row(arena, rows, entries, own, err))
         return false;
     if (!isfinite(entries->member.facts->train_loss)) count = own;
     for (int i = own; i < count; i++)

@@ -35,7 +35,7 @@ static uint64_t fingerprint(Arena *arena, const Problem *problem) {
 [[nodiscard]] static Model *learn_in_time(Problem problem, const Dataset *dataset, Error *err) {
     Monitor *monitor = problem.executor.monitor;
     monitor->cancels_if_late = true;
-    Model *model = learn_model(problem, err);
+    Model *model = learn_model(&problem, &dataset->layout, err);
     monitor->cancels_if_late = false;
     if (err->status == ODEFIT_CANCELLED && monitor_is_late(monitor)) {
         if (!model)

@@ -4,7 +4,6 @@
 #include "commands/finish.h"
 #include "discover/forms.h"
 #include "discover/search.h"
-#include "language/print.h"
 
 static const char *describe_phase(Arena *arena, Phase phase, const char *subject) {
     bool adam = phase.adam.steps || phase.adam.epochs;
@@ -34,14 +33,14 @@ static void announce_method(const Partition *partition, const Candidate *candida
            candidate->model->findings.method);
 }
 
-static void announce_partition(const Partition *partition) {
+static void announce_subsample(const EveryRow *rows) {
+    const Partition *partition = rows->partition;
     Monitor *monitor = partition->problem->executor.monitor;
-    if (partition->stride > 1)
-        notice(monitor, "The rows are far closer than the dynamics need, so each %zu train as one.",
-               partition->stride);
-    if (spans_rows(partition->final) < partition->series->rows)
-        notice(monitor, "Training on a representative %zu of %zu rows.",
-               spans_rows(partition->final), partition->series->rows);
+    size_t all = rows->subsample->sound.rows, searched = spans_rows(partition->searched);
+    if (rows->subsample->stride > 1 || spans_rows(partition->final) < all)
+        notice(monitor, "The search sees %zu %s; the last iterations see all %zu.", searched,
+               rows->subsample->stride > 1 ? "local averages of the rows" : "representative rows",
+               all);
 }
 
 static void record_findings(const Selection *selection, const Blend *blend) {
@@ -116,43 +115,69 @@ static void announce_blend(const Selection *selection, const Blend *blend) {
                "Forecasts do better when averaged with: %s.", text_string(&names));
 }
 
-[[nodiscard]] static bool complete(Selection *selection, Candidate *chosen, Error *err) {
+[[nodiscard]] static bool complete(Selection *selection, EveryRow *rows, const Layout *layout,
+                                   Candidate *chosen, Error *err) {
     const Partition *partition = selection->partition;
     Blend blend = blend_of(chosen);
     double score;
     if (!blend_choose(selection, &blend, err)) return false;
     announce_blend(selection, &blend);
     announce_method(partition, chosen);
-    if (!ensemble_train(selection->arena, partition, &blend, &score, err)) return false;
+    if (!ensemble_train(selection->arena, rows, &blend, &score, err)) return false;
     if (!chosen->finished) blend.score = score;
     record_findings(selection, &blend);
+    if (!ensemble_finish(selection->arena, rows, &blend, err)) return false;
+    every_row_announce(selection->arena, rows, layout, chosen->model);
     announce_result(partition, chosen);
-    return ensemble_finish(selection->arena, partition, &blend, err) &&
-           arena_ok(&chosen->model->arena, err);
+    return arena_ok(&chosen->model->arena, err) && arena_ok(selection->arena, err);
 }
 
-[[nodiscard]] static Model *salvage(Selection *selection, Error *err) {
+[[nodiscard]] static Model *salvage(Selection *selection, const EveryRow *rows, Error *err) {
     Candidate *best = err->status == ODEFIT_CANCELLED ? selection_best_so_far(selection) : nullptr;
-    if (!best || !ensemble_salvage(selection->partition, best, err)) return nullptr;
+    if (!best || !ensemble_salvage(rows, best, err)) return nullptr;
     Blend alone = blend_of(best);
     record_findings(selection, &alone);
     best->model->findings.method = "a fit that was stopped before it finished";
     return arena_ok(&best->model->arena, err) ? best->model : nullptr;
 }
 
-Model *learn_model(Problem problem, Error *err) {
+[[nodiscard]] static bool check_effects(const System *system, Error *err) {
+    for (const Param *param = system->params; param != system->params + system->param_count;
+         param++)
+        if (param->group || param->unshrunk)
+            return fail(
+                err, ODEFIT_BAD_USAGE,
+                "the param '%s' is 'per %s%s', which cannot be fitted beside a net, a state "
+                "with no equation or an expert's training option; write 'per run'",
+                param->name, param->group ? param->group : "run", param->unshrunk ? " free" : "");
+    return true;
+}
+
+[[nodiscard]] static bool take_subsample(Arena *arena, const Problem *problem, Subsample *subsample,
+                                         Error *err) {
+    bool explained;
+    return subsample_make(arena, problem, problem->robust, subsample, err) &&
+           explains_suspects(subsample, &explained, err) &&
+           (!explained || subsample_make(arena, problem, false, subsample, err));
+}
+
+Model *learn_model(const Problem *problem, const Layout *layout, Error *err) {
     Arena arena = {};
+    Subsample subsample;
     Partition partition;
+    EveryRow rows = {&subsample, &partition};
     Selection *selection = NEW(&arena, Selection, 1);
     Model *model = nullptr;
-
-    if (arena_ok(&arena, err) && partition_make(&arena, &problem, &partition, err)) {
-        announce_partition(&partition);
+    if (arena_ok(&arena, err) && check_effects(problem->system, err) &&
+        take_subsample(&arena, problem, &subsample, err) &&
+        partition_make(&arena, &subsample.problem, &partition, err)) {
+        announce_subsample(&rows);
         selection->arena = &arena;
         selection->partition = &partition;
         Candidate *chosen = choose(selection, err);
-        model =
-            chosen && complete(selection, chosen, err) ? chosen->model : salvage(selection, err);
+        model = chosen && complete(selection, &rows, layout, chosen, err)
+                    ? chosen->model
+                    : salvage(selection, &rows, err);
         selection_end(selection, model);
     }
     arena_free(&arena);

@@ -1,7 +1,8 @@
 /* The fit of black boxes and of equations with nets: a search among forms, and then an ensemble. */
 #pragma once
 
+#include "data/layout.h"
 #include "select/problem.h"
 
 /* nullptr on failure; but with ODEFIT_CANCELLED, the best model so far if there is one. */
-[[nodiscard]] Model *learn_model(Problem problem, Error *err);
+[[nodiscard]] Model *learn_model(const Problem *problem, const Layout *layout, Error *err);

@@ -69,17 +69,17 @@ static double unit_difference(const double *time, const double *value, int order
     return sum / sqrt(length);
 }
 
-static double estimate_noise(const Track *track, double scale) {
-    double noise = scale;
+static void estimate_noise(const Track *track, OutputSummary *summary) {
+    summary->noise = summary->scatter = summary->scale;
     for (int order = 2; order <= HIGHEST_ORDER; order += 2) {
         Moments size = {};
         for (size_t i = 0; i < track->count; i += sampling_stride(track->count))
             if (i + order < track->ends[i])
                 moments_add(&size, fabs(unit_difference(track->time + i, track->value + i, order)));
-        if (size.count > 4 || (size.count && order == 2))
-            noise = fmin(noise, size.mean * sqrt(M_PI / 2));
+        if (size.count <= (order == 2 ? 0 : 4)) continue;
+        summary->noise = fmin(summary->noise, size.mean * sqrt(M_PI / 2));
+        summary->scatter = fmin(summary->scatter, hypot(size.mean, moments_deviation(&size)));
     }
-    return noise;
 }
 
 /* The change over the shortest lag in which it stands clear of the noise. */
@@ -153,7 +153,7 @@ bool summary_make(Arena *arena, const Series *series, Summary *summary, Error *e
         OutputSummary *output = summary->outputs + j;
         collect(series, j, &track, output);
         output->scale = scale_of(&output->values);
-        output->noise = estimate_noise(&track, output->scale);
+        estimate_noise(&track, output);
         output->rate = estimate_rate(&track, output);
         output->rests_low = rests_at(&track, output->values.low);
         output->rests_high = rests_at(&track, output->values.high);

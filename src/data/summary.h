@@ -6,9 +6,10 @@
 
 typedef struct {
     Moments values;
-    double scale; /* the standard deviation, or the magnitude if that is zero; never zero */
-    double noise; /* the standard deviation of whatever is not smooth from row to row */
-    double rate;  /* a typical size of the derivative */
+    double scale;   /* the standard deviation, or the magnitude if that is zero; never zero */
+    double noise;   /* the standard deviation of whatever is not smooth from row to row */
+    double scatter; /* the same by its root mean square, which is more where its size varies */
+    double rate;    /* a typical size of the derivative */
     bool rests_low, rests_high; /* it comes to its lowest or highest value, and stays a while */
     bool first_only;            /* filled only in the first rows of runs */
 } OutputSummary;

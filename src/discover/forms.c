@@ -170,6 +170,8 @@ bool enter_output_map(Selection *selection, int hidden, Form form, Error *err) {
     if (!given->input_count || given->term_count || !knows_no_physics(problem)) return true;
     for (int i = 0; i < given->state_count; i++)
         if (is_bounded(given->states[i].bounds)) return true;
+    for (int i = 0; i < given->graph.count; i++) /* a noise law would go on reading the state */
+        if (given->graph.nodes[i].op == OP_COLUMN) return true;
     System *system = draft_known_part(arena, given);
     if (!arena_ok(arena, err)) return false;
     system->state_count = 0;

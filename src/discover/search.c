@@ -4,6 +4,7 @@
 #include "discover/variations.h"
 #include "select/schedule.h"
 #include "select/score.h"
+#include "select/subsample.h"
 
 /* While the leader is off by this much, one state that does not help does not end the search, and
  * networks are also trained from scratch. */
@@ -235,17 +236,18 @@ bool search(Selection *selection, Error *err) {
 
 bool linear_yardstick(const Problem *given, int hidden, double *score, Error *err) {
     Arena arena = {};
-    Problem problem = *given;
+    Subsample subsample;
     System plain;
     Partition partition;
     Selection *selection = NEW(&arena, Selection, 1);
 
-    bool ok = partition_make(&arena, &problem, &partition, err) &&
+    bool ok = subsample_make(&arena, given, given->robust, &subsample, err) &&
+              partition_make(&arena, &subsample.problem, &partition, err) &&
               plain_columns(&arena, given->system, &plain, err);
     if (ok) {
         *selection = (Selection){.arena = &arena, .partition = &partition};
-        problem.system = &plain;
-        problem.settings = settings_unset();
+        subsample.problem.system = &plain;
+        subsample.problem.settings = settings_unset();
         if (!partition.held_out)
             partition.folds->train = spans_sample(
                 &arena, spans_tile(&arena, partition.searched, YARDSTICK_ROWS), YARDSTICK_SPANS);

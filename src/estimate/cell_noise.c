@@ -9,6 +9,16 @@ double least_noise(const Model *model, int output) {
            (range.high > range.low ? range.high - range.low : model->scaling.outputs[output].scale);
 }
 
+void weigh_by_noise(const Model *model, const double *noise, double *weights) {
+    double worst = 0;
+    for (int j = 0; j < model->system.output_count; j++) {
+        weights[j] = 1 / fmax(noise[j], least_noise(model, j));
+        worst = fmax(worst, 1 / (weights[j] * model->scaling.outputs[j].scale));
+    }
+    for (int j = 0; j < model->system.output_count; j++)
+        weights[j] *= worst;
+}
+
 CellNoise cell_noise_new(Arena *arena, const Model *model, const Series *series) {
     Program program = compile_noise(arena, model);
     return (CellNoise){model, series, program, NEW(arena, Row, program.rows),

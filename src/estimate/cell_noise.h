@@ -23,3 +23,10 @@ static inline const NoiseLaw *output_law(const System *system, int output) {
 
 /* No cell is weighed as if its noise were less, which keeps the equations well conditioned. */
 double least_noise(const Model *model, int output);
+/* No law's spread is less: the solver's own error is about this. */
+static inline double solver_noise(const Model *model, int output) {
+    return 1e-12 * model->scaling.outputs[output].scale;
+}
+
+/* Weights in inverse proportion to the columns' noise. The worst column's is 1 / its scale. */
+void weigh_by_noise(const Model *model, const double *noise, double *weights);

@@ -9,6 +9,11 @@
 constexpr int ENCODER_SAMPLES = 4000;
 constexpr int SHARE_SAMPLES = 1000;
 
+/* A param that the data ignore has this standard error. One that they cannot tell from others has
+ * what rounding leaves. */
+constexpr double UNDETERMINED = 1e6;
+constexpr double ROUNDING = 1e-13;
+
 static const AdamSettings ENCODER_ADAM = {.steps = 2000, .batch = 64, .rate = 0.01, .anneal = true};
 
 /* Start programs' inputs at rows along the path. With `encoded` they are followed by the path's
@@ -69,6 +74,9 @@ bool find_param_errors(Shooting *shooting) {
     if (wanted)
         *wanted = (Linearised){gram, gradient, found ? misfit.loss.squares : INFINITY,
                                misfit.loss.cells, misfit.variance};
+    for (size_t i = (size_t)model->params_at; !wanted && i < size; i++)
+        gram[i * size + i] =
+            fmax(gram[i * size + i] * (1 + ROUNDING), misfit.variance / square(UNDETERMINED));
     if (!wanted && found && cholesky(gram, (int)size)) {
         invert_factored(gram, (int)size);
         for (size_t i = (size_t)model->params_at; i < size; i++)

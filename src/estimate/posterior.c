@@ -1,6 +1,7 @@
 #include "estimate/posterior.h"
 
 #include "estimate/laplace.h"
+#include "estimate/prior.h"
 
 #include <string.h>
 

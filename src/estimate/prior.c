@@ -1,8 +1,16 @@
 #include "estimate/prior.h"
+#include "system/expand.h"
 
-/* Params are all but free: this only keeps one that the data ignore from drifting. */
-constexpr double PARAM_PRECISION = 1e-6;
 constexpr double DIRECT_PRECISION = 0.05;
+
+double prior_cost(Prior prior, double value, double *slope, double *curvature) {
+    bool logarithmic = prior.law == &LOGNORMAL;
+    const double at[NOISE_PARAMETERS] = {prior_location(prior), prior.spread};
+    NoiseSlopes slopes = prior.law->slopes(value, at);
+    *slope = logarithmic ? (1 - at[0] * slopes.slope[0]) / value : -slopes.slope[0];
+    *curvature = logarithmic ? 1 / square(prior.spread * value) : slopes.curvature[0];
+    return prior.law->cost(value, at);
+}
 
 LocalPrior start_prior_new(Arena *arena, const Trajectory *trajectory) {
     int count = trajectory->objective.locals;
@@ -48,15 +56,26 @@ static void free_direct_path(const Net *net, const Network *network, double *pre
     }
 }
 
+/* The normal law in the param's entry of theta that has its prior's slope and curvature here. */
+static void approximate_prior(const Param *param, double entry, double *precision, double *centre) {
+    double slope = 0, curvature = 0, link = param_slope(param, entry);
+    if (param->prior.law) prior_cost(param->prior, param_value(param, entry), &slope, &curvature);
+    double offset = slope / (curvature * link);
+    *precision = isfinite(offset) ? curvature * square(link) : 0;
+    *centre = isfinite(offset) ? entry - offset : entry;
+}
+
 /* Weights get `penalty`. Those of a term that is offered to all layers get a group penalty, which
  * at these weights acts like this precision, and which drives an unhelpful layer's weights to zero.
  */
 static void field_precisions(const void *subject, const double *theta, double penalty,
-                             double *precisions) {
+                             double *precisions, double *centres) {
     const Model *model = subject;
     const System *system = &model->system;
     fill(precisions, (size_t)model->params_at, penalty);
-    fill(precisions + model->params_at, (size_t)system->param_count, PARAM_PRECISION);
+    for (int i = model->params_at; i < model->field_size; i++)
+        approximate_prior(system->params + i - model->params_at, theta[i], precisions + i,
+                          centres + i);
     for (int n = 0; n < system->net_count; n++) {
         free_direct_path(system->nets + n, model->networks + n, precisions);
         for (int l = 0; l < model->networks[n].layer_count; l++)

@@ -1,6 +1,8 @@
 #include "estimate/shooting.h"
 
 #include "base/linear.h"
+#include "estimate/cell_noise.h"
+#include "estimate/run_effects.h"
 
 #include <string.h>
 
@@ -10,8 +12,6 @@ constexpr double LOOSENESS = 5;
 /* Finer steps must move the loss by this share. */
 constexpr double STEP_EFFECT = 0.01;
 constexpr double POOR_LOSS = 0.03;
-/* No column is weighed more than this many times another, relative to their scales. */
-constexpr double WIDEST_WEIGHTS = 10;
 /* A tolerance is tightened by this factor, down to the second. */
 constexpr double TIGHTER = 0.03;
 constexpr double LEAST_TOLERANCE = 1e-13;
@@ -27,11 +27,49 @@ constexpr int SHORTEST_SPLIT = 4;
 constexpr int STEPS_PER_TURN = 5;
 constexpr int PROBES = 16;
 constexpr int LEAST_DRIFT = 4;
+/* Geodesic acceleration keeps every step of a window in memory. */
+constexpr int LONGEST_RECORDED = 4096;
+/* Near its best, a fit needs no more than this to begin with. */
+constexpr double SLIGHT_DAMPING = 1e-6;
 
 static bool set_stepping(Shooting *shooting, Stepping stepping) {
     trajectory_set_stepping(shooting->whole, stepping);
     trajectory_set_stepping(shooting->starts_only, stepping);
     return !shooting->tracker->job->arena.failed;
+}
+
+/* A column with no more cells than there are unknowns could be fitted exactly, whatever its noise,
+ * and would then outweigh the others without end. So it counts as if it held one of the worst
+ * column's residuals. Returns the largest change, as a logarithm. */
+static double weigh_columns(Shooting *shooting) {
+    const Training *training = shooting->training;
+    const Model *model = training->model;
+    int outputs = model->system.output_count;
+    double noise[outputs] = {}, weights[outputs], worst = 0, moved = 0;
+    for (int j = 0; j < outputs; j++)
+        worst =
+            fmax(worst, (noise[j] = shooting->member->noise[j]) / model->scaling.outputs[j].scale);
+    for (int j = 0; j < outputs; j++)
+        if (!(training->schedule.weighed && model->system.outputs[j].noise.law) &&
+            shooting->column_cells[j] <= shooting_unknowns(shooting))
+            noise[j] = hypot(noise[j], worst * model->scaling.outputs[j].scale /
+                                           sqrt((double)spans_rows(training->spans)));
+    weigh_by_noise(model, noise, weights);
+    for (int j = 0; j < outputs; j++) {
+        moved = fmax(moved, fabs(log(weights[j] / shooting->whole->weights[j])));
+        shooting->whole->weights[j] = shooting->starts_only->weights[j] = weights[j];
+    }
+    return moved;
+}
+
+static void count_cells(Shooting *shooting) {
+    const Series *series = shooting->training->series;
+    Spans windows = shooting->whole->windows;
+    fill(shooting->column_cells, (size_t)series->outputs, 0);
+    for (size_t w = 0; w < windows.count; w++)
+        for (size_t row = windows.at[w].begin; row < windows.at[w].end; row++)
+            for (int j = 0; j < series->outputs; j++)
+                shooting->column_cells[j] += !isnan(measured_at(series, row)[j]);
 }
 
 bool shooting_init(Shooting *shooting, const Training *training, Member *member, Tracker *tracker) {
@@ -47,6 +85,7 @@ bool shooting_init(Shooting *shooting, const Training *training, Member *member,
                    .path = NEW(arena, double, training->series->rows *latent_count(&model->system)),
                    .looseness = training->from || training->parent ? LOOSENESS : FIRST_LOOSENESS};
     bool anchored = training->schedule.whole_runs && member->facts->stepping.tolerance > 0;
+    shooting->column_cells = NEW(arena, double, training->series->outputs);
     shooting->column_squares = NEW(arena, double, training->series->outputs);
     shooting->whole = trajectory_new(arena, model, member, &shooting->series, kernels,
                                      training_shoots(training) ? model->field_size : 0, anchored);
@@ -61,6 +100,7 @@ bool shooting_init(Shooting *shooting, const Training *training, Member *member,
     shooting->problem.prior = &shooting->prior;
     shooting->problem.least_variance = training->schedule.least_variance;
     shooting->problem.exhaustive = training->schedule.exact;
+    shooting->problem.damping = training->schedule.weighed ? SLIGHT_DAMPING : 0;
     shooting->problem.starts_held = training->schedule.seen_rows > 0;
     return set_stepping(shooting, member->facts->stepping) || fail_memory(tracker->job->err);
 }
@@ -108,7 +148,10 @@ static double noise_variance(const Shooting *shooting) {
     trajectory_set_windows(shooting->whole, windows);
     shooting->problem.overlap =
         (double)spans_rows(windows) / (double)spans_rows(shooting->training->spans);
+    shooting->problem.straight = spans_longest(windows) > LONGEST_RECORDED;
     trajectory_set_windows(shooting->starts_only, windows);
+    count_cells(shooting);
+    if (shooting->training->schedule.weighed) weigh_columns(shooting);
     arena_release(&job->arena, shooting->problem.unknowns);
     shooting->problem.unknowns = NEW(&job->arena, double, size + windows.count * n);
     if (!arena_ok(&job->arena, job->err)) return false;
@@ -273,28 +316,29 @@ static void trace_group(Shooting *shooting, Group group, Moments *states) {
 }
 
 static void record_noise(Shooting *shooting) {
-    const Series *series = shooting->training->series;
     const Misfit *misfit = &shooting->misfit;
-    Spans windows = shooting->whole->windows;
-    const Objective *objective = shooting->problem.objective;
-    /* With an unknown for every cell, small residuals say nothing about the noise. */
-    bool saturated =
-        misfit->loss.cells <= (double)(objective->size + windows.count * objective->locals);
-    for (int j = 0; j < series->outputs; j++) {
-        double cells = 0;
-        for (size_t w = 0; w < windows.count; w++)
-            for (size_t row = windows.at[w].begin; row < windows.at[w].end; row++)
-                cells += !isnan(measured_at(series, row)[j]);
-        if (cells > 0)
-            shooting->member->noise[j] =
-                sqrt(shooting->column_squares[j] / cells / (1 - misfit->unknown_share)) /
-                shooting->whole->weights[j];
-        if (saturated)
-            shooting->member->noise[j] =
-                fmax(shooting->member->noise[j], shooting->training->summary->outputs[j].noise);
+    double *noise = shooting->member->noise;
+    count_cells(shooting);
+    for (int j = 0; j < shooting->series.outputs; j++) {
+        if (shooting->column_cells[j] > 0)
+            noise[j] = sqrt(shooting->column_squares[j] / shooting->column_cells[j] /
+                            (1 - misfit->unknown_share)) /
+                       shooting->whole->weights[j];
+        /* With an unknown for every cell, small residuals say nothing about the noise. */
+        if (misfit->loss.cells <= shooting_unknowns(shooting))
+            noise[j] = fmax(noise[j], shooting->training->summary->outputs[j].noise);
     }
     shooting->member->facts->correlation = shooting->member->facts->start_variance =
         misfit->correlation;
+}
+
+double shooting_standard_loss(const Shooting *shooting) {
+    const Trajectory *whole = shooting->whole;
+    double squares = 0;
+    for (int j = 0; j < whole->series->outputs; j++)
+        squares += shooting->column_squares[j] /
+                   square(whole->weights[j] * whole->model->scaling.outputs[j].scale);
+    return squares / fmax(shooting->misfit.loss.cells, 1);
 }
 
 /* Over the few rows that a start is estimated from, residuals are far smaller than a long window's
@@ -349,42 +393,58 @@ bool shooting_trace(Shooting *shooting) {
     return weigh_start_rows(shooting);
 }
 
+[[nodiscard]] static bool estimate_effects(Shooting *shooting, Arena *arena, RunEffects *effects) {
+    size_t n = (size_t)shooting->whole->objective.locals;
+    Error *err = shooting->tracker->job->err;
+    double *factors = NEW(arena, double, (shooting->whole->windows.count * n * n));
+    if (!arena_ok(arena, err) || !refine(shooting, false, factors)) return false;
+    *effects = pool_effects(arena, shooting->whole, &shooting->prior, starts_of(shooting), factors);
+    return arena_ok(arena, err);
+}
+
 /* Expectation-maximisation: spread^2 = the mean of (a run's estimate)^2 + its variance. */
 [[nodiscard]] static bool update_run_spreads(Shooting *shooting, double *moved) {
     const System *system = &shooting->training->model->system;
-    Job *job = shooting->tracker->job;
-    size_t n = (size_t)shooting->whole->objective.locals, windows = shooting->whole->windows.count;
-    double *factors = NEW(&job->arena, double, (windows * n * n)), sums[n] = {};
-    if (!arena_ok(&job->arena, job->err) || !refine(shooting, false, factors)) return false;
-    for (size_t w = 0; w < windows; w++) {
-        invert_factored(factors + w * n * n, (int)n);
-        for (size_t i = 0; i < n; i++)
-            sums[i] += square(starts_of(shooting)[w * n + i]) + factors[(w * n + i) * n + i];
-    }
-    for (size_t l = n - system->effect_count; l < n; l++) {
-        double *own = shooting->member->spread + shooting->whole->estimated[l];
-        double spread = fmax(sqrt(sums[l] / fmax((double)windows - 1, 1)), LEAST_RUN_SPREAD);
+    Arena arena = {};
+    RunEffects effects;
+    bool ok = estimate_effects(shooting, &arena, &effects);
+    for (int e = 0; ok && e < system->effect_count; e++) {
+        double *own = shooting->member->spread + system->state_count + e, sum = 0, runs = 0;
+        for (size_t r = 0, at = (size_t)e; r < shooting->series.run_count;
+             r++, at += (size_t)system->effect_count)
+            if (effects.windows[r])
+                sum += square(effects.means[at]) + effects.variances[at], runs++;
+        double spread = fmax(sqrt(sum / fmax(runs - 1, 1)), LEAST_RUN_SPREAD);
         *moved = fmax(*moved, 4 * fabs(log(spread / *own)));
         *own = spread;
     }
-    arena_release(&job->arena, factors);
-    return true;
+    arena_free(&arena);
+    return ok;
+}
+
+bool shooting_run_states(Shooting *shooting, double *run_states) {
+    const System *system = &shooting->training->model->system;
+    const Series *series = &shooting->series;
+    size_t latents = (size_t)latent_count(system), count = (size_t)system->effect_count;
+    Arena arena = {};
+    RunEffects effects;
+    bool ok = estimate_effects(shooting, &arena, &effects);
+    for (size_t r = 0; ok && r < series->run_count; r++, run_states += latents) {
+        for (int i = 0; i < system->state_count; i++) {
+            double state = shooting->path[series->runs[r].begin * latents + i];
+            run_states[i] = isfinite(state) ? state : shooting->member->centre[i];
+        }
+        memcpy(run_states + system->state_count, effects.means + r * count, count * sizeof(double));
+    }
+    arena_free(&arena);
+    return ok;
 }
 
 bool shooting_reweigh(Shooting *shooting, double *moved) {
-    const Model *model = shooting->training->model;
-    const double *noise = shooting->member->noise;
-    double worst = 1e-300;
     *moved = 0;
-    if (model->system.effect_count && !update_run_spreads(shooting, moved)) return false;
-    for (int j = 0; j < model->system.output_count; j++)
-        worst = fmax(worst, noise[j] / model->scaling.outputs[j].scale);
-    for (int j = 0; j < model->system.output_count; j++) {
-        double scale = model->scaling.outputs[j].scale;
-        double weight = worst / fmax(noise[j], scale * worst / WIDEST_WEIGHTS);
-        *moved = fmax(*moved, fabs(log(weight / shooting->whole->weights[j])));
-        shooting->whole->weights[j] = shooting->starts_only->weights[j] = weight;
-    }
+    if (shooting->training->model->system.effect_count && !update_run_spreads(shooting, moved))
+        return false;
+    *moved = fmax(*moved, weigh_columns(shooting));
     start_prior_set(&shooting->prior, shooting->whole, shooting->looseness);
     measure(shooting);
     return true;

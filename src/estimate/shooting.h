@@ -14,7 +14,8 @@ typedef struct {
     LmProblem problem;
     LocalPrior prior;
     Misfit misfit;
-    double *column_squares; /* (outputs): of the misfit, once it is traced */
+    double *column_cells,
+        *column_squares; /* (outputs): of the windows; of the misfit, once traced */
 
     double *path; /* (series rows, latents): the fitted states, within the windows */
     bool has_path;
@@ -37,6 +38,20 @@ typedef struct {
 /* Records the path, and what it says of the states and the noise. */
 [[nodiscard]] bool shooting_trace(Shooting *shooting);
 
+/* Once traced: the mean squared residual in the columns' own scales, whatever their weights. */
+double shooting_standard_loss(const Shooting *shooting);
+
 /* Weighs each column by its residuals, and sets how far runs differ. `*moved` is the largest
  * change, as a logarithm. */
 [[nodiscard]] bool shooting_reweigh(Shooting *shooting, double *moved);
+/* A change that is not worth another fit. */
+constexpr double SETTLED_WEIGHTS = 0.3;
+
+/* Sets `run_states`, which is (runs, latents), from all of each run's windows. */
+[[nodiscard]] bool shooting_run_states(Shooting *shooting, double *run_states);
+
+/* Its weights and params, and every window's start. */
+static inline double shooting_unknowns(const Shooting *shooting) {
+    const Objective *objective = &shooting->whole->objective;
+    return (double)(objective->size + objective->items * objective->locals);
+}

@@ -1,5 +1,6 @@
 #include "estimate/train.h"
 
+#include "estimate/cell_noise.h"
 #include "estimate/derivatives.h"
 #include "estimate/findings.h"
 
@@ -17,7 +18,6 @@ constexpr int REWEIGHED_STEPS = 8;
 /* Float32 keeps about four digits of a change when values lie this many scales from zero. */
 constexpr double FARTHEST_IN_FLOAT32 = 300;
 constexpr double WIDEST_IN_FLOAT32 = 1e9;
-constexpr double SETTLED_WEIGHTS = 0.3;
 /* Noisy derivatives may see no use for a net that trajectories would. A net that the prior has
  * flattened sits at a saddle and never recovers, so the prior is weak until they have their say. */
 constexpr double EARLY_PENALTY = 0.01;
@@ -114,6 +114,7 @@ static Spans sliding_windows(Arena *arena, Spans spans, size_t rows) {
     if (!arena_ok(arena, tracker->job->err)) return false;
     for (size_t i = 0; i < judged.count; i++)
         judged.at[i] = (uint32_t)(i * windows.count / judged.count);
+    if (training->schedule.weighed) weigh_by_noise(model, member->noise, trajectory->weights);
     trajectory_set_windows(trajectory, windows);
     trajectory_set_stepping(trajectory, (Stepping){member->facts->stepping.step});
     trajectory_set_monitor(trajectory, tracker->job->monitor);
@@ -138,7 +139,7 @@ static Spans overlapping_windows(Arena *arena, Spans spans, size_t rows, size_t 
     return windows;
 }
 
-static Spans lm_windows(const Training *training, Arena *arena, size_t rows) {
+Spans lm_windows(const Training *training, Arena *arena, size_t rows) {
     if (training->schedule.whole_runs) return training->spans;
     if (!training->schedule.seen_rows) return spans_tile(arena, training->spans, rows);
     return overlapping_windows(arena, training->spans, rows, OVERLAPPING_LANES);
@@ -187,27 +188,18 @@ static Spans lm_windows(const Training *training, Arena *arena, size_t rows) {
     return true;
 }
 
-/* The mean squared residual in the columns' own scales, whatever weights the fit ended with. */
-static double standard_loss(const Shooting *shooting) {
-    const Trajectory *whole = shooting->whole;
-    double squares = 0;
-    for (int j = 0; j < whole->series->outputs; j++)
-        squares += shooting->column_squares[j] /
-                   square(whole->weights[j] * whole->model->scaling.outputs[j].scale);
-    return squares / fmax(shooting->misfit.loss.cells, 1);
-}
-
 [[nodiscard]] static bool lm_on_windows(Shooting *shooting, Random *random) {
     const Training *training = shooting->training;
     const Model *model = training->model;
     if (!grow_windows(shooting, 0.95)) return false;
     if (isinf(shooting->misfit.loss.squares)) return true;
-    if (!training->schedule.exact && !settle_weights(shooting)) return false;
-    shooting->member->facts->train_loss = standard_loss(shooting);
+    if (!training->schedule.exact && !training->schedule.weighed && !settle_weights(shooting))
+        return false;
+    shooting->member->facts->train_loss = shooting_standard_loss(shooting);
     tracker_until(shooting->tracker, 1);
-    return (!model->architecture.encoder_rows ||
+    return (!model->architecture.encoder_rows || training->schedule.weighed ||
             refit_encoder(shooting, adam_kernels(training), random)) &&
-           (!model->system.param_count || find_param_errors(shooting));
+           (!model->system.param_count || training->resampled || find_param_errors(shooting));
 }
 
 /* Without LM on windows, a sample of them shows the states, the noise and the step that

@@ -46,8 +46,10 @@ typedef struct {
     bool hasty;            /* a poor fit is not worth a finer step, unless that mends it */
     bool frugal;           /* each LM step is dear: leave out what only refines the fit */
     bool exact;            /* run the steps asked for and nothing else */
-    bool glorot;           /* start from Glorot's weights as they are */
-    double jitter;         /* start the params this far from their given values */
+    bool weighed; /* the member's noise and the series' weights are settled, and it is near its best
+                   */
+    bool glorot;  /* start from Glorot's weights as they are */
+    double jitter; /* start the params this far from their given values */
 } Schedule;
 
 /* The trained field as a linear regression; see lm_linearise. */
@@ -74,6 +76,9 @@ typedef struct {
 
 /* A member that never stays finite gets an infinite training loss; that is no error. */
 [[nodiscard]] bool train_member(const Training *training, Member *member, Job *job);
+
+/* The windows that LM trains on, of about this many rows. */
+Spans lm_windows(const Training *training, Arena *arena, size_t rows);
 
 /* Untrained weights, and what the data say of the states. */
 void member_initialise(const Training *training, Member *member, Random *random);

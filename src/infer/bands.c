@@ -1,8 +1,6 @@
 #include "infer/bands.h"
 #include "base/special.h"
 
-constexpr double CALIBRATED_LEVEL = 0.95;
-
 constexpr int LEAST_MISSES_PER_KNOT = 30;
 
 double bands_ceiling(const Model *model, int output) {

@@ -8,6 +8,8 @@
 
 #include "model/model.h"
 
+constexpr double CALIBRATED_LEVEL = 0.95;
+
 /* One held-out cell. */
 typedef struct {
     int output;

@@ -27,6 +27,7 @@ typedef struct {
     /* One entry for each unknown. */
     double *precision, *centre, *metric, *gradient, *diagonal, *velocity, *bend, *trial, *other;
     Row *seeds;
+    uint32_t items[MAX_LANES]; /* of the group that the seeds are for */
 } Lm;
 
 Misfit lm_misfit(const LmProblem *problem, const double *theta, const double *locals) {
@@ -89,7 +90,7 @@ static void linearise(Lm *lm, Misfit misfit) {
     const double *x = problem->unknowns;
     size_t n = (size_t)lm->objective->locals, width = (size_t)normal->width;
     normal_build(&lm->normal, x, x + lm->size);
-    problem->precisions(problem->subject, x, problem->penalty, lm->precision);
+    problem->precisions(problem->subject, x, problem->penalty, lm->precision, lm->centre);
     for (size_t i = 0; i < lm->size; i++) {
         lm->gradient[i] = normal->gram[(width - 1) * normal->stride + i];
         lm->metric[i] = i < (size_t)problem->weights
@@ -134,8 +135,7 @@ static void displace(const Lm *lm, double a, double b, double *out) {
 static void add_residuals(Lm *lm, size_t first, const double *x, double weight, Pass pass,
                           bool fresh) {
     Objective *objective = lm->objective;
-    uint32_t items[MAX_LANES];
-    Group group = group_from(objective, first, x, x + lm->size, items);
+    Group group = group_from(objective, first, x, x + lm->size, lm->items);
     size_t width = (size_t)objective->width, at = 0;
     Row factor;
     objective->kernels->fill(&factor, weight);
@@ -182,6 +182,7 @@ static bool find_bend(Lm *lm) {
 static double propose(Lm *lm, double damping) {
     for (size_t i = 0; i < lm->count; i++) {
         lm->diagonal[i] = lm->precision[i] + damping * lm->metric[i];
+        if (lm->diagonal[i] == 0) lm->diagonal[i] = 1; /* nothing bears on it, so it stays */
         lm->velocity[i] = -lm->gradient[i];
     }
     if (!schur_reduce(&lm->schur, lm->diagonal) || !cholesky(lm->schur.reduced, (int)lm->size))
@@ -198,7 +199,7 @@ static double propose(Lm *lm, double damping) {
 static double improve(Lm *lm, double *damping, Misfit *misfit) {
     double before = cost(lm, lm->problem->unknowns, *misfit), growth = 2;
     double negligible = lm->problem->exhaustive ? 0 : NEGLIGIBLE_GAIN * misfit->variance;
-    bool curved = lm->problem->weights > 0;
+    bool curved = lm->problem->weights > 0 && !lm->problem->straight;
     for (int attempt = 0; attempt < MOST_REJECTIONS; attempt++, *damping *= growth, growth *= 1.5) {
         double predicted = propose(lm, *damping);
         /* More damping could only promise less. */

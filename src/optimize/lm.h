@@ -25,15 +25,17 @@ typedef struct LmProblem {
     double *unknowns; /* [the field's theta | (items, locals)] */
     const LocalPrior *prior;
     int weights; /* the leading entries of theta that are a network's */
-    /* Gives the precision of the prior on each entry of theta, which may depend on it. */
-    void (*precisions)(const void *subject, const double *theta, double penalty,
-                       double *precisions);
+    /* Gives the precision of the prior on each entry of theta, and its centre for those that are no
+     * weights. Both may depend on theta. */
+    void (*precisions)(const void *subject, const double *theta, double penalty, double *precisions,
+                       double *centres);
     const void *subject;
     const double *anchors; /* the centres of the weights' prior; nullptr for zeros */
     double penalty;
     double least_variance; /* a floor under v, for the weights' prior */
     int iterations;
     bool exhaustive;  /* use every iteration, even after progress has stopped */
+    bool straight;    /* no geodesic acceleration, which records a whole item */
     bool starts_held; /* the locals stay as they are */
     double overlap;   /* how many items each cell is in; 0 stands for 1 */
     double damping;   /* in and out; 0 for a fresh start */

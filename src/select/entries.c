@@ -23,10 +23,24 @@ constexpr int TALLY_NUMBERS = sizeof(Tally) / sizeof(double);
             for (int j = 0; j < series->outputs; j++) {
                 noise[j] = kept * noise[j] + fresh * random_normal(&training->random);
                 training->resampled[row * series->outputs + j] +=
-                    entry->bootstrap * entry->from->noise[j] * noise[j];
+                    entry->bootstrap * entry->from->noise[j] * noise[j] / weight_at(series, row, j);
             }
     }
     return true;
+}
+
+Training entry_training(const Partition *partition, const Entry *entry) {
+    const Candidate *parent = entry->candidate->form.parent;
+    return (Training){.model = entry->candidate->model,
+                      .series = entry->series ? entry->series : partition->series,
+                      .summary = partition->summary,
+                      .spans = entry->spans,
+                      .schedule = entry->schedule,
+                      .from = entry->from,
+                      .random =
+                          random_stream((uint64_t)partition->problem->settings.seed, entry->stream),
+                      .parent_model = parent ? parent->model : nullptr,
+                      .parent = parent ? parent->folds + entry->fold : nullptr};
 }
 
 [[nodiscard]] static bool train_entry(Job *job, const void *context) {
@@ -35,19 +49,7 @@ constexpr int TALLY_NUMBERS = sizeof(Tally) / sizeof(double);
     Entry *entry = work->entries + job->index;
     Member *member = &entry->member;
 
-    Training training = {
-        .model = entry->candidate->model,
-        .series = partition->series,
-        .summary = partition->summary,
-        .spans = entry->spans,
-        .schedule = entry->schedule,
-        .from = entry->from,
-        .random = random_stream((uint64_t)partition->problem->settings.seed, entry->stream)};
-    const Candidate *parent = entry->candidate->form.parent;
-    if (parent) {
-        training.parent_model = parent->model;
-        training.parent = parent->folds + entry->fold;
-    }
+    Training training = entry_training(partition, entry);
     if ((entry->bootstrap != 0 && !bootstrap(entry, &training, job)) ||
         !train_member(&training, member, job))
         return false;

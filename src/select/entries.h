@@ -7,6 +7,7 @@
 typedef struct {
     Candidate *candidate;
     Schedule schedule;
+    const Series *series; /* in place of the partition's, to train on; or nullptr */
     Spans spans;
     int fold;           /* whose member of the candidate's parent it may set out from */
     const Member *from; /* to go on from; or nullptr */
@@ -19,6 +20,8 @@ typedef struct {
     Member member;
     Tally tally;
 } Entry;
+
+Training entry_training(const Partition *partition, const Entry *entry);
 
 /* The members live in `arena`. On failure, a candidate that has no member yet gets the one that had
  * come furthest. */

@@ -1,13 +1,10 @@
 #include "select/partition.h"
 
-#include "data/thin.h"
 #include "select/sample.h"
 
-constexpr int ROWS_PER_TIME_SCALE = 8;
 constexpr int MOST_TRIALS = 48;
 constexpr int PARTS = 4;
 constexpr int FEW_COLUMNS = 4;
-constexpr int USUAL_WARMUP = 10;
 constexpr int LONGEST_WHOLE_RUN = 100;
 constexpr int FEWEST_ROWS_TO_SPLIT = 12;
 
@@ -20,29 +17,6 @@ constexpr double CLEAN = 1e-3;
 constexpr double CLEAN_DERIVATIVE = 0.02;
 constexpr double FINE_STEP = 0.5;
 
-[[nodiscard]] static bool thin(Arena *arena, Partition *partition, Error *err) {
-    const Problem *problem = partition->problem;
-    size_t harmless =
-        (size_t)fmin(problem->summary->time_scale / problem->summary->step / ROWS_PER_TIME_SCALE,
-                     (double)problem->series->rows);
-    size_t longest = spans_longest(spans_of_runs(arena, problem->series));
-    partition->stride =
-        min_size(min_size(harmless, longest / 50),
-                 ceil_div(problem->series->rows, budget_of(problem)->search_rows / 2));
-    if (partition->stride < 2) return (partition->stride = 1);
-    bool held[problem->series->inputs + 1];
-    for (int i = 0; i < problem->series->inputs; i++)
-        held[i] = problem->system->inputs[i].interpolation == INPUT_HELD;
-    Series *series = NEW(arena, Series, 1);
-    Summary *summary = NEW(arena, Summary, 1);
-    partition->series = series;
-    partition->summary = summary;
-    return arena_ok(arena, err) &&
-           series_thin(arena, problem->series, problem->summary, partition->stride, held, series,
-                       err) &&
-           summary_make(arena, series, summary, err);
-}
-
 static bool shows_dynamics(const Partition *partition, size_t begin, size_t end) {
     for (int j = 0; j < partition->series->outputs; j++) {
         Moments values = {};
@@ -54,7 +28,7 @@ static bool shows_dynamics(const Partition *partition, size_t begin, size_t end)
     return false;
 }
 
-static Spans unbroken_spans(Arena *arena, const Partition *partition) {
+Spans unbroken_spans(Arena *arena, const Partition *partition) {
     const Series *series = partition->series;
     double longest = LONGEST_GAP * partition->summary->step;
     Spans spans = {};
@@ -100,19 +74,21 @@ static void set_lengths(Partition *partition) {
     for (int j = 0; j < system->output_count; j++) {
         partition->noise +=
             square(summary->outputs[j].noise / summary->outputs[j].scale) / system->output_count;
+        partition->scatter +=
+            square(summary->outputs[j].scatter / summary->outputs[j].scale) / system->output_count;
         pinned |= summary->outputs[j].first_only;
     }
     for (int i = 0; i < system->state_count; i++)
         pinned |= system->states[i].start != NO_NODE;
     partition->noise = sqrt(partition->noise);
+    partition->scatter = sqrt(partition->scatter);
     partition->whole_runs = partition->anchored || (pinned && longest <= LONGEST_WHOLE_RUN);
     partition->pace = (size_t)clamp(summary->time_scale / summary->step, 2, 40);
     partition->horizon =
         partition->anchored ? longest : min_size(40 * partition->pace + 100, longest);
     partition->warmup = (size_t)clamp((double)usual / 4, 1, USUAL_WARMUP);
     if (partition->problem->settings.warmup != UNSET)
-        partition->warmup =
-            ceil_div((size_t)partition->problem->settings.warmup, partition->stride);
+        partition->warmup = (size_t)partition->problem->settings.warmup;
     partition->look_back = partition->whole_runs
                                ? 2 * longest
                                : max_size(partition->warmup, max_size(50, 6 * partition->pace));
@@ -195,25 +171,12 @@ static void make_folds(Arena *arena, Partition *partition) {
                    &partition->folds[0].trials);
 }
 
-/* Doses, events and stated starts hold only from a run's first row. And windows within a run could
- * not find more hidden states than they have rows. */
-static bool is_anchored(const Problem *problem) {
-    const System *system = problem->system;
-    int started = 0;
-    for (int i = 0; i < system->state_count; i++)
-        started += system->states[i].start != NO_NODE && system->states[i].output == NONE;
-    return !system_is_continuous(system) || started > USUAL_WARMUP * system->output_count;
-}
-
 bool partition_make(Arena *arena, const Problem *problem, Partition *partition, Error *err) {
     const Budget *budget = budget_of(problem);
     bool given = training_is_given(&problem->settings);
-    *partition = (Partition){
-        .problem = problem, .series = problem->series, .summary = problem->summary, .stride = 1};
-    bool counts_rows = problem->settings.window != UNSET || problem->settings.substeps != UNSET;
+    *partition =
+        (Partition){.problem = problem, .series = problem->series, .summary = problem->summary};
     partition->anchored = is_anchored(problem);
-    if (!given && !counts_rows && !partition->anchored && !thin(arena, partition, err))
-        return false;
     Spans spans = unbroken_spans(arena, partition);
     if (!arena_ok(arena, err)) return false;
     given |= partition->anchored;

@@ -1,4 +1,4 @@
-/* The data as the search sees them: thinned, sampled, and split into folds. */
+/* A problem's rows, sampled and split into folds. */
 #pragma once
 
 #include "infer/predict.h"
@@ -15,18 +15,17 @@ typedef struct {
     const Problem *problem;
     const Series *series;
     const Summary *summary;
-    size_t stride; /* the data's rows to one of these */
     Spans searched, final;
     Fold folds[MOST_FOLDS];
     int fold_count;
-    bool held_out;    /* false if the trials had to use training rows */
-    size_t pace;      /* rows in which the fastest column moves by its own scale */
-    size_t horizon;   /* rows that a trial runs freely */
-    size_t warmup;    /* rows that a start needs */
-    size_t look_back; /* rows that are worth using for one */
-    bool whole_runs;  /* windows must start at first rows, where the equations pin the state */
-    bool anchored;    /* and every span does, as the equations hold only from there */
-    double noise;     /* the columns' root mean square, over their scales */
+    bool held_out;         /* false if the trials had to use training rows */
+    size_t pace;           /* rows in which the fastest column moves by its own scale */
+    size_t horizon;        /* rows that a trial runs freely */
+    size_t warmup;         /* rows that a start needs */
+    size_t look_back;      /* rows that are worth using for one */
+    bool whole_runs;       /* windows must start at first rows, where the equations pin the state */
+    bool anchored;         /* and every span does, as the equations hold only from there */
+    double noise, scatter; /* the columns' root mean square, over their scales */
     /* Why derivatives cannot be estimated well, or nullptr if they can. */
     const char *against_derivatives;
 } Partition;
@@ -34,6 +33,9 @@ typedef struct {
 /* With a given training, the partition is all of the data as they are. */
 [[nodiscard]] bool partition_make(Arena *arena, const Problem *problem, Partition *partition,
                                   Error *err);
+
+/* All the rows, cut at gaps that no window should cross. */
+Spans unbroken_spans(Arena *arena, const Partition *partition);
 
 /* With more columns than this, a fit of any dense model takes seconds. */
 static inline bool is_wide(const Partition *partition) {
@@ -49,6 +51,6 @@ static inline bool is_driven(const Partition *partition) {
 
 /* An input that changes at every row may be a sample of a smooth signal. */
 static inline bool input_may_be_smooth(const Partition *partition, int input) {
-    return partition->stride == 1 && input >= partition->problem->written_inputs &&
+    return input >= partition->problem->written_inputs &&
            !partition->summary->inputs[input].stepwise;
 }

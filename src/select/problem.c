@@ -67,3 +67,11 @@ bool knows_no_physics(const Problem *problem) {
            !system->effect_count &&
            system->state_count == system->output_count + max_int(problem->settings.hidden, 0);
 }
+
+bool is_anchored(const Problem *problem) {
+    const System *system = problem->system;
+    int started = 0;
+    for (int i = 0; i < system->state_count; i++)
+        started += system->states[i].start != NO_NODE && system->states[i].output == NONE;
+    return !system_is_continuous(system) || started > USUAL_WARMUP * system->output_count;
+}

@@ -34,13 +34,14 @@ typedef struct {
     bool robust; /* a noise law with heavy tails may be chosen; or else every cell counts in full */
 } Problem;
 
+constexpr int USUAL_WARMUP = 10;
 constexpr int MOST_HIDDEN = 12; /* states that a search adds */
 /* A search grows with the cube of the states that it must find rates for. */
 constexpr int MAX_OPEN_STATES = 64;
 
 /* An effort, in work and not in seconds, so that results repeat. */
 typedef struct {
-    size_t search_rows, final_rows; /* more rows than these are thinned, and then sampled */
+    size_t search_rows, final_rows; /* more are sampled, until the last iterations */
     size_t fold_rows;               /* small data get more folds, up to this many rows in all */
     int most_folds, tries, members;
     int most_hidden, most_deep_hidden; /* states to add, and to add to networks that need Adam */
@@ -59,3 +60,7 @@ bool training_is_given(const Settings *settings);
 bool wants_network(const Problem *problem);
 /* Whether the equations say nothing but what the columns are, and how many states are hidden. */
 bool knows_no_physics(const Problem *problem);
+
+/* Whether every window must begin its run. Doses, events and stated starts hold only from there;
+ * and windows within a run could not find more hidden states than they have rows. */
+bool is_anchored(const Problem *problem);

@@ -67,15 +67,31 @@ double tally_score(const Tally *tally) {
     return logs.count ? exp(logs.mean) : NAN;
 }
 
+/* The variance of the normal law that reaches as far as the column's own, on the side of the miss.
+ * The law is of the model's rows, and the member may have seen averages of them. */
+static double noise_variance(Band *band, const Member *member, const double *at, double miss) {
+    const Model *model = band->model;
+    double own = member->noise[band->output],
+           usual = model->members[model->best].noise[band->output];
+    if (!model->system.outputs[band->output].noise.law || !(usual > 0) || !isfinite(at[0] + at[1]))
+        return square(own);
+    if (band->law == &NORMAL) return square(at[1] * own / usual);
+    Bounds edges = band_edges(band, at, 0);
+    return square(((miss > 0 ? edges.low : edges.high) - at[0]) / band->z * own / usual);
+}
+
 bool add_misses(Arena *arena, const Partition *partition, const Fitted *members, int count,
                 Trials trials, Misses *misses, Error *err) {
     const Series *series = partition->series;
     size_t cells = trials.rows * series->outputs;
     double *mean = NEW(arena, double, cells), *start_variance = NEW(arena, double, cells);
-    double *values = NEW(arena, double, cells);
+    double *values = NEW(arena, double, cells), *laws = NEW(arena, double, cells *NOISE_ARGUMENTS);
+    Band bands[series->outputs];
+    for (int j = 0; j < series->outputs; j++)
+        bands[j] = band_new(members->model, j, CALIBRATED_LEVEL);
     for (int m = 0; m < count; m++) {
         Prediction prediction = {values, .start_variance = m ? nullptr : start_variance,
-                                 .rough = true};
+                                 .noise = m ? nullptr : laws, .rough = true};
         if (!arena_ok(arena, err) ||
             !predict(members[m].model, members[m].member, series, trials, prediction, err))
             return false;
@@ -88,10 +104,13 @@ bool add_misses(Arena *arena, const Partition *partition, const Fitted *members,
                 size_t at = (trial->out + row - trial->span.begin) * series->outputs + j;
                 double truth = measured_at(series, row)[j];
                 if (isnan(truth)) continue;
-                (void)PUSH(arena, misses->at, misses->count,
-                           (Miss){j, series->time[row] - series->time[trial->seen - 1],
-                                  mean[at] - truth,
-                                  square(members->member->noise[j]) + start_variance[at]});
+                const double law[] = {mean[at], laws[at * NOISE_ARGUMENTS],
+                                      laws[at * NOISE_ARGUMENTS + 1]};
+                (void)PUSH(
+                    arena, misses->at, misses->count,
+                    (Miss){j, series->time[row] - series->time[trial->seen - 1], mean[at] - truth,
+                           noise_variance(bands + j, members->member, law, mean[at] - truth) +
+                               start_variance[at]});
             }
     return arena_ok(arena, err);
 }

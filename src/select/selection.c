@@ -54,7 +54,7 @@ static double entry_score(const Entry *entry) {
 bool leaves_only_noise(const Partition *partition, const Member *member) {
     double fit = sqrt(member->facts->train_loss);
     /* Between far rows, what passes for noise may be signal. */
-    return fit < NEGLIGIBLE_FIT || (partition->pace > 2 && fit < NEAR_NOISE * partition->noise &&
+    return fit < NEGLIGIBLE_FIT || (partition->pace > 2 && fit < NEAR_NOISE * partition->scatter &&
                                     member->facts->correlation < WHITE_RESIDUALS);
 }
 

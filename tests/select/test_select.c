@@ -2,6 +2,7 @@
 #include "discover/subset.h"
 #include "report/show.h"
 #include "select/partition.h"
+#include "select/subsample.h"
 
 #include "fixtures.h"
 
@@ -132,16 +133,22 @@ TEST(an_open_term_is_tried_at_every_layer) {
                     "inject sin(x) at 1\n");
 }
 
-static Partition partition_of(const char *csv, const char *settings) {
+static const Subsample *subsample_of(const char *csv, const char *settings) {
     Dataset *dataset = NEW(&arena, Dataset, 1);
     Problem *problem = NEW(&arena, Problem, 1);
-    Partition partition;
+    Subsample *subsample = NEW(&arena, Subsample, 1);
     assert_ok(try_dataset(csv, nullptr, settings, dataset));
     *problem = (Problem){.system = &dataset->system,
                          .series = &dataset->series,
                          .summary = &dataset->summary,
                          .settings = options_of(settings).settings};
-    assert_ok(partition_make(&arena, problem, &partition, &err));
+    assert_ok(subsample_make(&arena, problem, true, subsample, &err));
+    return subsample;
+}
+
+static Partition partition_of(const char *csv, const char *settings) {
+    Partition partition;
+    assert_ok(partition_make(&arena, &subsample_of(csv, settings)->problem, &partition, &err));
     return partition;
 }
 
@@ -175,14 +182,15 @@ TEST(a_sample_of_long_data_keeps_the_rare_event) {
     assert_true(spans_rows(partition.searched) < 3000 && covers(partition.searched, 31111));
 }
 
-TEST(thinning_averages_the_noise_away) {
-    Partition partition =
-        partition_of(runs_of("x'' = -x", "x=0,x'=1", "until 60; step 0.002; noise 0.05", "x"), "");
+TEST(a_subsample_averages_the_noise_away) {
+    const Subsample *subsample =
+        subsample_of(runs_of("x'' = -x", "x=0,x'=1", "until 60; step 0.002; noise 0.05", "x"), "");
+    const Series *series = subsample->problem.series;
     Moments errors = {};
-    for (size_t row = 0; row < partition.series->rows; row++)
-        moments_add(&errors, partition.series->measured[row] - sin(partition.series->time[row]));
-    assert_true(partition.stride > 4);
-    assert_close(moments_deviation(&errors), 0.05 * M_SQRT1_2 / sqrt((double)partition.stride),
+    for (size_t row = 0; row < series->rows; row++)
+        moments_add(&errors, series->measured[row] - sin(series->time[row]));
+    assert_true(subsample->stride > 4);
+    assert_close(moments_deviation(&errors), 0.05 * M_SQRT1_2 / sqrt((double)subsample->stride),
                  0.002);
 }
 
@@ -193,4 +201,5 @@ RUN_TESTS(CASE(the_subset_search_recovers_a_planted_choice),
           CASE(the_terms_of_many_states_are_found), CASE(a_sine_needs_one_hidden_state),
           CASE(noise_is_called_no_better_than_the_mean), CASE(an_open_term_is_tried_at_every_layer),
           CASE(no_fold_trains_on_the_rows_that_it_scores),
-          CASE(a_sample_of_long_data_keeps_the_rare_event), CASE(thinning_averages_the_noise_away))
+          CASE(a_sample_of_long_data_keeps_the_rare_event),
+          CASE(a_subsample_averages_the_noise_away))
