@@ -2,7 +2,6 @@
 
 #include "base/linear.h"
 #include "estimate/noise_forms.h"
-#include "estimate/prior.h"
 #include "optimize/scoring.h"
 #include "system/expand.h"
 
@@ -82,13 +81,13 @@ static void add_cell(const Fit *fit, int output, NoiseSlopes slopes, Curvature *
 static double add_prior(const Fit *fit, int p, double entry, Curvature *curvature) {
     const Model *model = fit->cells->noise.model;
     const Param *param = model->system.params + fit->params.at[p] - model->params_at;
-    double slope, bend, link = param_slope(param, entry);
+    double link = param_slope(param, entry);
     if (!param->prior.law) return 0;
-    double cost = prior_cost(param->prior, param_value(param, entry), &slope, &bend);
+    PriorCost prior = param->prior.law->cost(param_value(param, entry), param->prior.arguments);
     if (curvature)
-        curvature->gradient[p] += link * slope,
-            *curvature_at(curvature, 0, p, p) += square(link) * bend;
-    return cost;
+        curvature->gradient[p] += link * prior.slope,
+            *curvature_at(curvature, 0, p, p) += square(link) * prior.curvature;
+    return prior.cost;
 }
 
 /* Cells that no value of the params could allow, such as a log-normal one where the path is below

@@ -1,7 +1,6 @@
 #include "estimate/posterior.h"
 
 #include "estimate/laplace.h"
-#include "estimate/prior.h"
 
 #include <string.h>
 

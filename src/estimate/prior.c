@@ -3,15 +3,6 @@
 
 constexpr double DIRECT_PRECISION = 0.05;
 
-double prior_cost(Prior prior, double value, double *slope, double *curvature) {
-    bool logarithmic = prior.law == &LOGNORMAL;
-    const double at[NOISE_PARAMETERS] = {prior_location(prior), prior.spread};
-    NoiseSlopes slopes = prior.law->slopes(value, at);
-    *slope = logarithmic ? (1 - at[0] * slopes.slope[0]) / value : -slopes.slope[0];
-    *curvature = logarithmic ? 1 / square(prior.spread * value) : slopes.curvature[0];
-    return prior.law->cost(value, at);
-}
-
 LocalPrior start_prior_new(Arena *arena, const Trajectory *trajectory) {
     int count = trajectory->objective.locals;
     return (LocalPrior){NEW(arena, double, count), NEW(arena, double, count),
@@ -58,10 +49,12 @@ static void free_direct_path(const Net *net, const Network *network, double *pre
 
 /* The normal law in the param's entry of theta that has its prior's slope and curvature here. */
 static void approximate_prior(const Param *param, double entry, double *precision, double *centre) {
-    double slope = 0, curvature = 0, link = param_slope(param, entry);
-    if (param->prior.law) prior_cost(param->prior, param_value(param, entry), &slope, &curvature);
-    double offset = slope / (curvature * link);
-    *precision = isfinite(offset) ? curvature * square(link) : 0;
+    double link = param_slope(param, entry);
+    PriorCost prior =
+        param->prior.law ? param->prior.law->cost(param_value(param, entry), param->prior.arguments)
+                         : (PriorCost){};
+    double offset = prior.slope / (prior.curvature * link);
+    *precision = isfinite(offset) ? prior.curvature * square(link) : 0;
     *centre = isfinite(offset) ? entry - offset : entry;
 }
 

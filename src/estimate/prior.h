@@ -4,9 +4,6 @@
 #include "estimate/trajectory.h"
 #include "optimize/lm.h"
 
-/* A stated prior's cost, with its slope and curvature by the value. */
-double prior_cost(Prior prior, double value, double *slope, double *curvature);
-
 /* For the trajectory's locals. Failure shows in the arena. */
 LocalPrior start_prior_new(Arena *arena, const Trajectory *trajectory);
 /* About the member's training states, with spreads `looseness` times theirs. A random effect keeps

@@ -128,7 +128,7 @@ TEST(a_member_that_runs_away_is_trained_on_the_whole_record) {
     assert_ok(partition_make(&arena, &problem, &partition, &err));
     assert_ok(candidate_make(&partition, (Form){.name = "unstable"}, &candidate, &err));
     Model *model = keep(candidate.model);
-    Entry entry = {&candidate, candidate.schedule, partition.final,
+    Entry entry = {&candidate, candidate.schedule, .spans = partition.final,
                    .member = member_new(&arena, model)};
     member_initialise(
         &(Training){model, partition.series, partition.summary, .schedule = entry.schedule},
