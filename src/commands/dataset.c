@@ -118,13 +118,33 @@ static const char *dose_unit(const Roles *roles, int column) {
     return count;
 }
 
-[[nodiscard]] static bool gather_equations(Arena *arena, const Options *options, Monitor *monitor,
-                                           Dataset *dataset, Error *err) {
+static void add_all(Arena *arena, Names *names, Names more) {
+    for (int i = 0; i < more.count; i++)
+        names_add(arena, names, more.at[i]);
+}
+
+/* The options override what the model remembers. */
+static Grouping grouping_of(const Options *options, Grouping remembered) {
+    return (Grouping){options->run ? options->run : remembered.run,
+                      options->variable ? options->variable : remembered.variable,
+                      options->run != nullptr, options->variable != nullptr, remembered.modelled};
+}
+
+/* The equations say which columns are no labels, and the other columns then complete the equations.
+ */
+[[nodiscard]] static bool lay_out_and_parse(Arena *arena, Tables tables, const Options *options,
+                                            Monitor *monitor, Dataset *dataset, Error *err) {
     Source *sources = NEW(arena, Source, 2 + options->injections.count);
     int count = arena_ok(arena, err) ? gather_sources(arena, options, sources, err) : 0;
     Declared declared;
     Declarations extra = {.hidden = max_int(options->settings.hidden, 0)};
-    if (!count || !find_declared(arena, sources, count, &declared, err) ||
+    Grouping grouping = grouping_of(options, (Grouping){});
+    if (!count || !find_declared(arena, sources, count, &declared, err)) return false;
+    const Names named[] = {declared.outputs.names, declared.inputs.names, options->inputs,
+                           options->measured};
+    for (int i = 0; i < COUNT_OF(named); i++)
+        add_all(arena, &grouping.modelled, named[i]);
+    if (!layout_make(arena, tables, &dataset->clock, grouping, monitor, &dataset->layout, err) ||
         !declare_columns(arena, &dataset->layout, options, declared, monitor, &extra, err) ||
         !system_parse(arena, sources, count, extra, &dataset->system, err))
         return false;
@@ -192,13 +212,6 @@ static void describe(Arena *arena, const Dataset *dataset, Monitor *monitor) {
                    counted(table->skipped_lines, "line").text, table->path);
 }
 
-/* The options override what the model remembers. */
-static Grouping grouping_of(const Options *options, Grouping remembered) {
-    return (Grouping){options->run ? options->run : remembered.run,
-                      options->variable ? options->variable : remembered.variable,
-                      options->run != nullptr, options->variable != nullptr};
-}
-
 bool dataset_for_training(Arena *arena, Tables tables, const Options *options, Monitor *monitor,
                           Dataset *dataset, Error *err) {
     *dataset = (Dataset){.clock = {.column = options->time,
@@ -213,9 +226,7 @@ bool dataset_for_training(Arena *arena, Tables tables, const Options *options, M
         return fail(err, ODEFIT_BAD_USAGE,
                     "--time-unit takes ms, s, min, h, days, weeks, months or years, not '%s'",
                     options->time_unit);
-    if (!(layout_make(arena, tables, &dataset->clock, grouping_of(options, (Grouping){}), monitor,
-                      &dataset->layout, err) &&
-          gather_equations(arena, options, monitor, dataset, err) &&
+    if (!(lay_out_and_parse(arena, tables, options, monitor, dataset, err) &&
           find_units(arena, &dataset->system, nullptr, monitor, dataset, err) &&
           fill_series(arena, &dataset->system, dataset->system.output_count, nullptr, dataset,
                       err) &&
@@ -267,6 +278,10 @@ bool dataset_for_model(Arena *arena, Tables tables, const Model *model, const Op
     if (options->time_zone) clock->zone = options->time_zone;
     const Roles *roles = &model->roles;
     Grouping remembered = {.run = roles->run_column, .variable = roles->variable_column};
+    for (int j = 0; j < system->output_count; j++)
+        names_add(arena, &remembered.modelled, system->outputs[j].name);
+    for (int i = 0; i < system->input_count; i++)
+        names_add(arena, &remembered.modelled, system->inputs[i].name);
     int column;
     return (!options->time || table_require(tables.at, options->time, "the time", &column, err)) &&
            layout_make(arena, tables, clock, grouping_of(options, remembered), monitor,

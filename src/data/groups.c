@@ -176,7 +176,10 @@ static bool is_whole(const Column *column, size_t rows) {
     return true;
 }
 
+/* A column of the model's may only explain restarts that nothing else does, as those are refused.
+ */
 static bool may_label_runs(const Search *self, const Column *column, bool first) {
+    if (column->modelled && !(first && self->restarts)) return false;
     return !column->aside && ((names_runs(column->name) && is_whole(column, self->rows)) ||
                               column_holds_text(column) ||
                               (first && self->restarts && counts_groups(column, self->rows)));

@@ -84,13 +84,25 @@ static bool is_in_order(const Origin *rows, size_t count) {
     return arena_ok(arena, err);
 }
 
+/* The caller's table may be shared, so the marks go on a copy of its columns. */
+[[nodiscard]] static bool mark_modelled(Arena *arena, Table *table, Names modelled, Error *err) {
+    table->columns = CLONE(arena, Column, table->columns, table->width);
+    if (!arena_ok(arena, err)) return false;
+    for (int i = 0; i < modelled.count; i++) {
+        int column = table_find(table, modelled.at[i]);
+        if (column >= 0) table->columns[column].modelled = true;
+    }
+    return true;
+}
+
 /* Brings a table to one row for each time and one column for each quantity. `grouping` gains what
  * its form says. */
 [[nodiscard]] static bool reshape(Arena *arena, Table *table, const Clock *clock, Monitor *monitor,
                                   Grouping *grouping, Error *err) {
     TimeColumn time;
     const char *subjects = nullptr;
-    bool ok = time_column_find(table, clock, &time, err) &&
+    bool ok = mark_modelled(arena, table, grouping->modelled, err) &&
+              time_column_find(table, clock, &time, err) &&
               nonmem_read(arena, table, &time, &subjects, err) &&
               (subjects || table_widen(arena, table, &time, *grouping, &grouping->variable, err));
     if (subjects && !grouping->run) grouping->run = subjects;

@@ -20,6 +20,7 @@ typedef struct {
     const char *variable; /* in long form, names the quantity that each row holds */
     /* Otherwise they are remembered from the training data, and a table may lack them. */
     bool run_required, variable_required;
+    Names modelled; /* inputs and measurements, which are not taken for labels by their looks */
 } Grouping;
 
 typedef struct {

@@ -43,9 +43,12 @@ static int find_variable(const Table *table, const TimeColumn *time, Grouping gr
     for (int c = 0; c < table->width; c++)
         if (names_values(table->columns[c].name) && !column_holds_text(table->columns + c))
             value = c;
+    if (value >= 0 && table->columns[value].modelled) return -1;
     for (int c = 0; c < table->width; c++) {
         const Column *column = table->columns + c;
-        if (is_given(table, time, grouping, c) || c == value || names_unit(column->name)) continue;
+        if (is_given(table, time, grouping, c) || c == value || names_unit(column->name) ||
+            column->modelled)
+            continue;
         if (names_quantities(column->name) &&
             (column_holds_text(column) ||
              (value >= 0 && *column->numbers == floor(*column->numbers))))

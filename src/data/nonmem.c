@@ -90,6 +90,7 @@ static bool find_items(Events *self) {
         self->columns[item] = -1;
     for (int c = 0; c < table->width; c++) {
         int item = word_index(ITEM_NAMES, table->columns[c].name);
+        if (item >= AMT && item <= MDV && table->columns[c].modelled) continue; /* the tell-tales */
         if (item >= 0 && (item != COMMENT || !table->columns[c].filled)) self->columns[item] = c;
     }
     const int *at = self->columns;

@@ -11,6 +11,7 @@ typedef struct {
     size_t filled;           /* cells that are numbers */
     size_t unreadable, first_unreadable;
     size_t limits;     /* of the filled cells, those like "<0.5" */
+    bool modelled;     /* the equations or the options name it as an input or a measurement */
     const char *aside; /* why it is no measurement unless the user says so; or nullptr */
 } Column;
 

@@ -261,7 +261,22 @@ TEST(a_counter_or_a_set_point_becomes_a_state_only_with_a_notice) {
     assert_not_told("looks like");
 }
 
-RUN_TESTS(CASE(every_export_holds_the_same_decay), CASE(text_keeps_its_letters_in_any_encoding),
+TEST(a_column_that_the_model_names_is_not_taken_for_a_label) {
+    static const char PERIODS[] = "run,t,y,period\na,0,,0\na,0,,1\na,1,.7,1\na,10,.1,1\n"
+                                  "b,0,,0\nb,0,,1\nb,1,.6,1\nb,10,.2,1\n";
+    Dataset dataset;
+    assert_ok(try_dataset(PERIODS, "input period; y' = -period*y", "", &dataset));
+    assert_string_equal(summary_of(dataset),
+                        "y | a: 0=_ 0=_ 1=0.7 10=0.1 | b: 0=_ 0=_ 1=0.6 10=0.2");
+    assert_reads("t,AMT,DV\n0,5,3\n1,5,2\n2,4,1\n", "input AMT", "DV | 0=3 1=2 2=1");
+    assert_reads("t,channel,value\n0,1,3\n1,2,2\n2,1,1\n3,2,0\n", "input channel",
+                 "value | 0=3 1=2 2=1 3=0");
+    assert_reads("t,batch,y\n0,1,3\n1,1,2\n2,1,1\n0,2,6\n1,2,4\n2,2,2\n", "measured y",
+                 "y | 1: 0=3 1=2 2=1 | 2: 0=6 1=4 2=2");
+}
+
+RUN_TESTS(CASE(a_column_that_the_model_names_is_not_taken_for_a_label),
+          CASE(every_export_holds_the_same_decay), CASE(text_keeps_its_letters_in_any_encoding),
           CASE(a_stray_quote_swallows_no_rows), CASE(preambles_and_closing_remarks_are_skipped),
           CASE(settings_give_the_times_that_a_table_lacks),
           CASE(settings_beside_the_data_name_each_channel), CASE(labelled_values_become_columns),

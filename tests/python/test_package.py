@@ -62,7 +62,7 @@ class Package(unittest.TestCase):
         self.assertAlmostEqual(model.log_likelihood, expected, 2)
         self.assertAlmostEqual(model.score(data, likelihood=True)["log_likelihood"][0], expected, 2)
         self.assertEqual(model.warnings, [])
-        self.assertTrue(odefit.fit(data, text.format("a, b", "a*b"), quiet=True).warnings)
+        self.assertTrue(odefit.fit(data, text.format("k > 3", "k"), quiet=True).warnings)
         self.assertIsNone(PREY.log_likelihood)
 
     def test_forecasts_are_the_commands(self):
