@@ -52,11 +52,19 @@ static void write_size(Text *text, const char *upper, const char *what, char arr
 
 static const char *sizes_of(Arena *arena, Bundle bundle, Variables variables) {
     Text text = {.arena = arena};
+    const System *system = &bundle.model->system;
     const char *upper = upper_case(arena, bundle.name);
     write_size(&text, upper, "STATES", 'x', variables.states);
     write_size(&text, upper, "INPUTS", 'u', variables.inputs);
+    for (const Input *input = system->inputs; input != system->inputs + system->input_count;
+         input++)
+        if (input->interpolation != INPUT_HELD)
+            text_add(
+                &text,
+                "/*   u[%td] was fitted as %s between rows, so a step that holds it lags. */\n",
+                input - system->inputs, word_at(INTERPOLATION_NAMES, input->interpolation).text);
     write_size(&text, upper, "OUTPUTS", 'y', variables.outputs);
-    write_size(&text, upper, "DOSES", 'd', bundle.model->system.dose_columns);
+    write_size(&text, upper, "DOSES", 'd', system->dose_columns);
     text_add(&text,
              "#define %s_MEMBERS %d\n#define %s_WARMUP %d /* the samples that a start needs */\n",
              upper, bundle.count, upper, bundle.model->starting.warmup);

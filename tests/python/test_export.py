@@ -140,6 +140,10 @@ class Source(ExportTest):
         self.assertEqual(call("start", 80, array(t), array(t * np.nan), array(u), 1, x.ctypes), 0)
         truth = model.simulate({}, t[-1], t[-1], {"t": t, "u": u[:, 0], "w": u[:, 1]})
         self.assertAlmostEqual(x[0], truth["x"][-1], 8)
+        x[0] = 0
+        for row in range(1, 80):
+            self.assertEqual(call("step_to_row", 80, array(t), array(u), row, x.ctypes), 0)
+        self.assertAlmostEqual(x[0], truth["x"][-1], 8)
 
     def test_a_start_keeps_the_doses_under_way(self):
         model = odefit.parse("x(0) = 0; x' = -x; dose amount into x after 0.5 over 2")
