@@ -6,27 +6,41 @@
  */
 constexpr double WORK_SHARE = 0.25;
 constexpr int FEWEST_STEPS = 3;
-/* Suspects are real if all of a fit's residuals come to less than this share of their own squares.
+/* Suspects are real if their columns' residuals come to less than this share of their own squares.
  */
 constexpr double EXPLAINED = 0.5;
 
-/* Over the columns' scales: how far the suspects lie from the cells beside them. */
-static double suspects_squares(const Subsample *subsample, Spans spans) {
+/* Of how far a column's suspects lie from the cells beside them, for each of its cells. A free
+ * start can take up any one cell, so neither the runs' first rows count, nor the farthest of the
+ * rest. */
+static double suspects_variance(const Subsample *subsample, Spans spans, int output) {
     const Series *series = subsample->whole->series;
-    double squares = 0;
+    double squares = 0, farthest = 0, cells = 0;
     for (const Span *span = spans.at; span != spans.at + spans.count; span++)
-        for (int j = 0; j < series->outputs; j++)
-            for (size_t row = span->begin, cursor = row; row < span->end; row++) {
-                double value = measured_at(series, row)[j];
-                if (isnan(value) || !isnan(measured_at(&subsample->sound, row)[j]) ||
-                    censored_at(series, row, j))
-                    continue;
-                value -= series_interpolate(&subsample->sound, j, span->begin, span->end,
-                                            series->time[row], &cursor);
-                if (isfinite(value))
-                    squares += square(value / subsample->whole->summary->outputs[j].scale);
-            }
-    return squares;
+        for (size_t row = span->begin, cursor = row; row < span->end; row++) {
+            double value = measured_at(series, row)[output];
+            cells += !isnan(value);
+            if (isnan(value) || !isnan(measured_at(&subsample->sound, row)[output]) ||
+                censored_at(series, row, output))
+                continue;
+            value -= series_interpolate(&subsample->sound, output, span->begin, span->end,
+                                        series->time[row], &cursor);
+            if (row == span->begin || !isfinite(value)) continue;
+            squares += fmin(square(value), farthest);
+            farthest = fmax(square(value), farthest);
+        }
+    return squares / fmax(cells, 1);
+}
+
+static bool fit_explains(const Subsample *subsample, const Entry *entry) {
+    double left = 0, there = 0;
+    for (int j = 0; j < subsample->sound.outputs; j++) {
+        double variance = suspects_variance(subsample, entry->spans, j),
+               scale = subsample->whole->summary->outputs[j].scale;
+        there += variance / square(scale);
+        if (variance > 0) left += square(entry->member.noise[j] / scale);
+    }
+    return isfinite(entry->member.facts->train_loss) && left < EXPLAINED * there;
 }
 
 bool explains_suspects(const Subsample *subsample, bool *explains, Error *err) {
@@ -41,13 +55,9 @@ bool explains_suspects(const Subsample *subsample, bool *explains, Error *err) {
                              &candidate, err);
     if (ok) {
         Entry entry = {&candidate, candidate.tries[0], .spans = partition.searched};
-        double cells = (double)spans_rows(entry.spans) *
-                       (whole->series->outputs -
-                        (double)whole->summary->empty_cells / (double)whole->series->rows);
         ok = entries_train(&arena, &partition, "Asking whether the equations explain lone cells",
                            &entry, 1, err);
-        *explains = ok && entry.member.facts->train_loss * cells <
-                              EXPLAINED * suspects_squares(subsample, entry.spans);
+        *explains = ok && fit_explains(subsample, &entry);
     }
     model_free(candidate.model);
     arena_free(&arena);

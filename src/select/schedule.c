@@ -131,6 +131,7 @@ static void choose_phases(const Partition *partition, Form form, const Model *mo
 }
 
 size_t rows_for_a_start(const Partition *partition, const Model *model) {
+    if (model->system.effect_count) return 0;
     return max_size(partition->warmup, min_size((size_t)model->starting.rows, 3 * partition->pace));
 }
 
@@ -138,9 +139,9 @@ size_t rows_for_a_start(const Partition *partition, const Model *model) {
  * and far steadier where it is not. */
 static bool add_cautious_try(const Partition *partition, Candidate *candidate, Schedule schedule) {
     bool may_hide_a_mode = candidate->model->params_at || !model_fully_measured(candidate->model);
-    if (!may_hide_a_mode || partition->problem->settings.window != UNSET || partition->whole_runs ||
-        schedule.frugal || !schedule.trajectory.lm_steps ||
-        partition->look_back <= partition->warmup)
+    if (!may_hide_a_mode || candidate->model->system.effect_count ||
+        partition->problem->settings.window != UNSET || partition->whole_runs || schedule.frugal ||
+        !schedule.trajectory.lm_steps || partition->look_back <= partition->warmup)
         return false;
     schedule.last_window = max_size(partition->horizon / 2, schedule.last_window);
     schedule.first_window = 3 * schedule.adam_window;

@@ -14,5 +14,6 @@ double lm_affordability(const Partition *partition, int weights);
 
 bool trains_on_derivatives(const Partition *partition, Form form);
 
-/* How many rows a start is estimated from, where it may not see its whole window. */
+/* How many rows a start is estimated from, where it may not see its whole window. 0, for all, if it
+ * holds random effects: any row may be the one that shows them. */
 size_t rows_for_a_start(const Partition *partition, const Model *model);

@@ -7,6 +7,9 @@
 /* Below this share of a column's scale, smoothing would add more bias than it removes noise. */
 constexpr double NOISE_WORTH_SMOOTHING = 3e-4;
 
+constexpr double MOST_CENSORED = 0.75; /* of a column's cells */
+
+constexpr int LIMIT_REACH = 2; /* in rows */
 constexpr int CUBIC = 4;
 constexpr int ROWS_PER_TIME_SCALE = 8;
 constexpr int FEWEST_RUN_ROWS = 50;
@@ -134,14 +137,24 @@ static size_t choose_stride(const Problem *problem) {
     return true;
 }
 
-/* A column that is mostly censored has little else to show its size by, and so keeps its limits. */
+static bool is_near_a_limit(const Series *series, size_t row, int output) {
+    for (size_t at = row - min_size(row, LIMIT_REACH);
+         at < min_size(row + LIMIT_REACH + 1, series->rows); at++)
+        if (censored_at(series, at, output)) return true;
+    return false;
+}
+
+/* Their neighbours go too: near a limit, only the cells that noise moved away from it are measured.
+ * A column that is mostly censored has little else to show its size by, and so keeps its limits. */
 static void empty_censored(Series *series, const Summary *summary, int output) {
-    size_t censored = 0;
+    size_t near = 0;
     for (size_t row = 0; row < series->rows; row++)
-        censored += censored_at(series, row, output) != 0;
-    for (size_t row = 0; 2 * censored < summary->outputs[output].values.count && row < series->rows;
+        near += !isnan(measured_at(series, row)[output]) && is_near_a_limit(series, row, output);
+    for (size_t row = 0;
+         (double)near < MOST_CENSORED * (double)summary->outputs[output].values.count &&
+         row < series->rows;
          row++)
-        if (censored_at(series, row, output)) measured_at(series, row)[output] = NAN;
+        if (is_near_a_limit(series, row, output)) measured_at(series, row)[output] = NAN;
 }
 
 [[nodiscard]] static bool empty_cells(Arena *arena, Subsample *self, Error *err) {
