@@ -58,7 +58,9 @@ static void build(const Mapping *mapping, Routine *routine, unsigned by) {
     SparseJacobian jacobian = {};
     if (by)
         jacobian = graph_jacobian(graph, mapping->roots, mapping->count,
-                                  by & BY_OTHERS ? evaluator->variables : evaluator->states,
+                                  by & BY_OTHERS   ? evaluator->variables
+                                  : by & BY_STATES ? evaluator->states
+                                                   : 0,
                                   by & BY_THETA);
     int count = mapping->count + 2 * jacobian.count, *roots = NEW(arena, int, count);
     routine->rows = NEW(arena, int, count);

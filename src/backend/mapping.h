@@ -50,7 +50,7 @@ typedef struct {
     int weight_partials;
 } Routine;
 
-/* The derivatives that a routine takes. Each of the later two goes with the first. */
+/* The derivatives that a routine takes.  */
 enum : unsigned { BY_STATES = 1, BY_OTHERS = 2, BY_THETA = 4 };
 
 typedef struct {

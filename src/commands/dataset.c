@@ -164,7 +164,7 @@ static Grouping grouping_of(const Options *options, Grouping remembered) {
         if (!dataset->summary.outputs[j].values.count)
             return fail(err, ODEFIT_BAD_DATA, "%s: the column '%s' is empty", path,
                         system->outputs[j].name);
-    if (dataset->summary.duration == 0)
+    if (dataset->summary.duration == 0 && (system->net_count || system_is_continuous(system)))
         return fail(err, ODEFIT_BAD_DATA,
                     "%s: no run has rows at two different times, so there is nothing to fit",
                     layout_place(&dataset->layout, 0).text);

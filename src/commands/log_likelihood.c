@@ -25,15 +25,6 @@ static Posterior *held_posterior(Arena *arena, const Estimation *estimation, con
     return posterior;
 }
 
-/* With nothing left to fit, one rollout is all. */
-static bool is_determined(const System *system) {
-    for (int i = 0; i < system->state_count; i++)
-        if (system->states[i].start == NO_NODE && !system->steady) return false;
-    for (int j = 0; j < system->output_count; j++)
-        if (!system->outputs[j].noise.law) return false;
-    return true;
-}
-
 static Posterior *fit_the_rest(Arena *arena, const Estimation *estimation, const Model *model,
                                const Executor *executor) {
     const System *system = estimation->system;
@@ -47,10 +38,10 @@ static Posterior *fit_the_rest(Arena *arena, const Estimation *estimation, const
         Posterior *posterior = held_posterior(arena, estimation, model, &from, executor->monitor);
         if (!posterior) return nullptr;
         posterior_set_windows(posterior, runs, hidden);
-        if (!is_determined(system)) descend(posterior, runs, hidden, approach);
+        if (!system_is_determined(system)) descend(posterior, runs, hidden, approach);
         if (!best || posterior_evaluate(posterior) < best->at.cost - 1) best = posterior;
         posterior_evaluate(best);
-        if (is_determined(system) || system->effect_count ||
+        if (system_is_determined(system) || system->effect_count ||
             (isfinite(best->at.cost) && posterior_correlation(best) == 1))
             break;
     }

@@ -39,7 +39,8 @@ bool estimation_init(Estimation *self, Arena *arena, const System *system, const
         if (!is_bounded(self->params[i].bounds)) self->params[i].initial = 0;
     for (int i = 0; i < system->state_count; i++)
         hidden += system->states[i].output == NONE;
-    self->may_shoot = system_is_continuous(system) && hidden <= MOST_SHOT_HIDDEN;
+    self->may_shoot =
+        !system_is_determined(system) && system_is_continuous(system) && hidden <= MOST_SHOT_HIDDEN;
     for (int i = 0; i < system->state_count; i++)
         if (self->may_shoot || system->states[i].start == NO_NODE)
             self->estimated[self->starts++] = i;
@@ -117,6 +118,7 @@ static void keep_residual(Arena *arena, Residuals *cells, double measured, doubl
 static void add_information(double *information, int size, const double *tangent, double slope,
                             double curvature) {
     for (int a = 0; a < size; a++) {
+        if (tangent[a] == 0) continue;
         double weighted = curvature * tangent[a];
         for (int b = 0; b <= a; b++)
             information[a * size + b] += weighted * tangent[b];
@@ -153,6 +155,34 @@ static double add_cell(Likelihood *self, size_t row, int output, double *informa
     }
     double cost = cell_cost(law, y, censored, at);
     self->costs[output] += cost;
+    return cost;
+}
+
+static double add_row(Likelihood *self, size_t row, double *information) {
+    double cost = 0;
+    for (int j = 0; j < self->series->outputs; j++)
+        if (!isnan(measured_at(self->series, row)[j])) cost += add_cell(self, row, j, information);
+    return cost;
+}
+
+static void record_row(PathRecord *record, const Evaluator *evaluator, size_t row) {
+    size_t at = record->count++, size = (size_t)evaluator->size;
+    if (at >= record->room) return;
+    record->rows[at] = row;
+    memcpy(record->points + at * size, evaluator->point, size * sizeof(double));
+}
+
+double likelihood_of_record(Likelihood *self, const double *values, Directions directions,
+                            double *information) {
+    size_t size = (size_t)self->rollout->flow.evaluator.size;
+    double cost = 0;
+    rollout_rebind(self->rollout, values);
+    fill(information, (size_t)directions.count * (directions.count + 1), 0);
+    for (size_t at = 0; at < self->record.count; at++) {
+        rollout_observe_again(self->rollout, self->record.points + at * size, directions);
+        cost += add_row(self, self->record.rows[at], directions.count ? information : nullptr);
+    }
+    self->work += (double)self->record.count * (directions.count ? 8 : 3);
     return cost;
 }
 
@@ -193,15 +223,16 @@ double likelihood_of_window(Likelihood *self, Span window, const double *values,
     for (size_t row = window.begin, seen = 0; ok && row < window.end && isfinite(cost); row++) {
         if (is_empty(series, row) || seen++ % self->stride || !(ok = rollout_to_row(rollout, row)))
             continue;
-        for (int j = 0; j < series->outputs; j++)
-            if (!isnan(measured_at(series, row)[j])) cost += add_cell(self, row, j, information);
+        cost += add_row(self, row, information);
+        record_row(&self->record, &rollout->flow.evaluator, row);
         for (int i = 0; !self->silent && self->states && i < n; i++)
             moments_add(self->states + i, rollout->y[i]);
     }
     if (ok && information) self->growth += log(amplification(self));
-    self->work += (rollout->steps * (rollout->stepper.implicit ? 4 : 1) +
-                   (double)span_rows(window) / 4 / (double)self->stride) *
-                  (n + 2) * (information ? 2 + size / 4. : 1);
+    self->work +=
+        (rollout->steps * (rollout->stepper.implicit && !flow_takes_quads(&rollout->flow) ? 3 : 1) +
+         (double)span_rows(window) / 4 / (double)self->stride) *
+        (n + 2) * (information ? 2 + size / 4. : 1);
     return ok && !self->arena->failed ? cost : INFINITY;
 }
 

@@ -24,6 +24,12 @@ typedef struct {
     int all_levels;
 } Estimation;
 
+/* The flow's point at each row that counted, from which the outputs can be had again. */
+typedef struct {
+    size_t *rows, count, room;
+    double *points;
+} PathRecord;
+
 typedef struct {
     const Estimation *estimation;
     const Series *series;
@@ -41,6 +47,7 @@ typedef struct {
     Moments *states;      /* (states): gain the path; or nullptr */
     double work;          /* steps times states times directions, so far */
     double growth;        /* gains the logarithm of how far each window amplifies its start */
+    PathRecord record;    /* appended to by each window; its count goes on past its room */
     double *latents;
 } Likelihood;
 
@@ -75,6 +82,11 @@ void likelihood_forget_residuals(Likelihood *likelihood);
  * [params | starts] squared, and then one more row with the gradient. */
 double likelihood_of_window(Likelihood *likelihood, Span window, const double *values,
                             const double *starts, double *information);
+
+/* The same over the record, with values that differ only in params that do not move the path. The
+ * information is along `directions`, if there are any. */
+double likelihood_of_record(Likelihood *likelihood, const double *values, Directions directions,
+                            double *information);
 
 /* What the data say of a window's start; hidden states are put at `hidden`, which is (states). */
 void guess_start(const Estimation *estimation, const Series *series, Span window,

@@ -1,17 +1,25 @@
 #include "estimate/multistart.h"
 
+#include "estimate/elite.h"
+#include "estimate/projection.h"
+
 #include <string.h>
 
 constexpr int WAVE = 8;
 constexpr int APPROACHES = 3;
-/* Starts that must agree: where the residuals look like noise, and elsewhere. While few of all the
- * starts agree, or few have been tried on an unexplained fit, the race goes on for this share of
- * its budget anyway. */
+/* Fresh starts that must agree: where the residuals look like noise, and elsewhere. */
 constexpr int HITS_IF_EXPLAINED = 3;
 constexpr int HITS = 10;
+/* While few starts agree, or few have been tried on a fit that its residuals cannot vouch for, the
+ * race goes on for the first share of its budget anyway, or for the second if the cells are few.
+ * With time to spare, it tries several times as many. */
 constexpr double DOUBT_SHARE = 0.05;
-constexpr int STARTS_IN_DOUBT = 48;
+constexpr double SCARCE_SHARE = 0.25;
+constexpr int STARTS_IN_DOUBT = 96;
+constexpr int WITH_TIME_TO_SPARE = 4;
 constexpr int MOST_STARTS = 4000;
+/* Of a time limit. The rest is for the last iterations and the intervals. */
+constexpr double SEARCH_SHARE = 0.85;
 /* Two minima are one if their costs, or all their params relatively, are this close. */
 constexpr double SAME_COST = 0.1;
 constexpr double SAME_PARAM = 1e-3;
@@ -26,13 +34,18 @@ constexpr double EXACT_TOLERANCE = 1e-9;
 constexpr double WIDEST_SCATTER = 3;
 constexpr double SIGN_FLIPS = 0.15;
 constexpr int SCREENED = 4;
-/* A drawn point whose path needs more steps than this, in the first wave, is not worth them. */
-constexpr double PATIENCE = 2000;
-constexpr double PATIENCE_PER_ROW = 50;
+/* A start near a minimum either draws this share of its params anew, or scatters every logarithm by
+ * this much. */
+constexpr Bounds REDRAWN = {0.1, 0.5};
+constexpr Bounds JITTER = {0.3, 2.5};
+/* A drawn point whose path needs more steps than this is not worth them; but every second wave
+ * allows twice as many, every fourth four times, and so on. */
+constexpr double PATIENCE = 1000;
+constexpr double PATIENCE_PER_ROW = 25;
 
 /* A job's result: this, and then the windows, the forms' numbers and x. */
 typedef struct {
-    double cost, tolerance, work, windows, adequacy, late;
+    double cost, tolerance, work, windows, adequacy, late, fresh;
 } Outcome;
 
 typedef struct {
@@ -41,6 +54,7 @@ typedef struct {
     Spans spans;
     size_t most_windows;
     double rival_cost;
+    Elite elite;
     Numbers results[WAVE];
 } Wave;
 
@@ -55,7 +69,11 @@ Multistart multistart_new(Arena *arena, const Estimation *estimation, const Exec
                         .x = NEW(arena, double, estimation->system->param_count),
                         .forms = NEW(arena, NoiseForm, estimation->series->outputs),
                         .tolerance = 1,
-                        .cost = INFINITY}};
+                        .cost = INFINITY},
+                       .deadline = INFINITY};
+    if (executor->monitor && executor->monitor->deadline > 0)
+        self.deadline =
+            SEARCH_SHARE * executor->monitor->deadline + (1 - SEARCH_SHARE) * seconds_now();
     for (int j = 0; self.best.forms && j < estimation->series->outputs; j++)
         self.best.forms[j] = (NoiseForm){&NORMAL, estimation->summary->outputs[j].scale};
     return self;
@@ -119,7 +137,24 @@ static void screen_points(Posterior *posterior, Spans spans, double scatter, Ran
                      hidden);
         if (i == SCREENED) return;
         posterior_set_windows(posterior, spans, hidden);
-        if (posterior_evaluate(posterior) < least) least = posterior->at.cost, best = before;
+        if ((posterior->projection ? posterior_minimise(posterior, 0, 0)
+                                   : posterior_evaluate(posterior)) < least)
+            least = posterior->at.cost, best = before;
+    }
+}
+
+static void vary(const Estimation *estimation, const double *parent, Random *random, double *x) {
+    bool redraws = random_below(random, 2);
+    double share = redraws ? random_between(random, REDRAWN.low, REDRAWN.high) : 0;
+    double jitter =
+        redraws ? JITTER.low : exp(random_between(random, log(JITTER.low), log(JITTER.high)));
+    for (int i = 0; i < estimation->system->param_count; i++) {
+        const Param *param = estimation->system->params + i;
+        double value =
+            param_value(estimation->params + i, parent[i]) * exp(jitter * random_normal(random));
+        if (random_between(random, 0, 1) < share)
+            value = draw_param(param, estimation->sizes[i], WIDEST_SCATTER, random);
+        x[i] = param_free(estimation->params + i, placed(param->bounds, value));
     }
 }
 
@@ -139,6 +174,11 @@ static void exchange_estimate(const Estimation *estimation, Numbers result, Esti
     exchange(&next, estimate->x, estimate_size(estimation, estimate) * sizeof(double), reading);
 }
 
+/* Once there are several minima, every second start sets out from near one. */
+static bool is_fresh(const Wave *wave, int number) {
+    return wave->elite.count < 2 || number % 2;
+}
+
 static Approach set_out(const Wave *wave, int number, Posterior *posterior, double *hidden) {
     const Multistart *multistart = wave->multistart;
     const Estimation *estimation = multistart->estimation;
@@ -155,13 +195,19 @@ static Approach set_out(const Wave *wave, int number, Posterior *posterior, doub
     }
     posterior->at.windows.count = 0;
     posterior->at.tolerance = 1;
-    if (number > APPROACHES + 1) {
-        posterior->likelihood.rollout->most_steps = PATIENCE * (1 + waves);
-        posterior->likelihood.rollout->steps_per_row = PATIENCE_PER_ROW;
+    /* Without shooting, two of the approaches are the same. */
+    if (number < APPROACHES + 2 &&
+        (estimation->may_shoot || number % APPROACHES != APPROACH_SHOOTING))
+        return number % APPROACHES;
+    posterior->likelihood.rollout->most_steps = PATIENCE * ((waves + 2) & -(waves + 2));
+    posterior->likelihood.rollout->steps_per_row = PATIENCE_PER_ROW;
+    if (is_fresh(wave, number)) {
         screen_points(posterior, wave->spans, fmin(1 + waves / 2., WIDEST_SCATTER), &random,
                       hidden);
+        return number % APPROACHES;
     }
-    return number % APPROACHES;
+    vary(estimation, elite_pick(&wave->elite, &random), &random, posterior->at.x);
+    return estimation->may_shoot ? number % APPROACHES : APPROACH_DIRECT;
 }
 
 static Adequacy judge_fit(const Posterior *posterior) {
@@ -175,8 +221,8 @@ static Adequacy judge_fit(const Posterior *posterior) {
         count += cells.count;
         small &= !(mean_residual(cells) > SMALL_NOISE * estimation->summary->outputs[j].scale);
     }
-    return small && count >= AMPLE_CELLS * estimate_size(estimation, &posterior->at) ? UNBEATABLE
-                                                                                     : EXPLAINED;
+    if (count < AMPLE_CELLS * estimate_size(estimation, &posterior->at)) return PLAUSIBLE;
+    return small ? UNBEATABLE : EXPLAINED;
 }
 
 [[nodiscard]] static bool run_start(Job *job, const void *context) {
@@ -186,6 +232,7 @@ static Adequacy judge_fit(const Posterior *posterior) {
     Outcome outcome = {INFINITY, .late = true};
     Posterior *posterior = posterior_new(&job->arena, estimation, &wave->from, job->monitor);
     double *hidden = NEW(&job->arena, double, estimation->system->state_count);
+    if (posterior) posterior->projection = projection_new(&job->arena, posterior);
     if (!arena_ok(&job->arena, job->err)) return false;
     if (!number || !monitor_is_late(job->monitor)) {
         Approach approach = set_out(wave, number, posterior, hidden);
@@ -199,7 +246,8 @@ static Adequacy judge_fit(const Posterior *posterior) {
                             posterior->likelihood.work,
                             (double)at->windows.count,
                             kept ? judge_fit(posterior) : UNEXPLAINED,
-                            monitor_is_late(job->monitor)};
+                            seconds_now() > wave->multistart->deadline,
+                            is_fresh(wave, number)};
         if (kept) exchange_estimate(estimation, wave->results[job->index], at, false);
     }
     memcpy(wave->results[job->index].at, &outcome, sizeof outcome);
@@ -221,36 +269,47 @@ static bool same_params(const Estimation *estimation, const Estimate *a, const E
 }
 
 /* Of equal minima the first stays, as it is nearest the user's guesses. */
-static void take_result(Multistart *self, const Wave *wave, Numbers result, Estimate *found) {
+static void take_result(Multistart *self, Wave *wave, Numbers result, Estimate *found) {
     Outcome outcome;
     memcpy(&outcome, result.at, sizeof outcome);
     self->work += outcome.work;
     self->late |= outcome.late != 0;
     self->starts += outcome.work > 0;
+    self->fresh_starts += outcome.fresh != 0;
     if (isinf(outcome.cost)) return;
     found->windows.count = (size_t)outcome.windows;
     found->cost = outcome.cost;
     found->tolerance = outcome.tolerance;
     exchange_estimate(self->estimation, result, found, true);
-    double gain = self->hits ? criterion(wave, self->best.cost, self->best.windows.count) -
-                                   criterion(wave, found->cost, found->windows.count)
-                             : INFINITY;
+    double priced = criterion(wave, found->cost, found->windows.count);
+    double gain =
+        self->hits ? criterion(wave, self->best.cost, self->best.windows.count) - priced : INFINITY;
+    elite_offer(&wave->elite, priced, found->x);
     bool same =
         self->hits && (fabs(gain) < SAME_COST || same_params(self->estimation, &self->best, found));
-    self->hits = same ? self->hits + 1 : gain > 0 ? 1 : self->hits;
+    self->hits = same ? self->hits + (outcome.fresh != 0) : gain > 0 ? 1 : self->hits;
     if (gain < (same ? SAME_COST : 0)) return;
     self->best = estimate_copy(self->arena, self->estimation, found);
     self->adequacy = (Adequacy)outcome.adequacy;
 }
 
+static bool is_in_doubt(const Multistart *self) {
+    int wanted = STARTS_IN_DOUBT * (self->until_late ? WITH_TIME_TO_SPARE : 1);
+    double share = self->adequacy == PLAUSIBLE ? SCARCE_SHARE : DOUBT_SHARE;
+    bool unanimous = self->adequacy > UNEXPLAINED && self->hits == self->fresh_starts;
+    if (self->adequacy < EXPLAINED && !unanimous && self->starts < wanted &&
+        (self->until_late || self->work < share * self->budget))
+        return true;
+    return 3 * self->hits < self->fresh_starts && self->work < DOUBT_SHARE * self->budget;
+}
+
 static bool is_settled(const Multistart *self) {
-    bool explained = self->adequacy >= EXPLAINED;
-    bool doubtful =
-        (3 * self->hits < self->starts || (!explained && self->starts < STARTS_IN_DOUBT)) &&
-        self->work < DOUBT_SHARE * self->budget;
-    return self->late || (self->work > self->budget && !self->until_late) ||
-           self->starts >= MOST_STARTS || self->adequacy == UNBEATABLE ||
-           (self->hits >= (explained ? HITS_IF_EXPLAINED : HITS) && !doubtful);
+    if (self->late || self->adequacy == UNBEATABLE) return true;
+    if (self->starts >= MOST_STARTS * (self->until_late ? WITH_TIME_TO_SPARE : 1) ||
+        (self->work > self->budget && !self->until_late))
+        return true;
+    return self->hits >= (self->adequacy > UNEXPLAINED ? HITS_IF_EXPLAINED : HITS) &&
+           !is_in_doubt(self);
 }
 
 bool multistart_race(Multistart *self, Spans spans, size_t stride, bool alone, Error *err) {
@@ -267,11 +326,12 @@ bool multistart_race(Multistart *self, Spans spans, size_t stride, bool alone, E
                   2 * (size_t)estimation->series->outputs + unknowns;
     JobList jobs = {"Searching from many starting points", alone ? 1 : WAVE, run_start, &wave,
                     wave.results};
+    wave.elite = elite_new(&arena, estimation->system->param_count);
     found.x = NEW(&arena, double, unknowns);
     for (size_t i = 0; i < jobs.count; i++)
         wave.results[i] = (Numbers){NEW(&arena, double, size), size};
     bool ok = arena_ok(&arena, err);
-    self->starts = self->hits = 0;
+    self->starts = self->fresh_starts = self->hits = 0;
     self->adequacy = UNEXPLAINED;
     while (ok && (ok = jobs_run(self->executor, &jobs, err))) {
         for (size_t i = 0; i < jobs.count; i++)

@@ -1,12 +1,14 @@
 /* Descends from many starting points, a wave at a time, until enough of them agree on the best
  * minimum or the work is spent. The first points are the user's guesses and the sizes that the
- * data give; the others scatter ever wider around them, on a log scale. */
+ * data give; the others scatter ever wider around them, on a log scale, or around the minima found.
+ */
 #pragma once
 
 #include "estimate/descent.h"
 
-/* Whether the residuals look like noise; and whether they also leave no room for a better fit. */
-typedef enum : int { UNEXPLAINED, EXPLAINED, UNBEATABLE } Adequacy;
+/* Whether the residuals look like noise; whether they are also so many that this means much; and
+ * whether they also leave no room for a better fit. */
+typedef enum : int { UNEXPLAINED, PLAUSIBLE, EXPLAINED, UNBEATABLE } Adequacy;
 
 typedef struct {
     Arena *arena;
@@ -17,10 +19,11 @@ typedef struct {
 
     Estimate best; /* its forms, and its params once its cost is finite, are set out from */
     Adequacy adequacy;
-    int starts, hits; /* in the last race */
-    int drawn;        /* starting points, in all races */
+    int starts, fresh_starts, hits; /* in the last race */
+    int drawn;                      /* starting points, in all races */
     double work;
     bool until_late; /* the caller may set this: the budget does not end a race */
+    double deadline; /* by seconds_now */
     bool late;       /* the time limit has passed */
 } Multistart;
 

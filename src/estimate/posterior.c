@@ -1,11 +1,14 @@
 #include "estimate/posterior.h"
 
 #include "estimate/laplace.h"
+#include "estimate/projection.h"
 
 #include <string.h>
 
 /* In one step a logarithm moves by at most this. */
 constexpr double LONGEST_LOG_STEP = 2.5;
+/* And by at most this share of its way to a bound. */
+constexpr double NEARER = 0.95;
 /* The solver's tolerance is this share of the residuals, within these limits. */
 constexpr double TOLERANCE_SHARE = 1e-3;
 constexpr Bounds TOLERANCES = {1e-12, 1e-4};
@@ -87,23 +90,20 @@ double posterior_add_window(Posterior *self, WindowTerm term, Curvature *curvatu
     return cost;
 }
 
-/* Also presses against the bounds. */
-static double add_priors(const Estimation *estimation, const double *x, Curvature *curvature) {
-    double cost = 0;
-    for (int i = 0; i < estimation->system->param_count; i++) {
-        const Param *param = estimation->params + i;
-        double value = param_value(param, x[i]), link = param_slope(param, x[i]);
-        PriorCost prior = param->prior.law ? param->prior.law->cost(value, param->prior.arguments)
-                                           : (PriorCost){};
-        cost += prior.cost;
-        if (!curvature) continue;
-        curvature->gradient[i] += link * prior.slope;
-        if (link != 0)
-            *curvature_at(curvature, 0, i, i) +=
-                square(link) *
-                (prior.curvature + pressure(param->bounds, value, curvature->gradient[i] / link));
-    }
-    return cost;
+double add_prior(const Param *param, double entry, int unknown, Curvature *curvature) {
+    if (!param->prior.law && !curvature) return 0;
+    double value = param_value(param, entry), link = param_slope(param, entry);
+    PriorCost prior =
+        param->prior.law ? param->prior.law->cost(value, param->prior.arguments) : (PriorCost){};
+    if (!curvature || link == 0) return prior.cost;
+    double gradient = (curvature->gradient[unknown] += link * prior.slope) / link;
+    double pressed = pressure(param->bounds, value, gradient);
+    if (param->bounds.low > 0)
+        pressed = pressure((Bounds){log(param->bounds.low), log(param->bounds.high)}, log(value),
+                           gradient * value) /
+                  square(value);
+    *curvature_at(curvature, 0, unknown, unknown) += square(link) * (prior.curvature + pressed);
+    return prior.cost;
 }
 
 static double posterior_cost(void *subject, const double *x, Curvature *curvature) {
@@ -118,19 +118,38 @@ static double posterior_cost(void *subject, const double *x, Curvature *curvatur
         fmin(self->at.tolerance, TOLERANCES.high);
     if (curvature) likelihood->growth = 0;
     likelihood_forget_residuals(likelihood);
+    likelihood->record.count = 0;
     if (self->laplace) cost = laplace_cost(self->laplace, x, curvature);
     for (size_t w = 0; !self->laplace && w < self->at.windows.count && isfinite(cost); w++)
         cost += posterior_add_window(
             self,
             (WindowTerm){self->at.windows.at[w], w, x, nullptr, starts + w * estimation->starts},
             curvature);
-    cost += self->prior_cost = add_priors(estimation, x, curvature);
+    self->prior_cost = 0;
+    for (int i = 0; i < estimation->system->param_count; i++)
+        self->prior_cost += add_prior(estimation->params + i, x[i], i, curvature);
+    cost += self->prior_cost;
     return isfinite(cost) ? cost : INFINITY;
 }
 
 double move_entry(const Param *param, double entry, double step) {
     if (!is_bounded(param->bounds)) return entry + step;
     return entry + clamp(step, -LONGEST_LOG_STEP, LONGEST_LOG_STEP);
+}
+
+/* Near a bound a link is flat, so the step is taken in the logarithm of the value itself. */
+double move_param(const Param *param, double entry, double step) {
+    Bounds bounds = param->bounds;
+    double value = param_value(param, entry), moved = move_entry(param, entry, step);
+    if (bounds.low > 0 && step != 0) {
+        double change = step * param_slope(param, entry) / value,
+               room = log((change < 0 ? bounds.low : bounds.high) / value);
+        moved = param_free(param, value * exp(copysign(fmin(fmin(fabs(change), NEARER * fabs(room)),
+                                                            LONGEST_LOG_STEP),
+                                                       change)));
+    }
+    value = param_value(param, moved);
+    return value > bounds.low && value < bounds.high ? moved : entry;
 }
 
 void move_starts(const Estimation *estimation, const double *starts, const double *step,
@@ -146,8 +165,7 @@ static void posterior_move(void *subject, const double *x, const double *step, d
     for (int i = 0; i < shared; i++) {
         const Param *param =
             i < p ? estimation->params + i : &(Param){.initial = 1, .bounds = POSITIVE};
-        double value = param_value(param, out[i] = move_entry(param, x[i], step[i]));
-        if (!(value > param->bounds.low && value < param->bounds.high)) out[i] = x[i];
+        out[i] = move_param(param, x[i], step[i]);
     }
     for (size_t at = (size_t)shared; at < unknown_count(&self->scoring.curvature);
          at += estimation->starts)
@@ -201,14 +219,19 @@ static bool posterior_goes_on(void *subject, int iteration, double cost) {
     return iteration <= LAP || cost - LAPS_OF_HOPE * pace < self->rival_cost + 1;
 }
 
+static double posterior_refit(void *subject, double *x, double cost) {
+    Posterior *self = subject;
+    return self->projection ? projection_refit(self->projection, x, cost) : cost;
+}
+
 Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estimate *from,
                          Monitor *monitor) {
     const System *system = estimation->system;
     int p = system->param_count, size = p + estimation->starts;
     Posterior *self = NEW(arena, Posterior, 1);
     if (!self) return nullptr;
-    ScoringProblem problem = {self, posterior_cost, posterior_move, posterior_accept,
-                              posterior_goes_on};
+    ScoringProblem problem = {
+        self, posterior_cost, posterior_move, posterior_accept, posterior_goes_on, posterior_refit};
     *self = (Posterior){likelihood_new(arena, estimation, estimation->series, monitor),
                         scoring_new(arena, problem, p + (from->latents ? system->effect_count : 0),
                                     estimation->starts),

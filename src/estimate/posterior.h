@@ -24,7 +24,8 @@ typedef struct {
     Scoring scoring;
     Estimate at;
     struct Laplace *laplace;
-    double prior_cost; /* within the last cost */
+    struct Projection *projection; /* the caller may set this */
+    double prior_cost;             /* within the last cost */
     /* A minimisation gives up once it has no hope of reaching the first, or has done the second. */
     double rival_cost, most_work;
     double earlier_cost;
@@ -74,3 +75,8 @@ void move_starts(const Estimation *estimation, const double *starts, const doubl
                  double *out);
 /* The same for a param's entry, or an effect on it. */
 double move_entry(const Param *param, double entry, double step);
+
+/* The same for a param that has no effect on it. */
+double move_param(const Param *param, double entry, double step);
+/* The cost of its prior. Its unknown's curvature gains that, and the pressure of its bounds. */
+double add_prior(const Param *param, double entry, int unknown, Curvature *curvature);

@@ -135,6 +135,13 @@ static void find_drivers(Flow *flow) {
     const System *system = &flow->model->system;
     Arena scratch = {};
     Traversal traversal = {.arena = &scratch};
+    visit(&traversal, &flow->starts);
+    flow->starts_itself = true;
+    for (int i = 0; i < traversal.count; i++) {
+        const Node *node = node_at(&flow->evaluator.graph, traversal.order[i]);
+        flow->starts_itself &= node->op != OP_VARIABLE || node->index >= flow->n;
+    }
+    traversal_restart(&traversal);
     visit(&traversal, &flow->plain->rates);
     flow->forced = has_visited(flow, &traversal, flow->time);
     visit(&traversal, &flow->plain->guards);
@@ -233,8 +240,7 @@ ShiftedJacobian *flow_jacobian(Flow *flow, double time, const double *x, double 
     mapping_differentiate(&regime->rates, rates, BY_STATES);
     if (!regime->jacobian)
         regime->jacobian =
-            shifted_new(flow->evaluator.graph.arena, mapping_jacobian(&regime->rates),
-                        flow->evaluator.directions.count);
+            shifted_new(flow->evaluator.graph.arena, mapping_jacobian(&regime->rates));
     if (regime->jacobian) shifted_set(regime->jacobian, mapping_jacobian(&regime->rates));
     return regime->jacobian;
 }

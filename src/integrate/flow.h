@@ -38,12 +38,13 @@ typedef struct {
     int switch_count;
     Regime *plain, *regime;
     Mapping starts, conditions, rests, reports;
-    Mapping *resets;  /* per event */
-    Mapping *doses;   /* per dose: [amount | lag | duration] */
-    bool *dose_reads; /* (doses, dose columns): whether its amount does */
-    bool *drives;     /* (inputs): whether the path depends on it, and not only the outputs */
-    bool *steers;     /* (theta): the same for a param's entry */
-    bool forced;      /* the rates read t itself, beyond any switch */
+    Mapping *resets;    /* per event */
+    Mapping *doses;     /* per dose: [amount | lag | duration] */
+    bool *dose_reads;   /* (doses, dose columns): whether its amount does */
+    bool *drives;       /* (inputs): whether the path depends on it, and not only the outputs */
+    bool *steers;       /* (theta): the same for a param's entry */
+    bool starts_itself; /* the starts read no latent state */
+    bool forced;        /* the rates read t itself, beyond any switch */
 
     /* The point is [x | t | inputs | inflows] and then these, which have no derivatives. */
     double *time, *inputs, *inflows;
@@ -110,8 +111,14 @@ static inline void flow_rates(Flow *flow, double time, const double *y, double *
 
 /* ---- At four points at once. `states` has room for one more. ---- */
 
-/* False if memory ran out. */
-[[nodiscard]] bool flow_rates_at(Flow *flow, const double *times, Quad *states, Quad *rates);
+/* Otherwise it takes them in turn: networks run across their own units, and curved inputs are not
+ * held. */
+static inline bool flow_takes_quads(const Flow *flow) {
+    return !flow->model->system.net_count && !flow->curved;
+}
+
+/* False if memory ran out. */ [[nodiscard]] bool flow_rates_at(Flow *flow, const double *times,
+                                                                Quad *states, Quad *rates);
 /* The tangents' rates are J S + G. `jacobian` has the entries of flow_jacobian's pattern, and
  * `forcing` is G for each point: (QUAD, n, directions). */
 [[nodiscard]] bool flow_slopes_at(Flow *flow, const double *times, Quad *states, Quad *jacobian,

@@ -59,7 +59,7 @@ typedef struct {
 static bool allocate(Stepper *stepper, size_t entries) {
     Radau *radau = &stepper->radau;
     Arena *arena = stepper->flow->evaluator.graph.arena;
-    size_t n = (size_t)stepper->n, width = (size_t)stepper->flow->evaluator.directions.count;
+    size_t n = (size_t)stepper->n, width = (size_t)stepper->most_directions;
     radau->jacobian = arena_reserve(arena, radau->jacobian, width ? entries : 0, sizeof(Quad));
     if (radau->forcing) return !arena->failed;
     for (int i = 0; i < RADAU_STAGES; i++) {

@@ -30,6 +30,7 @@ static int set_directions(Rollout *self, Arena *arena, int thetas, const int *la
         if (keeps_all || entry < model->params_at || entry >= model->field_size ||
             self->flow.steers[entry])
             self->origins[self->stepped[entry] = stepped++] = d;
+        if (entry < size - n && self->stepped[entry] != NONE) self->stepped_thetas = stepped;
     }
     return stepped;
 }
@@ -40,7 +41,7 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
     Rollout *self = NEW(arena, Rollout, 1);
     if (!self) return nullptr;
     flow_init(&self->flow, arena, model);
-    int stepped = set_directions(self, arena, thetas, latents, latent_count);
+    int stepped = self->stepped_count = set_directions(self, arena, thetas, latents, latent_count);
     flow_set_directions(&self->flow,
                         (Directions){stepped, self->all.columns ? self->stepped : nullptr});
     stepper_init(&self->stepper, arena, &self->flow);
@@ -248,6 +249,20 @@ static void bind(Rollout *self, const double *theta, const double *latents) {
         flow->inflows[d] = self->infusions[d] = 0;
 }
 
+void rollout_rebind(Rollout *self, const double *theta) {
+    self->flow.evaluator.theta = theta;
+    self->flow.evaluator.binding++;
+}
+
+void rollout_observe_again(Rollout *self, const double *point, Directions directions) {
+    Mapping *outputs = &self->flow.plain->outputs;
+    memcpy(self->flow.evaluator.point, point, (size_t)self->flow.evaluator.size * sizeof *point);
+    mapping_differentiate(outputs, self->outputs, directions.count ? BY_THETA : 0);
+    if ((self->directions = directions.count))
+        mapping_tangents_along(outputs, directions, nullptr, nullptr,
+                               self->outputs + outputs->count);
+}
+
 static void set_start(Rollout *self, const double *latents, int directions, bool first) {
     const Model *model = self->flow.model;
     Stepper *stepper = &self->stepper;
@@ -256,7 +271,8 @@ static void set_start(Rollout *self, const double *latents, int directions, bool
     memcpy(self->y, latents, (size_t)n * sizeof *latents);
     fill(self->y + n, (size_t)n * directions, 0);
     for (int i = 0; directions && i < n; i++)
-        if (columns[i] >= 0) self->y[n + i * directions + columns[i]] = 1;
+        if (columns[i] >= 0 && columns[i] < directions)
+            self->y[n + i * directions + columns[i]] = 1;
     if (first)
         flow_apply(&self->flow, &self->flow.starts, stepper->time, self->y, stepper->y, directions);
     else
@@ -285,6 +301,9 @@ bool rollout_begin(Rollout *self, const double *theta, Span window, double until
     self->allowed_steps = self->most_steps;
     self->delivery_count = 0;
     if (lead_in < 0) return halt(self, ROLLOUT_STARTS_LATE);
+    /* Where the equations give every start, the latent states move nothing. */
+    self->flow.evaluator.directions.count =
+        first && self->flow.starts_itself ? self->stepped_thetas : self->stepped_count;
     bind(self, theta, latents);
     inputs_take(self, window.begin, false);
     set_start(self, latents, sensitive ? self->flow.evaluator.directions.count : 0, first);

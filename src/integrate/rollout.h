@@ -26,10 +26,11 @@ typedef struct {
     Stepper stepper;
     const Series *series;
     /* The stepper only has the directions that move the path. The others only reach the outputs. */
-    Directions all; /* its columns are of [theta | effects | states] */
-    int *stepped;   /* the stepper's direction for each of those, or NONE */
-    int *origins;   /* for each of the stepper's directions, which of all it is */
-    double *theta;  /* [theta | effects], where there are effects */
+    Directions all;                    /* its columns are of [theta | effects | states] */
+    int *stepped;                      /* the stepper's direction for each of those, or NONE */
+    int stepped_count, stepped_thetas; /* all of them, and those before the first state's */
+    int *origins;  /* for each of the stepper's directions, which of all it is */
+    double *theta; /* [theta | effects], where there are effects */
 
     /* The caller may set these, and the stepper's own. */
     Monitor *monitor;
@@ -75,6 +76,11 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
 /* These go forward: to a row, and to a time with every row up to it. */
 [[nodiscard]] bool rollout_to_row(Rollout *self, size_t row);
 [[nodiscard]] bool rollout_to_time(Rollout *self, double time);
+
+/* The outputs again at a copy of the flow's point, under a theta that gives the same path. The
+ * tangents are then along these directions, which must not move it. */
+void rollout_rebind(Rollout *self, const double *theta);
+void rollout_observe_again(Rollout *self, const double *point, Directions directions);
 
 static inline const double *rollout_tangent(const Rollout *rollout, int output) {
     return rollout->outputs + rollout->flow.plain->outputs.count + output * rollout->directions;

@@ -22,7 +22,7 @@ static void shifted_free(void *subject) {
     klu_free_symbolic(&self->symbolic, &self->common);
 }
 
-ShiftedJacobian *shifted_new(Arena *arena, SparseRows pattern, int directions) {
+ShiftedJacobian *shifted_new(Arena *arena, SparseRows pattern) {
     if (arena->failed) return nullptr;
     size_t n = (size_t)pattern.rows, most = n + (size_t)pattern.first[n];
     ShiftedJacobian made = {arena,
@@ -31,7 +31,7 @@ ShiftedJacobian *shifted_new(Arena *arena, SparseRows pattern, int directions) {
                             NEW(arena, int, most),
                             NEW(arena, double, most),
                             NEW(arena, double, most),
-                            NEW(arena, double, n * (1 + directions)),
+                            NEW(arena, double, n),
                             NEW(arena, double, n)};
     ShiftedJacobian *self = CLONE(arena, ShiftedJacobian, &made, 1);
     if (arena->failed) return nullptr;
@@ -77,19 +77,15 @@ bool shifted_factor(ShiftedJacobian *self, double shift) {
     return self->factors;
 }
 
-/* KLU takes one right side after another. */
 void shifted_solve(ShiftedJacobian *self, double *y, int directions) {
     size_t n = (size_t)self->n;
-    for (int back = 0; back < 2; back++) {
+    klu_tsolve(self->symbolic, self->factors, self->n, 1, y, &self->common);
+    for (double *column = y + n; column != y + n + directions; column++) {
         for (size_t i = 0; i < n; i++)
-            for (int p = 0; p <= directions; p++) {
-                double *ours = y + (p ? n + i * directions + p - 1 : i),
-                       *theirs = self->sides + p * n + i;
-                *(back ? ours : theirs) = *(back ? theirs : ours);
-            }
-        if (!back)
-            klu_tsolve(self->symbolic, self->factors, self->n, 1 + directions, self->sides,
-                       &self->common);
+            self->sides[i] = column[i * directions];
+        klu_tsolve(self->symbolic, self->factors, self->n, 1, self->sides, &self->common);
+        for (size_t i = 0; i < n; i++)
+            column[i * directions] = self->sides[i];
     }
 }
 

@@ -6,7 +6,7 @@
 typedef struct ShiftedJacobian ShiftedJacobian;
 
 /* For Jacobians with this sparsity. It is freed with the arena; nullptr if memory ran out. */
-ShiftedJacobian *shifted_new(Arena *arena, SparseRows pattern, int directions);
+ShiftedJacobian *shifted_new(Arena *arena, SparseRows pattern);
 void shifted_set(ShiftedJacobian *self, SparseRows jacobian);
 
 /* Its `values` are in the order of its entries, and change with it. */

@@ -1,11 +1,6 @@
 /* A flow at the four points of an implicit step. */
 #include "integrate/flow.h"
 
-/* Networks run across their own units, and curved inputs are not held. */
-static bool goes_point_by_point(const Flow *flow) {
-    return flow->model->system.net_count || flow->curved;
-}
-
 static void place_lane(Flow *flow, const double *times, const Quad *states, int lane, double *x) {
     for (int i = 0; i < flow->n; i++)
         x[i] = states[i][lane];
@@ -23,7 +18,7 @@ WIDE static void gather(Quad *to, const Quad *from, const int *rows, int count) 
 }
 
 bool flow_rates_at(Flow *flow, const double *times, Quad *states, Quad *rates) {
-    if (!goes_point_by_point(flow)) {
+    if (flow_takes_quads(flow)) {
         const Routine *routine = run_together(flow, times, states, 0);
         if (routine) gather(rates, routine->quads, routine->rows, flow->n);
         return routine;
@@ -58,7 +53,7 @@ bool flow_rates_at(Flow *flow, const double *times, Quad *states, Quad *rates) {
 
 bool flow_slopes_at(Flow *flow, const double *times, Quad *states, Quad *jacobian,
                     double *forcing) {
-    if (goes_point_by_point(flow) || flow->others_move)
+    if (!flow_takes_quads(flow) || flow->others_move)
         return slopes_point_by_point(flow, times, states, jacobian, forcing);
     const Routine *routine = run_together(flow, times, states, flow_derivatives(flow));
     size_t width = (size_t)flow->evaluator.directions.count, size = flow->n * width;

@@ -18,6 +18,9 @@ constexpr double SMALLEST_TANGENT = 1e-3;
 constexpr double STABILITY_LIMIT = 2.5;
 constexpr double DEAD_MODE_LIMIT = 25;
 constexpr int EVIDENCE_TO_SWITCH = 15;
+/* Where its stages are taken together an implicit step costs no more, so it is turned to sooner. */
+constexpr double EAGER_SHARE = 0.5;
+constexpr int EAGER_EVIDENCE = 4;
 
 static double greater(double a, double b) {
     return a > b ? a : b;
@@ -28,6 +31,7 @@ void stepper_init(Stepper *stepper, Arena *arena, Flow *flow) {
            size = n * (1 + directions) + QUAD;
     *stepper = (Stepper){flow,
                          flow->n,
+                         (int)directions,
                          .tableau = tableau_named(SOLVER_DOPRI),
                          .units = NEW(arena, double, directions),
                          .assumed = NEW(arena, double, n),
@@ -198,12 +202,14 @@ static double explicit_stiffness(const Stepper *stepper) {
 }
 
 static void weigh_methods(Stepper *stepper) {
-    double limit = fmin(STABILITY_LIMIT, DEAD_MODE_LIMIT * pow(stepper->tolerance, 0.2));
+    bool eager = flow_takes_quads(stepper->flow);
+    double limit = (eager ? EAGER_SHARE : 1) *
+                   fmin(STABILITY_LIMIT, DEAD_MODE_LIMIT * powf((float)stepper->tolerance, 0.2F));
     double stiffness = stepper->implicit ? stepper->length * stepper->radau.spectral_radius
                                          : explicit_stiffness(stepper);
     stepper->evidence =
         max_int(stepper->evidence + ((stiffness > limit) != stepper->implicit ? 1 : -1), 0);
-    if (stepper->evidence < EVIDENCE_TO_SWITCH) return;
+    if (stepper->evidence < (eager ? EAGER_EVIDENCE : EVIDENCE_TO_SWITCH)) return;
     stepper->implicit = !stepper->implicit;
     stepper->evidence = 0;
     stepper->radau.regime = nullptr;

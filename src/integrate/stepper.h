@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     Flow *flow;
-    int n, directions;
+    int n, most_directions, directions;
     size_t size; /* of a vector: n (1 + directions). Each has a quad to spare after it. */
 
     /* Set by the caller. */

@@ -134,6 +134,11 @@ static double propose(Scoring *self, double damping) {
     return gain;
 }
 
+static double try_point(const ScoringProblem *problem, double *x) {
+    double cost = problem->cost(problem->subject, x, nullptr);
+    return problem->refit ? problem->refit(problem->subject, x, cost) : cost;
+}
+
 /* Raises the damping until a step lowers the cost. Returns the gain, or 0 if there is none. */
 static double improve(Scoring *self, double *x, double *cost, double *damping, double enough) {
     const ScoringProblem *problem = &self->problem;
@@ -143,7 +148,7 @@ static double improve(Scoring *self, double *x, double *cost, double *damping, d
         if (attempt && predicted < enough) break;
         if (!(predicted > 0)) continue;
         problem->move(problem->subject, x, self->step, self->trial);
-        double tried = problem->cost(problem->subject, self->trial, nullptr), before = *cost;
+        double tried = try_point(problem, self->trial), before = *cost;
         if (!(tried < before)) continue;
         /* Nielsen's rule: the better the prediction held, the less damping. */
         *damping = fmax(*damping * fmax(1 - pow(2 * (before - tried) / predicted - 1, 3), 0.1),
@@ -157,8 +162,7 @@ static double improve(Scoring *self, double *x, double *cost, double *damping, d
 
 double scoring_minimise(Scoring *self, double *x, int iterations, double enough) {
     const ScoringProblem *problem = &self->problem;
-    double cost = self->arena->failed ? INFINITY : problem->cost(problem->subject, x, nullptr),
-           damping = FIRST_DAMPING;
+    double cost = self->arena->failed ? INFINITY : try_point(problem, x), damping = FIRST_DAMPING;
     if (!isfinite(cost)) return INFINITY;
     cost = problem->accept(problem->subject, cost);
     fill(self->metric, unknown_count(&self->curvature), 0);

@@ -26,6 +26,8 @@ typedef struct {
     double (*accept)(void *subject, double cost);
     /* Asked before each iteration; or nullptr. */
     bool (*goes_on)(void *subject, int iteration, double cost);
+    /* Follows each cost of a trial, which it may lower by moving x, and returns it; or nullptr. */
+    double (*refit)(void *subject, double *x, double cost);
 } ScoringProblem;
 
 typedef struct {

@@ -207,6 +207,14 @@ bool system_mark_noise_params(const System *system, int output, bool *read) {
     return ok;
 }
 
+bool system_is_determined(const System *system) {
+    for (int i = 0; i < system->state_count; i++)
+        if (system->states[i].start == NO_NODE && !system->steady) return false;
+    for (int j = 0; j < system->output_count; j++)
+        if (!system->outputs[j].noise.law) return false;
+    return true;
+}
+
 bool system_uses_time(const System *system) {
     for (int i = 0; i < system->graph.count; i++)
         if (system->graph.nodes[i].op == OP_TIME) return true;

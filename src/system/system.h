@@ -218,6 +218,8 @@ int find_output(const System *system, const char *name);
 int system_report_count(const System *system);
 bool system_uses_time(const System *system);
 bool system_states_noise(const System *system);
+/* Whether it gives every start and every noise law, so that its params alone fix the likelihood. */
+bool system_is_determined(const System *system);
 
 /* Whether it says nothing of how the states move, start or are seen. */
 static inline bool system_is_blank(const System *system) {
