@@ -26,6 +26,8 @@ class Peer:
         config = yaml.safe_load(problem.read_text())
         config["problems"][0].pop("visualization_files", None)
         tables = petab.v1.Problem.from_yaml(config, str(problem.parent))
+        if petab.v1.measurement_table_has_timepoint_specific_mappings(tables.measurement_df, True, True):
+            petab.v1.flatten_timepoint_specific_output_overrides(tables)
         importer = pypesto.petab.PetabImporter(tables, str(folder), problem.stem)
         self.problem = importer.create_problem()
         self.nominal = np.array(tables.x_nominal_free_scaled)

@@ -92,7 +92,7 @@ TEST(through_inputs_and_observations) {
 TEST(params_that_only_outputs_read_are_not_stepped) {
     const Rollout *rollout = assert_sensitivities(
         "param s = 2, k = 0.7, c = 1, a = 0.3\nx' = -k*x\nstart x = a\nobserve z = s*x + c*k");
-    assert_int_equal(rollout->flow.evaluator.directions.count, 3);
+    assert_int_equal(rollout->flow.evaluator.directions.count, 2);
     assert_sensitivities("param s = 2\nx' = -x\nobserve z = s*x");
 }
 
