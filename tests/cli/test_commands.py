@@ -87,7 +87,7 @@ class Commands(CommandTest):
         for line, expected in [
             ("ana", "analyze"),
             ("fit --eff", "--effort"),
-            ("export --to f", "fmu"),
+            ("export --to f", "fmu fmu3"),
             ("study inj", "injection"),
         ]:
             probe = f"COMP_WORDS=(odefit {line}); COMP_CWORD={len(line.split())}; _odefit"
