@@ -15,7 +15,7 @@ typedef struct {
 
 /* Failure shows in the arena. */
 CellNoise cell_noise_new(Arena *arena, const Model *model, const Series *series);
-void cell_noise_evaluate(CellNoise *noise, const Member *member, size_t row, const double *latents);
+void cell_noise_evaluate(CellNoise *self, const Member *member, size_t row, const double *latents);
 
 static inline const NoiseLaw *output_law(const System *system, int output) {
     return system->outputs[output].noise.law ? system->outputs[output].noise.law : &NORMAL;

@@ -35,7 +35,8 @@ typedef struct {
     /* For the trials in hand: */
     Span windows[LANES];
     double *starts, *centres, *guesses, *factors;
-    bool *known; /* (trials, n): the effects that each run is known to have */
+    double *point; /* (latents) */
+    bool *known;   /* (trials, n): the effects that each run is known to have */
 } Predictor;
 
 bool trials_add(Arena *arena, Trials *trials, Span span, size_t seen) {
@@ -83,6 +84,7 @@ static void choose_steps(Predictor *self, bool rough) {
     self->prior = start_prior_new(arena, trajectory);
     if (!prediction.rough || prediction.noise)
         self->cells = reweighting_new(arena, model, series, !prediction.every_cell);
+    self->point = NEW(arena, double, self->latents);
     self->known = NEW(arena, bool, count *n);
     self->starts = NEW(arena, double, count *n);
     self->centres = NEW(arena, double, count *n);
@@ -197,10 +199,10 @@ static bool starts_stand(Predictor *self, int count) {
 }
 
 /* At the row in hand. */
-static const double *read_latents(const Predictor *self, int lane, double *latents) {
+static const double *read_latents(const Predictor *self, int lane) {
     for (int i = 0; i < self->latents; i++)
-        latents[i] = trajectory_latent(self->trajectory, i, lane);
-    return latents;
+        self->point[i] = trajectory_latent(self->trajectory, i, lane);
+    return self->point;
 }
 
 /* Around the paths from the starts in hand. Whether that changes the least-squares problem. */
@@ -208,7 +210,6 @@ static bool reweigh_windows(Predictor *self, int count, bool doubted) {
     Trajectory *trajectory = self->trajectory;
     Objective *objective = &trajectory->objective;
     uint32_t items[MAX_LANES];
-    double latents[self->latents];
     self->cells.moved = 0;
     for (int first = 0; first < count; first += objective->lanes) {
         Group group =
@@ -219,7 +220,7 @@ static bool reweigh_windows(Predictor *self, int count, bool doubted) {
                 if (trajectory->row < span_rows(trajectory->spans[lane]))
                     reweigh_row(&self->cells, self->member,
                                 trajectory->spans[lane].begin + trajectory->row,
-                                read_latents(self, lane, latents));
+                                read_latents(self, lane));
     }
     for (int t = 0; t < count; t++)
         leave_out_outliers(&self->cells, self->windows[t], doubted);
@@ -263,10 +264,9 @@ static bool reweigh_windows(Predictor *self, int count, bool doubted) {
 static void record_noise(Predictor *self, int lane, double *arguments) {
     const System *system = &self->model->system;
     CellNoise *noise = &self->cells.noise;
-    double latents[self->latents];
     cell_noise_evaluate(noise, self->member,
                         self->trajectory->spans[lane].begin + self->trajectory->row,
-                        read_latents(self, lane, latents));
+                        read_latents(self, lane));
     for (int j = 0; j < system->output_count; j++)
         if (system->outputs[j].noise.law)
             memcpy(arguments + j * NOISE_ARGUMENTS, noise->at + j * NOISE_PARAMETERS + 1,

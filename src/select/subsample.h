@@ -18,4 +18,4 @@ typedef struct {
 } Subsample;
 
 [[nodiscard]] bool subsample_make(Arena *arena, const Problem *whole, bool suspicious,
-                                  Subsample *subsample, Error *err);
+                                  Subsample *self, Error *err);
