@@ -244,6 +244,17 @@ static void turn_back(Rollout *self, int lead, Crossing *crossings) {
            halt(self, ROLLOUT_CHATTERS);
 }
 
+/* On its way from one side to the other a guard is 0, which `when x == 1` must see. */
+static void pass_through_zero(Rollout *self, const Crossing *crossings) {
+    Flow *flow = &self->flow;
+    bool passes = false;
+    for (int k = 0; k < flow->switch_count; k++)
+        if (crossings[k].crossed && flow->switches[k].op == OP_SIGN &&
+            flow->modes[k] * crossings[k].guard < 0)
+            flow->modes[k] = 0, passes = true;
+    if (passes) fire_events(self);
+}
+
 bool switches_cross(Rollout *self, bool at_knot) {
     Flow *flow = &self->flow;
     Crossing crossings[flow->switch_count];
@@ -267,6 +278,7 @@ bool switches_cross(Rollout *self, bool at_knot) {
     if (at_knot && flow->conditions.count && !flow->regime->slides)
         inputs_take(self, self->knot, false);
     jump_begin(self, delay);
+    if (flow->conditions.count) pass_through_zero(self, crossings);
     if (!count_event(self, lead == NONE ? any : lead) || !settle(self, true)) return false;
     for (int k = 0; k < flow->switch_count; k++)
         if (crossings[k].crossed) turn_back(self, k, crossings);

@@ -251,6 +251,8 @@ TEST(events_of_one_instant_follow_their_words) {
     assert_close(after_events("when t > 1: a = 5\nalso when t > 1: b = a"), 1, 0);
     assert_close(after_events("when t > 1: a = 5\nwhen t > a: b = 7"), 7, 0);
     assert_close(after_events("when t > 1: a = 5\nwhen t > a unless undone: b = 7"), 2, 0);
+    assert_close(after_events("a' = a\nwhen a == 3: b = t"), log(3), 1e-8);
+    assert_close(after_events("when t > 1: a = 5\nwhen a == 3: b = 7"), 2, 0);
     assert_close(after_events("when a > 0: a = 1, b = 7"), 2, 0);
     assert_close(after_events("when a > 0 from start: a = 1, b = 7"), 7, 0);
 }

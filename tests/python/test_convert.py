@@ -111,7 +111,7 @@ class Models(Case):
 
     def test_formulas_keep_their_meaning(self):
         self.sbml.add("FunctionDefinition", Id="less", Math="lambda(k, A, k - A)")
-        for name, value in ("t", 7), ("dt", 2), ("dk", 6), ("not", 4):
+        for name, value in ("t", 7), ("dt", 2), ("dk", 6), ("not", 4), ("pi", 3):
             self.sbml.parameter(name, value)
         formulas = {
             "less(2, less(time, 1))": [3, 2, 1],
@@ -165,6 +165,11 @@ class Models(Case):
                 self.sbml = Sbml()
                 change(self.sbml)
                 self.refused(words)
+
+    def test_what_has_no_value_is_left_out_if_nothing_needs_it(self):
+        self.sbml.add("Parameter", Id="unknown", Constant=True)
+        self.sbml.rule("twice", "2*unknown")
+        self.check(cA=3 * self.DECAY)
 
     def test_a_name_stays_a_comment(self):
         self.sbml.model.setName("one\nB' = 1; two")
@@ -259,7 +264,7 @@ class Problems(Case):
             "laplace,1;2": stats.laplace(1, 2),
             "cauchy,1;2": stats.cauchy(1, 2),
             "log-normal,1;0.5": stats.lognorm(0.5, scale=math.e),
-            "log-laplace,0;2": stats.loglaplace(0.5),
+            "log-laplace,0;0.5": stats.loglaplace(2),
             "log-uniform,1;9": stats.loguniform(1, 9),
             "uniform,1;9": stats.uniform(1, 8),
             "gamma,3;0.5": stats.gamma(3, scale=0.5),

@@ -146,10 +146,9 @@ class Equations:
         forms = (species.amount, species.concentration) if species else (name,)
         return all(self.quantities[form].rule is not None for form in forms)
 
-    def formulas(self) -> Iterable[Formula]:
-        """Those that hold after the start."""
-        for quantity in self.quantities.values():
-            yield from (f for f in (quantity.rule, quantity.rate) if f is not None)
+    def needed(self) -> Iterable[Formula]:
+        """The formulas of the rates, the events and the measurements."""
+        yield from (q.rate for q in self.quantities.values() if q.rate is not None)
         for event in self.events:
             yield from (event.condition, *event.resets.values())
         for observation in self.observations.values():

@@ -65,6 +65,7 @@ def within_bounds(name: str, param: Param) -> Param:
 class Builder:
     def __init__(self, equations: Equations, problem: Problem) -> None:
         self.equations, self.problem, self.quantities = equations, problem, equations.quantities
+        equations.taken.add("run")
         by_run = defaultdict(list)
         for measurement in problem.measurements:
             by_run[measurement.experiment].append(measurement)
@@ -176,7 +177,7 @@ class Builder:
     def set_by_row(self, name: str) -> None:
         values = [self.value_in(name, row.run, row.period) for row in self.rows]
         starts = [self.value_in(name, row.run, 0) for row in self.rows]
-        self.equations.taken.remove(name)  # for its column
+        self.equations.taken -= {name} - {"run"}  # for its column
         rule = self.by_row(name, values)
         self.equations.taken.add(name)
         quantity = self.quantities[name]

@@ -18,7 +18,7 @@ class Call:
 Formula: TypeAlias = float | str | Call
 
 TIME = Call("t", ())
-PI = Call("pi", ())
+
 
 OR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(9)
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")

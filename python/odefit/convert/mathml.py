@@ -9,7 +9,6 @@ import libsbml
 
 from ..errors import DataError
 from .formulas import (
-    PI,
     TIME,
     Formula,
     add,
@@ -26,7 +25,7 @@ from .formulas import (
 CONSTANTS: dict[int, Formula] = {
     libsbml.AST_NAME_TIME: TIME,
     libsbml.AST_NAME_AVOGADRO: 6.02214179e23,  # as SBML fixes it
-    libsbml.AST_CONSTANT_PI: PI,
+    libsbml.AST_CONSTANT_PI: math.pi,
     libsbml.AST_CONSTANT_E: call("exp", 1.0),
     libsbml.AST_CONSTANT_TRUE: 1.0,
     libsbml.AST_CONSTANT_FALSE: 0.0,
@@ -80,6 +79,8 @@ def _apply(name: str, arguments: list[Formula]) -> Formula | None:
             return call("^", a, b)
         case "root", [degree, a]:
             return _root(degree, a)
+        case "log" | "log10", [a]:
+            return call("log10", a)
         case "log", [base, a]:
             return call("log10", a) if base == 10.0 else divide(call("log", a), call("log", base))
         case "quotient", [a, b]:

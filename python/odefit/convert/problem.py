@@ -16,7 +16,6 @@ from petab.v1.math import sympify_petab
 from ..errors import DataError
 from .equations import Param
 from .formulas import (
-    PI,
     TIME,
     Formula,
     add,
@@ -115,7 +114,7 @@ def from_sympy(node: Any) -> Formula:
     if node.is_Number:
         return float(node)
     if node is sympy.pi or node is sympy.E:
-        return PI if node is sympy.pi else call("exp", 1.0)
+        return math.pi if node is sympy.pi else call("exp", 1.0)
     if node.is_Piecewise:
         return piecewise(((from_sympy(v), from_sympy(c)) for v, c in node.args), math.nan)
     if node.is_Add:

@@ -27,8 +27,6 @@ from .mathml import translate
 
 # These only draw or annotate a model.
 HARMLESS_PACKAGES = {"layout", "render", "groups"}
-# These ids gain an underscore.
-RESERVED = ("t", "pi", "run")
 
 
 class Reader:
@@ -48,8 +46,8 @@ class Reader:
             *model.reactions,
         ]
         ids = [element.getId() for element in self.named]
-        self.equations = Equations(model.getName() or model.getId(), {*RESERVED, *ids})
-        self.names = {i: self.equations.fresh(i) if i in RESERVED else i for i in ids}
+        self.equations = Equations(model.getName() or model.getId(), {"t", *ids})
+        self.names = {i: self.equations.fresh(i) if i == "t" else i for i in ids}
         self.quantities, self.meanings = self.equations.quantities, self.equations.meanings
         self.rules = {r.getVariable(): r for r in model.rules if r.isSetMath()}
         self.reset = {a.getVariable() for e in model.events for a in e.event_assignments}

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterable
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -69,15 +70,13 @@ class Writer:
         self.definitions: dict[str, Formula] = {}
 
     def check_order(self) -> None:
-        graph = {
-            name: names_in(formula)
-            for name, q in self.quantities.items()
-            if (formula := q.rule if q.start is None else q.start) is not None
-        }
-        try:
-            TopologicalSorter(graph).prepare()
-        except CycleError as cycle:
-            raise DataError(f"'{cycle.args[1][0]}' depends on itself") from None
+        rules = {name: q.rule for name, q in self.quantities.items() if q.rule is not None}
+        starts = {name: q.start for name, q in self.quantities.items() if q.start is not None}
+        for formulas in rules, rules | starts:
+            try:
+                TopologicalSorter({name: names_in(f) for name, f in formulas.items()}).prepare()
+            except CycleError as cycle:
+                raise DataError(f"'{cycle.args[1][0]}' depends on itself") from None
 
     def own_start(self, name: str) -> Formula:
         quantity = self.quantities[name]
@@ -102,23 +101,34 @@ class Writer:
                 self.helpers[name] = value
         return self.first[part]
 
-    def define(self, starts: dict[str, Formula]) -> None:
-        """What has no value is left out, unless something reads it; and so are unread inputs."""
-        formulas = (*self.equations.formulas(), *starts.values())
-        waiting = [name for formula in formulas for name in names_in(formula)]
-        waiting += [n for n, q in self.quantities.items() if (q.rule, q.start) != (None, None)]
-        read = {self.equations.rests}
+    def define(self, name: str) -> None:
+        """And all that it reads. Nothing is kept if any of that has no value."""
+        found: dict[str, Formula] = {}
+        waiting = [name]
         while waiting:
             name = waiting.pop()
+            if name in found or name in self.definitions or name in self.states:
+                continue
             if name in self.equations.inputs:
-                read.add(name)
+                found[name] = name
             elif name in self.helpers:
-                waiting += names_in(self.helpers[name])
-            elif name in self.quantities and name not in self.definitions and name not in starts:
+                found[name] = self.helpers[name]
+            elif name in self.quantities:
                 rule = self.quantities[name].rule
-                self.definitions[name] = self.own_start(name) if rule is None else rule
-                waiting += names_in(self.definitions[name])
-        self.equations.inputs = {n: v for n, v in self.equations.inputs.items() if n in read}
+                found[name] = self.own_start(name) if rule is None else rule
+            waiting += names_in(found.get(name, 0.0))
+        self.definitions |= found
+
+    def define_all(self, starts: Iterable[Formula]) -> None:
+        """What has no value is left out, unless the model needs it; and so are unread inputs."""
+        equations = self.equations
+        for formula in *starts, *equations.needed(), equations.rests or 0.0:
+            for name in names_in(formula):
+                self.define(name)
+        for name in self.quantities:
+            with suppress(DataError):
+                self.define(name)
+        equations.inputs = {n: v for n, v in equations.inputs.items() if self.definitions.pop(n, 0)}
 
     def definitions_of(self, kind: str) -> list[str]:
         lines = []
@@ -138,7 +148,8 @@ class Writer:
         return [line("table factorial = " + ", ".join(points))]
 
     def start_line(self, name: str, value: Formula) -> str:
-        value = named if (named := self.first.get(name)) in self.helpers else value
+        named = self.first.get(name)
+        value = named if named in self.helpers.keys() & self.definitions.keys() else value
         stated = self.equations.start_time is None
         return line((f"{text(name)}(0)" if stated else f"start {text(name)}") + f" = {text(value)}")
 
@@ -146,8 +157,8 @@ class Writer:
         equations, quantities = self.equations, self.quantities
         self.check_order()
         starts = {name: self.own_start(name) for name in self.states}
-        self.define(starts)
-        values = (*starts.values(), *self.helpers.values(), *self.definitions.values())
+        self.define_all(starts.values())
+        values = (*starts.values(), *self.definitions.values(), *equations.needed())
         rates = {name: quantities[name].rate for name in self.states}
         observations = equations.observations
         return {
@@ -160,7 +171,11 @@ class Writer:
             "Species: S is an amount, and [S] a concentration": self.definitions_of("species"),
             "Reactions, in amount per time": self.definitions_of("reaction"),
             "Rates": [line(f"{text(n)}' = {text(r)}") for n, r in rates.items() if r is not None],
-            "Starts": [line(f"let {text(n)} = {text(value)}") for n, value in self.helpers.items()]
+            "Starts": [
+                line(f"let {text(n)} = {text(value)}")
+                for n, value in self.helpers.items()
+                if n in self.definitions
+            ]
             + [self.start_line(*item) for item in starts.items()]
             + ([f"steady where {equations.rests}"] if equations.rests else []),
             "Events": [event_line(event) for event in equations.events],
@@ -172,7 +187,7 @@ class Writer:
             "Written by simulate, beside the states": listed(
                 "report", (n for n, q in quantities.items() if q.reported and n in self.definitions)
             ),
-            "Functions": self.factorials((*equations.formulas(), *values)),
+            "Functions": self.factorials(values),
         }
 
 
