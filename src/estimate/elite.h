@@ -12,6 +12,6 @@ typedef struct {
 
 /* Failure shows in the arena. */
 Elite elite_new(Arena *arena, int size);
-void elite_offer(Elite *elite, double cost, const double *x);
+void elite_offer(Elite *self, double cost, const double *x);
 /* Of one that is not empty. The better are the likelier. */
-const double *elite_pick(const Elite *elite, Random *random);
+const double *elite_pick(const Elite *self, Random *random);

@@ -85,7 +85,7 @@ double likelihood_of_window(Likelihood *likelihood, Span window, const double *v
 
 /* The same over the record, with values that differ only in params that do not move the path. The
  * information is along `directions`, if there are any. */
-double likelihood_of_record(Likelihood *likelihood, const double *values, Directions directions,
+double likelihood_of_record(Likelihood *self, const double *values, Directions directions,
                             double *information);
 
 /* What the data say of a window's start; hidden states are put at `hidden`, which is (states). */

@@ -158,14 +158,14 @@ static void vary(const Estimation *estimation, const double *parent, Random *ran
     }
 }
 
-static void exchange(double **numbers, void *part, size_t bytes, bool reading) {
-    if (bytes) memcpy(reading ? part : *numbers, reading ? *numbers : part, bytes);
-    *numbers += bytes / sizeof(double);
+static void exchange(char **next, void *part, size_t bytes, bool reading) {
+    if (bytes) memcpy(reading ? part : *next, reading ? *next : part, bytes);
+    *next += bytes;
 }
 
 static void exchange_estimate(const Estimation *estimation, Numbers result, Estimate *estimate,
                               bool reading) {
-    double *next = result.at + sizeof(Outcome) / sizeof(double);
+    char *next = (char *)result.at + sizeof(Outcome);
     exchange(&next, estimate->windows.at, estimate->windows.count * sizeof(Span), reading);
     for (int j = 0; j < estimation->series->outputs; j++) {
         exchange(&next, &estimate->forms[j].additive, sizeof(double), reading);
@@ -232,7 +232,8 @@ static Adequacy judge_fit(const Posterior *posterior) {
     Outcome outcome = {INFINITY, .late = true};
     Posterior *posterior = posterior_new(&job->arena, estimation, &wave->from, job->monitor);
     double *hidden = NEW(&job->arena, double, estimation->system->state_count);
-    if (posterior) posterior->projection = projection_new(&job->arena, posterior);
+    if (!posterior) return fail_memory(job->err);
+    posterior->projection = projection_new(&job->arena, posterior);
     if (!arena_ok(&job->arena, job->err)) return false;
     if (!number || !monitor_is_late(job->monitor)) {
         Approach approach = set_out(wave, number, posterior, hidden);

@@ -32,5 +32,5 @@ Multistart multistart_new(Arena *arena, const Estimation *estimation, const Exec
                           uint64_t seed, double budget);
 
 /* Fits every `stride`th row of `spans`. With `alone`, only the best so far goes on. */
-[[nodiscard]] bool multistart_race(Multistart *multistart, Spans spans, size_t stride, bool alone,
+[[nodiscard]] bool multistart_race(Multistart *self, Spans spans, size_t stride, bool alone,
                                    Error *err);

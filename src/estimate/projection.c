@@ -9,9 +9,9 @@ struct Projection {
     Posterior *posterior;
     Scoring scoring;
     Directions directions;
-    int *params;   /* (directions) */
-    double *x;     /* their entries */
-    double others; /* the cost of the other params' priors */
+    int *params;        /* (directions) */
+    double *x, *slopes; /* their entries, and the slopes of their links */
+    double others;      /* the cost of the other params' priors */
 };
 
 static const Param *param_of(const Projection *self, int direction) {
@@ -23,7 +23,7 @@ static double projected_cost(void *subject, const double *x, Curvature *curvatur
     Posterior *posterior = self->posterior;
     int count = self->directions.count;
     const double *information = posterior->information;
-    double slopes[count];
+    double *slopes = self->slopes;
     for (int a = 0; a < count; a++)
         posterior->values[self->params[a]] = param_value(param_of(self, a), x[a]);
     double cost =
@@ -75,6 +75,7 @@ Projection *projection_new(Arena *arena, Posterior *posterior) {
                          scoring_new(arena, problem, count, 0),
                          {count, columns},
                          params,
+                         NEW(arena, double, count),
                          NEW(arena, double, count)};
     scoring_set_blocks(&self->scoring, 0);
     size_t room = min_size(likelihood->series->rows, MOST_ROWS);

@@ -10,4 +10,4 @@ typedef struct Projection Projection;
 Projection *projection_new(Arena *arena, Posterior *posterior);
 
 /* After the posterior's cost has been taken at x: fits those params, and returns the new cost. */
-double projection_refit(Projection *projection, double *x, double cost);
+double projection_refit(Projection *self, double *x, double cost);

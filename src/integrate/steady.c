@@ -10,8 +10,11 @@ constexpr double FIRST_LENGTH = 0.5;
 constexpr double LAST_LENGTH = 1e13;
 constexpr double AT_REST = 1e-12;
 constexpr int MOST_STEPS = 500;
-/* A path has come to rest once it stays within this many tolerances while its age grows tenfold,
- * at an age of at least so many of the fastest time constant. */
+/* A path is judged by how far it moves while its age grows tenfold, from so many of the fastest
+ * time constant on. It rests if rounding explains that, which drifts by this share in each of them;
+ * or if it is within so many tolerances twice running, and shrinks, as the drift of a slow mode
+ * would not. */
+constexpr double DRIFT = 1e-14;
 constexpr double STILL = 100;
 constexpr double LEAST_AGE = 1e6;
 
@@ -82,18 +85,21 @@ bool find_steady_state(Rollout *self) {
 }
 
 /* Unlike continuation, the path itself meets its events, and ends in the basin that it began in. */
-[[nodiscard]] static bool follow_to_rest(Rollout *self, double *before) {
+[[nodiscard]] static bool follow_to_rest(Rollout *self, double *moved) {
     Stepper *stepper = &self->stepper;
-    double from = stepper->time, fastest = linearise(self);
-    for (double age = LEAST_AGE / 10 / fastest; fastest > 0 && age * fastest < 10 * LAST_LENGTH;
-         age *= 10) {
-        memcpy(before, stepper->y, stepper->size * sizeof *before);
-        if (!coast(self, from + age)) return false;
-        combine(stepper, before, before, &(double){-1}, &stepper->y, 1, stepper->size);
-        double still = STILL * stepper->tolerance + 1e-15 * age * fastest;
-        if (age * fastest > LEAST_AGE / 2 && state_error(stepper, before, stepper->y, still) <= 1 &&
-            (!stepper->directions || tangent_error(stepper, before, stepper->y, still) <= 1))
+    double from = stepper->time, fastest = linearise(self), age = LEAST_AGE / 100 / fastest,
+           earlier = INFINITY;
+    while (fastest > 0 && age * fastest < LAST_LENGTH) {
+        memcpy(moved, stepper->y, stepper->size * sizeof *moved);
+        if (!coast(self, from + (age *= 10))) return false;
+        combine(stepper, moved, moved, &(double){-1}, &stepper->y, 1, stepper->size);
+        double rounding = DRIFT * age * fastest, still = STILL * stepper->tolerance + rounding,
+               move = state_error(stepper, moved, stepper->y, 1);
+        if (age * fastest > LEAST_AGE / 2 &&
+            (move <= rounding || (earlier <= still && move < earlier / 2)) &&
+            (!stepper->directions || tangent_error(stepper, moved, stepper->y, still) <= 1))
             return true;
+        earlier = move;
         if (stepper->implicit && stepper->radau.spectral_radius > 0)
             fastest = stepper->radau.spectral_radius;
     }

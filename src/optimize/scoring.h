@@ -41,7 +41,7 @@ typedef struct {
 
 /* Failure shows in the arena. */
 Scoring scoring_new(Arena *arena, ScoringProblem problem, int shared, int own);
-void scoring_set_blocks(Scoring *scoring, size_t blocks);
+void scoring_set_blocks(Scoring *self, size_t blocks);
 
 static inline size_t unknown_count(const Curvature *curvature) {
     return (size_t)curvature->shared + curvature->blocks * curvature->own;
@@ -61,12 +61,12 @@ static inline double *curvature_at(const Curvature *curvature, size_t block, int
 }
 
 /* Moves x until a step promises to gain less than `enough`, and returns its cost. */
-double scoring_minimise(Scoring *scoring, double *x, int iterations, double enough);
+double scoring_minimise(Scoring *self, double *x, int iterations, double enough);
 
 /* Takes the curvature at x. False if the cost is infinite. */
-bool scoring_linearise(Scoring *scoring, const double *x);
+bool scoring_linearise(Scoring *self, const double *x);
 /* Leaves in `reduced` the shared unknowns' curvature, with the blocks' own eliminated. */
-bool scoring_reduce(Scoring *scoring, double damping);
+bool scoring_reduce(Scoring *self, double damping);
 /* After that: how the blocks' own unknowns follow a step of the shared ones. Fills the rest of it.
  */
-void scoring_follow(const Scoring *scoring, double *step);
+void scoring_follow(const Scoring *self, double *step);

@@ -275,6 +275,18 @@ TEST(steady_rows_rest_and_keep_what_is_conserved) {
     assert_close(last_of(result, "[x]"), 1, 1e-8);
 }
 
+static const Result *rested(const char *rates, const char *tolerance) {
+    return simulation_of(
+        text_format(&arena, "input rest\nsteady where rest\nx(0) = 1\ny(0) = 1\n%s", rates),
+        text_format(&arena, "inputs %s; until 0; step 1; tolerance %s",
+                    file_of("t,rest\n0,1\n1,0\n"), tolerance));
+}
+
+TEST(a_slow_mode_is_not_taken_for_rest) {
+    assert_close(last_of(rested("x' = 1e6*(y - x)\ny' = 1e-5*(2 - y)", "1e-4"), "x"), 2, 1e-4);
+    assert_close(last_of(rested("x' = -x^2\ny' = x - y", "1e-8"), "y"), 0, 1e-8);
+}
+
 TEST(a_table_is_interpolated_and_holds_its_ends) {
     const char *equations =
         text_format(&arena, "table f from \"%s\"\nx' = f(t)", file_of("at,value\n1,2\n2,4\n4,0\n"));
@@ -295,7 +307,8 @@ TEST(a_stiff_rod_of_many_states_decays_at_its_eigenvalue) {
                  sin(100 * angle) * exp(-8e4 * square(sin(angle / 2))), 1e-8);
 }
 
-RUN_TESTS(CASE(brief_pulses_are_not_stepped_over), CASE(surfaces_that_are_met_together_slide_apart),
+RUN_TESTS(CASE(a_slow_mode_is_not_taken_for_rest), CASE(brief_pulses_are_not_stepped_over),
+          CASE(surfaces_that_are_met_together_slide_apart),
           CASE(events_of_one_instant_follow_their_words),
           CASE(a_row_at_an_event_is_after_it_only_if_its_condition_holds_there),
           CASE(steady_rows_rest_and_keep_what_is_conserved), CASE(fixed_steps_have_their_order),

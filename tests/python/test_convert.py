@@ -88,8 +88,10 @@ class Models(Case):
         for level in (3, 2), (3, 1), (2, 5), (2, 1), (1, 2):
             with self.subTest(level):
                 self.sbml = Sbml()
+                self.sbml.rule("f", "ln(2) + log10(100) + sqrt(9)")
                 self.assertTrue(self.sbml.document.setLevelAndVersion(*level, False))
                 self.check(cA=3 * self.DECAY, B=6 - 6 * self.DECAY, turn=3 * self.DECAY)
+                self.check(f=5 + math.log(2))
 
     def test_a_growing_compartment_dilutes(self):
         self.sbml.model.getCompartment("cell").setConstant(False)

@@ -30,7 +30,7 @@ CONSTANTS: dict[int, Formula] = {
     libsbml.AST_CONSTANT_TRUE: 1.0,
     libsbml.AST_CONSTANT_FALSE: 0.0,
 }
-# A symbol's text is its author's to choose, and an operator has none.
+# An operator has no name, and these functions go by several.
 NAMES = {
     libsbml.AST_PLUS: "plus",
     libsbml.AST_MINUS: "minus",
@@ -38,6 +38,9 @@ NAMES = {
     libsbml.AST_DIVIDE: "divide",
     libsbml.AST_POWER: "power",
     libsbml.AST_FUNCTION_POWER: "power",
+    libsbml.AST_FUNCTION_LN: "ln",
+    libsbml.AST_FUNCTION_LOG: "log",
+    libsbml.AST_FUNCTION_ROOT: "root",
     libsbml.AST_FUNCTION_DELAY: "delay",
     libsbml.AST_FUNCTION_RATE_OF: "rateOf",
 }
@@ -79,8 +82,6 @@ def _apply(name: str, arguments: list[Formula]) -> Formula | None:
             return call("^", a, b)
         case "root", [degree, a]:
             return _root(degree, a)
-        case "log" | "log10", [a]:
-            return call("log10", a)
         case "log", [base, a]:
             return call("log10", a) if base == 10.0 else divide(call("log", a), call("log", base))
         case "quotient", [a, b]:
