@@ -237,6 +237,9 @@ static void widen_ranges(const EveryRow *self, Model *model) {
 bool every_row_conclude(const EveryRow *self, Candidate *leader, Error *err) {
     Model *model = leader->model;
     if (self->lead) widen_ranges(self, model);
+    /* Each window has effects of its own, which the likelihood would have to integrate out. */
+    if (self->lead && !model->system.effect_count)
+        model->inference.log_likelihood = self->refit.log_likelihood;
     for (int f = 0; self->lead && leader->finished && f < self->partition->fold_count; f++)
         noise_params_copy(self->refit.params, (Fitted){model, &self->lead->member}, model,
                           leader->folds + f);

@@ -126,6 +126,23 @@ static double reweigh(Refit *self, const Shooting *shooting) {
     return true;
 }
 
+static double log_likelihood(Refit *self, const Shooting *shooting) {
+    const Series *series = self->cells.series;
+    const System *system = &self->model->system;
+    double sum = 0;
+    for (size_t row = 0; row < series->rows; row++) {
+        cell_noise_evaluate(&self->cells.noise, shooting->member, row,
+                            shooting->path + row * latent_count(system));
+        for (int j = 0; j < series->outputs; j++)
+            if (!isnan(measured_at(series, row)[j]) &&
+                !self->cells.outlying[cell_index(&self->cells, row, j)])
+                sum -= cell_cost(output_law(system, j), measured_at(series, row)[j],
+                                 censored_at(series, row, j),
+                                 self->cells.noise.at + j * NOISE_PARAMETERS);
+    }
+    return sum;
+}
+
 static bool differs_from_search(const Refit *self) {
     const Series *working = &self->cells.working;
     for (size_t cell = 0; cell < working->rows * working->outputs; cell++)
@@ -173,6 +190,7 @@ bool refit_member(Refit *self, const Training *training, Member *member, Job *jo
     for (int round = 0; isfinite(shooting.misfit.loss.squares); round++) {
         double cells, columns;
         if (!settle_cells(self, &shooting, self->chooses && round < 2, &cells)) return false;
+        self->log_likelihood = log_likelihood(self, &shooting);
         if (!(self->stale |= differs_from_search(self))) return true;
         if (!shooting_reweigh(&shooting, &columns)) return false;
         if (round == MOST_ROUNDS || (round && cells < SETTLED_CELLS && columns < SETTLED_WEIGHTS))

@@ -14,6 +14,7 @@ typedef struct {
     Reweighting cells;
     NoiseForm *forms; /* (outputs) */
     NoiseParams params;
+    double log_likelihood; /* along the windows' paths, of the cells that are no outliers */
     bool stale; /* in and out: the least-squares problem is not the one that members were trained on
                  */
 } Refit;
