@@ -73,10 +73,13 @@ static void build(const Mapping *mapping, Routine *routine, unsigned by) {
             roots[mapping->count + jacobian.count + e] =
                 graph_written(graph, OP_CALL_SLOPES, source.a, NO_NODE, NO_NODE);
     }
-    routine->program = compile(arena, graph,
-                               (Compilation){evaluator->networks, evaluator->size,
-                                             .by_weights = by & BY_THETA, .rows = routine->rows},
-                               roots, count);
+    routine->program =
+        compile(arena, graph,
+                (Compilation){evaluator->networks, evaluator->size,
+                              .by_weights = by & BY_THETA && evaluator->directions.columns &&
+                                            *evaluator->directions.columns >= 0,
+                              .rows = routine->rows},
+                roots, count);
     if (by) sort_partials(mapping, routine, jacobian, routine->rows + mapping->count);
     routine->moving = program_schedule(arena, &routine->program, evaluator->size - evaluator->held);
     double *frame = NEW(arena, double, routine->program.rows + routine->program.scratch);

@@ -7,6 +7,7 @@
 
 /* Where the equations explain the data, a forecast's start may look back this many rows. */
 constexpr size_t LONGEST_LOOK_BACK = 500;
+constexpr int LONGEST_FILTERED = 20000;
 /* Of a state's size. */
 constexpr double LEAST_SPREAD = 0.1;
 
@@ -17,10 +18,7 @@ static System fitted_system(Arena *arena, const Estimated *self) {
         system.params[i].initial = estimate_value(maximum->estimation, &maximum->estimate, i);
         system.params[i].guessed = true;
     }
-    for (int j = 0; j < system.output_count; j++)
-        if (!system.outputs[j].noise.law)
-            form_state((maximum->estimate.latents ? maximum->forms : maximum->estimate.forms) + j,
-                       &system, j);
+    scatter_state(maximum->tracking ? maximum->tracking : &maximum->scatter, &system);
     return system;
 }
 
@@ -150,7 +148,10 @@ static const char *describe_method(Arena *arena, const Estimated *self) {
     bool priors = false;
     for (int i = 0; i < self->problem->system->param_count; i++)
         priors |= self->problem->system->params[i].prior.law != nullptr;
-    return text_format(arena, "%s%s%s", priors ? "the posterior's maximum" : "maximum likelihood",
+    return text_format(arena, "%s%s%s%s", priors ? "the posterior's maximum" : "maximum likelihood",
+                       self->maximum.estimation->system->disturbance_count
+                           ? " of a Kalman filter's prediction errors"
+                           : "",
                        estimate->latents ? ", with Laplace's method for the random effects" : "",
                        estimate->windows.count > self->problem->series->run_count
                            ? text_format(arena,
@@ -175,7 +176,7 @@ static const char *describe_method(Arena *arena, const Estimated *self) {
     findings->constant_score = forecast_error(partition, trials, nullptr);
     for (Member *member = model->members; member != model->members + model->member_count; member++)
         member->facts->validation_loss = square(findings->score);
-    return self->uncertainty.correlation == 1 ||
+    return self->uncertainty.correlation == 1 || model->starting.filtered ||
            (add_misses(arena, partition, &(Fitted){model, model->members}, 1, trials, &misses,
                        err) &&
             bands_calibrate(model, misses, err));
@@ -196,6 +197,10 @@ static const char *describe_method(Arena *arena, const Estimated *self) {
         model->starting.rows =
             max_int(model->starting.rows,
                     (int)min_size(spans_longest(estimate->windows), LONGEST_LOOK_BACK));
+    if ((model->starting.filtered = model->system.disturbance_count)) {
+        model->starting.rows = LONGEST_FILTERED;
+        model->starting.warmup = (int)partition->warmup;
+    }
     return arena_ok(&model->arena, err) &&
            (!self->profiles.intervals || judge_forecasts(arena, self, partition, model, err));
 }

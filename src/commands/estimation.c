@@ -39,8 +39,8 @@ static SearchSettings settings_of(const Problem *problem) {
     if (!posterior) return fail_memory(err);
     memcpy(posterior->at.x, self->profiles.better, (size_t)self->uncertainty.size * sizeof(double));
     polish(posterior);
-    if (posterior->at.cost < maximum->estimate.cost) maximum->estimate = posterior->at;
-    return arena_ok(arena, err);
+    return arena_ok(arena, err) && (!(posterior->at.cost < maximum->estimate.cost) ||
+                                    maximum_move(maximum, posterior, err));
 }
 
 /* A profile may come upon a better minimum than the search did. */
@@ -98,6 +98,12 @@ static void announce(Arena *arena, const Estimated *self, const Layout *layout,
         if (model->system.outputs[j].noise.law == &STUDENT)
             announce_outliers(arena, self, layout, j);
     }
+    for (int d = self->problem->system->disturbance_count; d < model->system.disturbance_count;
+         d++) {
+        Text line = {.arena = arena};
+        print_disturbance(&line, &model->system, d);
+        notice(monitor, "Chose: %.*s", (int)line.length - 1, text_string(&line));
+    }
     notice(monitor, "Estimated by %s. %d of %s reached this fit. Log-likelihood %.6g, AIC %.6g.",
            model->findings.method, inference->hits,
            counted((size_t)inference->starts, "starting point").text, inference->log_likelihood,
@@ -124,12 +130,11 @@ static void announce(Arena *arena, const Estimated *self, const Layout *layout,
                                        Error *err) {
     const Problem *problem = self->problem;
     Estimation *estimation = NEW(arena, Estimation, 1);
-    if (!arena_ok(arena, err) || !levels_read(arena, layout, problem->system, &self->levels, err) ||
-        !estimation_init(estimation, arena, problem->system, problem->series, problem->summary,
-                         err))
+    if (!arena_ok(arena, err) || !levels_read(arena, layout, problem->system, &self->levels, err))
         return nullptr;
-    estimation->levels = self->levels.of_runs;
-    estimation->all_levels = self->levels.names.count;
+    *estimation = (Estimation){problem->system, problem->series, problem->summary,
+                               self->levels.of_runs, self->levels.names.count};
+    if (!estimation_init(estimation, arena, err)) return nullptr;
     if (!find_maximum(arena, estimation, settings_of(problem), &self->maximum, err) ||
         !find_intervals(arena, self, err) || !find_members(arena, self, err))
         return salvage(arena, self, err);

@@ -5,6 +5,7 @@
 #include "commands/estimation.h"
 #include "commands/learn.h"
 #include "commands/log_likelihood.h"
+#include "commands/tracking.h"
 #include "discover/search.h"
 #include "language/print.h"
 
@@ -48,8 +49,9 @@ static uint64_t fingerprint(Arena *arena, const Problem *problem) {
         names_add(&model->arena, &model->inference.warnings, OUT_OF_TIME);
     }
     if (!model || err->status != ODEFIT_OK ||
-        model_log_likelihood(model, dataset, &problem.executor, &model->inference.log_likelihood,
-                             err) ||
+        (model_log_likelihood(model, dataset, &problem.executor, &model->inference.log_likelihood,
+                              err) &&
+         fit_tracking(&problem, model, err)) ||
         err->status == ODEFIT_CANCELLED)
         return model;
     model_free(model);
@@ -88,6 +90,7 @@ Model *fit_tables(Tables tables, const Options *options, Error *err) {
         problem.executor.journal = options->checkpoint ? &journal : nullptr;
         model = fit_problem(&arena, problem, &dataset, err);
     }
+    if (model) model->starting.every_cell = options->keep_outliers;
     if (model && options->resume)
         notice(&monitor, "Took %s from the checkpoint.",
                counted(journal.found, "finished job").text);

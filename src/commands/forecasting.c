@@ -72,6 +72,9 @@ static void copy_and_extend(Arena *arena, DataForecast *predicted, size_t r, Ext
            rows * series->outputs * sizeof(double));
     memcpy(input_at(series, begin), input_at(given, run.begin),
            rows * series->inputs * sizeof(double));
+    if (given->censored)
+        memcpy(series->censored + begin * series->outputs,
+               given->censored + run.begin * given->outputs, rows * series->outputs);
     memcpy(doses_at(series, begin), doses_at(given, run.begin),
            rows * series->doses * sizeof(double));
     fill(measured_at(series, begin + rows), extra * series->outputs, NAN);
@@ -107,6 +110,8 @@ static void copy_and_extend(Arena *arena, DataForecast *predicted, size_t r, Ext
                         until_text, MAX_ROWS);
     }
     predicted->stamps = NEW(arena, const char *, predicted->series.rows);
+    if (given->censored)
+        predicted->series.censored = NEW(arena, int8_t, predicted->series.rows * given->outputs);
     if (!series_allocate(arena, &predicted->series, err)) return false;
     for (size_t r = 0; r < given->run_count; r++) {
         Extension extension = extension_of(dataset, given->runs[r], step);
@@ -146,11 +151,33 @@ static void report_outcomes(const Model *model, const DataForecast *predicted, M
     if (outsides > MOST_RUN_NOTICES) notice(monitor, "%zu runs in all leave that range.", outsides);
 }
 
+static void report_outliers(const Model *model, const DataForecast *predicted, Monitor *monitor) {
+    const Series *series = &predicted->series;
+    const Layout *layout = &predicted->dataset.layout;
+    size_t count = 0;
+    for (size_t r = 0; r < series->run_count; r++)
+        for (size_t row = 0; row < layout->runs[r].end - layout->runs[r].begin; row++)
+            for (int j = 0; j < series->outputs; j++)
+                if (predicted->forecast
+                        .outliers[(series->runs[r].begin + row) * series->outputs + j] &&
+                    count++ < MOST_RUN_NOTICES)
+                    notice(
+                        monitor,
+                        "%s: the model cannot explain this cell of '%s', so it counts for little.",
+                        layout_place(layout, layout->runs[r].begin + row).text,
+                        model->system.outputs[j].name);
+    if (count > MOST_RUN_NOTICES) notice(monitor, "So do %zu cells in all.", count);
+}
+
 bool predicted_make(Arena *arena, const Model *model, Tables tables, const Options *options,
                     size_t warmup, DataForecast *predicted, Error *err) {
     Monitor monitor = options_monitor(options);
     Executor executor = options_executor(options, &monitor);
-    *predicted = (DataForecast){};
+    *predicted = (DataForecast){.ahead = (size_t)options->ahead, .level = options->level};
+    if (options->ahead && options->states)
+        return fail(
+            err, ODEFIT_BAD_USAGE,
+            "--states smooths over all the rows that are seen, so it cannot go with --ahead");
     if (!model_is_fitted(model))
         return fail(err, ODEFIT_BAD_USAGE,
                     "these are equations, not a fitted model; run 'odefit fit DATA --equations "
@@ -160,10 +187,17 @@ bool predicted_make(Arena *arena, const Model *model, Tables tables, const Optio
         !levels_recall(arena, model, &predicted->dataset, err))
         return false;
     predicted->series = predicted->dataset.series;
+    const Series *series = &predicted->series;
     if ((options->until && !extend(arena, model, options->until, predicted, err)) ||
-        !forecast_series(arena, model, &predicted->series, warmup, options->level, &executor,
-                         &predicted->forecast, err))
+        !(options->ahead
+              ? forecast_ahead(arena, model, series, max_size(warmup, 1), predicted->ahead,
+                               options->level, &executor, &predicted->forecast, err)
+              : forecast_series(arena, model, series, warmup, options->level, &executor,
+                                &predicted->forecast, err)) ||
+        (options->states && !forecast_quantities(arena, model, series, warmup, &executor,
+                                                 &predicted->quantities, err)))
         return false;
+    report_outliers(model, predicted, &monitor);
     report_outcomes(model, predicted, &monitor);
     return true;
 }
@@ -225,8 +259,30 @@ static size_t *place_rows(const DataForecast *predicted, Result *result) {
     return places;
 }
 
+static const char *const SUFFIXES[] = {"", "_lo", "_hi"};
+
+/* These bands are of the quantity itself, with no measurement's noise. */
+static void add_quantities(Result *result, const Model *model, const DataForecast *predicted,
+                           const size_t *places) {
+    size_t count = (size_t)quantity_count(&model->system);
+    double z = normal_half_width(predicted->level);
+    for (size_t c = 0; c < 3 * count; c++) {
+        Unmeasured quantity = quantity_at(&model->system, (int)c / 3);
+        Bounds bounds =
+            quantity.state == NONE ? UNBOUNDED : model->system.states[quantity.state].bounds;
+        double *cells = result_add_numbers(
+            result, result_distinct_name(
+                        result, (Names){},
+                        text_format(&result->arena, "%s%s", quantity.name, SUFFIXES[c % 3])));
+        double side = c % 3 == 1 ? -z : c % 3 ? z : 0;
+        for (size_t row = 0, at = c / 3; cells && row < result->rows; row++, at += count)
+            cells[places[row]] = clamp(predicted->quantities.values[at] +
+                                           side * sqrt(predicted->quantities.variances[at]),
+                                       bounds.low, bounds.high);
+    }
+}
+
 Result *forecast_result(const Model *model, const DataForecast *predicted, Error *err) {
-    static const char *const SUFFIXES[] = {"", "_lo", "_hi"};
     const double *parts[] = {predicted->forecast.mean, predicted->forecast.low,
                              predicted->forecast.high};
     const System *system = &model->system;
@@ -244,6 +300,7 @@ Result *forecast_result(const Model *model, const DataForecast *predicted, Error
              row++, at += system->output_count)
             cells[places[row]] = convert(predicted->dataset.output_units[c / 3], parts[c % 3][at]);
     }
+    if (places && predicted->quantities.values) add_quantities(result, model, predicted, places);
     return result_checked(result, err);
 }
 
@@ -256,10 +313,11 @@ Result *score_result(const Model *model, const DataForecast *predicted, Error *e
     double *cells = result_add_numbers(result, "cells"), *rmse = result_add_numbers(result, "rmse");
     double *nrmse = result_add_numbers(result, "nrmse"),
            *coverage = result_add_numbers(result, "coverage");
+    double *repeats = predicted->ahead ? result_add_numbers(result, "last_value_rmse") : nullptr;
     result->rows = 0;
     for (size_t r = 0; !result->arena.failed && r < series->run_count; r++)
         for (int j = 0; j < series->outputs; j++) {
-            Score score = forecast_score(&predicted->forecast, series, r, j);
+            Score score = forecast_score(&predicted->forecast, series, r, j, predicted->ahead);
             if (!score.cells) continue;
             size_t row = result->rows++;
             runs[row] = text_format(&result->arena, "%s", predicted->dataset.layout.runs[r].label);
@@ -267,6 +325,8 @@ Result *score_result(const Model *model, const DataForecast *predicted, Error *e
             cells[row] = (double)score.cells;
             rmse[row] = score.rmse * predicted->dataset.output_units[j].factor;
             nrmse[row] = score.nrmse;
+            if (repeats)
+                repeats[row] = score.persistence * predicted->dataset.output_units[j].factor;
             coverage[row] = score.coverage;
         }
     if (result->rows || result->arena.failed) return result_checked(result, err);

@@ -12,11 +12,13 @@ static Posterior *held_posterior(Arena *arena, const Estimation *estimation, con
     const System *system = estimation->system;
     Posterior *posterior =
         arena->failed ? nullptr : posterior_new(arena, estimation, from, monitor);
+    if (posterior && posterior->likelihood.filter)
+        posterior->likelihood.filter->covariance_tolerance = TOLERANCE;
     for (int i = 0; posterior && i < system->param_count; i++) {
         const Param *param = system->params + i;
         posterior->at.x[i] = param_free(
             estimation->params + i, member_param(model, model->members + model->best, i, nullptr));
-        posterior->scoring.held[i] = true;
+
         if (!from->latents || param->effect == NONE || !model_is_fitted(model)) continue;
         posterior->at.x[system->param_count + param->effect] =
             log(member_effect_spread(model, model->members + model->best, i));
@@ -46,7 +48,7 @@ static Posterior *fit_the_rest(Arena *arena, const Estimation *estimation, const
             break;
     }
     if (!system->effect_count) return best;
-    from = unpooled(arena, estimation, &best->at, system->param_count);
+    from = unpooled(arena, estimation, &best->at);
     best = held_posterior(arena, estimation, model, &from, executor->monitor);
     if (best) polish(best);
     return best;
@@ -56,14 +58,19 @@ static Posterior *fit_the_rest(Arena *arena, const Estimation *estimation, const
                                        const Executor *executor, double *log_likelihood,
                                        Error *err) {
     Summary summary;
-    Estimation estimation;
     Levels levels;
     if (!summary_make(arena, &dataset->series, &summary, err) ||
-        !levels_read(arena, &dataset->layout, &model->system, &levels, err) ||
-        !estimation_init(&estimation, arena, &model->system, &dataset->series, &summary, err))
+        !levels_read(arena, &dataset->layout, &model->system, &levels, err))
         return false;
-    estimation.levels = levels.of_runs;
-    estimation.all_levels = levels.names.count;
+    Estimation estimation = {&model->system, &dataset->series,   &summary,
+                             levels.of_runs, levels.names.count, HOLD_ALL};
+
+    for (int j = 0; model->system.disturbance_count && j < model->system.output_count; j++)
+        if (!model->system.outputs[j].noise.law)
+            return fail(err, ODEFIT_BAD_USAGE,
+                        "with 'disturb', the likelihood needs a 'noise' line for '%s' too",
+                        model->system.outputs[j].name);
+    if (!estimation_init(&estimation, arena, err)) return false;
     const Posterior *posterior = fit_the_rest(arena, &estimation, model, executor);
     if (!arena_ok(arena, err) || !monitor_check(executor->monitor, err)) return false;
     *log_likelihood = posterior->prior_cost - posterior->at.cost;

@@ -44,6 +44,8 @@ static const Option TABLE[] = {
     {{"warmup", "N", "Forecast", "the rows of each run that the model sees before it runs freely", FIT | FORECAST | SCORE}, KIND_WHOLE, AT(settings.warmup), 1, 1e8},
     {{"until", "T", "Forecast", "the last time, written as the time column is", FORECAST | SIMULATE}, KIND_TEXT, AT(until), 0, 0},
     {{"level", "P", "Forecast", "the share of new measurements that the band should hold (0.95)", FORECAST | SCORE}, KIND_NUMBER, AT(level), 0, 1},
+    {{"ahead", "K", "Forecast", "predict each row from the rows up to K before it", FORECAST | SCORE}, KIND_WHOLE, AT(ahead), 1, 1e6},
+    {{"states", nullptr, "Forecast", "also write the hidden states and the 'let' names, with bands", FORECAST}, KIND_SWITCH, AT(states), 0, 0},
     {{"likelihood", nullptr, "Forecast", "give the data's log-likelihood, under a model or equations at their stated values", SCORE}, KIND_SWITCH, AT(likelihood), 0, 0},
     {{"from", "x=2,y=1", "Simulation", "the starting state, and t if it is not 0", SIMULATE}, KIND_LIST, AT(from), 0, 0},
     {{"inputs", "DATA", "Simulation", "a table of the inputs against time", SIMULATE}, KIND_TEXT, AT(input_file), 0, 0},

@@ -3,7 +3,7 @@
 
 #include "select/problem.h"
 
-constexpr int MOST_OPTIONS = 64;
+constexpr int MOST_OPTIONS = 72;
 constexpr int EVERY_MEMBER = UNSET;
 
 typedef struct odefit_options {
@@ -31,8 +31,8 @@ typedef struct odefit_options {
     const char *until, *plot, *input_file, *system;
     Names from, at;
     double level, noise, tolerance;
-    int member, solver, target;
-    bool json, likelihood;
+    int ahead, member, solver, target;
+    bool json, likelihood, states, stochastic;
 } Options;
 
 Options options_defaults(void);

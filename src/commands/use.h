@@ -4,7 +4,7 @@
 
 #include "commands/dataset.h"
 #include "data/result.h"
-#include "infer/forecast.h"
+#include "infer/estimates.h"
 
 /* A forecast with the data that it is of. The series may run on past the tables' rows. */
 typedef struct {
@@ -12,6 +12,9 @@ typedef struct {
     Series series;
     const char **stamps; /* for the rows past the tables', their times as text */
     Forecast forecast;
+    Quantities quantities; /* if they were asked for */
+    size_t ahead;
+    double level;
 
 } DataForecast;
 

@@ -1,5 +1,7 @@
 #include "estimate/descent.h"
 
+#include <string.h>
+
 constexpr int ITERATIONS = 200;
 constexpr double GAIN = 2e-3;
 /* On the way there. */
@@ -7,11 +9,14 @@ constexpr int STAGE_ITERATIONS = 25;
 constexpr double STAGE_GAIN = 0.1;
 constexpr size_t GROWTH = 4;
 
-/* Logarithms of how far windows amplify their starts. Past the first they only double. Past the
- * second, a joining that raises each cell's cost by the third is put down to chaos. */
-constexpr double BRISK = 1.5;
-constexpr double CHAOTIC = 2.5;
-constexpr double SETBACK = 0.1;
+/* Logarithms of how far windows amplify their starts. Past the first they only double; and a
+ * joining that costs much more than the unknowns that it frees is then put down to chaos, and
+ * undone. Past the last, a start would need too many digits. */
+constexpr double BRISK = 1;
+constexpr double CHAOTIC = 7;
+constexpr double SETBACK = 3; /* for each freed unknown, and again as often for chance */
+/* Of the windows. Once fewer could be joined, the rest stay as they are. */
+constexpr double WORTH_JOINING = 0.2;
 
 /* Enough rows to hold more cells than a window has starts, and to see the fastest column move. */
 static size_t shortest_window(const Posterior *posterior) {
@@ -36,31 +41,63 @@ static Spans joined(Arena *arena, Spans windows, size_t count) {
     return longer;
 }
 
-static double cell_count(const Likelihood *likelihood) {
-    size_t cells = 0;
-    for (int j = 0; j < likelihood->series->outputs; j++)
-        cells += likelihood->residuals[j].count;
-    return (double)cells;
+/* Puts back the parts of each window that its joining made much worse. Returns whether any was. */
+static bool undo_setbacks(Posterior *self, const Estimate *before, const double *costs) {
+    Arena *arena = self->likelihood.arena;
+    const Estimation *estimation = self->likelihood.estimation;
+    size_t p = (size_t)estimation->system->param_count, s = (size_t)estimation->starts,
+           count = self->at.windows.count;
+    Estimate mixed = estimate_copy(arena, estimation, before);
+    double *now = posterior_window_costs(self, before);
+    mixed.windows.count = 0;
+    for (size_t w = 0, first = 0, end = 0; w < count && !arena->failed; w++, first = end) {
+        double parts = 0;
+        for (; end < before->windows.count &&
+               before->windows.at[end].begin < self->at.windows.at[w].end;
+             end++)
+            parts += costs[end];
+        bool kept = now[w] - parts < SETBACK * (double)((end - first) * s);
+        for (size_t k = first; k < (kept ? first + 1 : end); k++) {
+            memcpy(mixed.x + p + mixed.windows.count * s,
+                   (kept ? self->at.x + w * s : before->x + k * s) + p, s * sizeof(double));
+            mixed.windows.at[mixed.windows.count++] =
+                kept ? self->at.windows.at[w] : before->windows.at[k];
+        }
+    }
+    if (arena->failed || mixed.windows.count == count) return false;
+    self->at = mixed;
+    scoring_set_blocks(&self->scoring, mixed.windows.count);
+    return true;
+}
+
+/* So that a window in a false minimum cannot drag the params from the others. */
+static void fit_starts(Posterior *self) {
+    size_t p = (size_t)self->scoring.curvature.shared;
+    bool held[p + 1];
+    memcpy(held, self->scoring.held, p);
+    memset(self->scoring.held, true, p);
+    posterior_minimise(self, STAGE_ITERATIONS, STAGE_GAIN);
+    memcpy(self->scoring.held, held, p);
 }
 
 static void shoot(Posterior *self, Spans spans, const double *hidden) {
     Arena *arena = self->likelihood.arena;
-    const Estimation *estimation = self->likelihood.estimation;
     posterior_set_windows(self, spans_tile(arena, spans, shortest_window(self)), hidden);
-    double cost = posterior_minimise(self, STAGE_ITERATIONS, STAGE_GAIN),
-           cells = cell_count(&self->likelihood);
-    while (isfinite(cost) && self->at.windows.count > spans.count && !arena->failed) {
-        Estimate before = estimate_copy(arena, estimation, &self->at);
-        double growth = self->likelihood.growth / (double)before.windows.count;
+    double cost = posterior_minimise(self, STAGE_ITERATIONS, STAGE_GAIN);
+    for (bool chaotic = false; isfinite(cost) && self->at.windows.count > spans.count;) {
+        Estimate before = estimate_copy(arena, self->likelihood.estimation, &self->at);
+        double growth = self->likelihood.growth / (double)before.windows.count,
+               *costs = growth > BRISK ? posterior_window_costs(self, &before) : nullptr;
+        if (arena->failed || (chaotic && 2 * growth > CHAOTIC)) return;
         posterior_set_windows(self, joined(arena, before.windows, growth > BRISK ? 2 : GROWTH),
                               hidden);
-        double freed = (double)(before.windows.count - self->at.windows.count) * estimation->starts;
+        if (costs) fit_starts(self);
+        bool undone = costs && undo_setbacks(self, &before, costs);
+        chaotic |= undone;
         cost = posterior_minimise(self, STAGE_ITERATIONS, STAGE_GAIN);
-        if (growth < CHAOTIC || cost - before.cost < freed + SETBACK * cells || arena->failed)
-            continue;
-        self->at = before;
-        posterior_set_windows(self, before.windows, hidden);
-        return;
+        if (undone &&
+            (double)self->at.windows.count > (1 - WORTH_JOINING) * (double)before.windows.count)
+            return;
     }
 }
 

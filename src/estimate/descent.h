@@ -12,5 +12,5 @@ typedef enum : int {
     APPROACH_PREFIX /* the first rows of each run, and then ever more */
 } Approach;
 
-/* Ends with the posterior's windows covering `spans`. `hidden` is for guess_start. */
+/* Ends with the posterior's windows covering `spans`. `hidden` is for posterior_set_windows. */
 double descend(Posterior *posterior, Spans spans, const double *hidden, Approach approach);

@@ -1,91 +1,42 @@
 #include "estimate/likelihood.h"
+#include "integrate/smoother.h"
 
-#include "estimate/sizes.h"
-#include "integrate/start.h"
-
-/* With more hidden states than this, a window's first rows could not find them all. */
-constexpr int MOST_SHOT_HIDDEN = 8;
 /* Of a column's size. */
 constexpr double SOLVER_ERROR = 1e-12;
 constexpr double ASSUMED_NOISE = 1e-2;
 
-static void free_model(void *model) {
-    model_free(model);
+static void find_paths(Likelihood *self, Following following) {
+    const Estimation *estimation = self->estimation;
+    const Model *model = estimation->model;
+    if (!model->system.disturbance_count) {
+        self->rollout = rollout_new(self->arena, model, self->series, model->system.param_count,
+                                    estimation->estimated, estimation->starts);
+        return;
+    }
+    self->filter =
+        filter_new(self->arena, model, self->series, nullptr, false, following, &(Error){});
+    self->arena->failed |= !self->filter;
+    if (self->filter) self->rollout = self->filter->rollout;
 }
 
-[[nodiscard]] static Model *with_plain_params(Arena *arena, const System *system, Error *err) {
-    System plain = system_draft(arena, system);
-    for (int i = 0; i < plain.param_count; i++)
-        plain.params[i] = (Param){plain.params[i].name, 0, UNBOUNDED, NONE};
-    plain.effect_count = 0;
-    Model *model = model_new(&plain, (Architecture){}, LAYER_DIRECT, err);
-    if (!model || arena_on_free(arena, free_model, model)) return model;
-    model_free(model);
-    return (void)fail_memory(err), nullptr;
-}
-
-bool estimation_init(Estimation *self, Arena *arena, const System *system, const Series *series,
-                     const Summary *summary, Error *err) {
-    int hidden = 0;
-    *self = (Estimation){system,
-                         with_plain_params(arena, system, err),
-                         series,
-                         summary,
-                         CLONE(arena, Param, system->params, system->param_count),
-                         NEW(arena, double, system->param_count + system->state_count),
-                         NEW(arena, int, system->state_count)};
-    if (!self->model || !arena_ok(arena, err)) return false;
-    for (int i = 0; i < system->param_count; i++)
-        if (!is_bounded(self->params[i].bounds)) self->params[i].initial = 0;
-    for (int i = 0; i < system->state_count; i++)
-        hidden += system->states[i].output == NONE;
-    self->may_shoot =
-        !system_is_determined(system) && system_is_continuous(system) && hidden <= MOST_SHOT_HIDDEN;
-    for (int i = 0; i < system->state_count; i++)
-        if (self->may_shoot || system->states[i].start == NO_NODE)
-            self->estimated[self->starts++] = i;
-    return balance_sizes(self->model, system, series, summary, self->sizes, err);
-}
-
-/* Levels are numbered in the order in which the runs first have them, effect after effect. */
-double level_count(const Estimation *self, int effect) {
-    size_t runs = self->series->run_count;
-    int last = NONE;
-    for (size_t run = 0; self->levels && run < runs; run++)
-        last = max_int(last, self->levels[run * self->system->effect_count + effect]);
-    return last == NONE ? (double)runs : last - self->levels[effect] + 1;
-}
-
-bool is_saturated(const Estimation *self, int output) {
-    const OutputSummary *column = self->summary->outputs + output;
-    return column->first_only ||
-           column->values.count <= (size_t)self->system->param_count + self->starts;
-}
-
-bool may_have_outliers(const Estimation *self, int output) {
-    const System *system = self->system;
-    size_t unknowns = (size_t)system->param_count +
-                      self->series->run_count * (self->starts + system->effect_count);
-    return self->summary->outputs[output].values.count > 3 * unknowns;
-}
-
-Likelihood likelihood_new(Arena *arena, const Estimation *estimation, const Series *series,
-                          Monitor *monitor) {
+Likelihood likelihood_new(Arena *arena, const Estimation *estimation, Monitor *monitor) {
     const System *system = estimation->system;
-    int p = system->param_count;
-    Likelihood self = {
-        estimation,
-        series,
-        arena,
-        rollout_new(arena, estimation->model, series, p, estimation->estimated, estimation->starts),
-
-        .stride = 1,
-        .residuals = NEW(arena, Residuals, series->outputs),
-        .costs = NEW(arena, double, series->outputs),
-        .latents = NEW(arena, double, system->state_count)};
+    const Series *series = estimation->series;
+    Likelihood self = {estimation,
+                       series,
+                       arena,
+                       .stride = 1,
+                       .residuals = NEW(arena, Residuals, series->outputs),
+                       .costs = NEW(arena, double, series->outputs),
+                       .theta = NEW(arena, double, estimation->model->theta_size),
+                       .latents = NEW(arena, double, 2 * system->state_count)};
+    find_paths(&self, FOLLOW_PARAMS);
     if (arena->failed) return self;
     self.rollout->monitor = monitor;
-    memcpy(self.rollout->stepper.assumed, estimation->sizes + p,
+    if (estimation->base.model)
+        memcpy(self.theta, estimation->base.member->theta,
+               (size_t)estimation->model->params_at * sizeof(double));
+    memcpy(self.rollout->stepper.assumed, estimation->sizes + system->param_count,
            (size_t)system->state_count * sizeof(double));
     for (int j = 0; j < series->outputs; j++) {
         const OutputSummary *column = estimation->summary->outputs + j;
@@ -126,6 +77,46 @@ static void add_information(double *information, int size, const double *tangent
     }
 }
 
+/* `deviation` is the residual in spreads. Returns the cost. */
+static double record(Likelihood *self, size_t row, int output, double predicted, double deviation,
+                     double spread, double cost) {
+    const Series *series = self->series;
+    int censored = censored_at(series, row, output);
+    self->costs[output] += cost;
+    if (self->silent) return cost;
+    keep_residual(self->arena, self->residuals + output, measured_at(series, row)[output],
+                  predicted, censored);
+    if (!self->deviations || censored) return cost;
+    self->deviations[row * series->outputs + output] = deviation;
+    moments_add(self->spreads + output, spread);
+    return cost;
+}
+
+/* The prediction-error method: the cell's law is around the filter's prediction, which it then
+ * corrects. */
+static double add_innovation(Likelihood *self, size_t row, int output, double *information) {
+    Filter *filter = self->filter;
+    double y = measured_at(self->series, row)[output],
+           predicted = filter_reading(filter, output)[READING_VALUE];
+    Innovation cell = filter_innovation(filter, output, y, censored_at(self->series, row, output));
+    bool logarithmic = is_logarithmic(likelihood_law(self, output));
+    double cost = cell_cost(cell.law, cell.y, cell.censored, cell.at) +
+                  (logarithmic && !cell.censored ? cell.y : 0);
+    if (information && isfinite(cost)) {
+        NoiseSlopes slopes = cell_slopes(cell.law, cell.y, cell.censored, cell.at);
+        const int parts[] = {READING_LOCATION, READING_VARIANCE, READING_ARGUMENTS + 1};
+        for (int a = 0; a <= cell.law->arguments; a++) {
+            double factor = parts[a] == READING_VARIANCE ? 1 / (2 * cell.at[1]) : 1;
+            add_information(information, self->rollout->directions,
+                            rollout_tangent(self->rollout, reading_at(filter, output) + parts[a]),
+                            factor * slopes.slope[a], square(factor) * slopes.curvature[a]);
+        }
+    }
+    if (!isfinite(cost) || !filter_correct(filter, output, cell)) return INFINITY;
+    return record(self, row, output, predicted, (cell.y - cell.at[0]) / cell.at[1],
+                  cell.at[1] * (logarithmic ? predicted : 1), cost);
+}
+
 static double add_cell(Likelihood *self, size_t row, int output, double *information) {
     const Series *series = self->series;
     const Rollout *rollout = self->rollout;
@@ -139,11 +130,6 @@ static double add_cell(Likelihood *self, size_t row, int output, double *informa
         spreads = form_arguments(self->forms + output, at);
     else
         memcpy(at + 1, rollout->outputs + arguments, NOISE_ARGUMENTS * sizeof *at);
-    if (!self->silent) keep_residual(self->arena, self->residuals + output, y, at[0], censored);
-    if (!self->silent && self->deviations && !censored) {
-        self->deviations[row * series->outputs + output] = (y - at[0]) / law->spread(at);
-        moments_add(self->spreads + output, law->spread(at));
-    }
     if (information) {
         NoiseSlopes slopes = cell_slopes(law, y, censored, at);
         add_information(information, size, rollout_tangent(rollout, output),
@@ -153,15 +139,16 @@ static double add_cell(Likelihood *self, size_t row, int output, double *informa
             add_information(information, size, rollout_tangent(rollout, arguments + a),
                             slopes.slope[1 + a], slopes.curvature[1 + a]);
     }
-    double cost = cell_cost(law, y, censored, at);
-    self->costs[output] += cost;
-    return cost;
+    double spread = self->deviations ? law->spread(at) : 1;
+    return record(self, row, output, at[0], (y - at[0]) / spread, spread,
+                  cell_cost(law, y, censored, at));
 }
 
 static double add_row(Likelihood *self, size_t row, double *information) {
     double cost = 0;
-    for (int j = 0; j < self->series->outputs; j++)
-        if (!isnan(measured_at(self->series, row)[j])) cost += add_cell(self, row, j, information);
+    for (int j = 0; j < self->series->outputs && isfinite(cost); j++)
+        if (!isnan(measured_at(self->series, row)[j]))
+            cost += (self->filter ? add_innovation : add_cell)(self, row, j, information);
     return cost;
 }
 
@@ -203,57 +190,79 @@ static double amplification(const Likelihood *self) {
     return most;
 }
 
+[[nodiscard]] static bool begin(Likelihood *self, Span window, const double *values,
+                                const double *starts, bool sensitive) {
+    const Estimation *estimation = self->estimation;
+    int p = estimation->system->param_count, n = estimation->system->state_count;
+    memcpy(self->theta + estimation->model->params_at, values, (size_t)p * sizeof *values);
+    for (int i = 0; i < p && self->rollout->all.columns; i++)
+        self->rollout->units[i] = fmax(fabs(values[i]), 1e-3 * estimation->sizes[i]);
+    for (int l = 0; l < estimation->starts; l++)
+        self->latents[estimation->estimated[l]] = starts[l];
+    if (!self->filter)
+        return rollout_begin(self->rollout, self->theta, window, self->series->time[window.end - 1],
+                             self->latents, sensitive);
+    for (int i = 0; i < n; i++) {
+        self->latents[i] = guess_state(estimation, window, i,
+                                       estimation->base.model ? estimation->base.member->centre[i]
+                                                              : estimation->sizes[p + i]);
+        self->latents[n + i] = start_spread(estimation, i);
+    }
+    return filter_begin(self->filter, self->theta, window,
+                        (Belief){self->latents, self->latents + n}, sensitive);
+}
+
 double likelihood_of_window(Likelihood *self, Span window, const double *values,
                             const double *starts, double *information) {
-    const Estimation *estimation = self->estimation;
     const Series *series = self->series;
+    const System *system = self->estimation->system;
     Rollout *rollout = self->rollout;
-    int p = estimation->system->param_count, size = p + estimation->starts,
-        n = estimation->system->state_count;
+    int size = system->param_count + self->estimation->starts;
     double cost = 0;
     while (window.end > window.begin + 1 && is_empty(series, window.end - 1))
         window.end--;
     if (information) fill(information, (size_t)size * (size + 1), 0);
-    for (int l = 0; l < estimation->starts; l++)
-        self->latents[estimation->estimated[l]] = starts[l];
-    for (int i = 0; i < p; i++)
-        rollout->units[i] = fmax(fabs(values[i]), 1e-3 * estimation->sizes[i]);
-    bool ok = rollout_begin(rollout, values, window, series->time[window.end - 1], self->latents,
-                            information);
+    bool ok = begin(self, window, values, starts, information);
     for (size_t row = window.begin, seen = 0; ok && row < window.end && isfinite(cost); row++) {
-        if (is_empty(series, row) || seen++ % self->stride || !(ok = rollout_to_row(rollout, row)))
-            continue;
-        cost += add_row(self, row, information);
+        if (is_empty(series, row) || seen++ % self->stride) continue;
+        ok = self->filter ? filter_to_row(self->filter, row) : rollout_to_row(rollout, row);
+        if (ok) cost += add_row(self, row, information);
         record_row(&self->record, &rollout->flow.evaluator, row);
-        for (int i = 0; !self->silent && self->states && i < n; i++)
+
+        for (int i = 0; ok && !self->silent && self->states && i < system->state_count; i++)
             moments_add(self->states + i, rollout->y[i]);
     }
     if (ok && information) self->growth += log(amplification(self));
     self->work +=
         (rollout->steps * (rollout->stepper.implicit && !flow_takes_quads(&rollout->flow) ? 3 : 1) +
          (double)span_rows(window) / 4 / (double)self->stride) *
-        (n + 2) * (information ? 2 + size / 4. : 1);
+        (rollout->flow.n + 2) * (information ? 2 + size / 4. : 1);
     return ok && !self->arena->failed ? cost : INFINITY;
 }
 
-void guess_start(const Estimation *estimation, const Series *series, Span window,
-                 const double *hidden, double *starts) {
-    const System *system = estimation->system;
-    for (int l = 0; l < estimation->starts; l++) {
-        int i = estimation->estimated[l], slope_of = velocity_column(estimation->model, i);
-        const State *state = system->states + i;
-        double value = NAN, margin = 1e-6 * estimation->sizes[system->param_count + i];
-        if (state->output != NONE)
-            value = series_interpolate(series, state->output, window.begin, window.end,
-                                       series->time[window.begin], &(size_t){window.begin});
-        else if (slope_of != NONE)
-            value = early_slope(
-                series, (Span){window.run, window.begin, min_size(window.begin + 3, window.end)},
-                slope_of);
-        /* Where doses fill a state, it is most likely empty before the first. */
-        for (int d = 0; d < system->dose_count; d++)
-            if (system->doses[d].state == i) value = 0;
-        starts[l] = clamp(isfinite(value) ? value : hidden[i], state->bounds.low + margin,
-                          state->bounds.high - margin);
+const double *likelihood_smoothed_path(Likelihood *self, Spans windows, const double *values) {
+    const Series *series = self->series;
+    size_t n = (size_t)self->estimation->system->state_count;
+    double *path = NEW(self->arena, double, series->rows *n);
+    find_paths(self, FOLLOW_STATES);
+    Smoother smoother = {self->arena, self->filter};
+    for (const Span *window = windows.at; window != windows.at + windows.count; window++) {
+        if (self->arena->failed || !begin(self, *window, values, nullptr, true)) return nullptr;
+        smoother_begin(&smoother, span_rows(*window));
+        for (size_t row = window->begin; row < window->end; row++, smoother_leave(&smoother)) {
+            if (!filter_to_row(self->filter, row) || !smoother_arrive(&smoother)) return nullptr;
+            for (int j = 0; j < series->outputs; j++)
+                if (!isnan(measured_at(series, row)[j]) &&
+                    !smoother_correct(&smoother, j,
+                                      filter_innovation(self->filter, j,
+                                                        measured_at(series, row)[j],
+                                                        censored_at(series, row, j))))
+                    return nullptr;
+        }
+        smoother_sweep_back(&smoother);
+        for (size_t row = window->begin; row < window->end; row++)
+            memcpy(path + row * n, smoother_state(&smoother, row - window->begin),
+                   n * sizeof *path);
     }
+    return path;
 }

@@ -2,27 +2,9 @@
  * its Fisher information by the params' own values and the window's start. */
 #pragma once
 
-#include "data/summary.h"
+#include "estimate/estimation.h"
 #include "estimate/noise_forms.h"
-#include "integrate/rollout.h"
-
-/* What all estimates from one system and one series share. */
-typedef struct {
-    const System *system;
-    const Model *model; /* of that system, with the params' values themselves as theta */
-    const Series *series;
-    const Summary *summary;
-    Param *params;  /* the system's, with links that do not depend on a guess */
-    double *sizes;  /* [params | states]: how large each is likely to be */
-    int *estimated; /* the states that each window has a start for */
-    int starts;
-    bool may_shoot; /* windows may begin within runs */
-
-    /* The caller may set these. */
-    const int
-        *levels; /* (runs, effects): runs with one number share the effect; NONE for its own */
-    int all_levels;
-} Estimation;
+#include "integrate/filter.h"
 
 /* The flow's point at each row that counted, from which the outputs can be had again. */
 typedef struct {
@@ -34,6 +16,7 @@ typedef struct {
     const Estimation *estimation;
     const Series *series;
     Arena *arena;
+    Filter *filter; /* if the system is disturbed; the rollout is then its own */
     Rollout *rollout;
     NoiseForm *forms; /* (outputs): for those whose noise is not stated, or for all if `unstated` */
     bool unstated;
@@ -48,34 +31,20 @@ typedef struct {
     double work;          /* steps times states times directions, so far */
     double growth;        /* gains the logarithm of how far each window amplifies its start */
     PathRecord record;    /* appended to by each window; its count goes on past its room */
-    double *latents;
+    double *theta, *latents;
 } Likelihood;
 
-/* The estimation's model is freed with the arena. */
-[[nodiscard]] bool estimation_init(Estimation *estimation, Arena *arena, const System *system,
-                                   const Series *series, const Summary *summary, Error *err);
+/* Failure shows in the arena. */
+Likelihood likelihood_new(Arena *arena, const Estimation *estimation, Monitor *monitor);
 
-/* `series` may have other cells than the estimation's. Failure shows in the arena. */
-Likelihood likelihood_new(Arena *arena, const Estimation *estimation, const Series *series,
-                          Monitor *monitor);
-
+static inline bool uses_form(const Likelihood *likelihood, int output) {
+    return !likelihood->filter &&
+           (likelihood->unstated || !likelihood->estimation->system->outputs[output].noise.law);
+}
 static inline const NoiseLaw *likelihood_law(const Likelihood *likelihood, int output) {
     const NoiseLaw *stated = likelihood->estimation->system->outputs[output].noise.law;
-    return stated && !likelihood->unstated ? stated : likelihood->forms[output].law;
+    return uses_form(likelihood, output) ? likelihood->forms[output].law : stated;
 }
-static inline bool uses_form(const Likelihood *likelihood, int output) {
-    return likelihood->unstated || !likelihood->estimation->system->outputs[output].noise.law;
-}
-
-/* How many values an effect has. */
-double level_count(const Estimation *estimation, int effect);
-
-/* Whether the unknowns could fit every cell of this column, which then cannot show its noise. */
-bool is_saturated(const Estimation *estimation, int output);
-
-/* Whether it has so many more that heavy tails could not hide all but the few that they fit. */
-bool may_have_outliers(const Estimation *estimation, int output);
-
 void likelihood_forget_residuals(Likelihood *likelihood);
 
 /* Infinite if the path fails. Unless it is nullptr, `information` is set to the lower triangle of
@@ -88,6 +57,6 @@ double likelihood_of_window(Likelihood *likelihood, Span window, const double *v
 double likelihood_of_record(Likelihood *self, const double *values, Directions directions,
                             double *information);
 
-/* What the data say of a window's start; hidden states are put at `hidden`, which is (states). */
-void guess_start(const Estimation *estimation, const Series *series, Span window,
-                 const double *hidden, double *starts);
+/* Of a disturbed system: (rows, states), filled within the windows; nullptr if the filter fails.
+ * The likelihood is of no further use. */
+const double *likelihood_smoothed_path(Likelihood *self, Spans windows, const double *values);

@@ -1,54 +1,53 @@
 #include "estimate/maximum.h"
 
+#include "estimate/disturbances.h"
 #include "estimate/mixed.h"
+#include "estimate/sample.h"
+
+#include <string.h>
 
 /* Rows that hold a measurement: in the first sample, and the factor to each next one. */
 constexpr double FIRST_SAMPLE = 2500;
 constexpr double SAMPLE_GROWTH = 8;
-constexpr double ROWS_PER_TIME_SCALE = 8;
-constexpr size_t FEWEST_ROWS_OF_A_RUN = 100;
 /* More rows that raise the cost of each by this much show that the sample misled. */
 constexpr double MISLED = 0.5;
+/* Of the budget: until disturbances are tried, and after that. */
+constexpr double EARLY_SHARE = 0.05;
+constexpr double LATER_SHARE = 0.4;
 
 constexpr int NOISE_ROUNDS = 4;
 constexpr int ITERATIONS = 300;
 constexpr double GAIN = 1e-5;
+constexpr double ROUGH_GAIN = 1e-3;
 constexpr double TIGHTER = 0.03;
 constexpr double LEAST_TOLERANCE = 1e-13;
 /* Times the root of the cells, which is how far the cost varies by chance. */
 constexpr double UNCHANGED = 1e-3;
 
 typedef struct {
-    Spans spans;
-    size_t stride;
-} Sample;
+    Arena *arena;
+    const Estimation *given;
+    SearchSettings settings;
+    Multistart multistart; /* of the given system without its disturbances */
+    Sample sample;
+    double wanted; /* its rows */
+    Maximum *maximum;
+    Error *err;
+} Search;
 
-/* Then skipping a row saves no step. */
-static bool steps_follow_rows(const Estimation *estimation) {
-    bool follow = system_uses_time(estimation->system);
-    for (int i = 0; i < estimation->series->inputs; i++)
-        follow |= !estimation->summary->inputs[i].stepwise;
-    return follow;
+void maximum_take(Maximum *maximum, Variant *variant) {
+    maximum->variant = variant;
+    maximum->estimation = &variant->estimation;
+    maximum->estimate = variant->estimate;
+    maximum->scatter = variant->scatter;
 }
 
-/* It skips rows while the fastest column stays resolved, and then cuts runs short or drops them. */
-static Sample sample_rows(Arena *arena, const Estimation *estimation, double wanted) {
-    const Series *series = estimation->series;
-    const Summary *summary = estimation->summary;
-    Sample sample = {spans_of_runs(arena, series), 1};
-    double filled = 0;
-    for (int j = 0; j < series->outputs; j++)
-        filled = fmax(filled, (double)summary->outputs[j].values.count);
-    if (filled < 2 * wanted || arena->failed) return sample;
-    double spacing = summary->step * (double)series->rows / filled;
-    if (!steps_follow_rows(estimation)) sample.stride = (size_t)fmin(summary->time_scale / spacing / ROWS_PER_TIME_SCALE, filled / wanted) | 1;
-    size_t rows = (size_t)(wanted * (double)series->rows / filled) * sample.stride;
-    size_t length = max_size(rows / series->run_count, FEWEST_ROWS_OF_A_RUN * sample.stride);
-    for (Span *span = sample.spans.at; span != sample.spans.at + sample.spans.count; span++)
-        span->end = min_size(span->end, span->begin + length);
-    sample.spans = spans_sample(arena, sample.spans,
-                                ceil_div(rows * series->run_count, spans_rows(sample.spans)));
-    return sample;
+bool maximum_move(Maximum *maximum, const Posterior *posterior, Error *err) {
+    if (maximum->variant && !variant_keep(maximum->variant, posterior, err)) return false;
+    if (maximum->variant) return maximum_take(maximum, maximum->variant), true;
+    maximum->estimate = posterior->at;
+    maximum->scatter.forms = posterior->at.forms;
+    return true;
 }
 
 void polish(Posterior *posterior) {
@@ -83,90 +82,243 @@ static bool choose_forms(Posterior *posterior, bool robust) {
             posterior->at.forms[j] = *ranked;
             changed = true;
         }
-        if (changed) posterior_minimise(posterior, ITERATIONS, 100 * GAIN);
+        if (changed) posterior_minimise(posterior, ITERATIONS, ROUGH_GAIN);
     }
     return round > 0;
 }
 
-/* Works on the best estimate in the main thread, and says whether its forms changed. */
-[[nodiscard]] static bool refine(Multistart *multistart, bool robust, bool last, bool *changed,
-                                 Error *err) {
-    Arena arena = {};
-    Monitor *monitor = multistart->executor->monitor;
-    Posterior *posterior =
-        posterior_new(&arena, multistart->estimation, &multistart->best, monitor);
-    if (posterior) {
-        *changed = choose_forms(posterior, robust);
-        if (last) polish(posterior);
-        if (isfinite(posterior->at.cost))
-            multistart->best =
-                estimate_copy(multistart->arena, multistart->estimation, &posterior->at);
+[[nodiscard]] static bool goes_on(const Search *self) {
+    return arena_ok(self->arena, self->err) &&
+           monitor_check(self->settings.executor->monitor, self->err);
+}
+
+static Posterior *posterior_of(Search *self, const Estimation *estimation,
+                               const Estimate *estimate) {
+    return self->arena->failed
+               ? nullptr
+               : posterior_new(self->arena, estimation, estimate, self->settings.executor->monitor);
+}
+
+static bool is_in_pieces(const Search *self) {
+    return self->multistart.best.windows.count > self->sample.spans.count;
+}
+
+[[nodiscard]] static bool race(Search *self) {
+    Multistart *multistart = &self->multistart;
+    if (!goes_on(self) ||
+        !multistart_race(multistart, self->sample.spans, self->sample.stride, false, self->err))
+        return false;
+    self->maximum->starts = multistart->starts;
+    self->maximum->hits = multistart->hits;
+    self->maximum->unbeatable = multistart->adequacy == UNBEATABLE;
+    return true;
+}
+
+/* Under the wrong law, the wrong basin may have won; so a change of law may call for a new race.
+ * Random effects would be taken for noise, so their runs wait for this. */
+[[nodiscard]] static bool race_and_choose_forms(Search *self) {
+    Multistart *multistart = &self->multistart;
+    if (!race(self)) return false;
+    if (!multistart->hits || self->given->system->effect_count) return true;
+    Posterior *posterior = posterior_of(self, multistart->estimation, &multistart->best);
+    if (!posterior || !choose_forms(posterior, self->settings.robust) || isinf(posterior->at.cost))
+        return goes_on(self);
+    bool heavy = false;
+    multistart->best = posterior->at;
+    for (int j = 0; j < self->given->series->outputs; j++)
+        heavy |= posterior->at.forms[j].law == &STUDENT;
+    return !(heavy || multistart->adequacy == UNEXPLAINED) || race(self);
+}
+
+/* Whether disturbances explain the sample better than the best path without them does. */
+static bool beats_undisturbed(Search *self, const Variant *variant, Sample sample) {
+    const Estimation *estimation = self->multistart.estimation;
+    if (isinf(variant->estimate.cost) || isinf(self->multistart.best.cost))
+        return isfinite(variant->estimate.cost);
+    Posterior *posterior = posterior_of(self, estimation, &self->multistart.best);
+    double *misses = NEW(self->arena, double, estimation->series->outputs);
+    if (self->arena->failed) return false;
+    if (sample.spans.at != self->sample.spans.at)
+        posterior_set_windows(posterior, sample.spans,
+                              estimation->sizes + estimation->system->param_count);
+    if (!(variant_criterion(variant) < undisturbed_criterion(posterior))) return false;
+    for (int j = 0; j < estimation->series->outputs && !is_in_pieces(self); j++)
+        misses[j] = mean_residual(posterior->likelihood.residuals[j]) * sqrt(M_PI / 2);
+    self->maximum->misses = misses;
+    return true;
+}
+
+static const double *smoothed_path(Search *self, const Variant *variant) {
+    Posterior *posterior = posterior_of(self, &variant->estimation, &variant->estimate);
+    if (!posterior || isinf(posterior_evaluate(posterior))) return nullptr;
+    return likelihood_smoothed_path(&posterior->likelihood, variant->estimate.windows,
+                                    posterior->values);
+}
+
+/* A filter's cost is smoother, so it may have found the basin that the paths missed. */
+static void shoot_from(Search *self, const Variant *variant) {
+    Multistart *multistart = &self->multistart;
+    Estimate from = multistart_new(self->arena, multistart->estimation, nullptr, 0, 0).best;
+    Posterior *fresh = posterior_of(self, multistart->estimation, &from),
+              *best = posterior_of(self, multistart->estimation, &multistart->best);
+    if (self->arena->failed || !(fresh->path = smoothed_path(self, variant))) return;
+    memcpy(fresh->at.x, variant->estimate.x,
+           (size_t)self->given->system->param_count * sizeof(double));
+    fresh->at.stride = self->sample.stride;
+    if (isinf(descend(fresh, self->sample.spans, nullptr, APPROACH_SHOOTING))) return;
+    choose_forms(fresh, self->settings.robust);
+    if (isfinite(multistart->best.cost) &&
+        !(undisturbed_criterion(fresh) < undisturbed_criterion(best) - 1))
+        return;
+    posterior_evaluate(fresh);
+    multistart->best = fresh->at;
+    multistart->hits = 1;
+    multistart->adequacy = posterior_correlation(fresh) > 1 ? UNEXPLAINED : UNBEATABLE;
+    self->maximum->unbeatable = multistart->adequacy == UNBEATABLE;
+}
+
+/* Before disturbances may explain a misfit away, the search goes on. */
+[[nodiscard]] static bool race_again(Search *self, const Variant *variant) {
+    Multistart *multistart = &self->multistart;
+    if (isfinite(variant->estimate.cost)) shoot_from(self, variant);
+    if (is_in_pieces(self) || multistart->adequacy != UNEXPLAINED) return goes_on(self);
+    multistart->budget = self->settings.budget * (isinf(variant->estimate.cost) ? 1 : LATER_SHARE);
+    return race_and_choose_forms(self);
+}
+
+static const Estimation *with_params_held(Search *self) {
+    Estimation *held = CLONE(self->arena, Estimation, self->given, 1);
+    if (held) held->holding = HOLD_DYNAMICS;
+    return held;
+}
+
+/* Chaos leaves a path in pieces although nothing disturbs it. The pieces then give the params,
+ * which a filter's linearisation would bias, and the disturbances only serve to track it. */
+[[nodiscard]] static bool try_disturbances(Search *self) {
+    Multistart *multistart = &self->multistart;
+    Variant *variant;
+    Estimate from = {self->sample.spans, self->sample.stride, multistart->best.x};
+    bool stated = self->given->system->disturbance_count,
+         explained = !stated && multistart->adequacy != UNEXPLAINED;
+    const Estimation *given = explained ? with_params_held(self) : self->given;
+    if (!goes_on(self) ||
+        !choose_disturbances(self->arena, given, &from, self->settings, &variant, self->err) ||
+        (!stated && !race_again(self, variant)))
+        return false;
+    if (!stated && is_in_pieces(self) && multistart->adequacy != UNEXPLAINED)
+        self->maximum->tracking = isfinite(variant->estimate.cost) ? &variant->scatter : nullptr;
+    else if (stated || beats_undisturbed(self, variant, self->sample))
+        maximum_take(self->maximum, variant);
+    return goes_on(self);
+}
+
+/* Errors that run together over fewer rows than the first sample skipped show only now. */
+[[nodiscard]] static bool try_fine_disturbances(Search *self) {
+    const Estimation *held = with_params_held(self);
+    Sample sample = sample_rows(self->arena, self->given, FIRST_SAMPLE, false);
+    Estimate from = {sample.spans, 1, self->multistart.best.x};
+    Variant *variant;
+    if (!goes_on(self)) return false;
+    if (!choose_disturbances(self->arena, held, &from, self->settings, &variant, self->err))
+        return false;
+    variant->estimation.holding = HOLD_NONE;
+    if (beats_undisturbed(self, variant, sample)) maximum_take(self->maximum, variant);
+    return goes_on(self);
+}
+
+[[nodiscard]] static bool next_sample(Search *self) {
+    self->sample = sample_rows(self->arena, self->given, self->wanted *= SAMPLE_GROWTH, true);
+    return goes_on(self);
+}
+
+[[nodiscard]] static bool finish_disturbed(Search *self) {
+    Maximum *maximum = self->maximum;
+    Posterior *posterior = posterior_of(self, maximum->estimation, &maximum->estimate);
+    for (bool all = false; posterior && !all;) {
+        if (!next_sample(self)) return false;
+        posterior_set_windows(posterior, self->sample.spans, nullptr);
+        posterior->at.stride = self->sample.stride;
+        if (!(all = sample_is_all(self->sample, self->given->series)))
+            posterior_minimise(posterior, ITERATIONS, ROUGH_GAIN);
     }
-    bool ok =
-        arena_ok(&arena, err) && arena_ok(multistart->arena, err) && monitor_check(monitor, err);
-    arena_free(&arena);
-    return ok;
-}
-
-static bool has_heavy_tails(const Multistart *multistart) {
-    for (int j = 0; j < multistart->estimation->series->outputs; j++)
-        if (multistart->best.forms[j].law == &STUDENT) return true;
-    return false;
-}
-
-[[nodiscard]] static bool race(Multistart *multistart, Sample sample, Maximum *maximum,
-                               Error *err) {
-    if (!multistart_race(multistart, sample.spans, sample.stride, false, err)) return false;
-    maximum->starts = multistart->starts;
-    maximum->hits = multistart->hits;
-    maximum->unbeatable = multistart->adequacy == UNBEATABLE;
-    return multistart->hits || fail(err, ODEFIT_DIVERGED,
-                                    "from each of %s the equations blow up, or cannot give these "
-                                    "data; check them, or give guesses or bounds",
-                                    counted((size_t)multistart->starts, "starting point").text);
+    if (posterior) polish(posterior);
+    maximum->unbeatable = true;
+    return goes_on(self) && maximum_move(maximum, posterior, self->err);
 }
 
 static double cost_per_row(const Estimate *estimate) {
     return estimate->cost * (double)estimate->stride / (double)spans_rows(estimate->windows);
 }
 
-[[nodiscard]] static bool search_pooled(Multistart *multistart, bool robust, Maximum *maximum,
-                                        Error *err) {
-    const Estimation *estimation = multistart->estimation;
-    bool pooled = !estimation->system->effect_count, changed = false;
-    double wanted = FIRST_SAMPLE;
-    Sample sample = sample_rows(multistart->arena, estimation, wanted);
-    if (!arena_ok(multistart->arena, err) || !race(multistart, sample, maximum, err) ||
-        (pooled && !refine(multistart, robust, false, &changed, err)))
-        return false;
-    /* Under the wrong law, the wrong basin may have won. */
-    if (changed && (multistart->adequacy == UNEXPLAINED || has_heavy_tails(multistart)) &&
-        !race(multistart, sample, maximum, err))
-        return false;
-    while (sample.stride > 1 || spans_rows(sample.spans) < estimation->series->rows) {
+[[nodiscard]] static bool finish_undisturbed(Search *self) {
+    Multistart *multistart = &self->multistart;
+    bool skipped = self->sample.stride > 1;
+    multistart->budget = self->settings.budget;
+    while (multistart->hits && !sample_is_all(self->sample, self->given->series)) {
         double before = cost_per_row(&multistart->best);
-        sample = sample_rows(multistart->arena, estimation, wanted *= SAMPLE_GROWTH);
-        if (!arena_ok(multistart->arena, err) ||
-            !multistart_race(multistart, sample.spans, sample.stride, true, err))
+        if (!next_sample(self) ||
+            !multistart_race(multistart, self->sample.spans, self->sample.stride, true, self->err))
             return false;
         bool misled = multistart->adequacy == UNEXPLAINED &&
                       cost_per_row(&multistart->best) > before + MISLED &&
                       multistart->work < multistart->budget;
-        if ((misled || !multistart->hits) && !race(multistart, sample, maximum, err)) return false;
+        if ((misled || !multistart->hits) && !race(self)) return false;
+        if (!multistart->hits) multistart->best.cost = INFINITY;
     }
-    return !pooled || refine(multistart, robust, true, &changed, err);
+    if (isinf(multistart->best.cost) || self->given->system->effect_count) return true;
+    Posterior *posterior = posterior_of(self, multistart->estimation, &multistart->best);
+    if (!posterior) return goes_on(self);
+    choose_forms(posterior, self->settings.robust);
+    polish(posterior);
+    if (isfinite(posterior->at.cost)) multistart->best = posterior->at;
+    bool hidden_by_stride = skipped && multistart->adequacy == UNEXPLAINED && !is_in_pieces(self) &&
+                            may_choose_disturbances(self->given->system);
+    return goes_on(self) && (!hidden_by_stride || try_fine_disturbances(self));
+}
+
+static const Estimation *without_disturbances(Search *self) {
+    if (!self->given->system->disturbance_count) return self->given;
+    System *system = CLONE(self->arena, System, self->given->system, 1);
+    Estimation *estimation = CLONE(self->arena, Estimation, self->given, 1);
+    if (!goes_on(self)) return nullptr;
+    system->disturbance_count = 0;
+    estimation->system = system;
+    return estimation_init(estimation, self->arena, self->err) ? estimation : nullptr;
+}
+
+[[nodiscard]] static bool search(Search *self) {
+    Multistart *multistart = &self->multistart;
+    bool stated = self->given->system->disturbance_count,
+         may_choose = may_choose_disturbances(self->given->system);
+    self->sample = sample_rows(self->arena, self->given, self->wanted, true);
+    multistart->until_late = self->settings.until_late && !stated && !may_choose;
+    if (stated || may_choose) multistart->budget *= stated ? 0 : EARLY_SHARE;
+    if (!race_and_choose_forms(self)) return false;
+    bool doubtful = multistart->adequacy == UNEXPLAINED || is_in_pieces(self);
+    if ((stated || (may_choose && doubtful)) && !try_disturbances(self)) return false;
+    if (!self->maximum->variant && !finish_undisturbed(self)) return false;
+    return !self->maximum->variant || finish_disturbed(self);
 }
 
 bool find_maximum(Arena *arena, const Estimation *estimation, SearchSettings settings,
                   Maximum *maximum, Error *err) {
-    Multistart multistart =
-        multistart_new(arena, estimation, settings.executor, settings.seed, settings.budget);
-    multistart.until_late = settings.until_late;
-    *maximum = (Maximum){estimation};
-    bool ok = search_pooled(&multistart, settings.robust, maximum, err);
-    maximum->estimate = multistart.best;
-    maximum->forms = multistart.best.forms;
-    maximum->late = multistart.late;
-    return ok &&
-           (!estimation->system->effect_count || fit_mixed_effects(arena, settings, maximum, err));
+    Search self = {arena, estimation, settings, .wanted = FIRST_SAMPLE, maximum, err};
+    const Estimation *plain = without_disturbances(&self);
+    *maximum = (Maximum){plain, {.cost = INFINITY}};
+    if (!plain) return false;
+    self.multistart =
+        multistart_new(arena, plain, settings.executor, settings.seed, settings.budget);
+    bool ok = search(&self);
+    maximum->late = self.multistart.late;
+    if (!maximum->variant) {
+        maximum->estimate = self.multistart.best;
+        maximum->scatter.forms = self.multistart.best.forms;
+    }
+    if (ok && isinf(maximum->estimate.cost))
+        return fail(err, ODEFIT_DIVERGED,
+                    "from each of %s the equations blow up, or cannot give these data; check them, "
+                    "or give guesses or bounds",
+                    counted((size_t)maximum->starts, "starting point").text);
+    return ok && (!estimation->system->effect_count ||
+                  fit_mixed_effects(arena, estimation, settings, maximum, err));
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "estimate/multistart.h"
+#include "estimate/variant.h"
 
 typedef struct {
     const Executor *executor;
@@ -13,14 +14,19 @@ typedef struct {
 } SearchSettings;
 
 typedef struct {
-    /* The caller's; or one whose system states the chosen noise too, in params after the caller's.
-     */
-    const Estimation *estimation;
+    const Estimation *estimation; /* the caller's, or a variant's */
     Estimate estimate;
-    NoiseForm *forms; /* (outputs): for those whose noise the caller's system does not state */
+    Variant *variant;
+    Scatter scatter;
+    const Scatter *tracking; /* replaces that in forecasts; or nullptr */
+    double *misses; /* (outputs): if disturbances were chosen, how far the path is off without */
     int starts, hits;
     bool late, unbeatable;
 } Maximum;
+
+void maximum_take(Maximum *maximum, Variant *variant);
+/* To a posterior of its own estimation, whose estimate must last. */
+[[nodiscard]] bool maximum_move(Maximum *maximum, const Posterior *posterior, Error *err);
 
 /* On any failure but that of memory, the estimate is the best so far, if its cost is finite. */
 [[nodiscard]] bool find_maximum(Arena *arena, const Estimation *estimation, SearchSettings settings,

@@ -5,10 +5,8 @@
 
 /* Each run's effects absorb some of its noise, so residuals cannot size it. Instead, a few noise
  * forms are stated with params of their own, and compared by their marginal likelihoods. */
-[[nodiscard]] bool fit_mixed_effects(Arena *arena, SearchSettings settings, Maximum *maximum,
-                                     Error *err);
+[[nodiscard]] bool fit_mixed_effects(Arena *arena, const Estimation *given, SearchSettings settings,
+                                     Maximum *maximum, Error *err);
 
-/* Sets out from an estimate that pools the runs, whose params may be only the first ones. Failure
- * shows in the arena. */
-Estimate unpooled(Arena *arena, const Estimation *estimation, const Estimate *pooled,
-                  int pooled_params);
+/* Sets out from an estimate that pools the runs. Failure shows in the arena. */
+Estimate unpooled(Arena *arena, const Estimation *estimation, const Estimate *pooled);

@@ -79,16 +79,6 @@ Multistart multistart_new(Arena *arena, const Estimation *estimation, const Exec
     return self;
 }
 
-/* Of this size and sign if the bounds allow, and otherwise as far inside them. */
-static double placed(Bounds bounds, double value) {
-    if (value > bounds.low && value < bounds.high) return value;
-    if (-value > bounds.low && -value < bounds.high) return -value;
-    double room = fmin(fabs(value), (bounds.high - bounds.low) / 4);
-    if (bounds.low > 0) room = fmin(room, bounds.low);
-    return fabs(value - bounds.low) < fabs(value - bounds.high) ? bounds.low + room
-                                                                : bounds.high - room;
-}
-
 static double draw_param(const Param *param, double size, double scatter, Random *random) {
     Bounds bounds = param->bounds;
     double choice = random_between(random, 0, 1);
@@ -113,7 +103,7 @@ static void choose_point(const Estimation *estimation, bool guessed, double scat
         double value = scatter > 0 ? draw_param(param, estimation->sizes[i], scatter, random)
                        : guessed && param->guessed ? param->initial
                                                    : copysign(estimation->sizes[i], param->initial);
-        x[i] = param_free(estimation->params + i, placed(param->bounds, value));
+        x[i] = entry_near(estimation, i, value);
     }
     for (int i = 0; i < system->state_count; i++) {
         double size =

@@ -186,17 +186,16 @@ int forms_ranked(Residuals cells, bool robust, NoiseForm forms[MOST_FORMS]) {
     return count;
 }
 
-static int as_number(System *system, double value) {
+int as_number(System *system, double value) {
     return graph_number(&system->graph, rounded(value, 6));
 }
 
-static int as_param(System *system, double value) {
+int as_param(System *system, double value) {
     return graph_leaf(&system->graph, OP_PARAM,
                       system_add_param(system, "noise", value, (Bounds){0, INFINITY}));
 }
 
-static void state(const NoiseForm *form, System *system, int output,
-                  int (*number)(System *, double)) {
+static void state(const NoiseForm *form, System *system, int output, Numbering number) {
     Graph *graph = &system->graph;
     int spread = form->additive > 0 ? number(system, form->additive) : ZERO,
         two = graph_number(graph, 2);

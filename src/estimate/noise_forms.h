@@ -41,6 +41,11 @@ double mean_residual(Residuals cells);
 /* How many neighbouring cells count as one: 1 unless their residuals clearly run together. */
 double residual_correlation(Residuals cells);
 
+/* Two ways to put a fitted number in a system: written in, and as a new positive param. */
+typedef int (*Numbering)(System *system, double value);
+int as_number(System *system, double value);
+int as_param(System *system, double value);
+
 /* States it in the system, with its numbers written in. */
 void form_state(const NoiseForm *form, System *system, int output);
 /* The same with new params for its numbers; and how to take their fitted values back. That returns

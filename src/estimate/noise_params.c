@@ -11,33 +11,13 @@ constexpr double NEGLIGIBLE_GAIN = 1e-4;
 constexpr double NUDGE = 1e-7;
 constexpr double LONGEST_STEP = 2;
 
-/* Marks what moves the path or the outputs. */
-static bool mark_dynamics(const System *system, bool *read) {
-    bool ok = true;
-    for (int i = 0; i < system->state_count; i++) {
-        const State *state = system->states + i;
-        ok &= system_mark_leaves(system, state->rate, OP_PARAM, read) &&
-              (state->start == NO_NODE || system_mark_leaves(system, state->start, OP_PARAM, read));
-    }
-    for (int j = 0; j < system->output_count; j++)
-        ok &= system_mark_leaves(system, system->outputs[j].value, OP_PARAM, read);
-    for (const Net *net = system->nets; net != system->nets + system->net_count; net++)
-        for (int f = 0; f < net->argument_count + net->term_count; f++)
-            ok &= system_mark_leaves(system, net_feature(system, net, f), OP_PARAM, read);
-    return ok;
-}
-
 NoiseParams noise_params_find(Arena *arena, const Model *model) {
     const System *system = &model->system;
     NoiseParams params = {};
-    bool *noisy = NEW(arena, bool, system->param_count),
-         *dynamic = NEW(arena, bool, system->param_count);
-    for (int j = 0; !arena->failed && j < system->output_count; j++)
-        arena->failed = system->outputs[j].noise.law && !system_mark_noise_params(system, j, noisy);
-    arena->failed = arena->failed || !mark_dynamics(system, dynamic);
+    bool *noisy = NEW(arena, bool, system->param_count);
+    arena->failed = arena->failed || !system_mark_noise_params(system, noisy);
     for (int i = 0; !arena->failed && i < system->param_count; i++)
-        if (noisy[i] && !dynamic[i])
-            (void)PUSH(arena, params.at, params.count, model->params_at + i);
+        if (noisy[i]) (void)PUSH(arena, params.at, params.count, model->params_at + i);
     return params;
 }
 

@@ -232,7 +232,7 @@ Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estim
     if (!self) return nullptr;
     ScoringProblem problem = {
         self, posterior_cost, posterior_move, posterior_accept, posterior_goes_on, posterior_refit};
-    *self = (Posterior){likelihood_new(arena, estimation, estimation->series, monitor),
+    *self = (Posterior){likelihood_new(arena, estimation, monitor),
                         scoring_new(arena, problem, p + (from->latents ? system->effect_count : 0),
                                     estimation->starts),
                         estimate_copy(arena, estimation, from),
@@ -245,6 +245,11 @@ Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estim
     if (!arena->failed && from->latents) self->laplace = laplace_new(arena, self);
     if (arena->failed) return nullptr;
     fill(self->slopes, (size_t)size, 1);
+    if (estimation->holding == HOLD_DYNAMICS &&
+        !system_mark_noise_params(system, self->scoring.held))
+        return arena->failed = true, nullptr;
+    for (int i = 0; estimation->holding != HOLD_NONE && i < p; i++)
+        self->scoring.held[i] = !self->scoring.held[i];
     return self;
 }
 
@@ -258,10 +263,15 @@ void posterior_set_windows(Posterior *self, Spans windows, const double *hidden)
     for (size_t w = 0; w < windows.count; w++) {
         while (old < before.count && before.at[old].begin < windows.at[w].begin)
             old++;
-        if (old < before.count && before.at[old].begin == windows.at[w].begin)
+        if (!self->path && old < before.count && before.at[old].begin == windows.at[w].begin)
             memcpy(x + p + w * s, self->at.x + p + old * s, s * sizeof *x);
         else
-            guess_start(estimation, estimation->series, windows.at[w], hidden, x + p + w * s);
+            for (size_t l = 0; l < s; l++)
+                x[p + w * s + l] =
+                    self->path ? self->path[windows.at[w].begin * estimation->system->state_count +
+                                            estimation->estimated[l]]
+                               : guess_state(estimation, windows.at[w], estimation->estimated[l],
+                                             hidden[estimation->estimated[l]]);
     }
     self->at.x = x;
     self->at.windows = windows;
@@ -276,6 +286,21 @@ double posterior_evaluate(Posterior *self) {
     return self->at.cost = self->likelihood.arena->failed
                                ? INFINITY
                                : posterior_cost(self, self->at.x, nullptr);
+}
+
+double *posterior_window_costs(Posterior *self, const Estimate *other) {
+    const Estimation *estimation = self->likelihood.estimation;
+    const double *starts = self->at.x + estimation->system->param_count;
+    double *costs = NEW(self->likelihood.arena, double, self->at.windows.count);
+    self->likelihood.forms = other->forms;
+    self->likelihood.silent = true;
+    for (size_t w = 0; costs && w < self->at.windows.count; w++)
+        costs[w] = posterior_add_window(self,
+                                        (WindowTerm){self->at.windows.at[w], w, self->at.x, nullptr,
+                                                     starts + w * estimation->starts},
+                                        nullptr);
+    self->likelihood.silent = false;
+    return costs;
 }
 
 double posterior_correlation(const Posterior *self) {

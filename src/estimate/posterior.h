@@ -29,6 +29,7 @@ typedef struct {
     /* A minimisation gives up once it has no hope of reaching the first, or has done the second. */
     double rival_cost, most_work;
     double earlier_cost;
+    const double *path; /* (rows, states): where all new windows start; or nullptr */
     double *values, *slopes, *information;
 } Posterior;
 
@@ -45,13 +46,17 @@ static inline double estimate_value(const Estimation *estimation, const Estimate
 Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estimate *from,
                          Monitor *monitor);
 
-/* A window that begins where one did keeps that start; see guess_start for the others. */
+/* A window that begins where one did keeps that start; the others guess theirs, with `hidden` for
+ * states that the data say nothing of. */
 void posterior_set_windows(Posterior *posterior, Spans windows, const double *hidden);
 
 /* Each leaves the cost in the estimate, and returns it. */
 double posterior_minimise(Posterior *posterior, int iterations, double enough);
 /* This leaves the residuals in the likelihood too, and refits nothing. */
 double posterior_evaluate(Posterior *posterior);
+
+/* Each window's own, under the forms of `other`. Failure shows in the arena. */
+double *posterior_window_costs(Posterior *self, const Estimate *other);
 
 /* Of the column whose residuals run together most, after an evaluation. */
 double posterior_correlation(const Posterior *posterior);

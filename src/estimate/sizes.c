@@ -144,6 +144,16 @@ static int list_demands(const Balance *self, Demand *demands) {
                     ? USUAL_SHAPE
                     : USUAL_NOISE * (noise.law->positive ? 1 : self->summary->outputs[j].scale)};
     }
+    for (const Disturbance *own = system->disturbances;
+         own != system->disturbances + system->disturbance_count; own++) {
+        double per_time = own->time == NO_NODE ? 1 / sqrt(pace) : 1 / pace;
+        int column = own->measured ? own->target : system->states[own->target].output;
+        demands[count++] =
+            (Demand){own->size, column == NONE ? own->target : NONE,
+                     USUAL_NOISE * (own->measured ? 1 : per_time) *
+                         (column == NONE ? 1 : self->summary->outputs[column].scale)};
+        demands[count++] = (Demand){own->time, NONE, pace};
+    }
     for (const Dose *dose = system->doses; dose != system->doses + system->dose_count; dose++) {
         demands[count++] = (Demand){dose->amount, dose->state, 1};
         demands[count++] = (Demand){dose->lag, NONE, pace / 2};
@@ -197,9 +207,10 @@ bool balance_sizes(const Model *model, const System *given, const Series *series
         width = unknowns + 1;
     Balance self = {system, summary, graph_new(&arena), unknowns, width};
     Expansion expansion = expansion_new(&self.graph, system, 0);
-    Demand *demands = NEW(&arena, Demand,
-                          2 * (system->state_count + system->event_count) +
-                              NOISE_PARAMETERS * system->output_count + 3 * system->dose_count);
+    Demand *demands =
+        NEW(&arena, Demand,
+            2 * (system->state_count + system->event_count + system->disturbance_count) +
+                NOISE_PARAMETERS * system->output_count + 3 * system->dose_count);
     int count = demands ? list_demands(&self, demands) : 0,
         variables = point_size(system) + series->doses;
     for (int d = 0; d < count; d++)

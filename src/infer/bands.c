@@ -9,8 +9,9 @@ double bands_ceiling(const Model *model, int output) {
 }
 
 Band band_new(const Model *model, int output, double level) {
-    const Inference *inference = &model->inference;
     const NoiseLaw *law = model->system.outputs[output].noise.law;
+    const Inference *inference = &model->inference;
+
     double z = normal_half_width(level);
     return (Band){model,
                   output,

@@ -47,9 +47,7 @@ static size_t window_begin(const Model *model, const Series *series, size_t firs
     return begin;
 }
 
-/* Trials that predict every row once, each to its own place in the series. */
-static Trials forecast_trials(Arena *arena, const Model *model, const Series *series,
-                              size_t warmup) {
+Trials forecast_trials(Arena *arena, const Model *model, const Series *series, size_t warmup) {
     Trials trials = {};
     for (size_t r = 0; r < series->run_count; r++) {
         Run run = series->runs[r];
@@ -72,7 +70,8 @@ typedef struct {
     size_t shares;                  /* jobs for each member */
     double *values;                 /* (members, rows, outputs) */
     double *start_variance, *noise; /* of the best member; as in Prediction */
-    int first;                      /* the member that the others follow */
+    bool *outliers;
+    int first; /* the member that the others follow */
 } Work;
 
 [[nodiscard]] static bool predict_share(Job *job, const void *context) {
@@ -87,6 +86,9 @@ typedef struct {
                                  work->values + member * work->series->rows * work->series->outputs,
                              .start_variance = best ? work->start_variance : nullptr,
                              .noise = best ? work->noise : nullptr,
+                             .rough = !best && model->starting.filtered,
+                             .every_cell = model->starting.every_cell,
+                             .outliers = best ? work->outliers : nullptr,
                              .monitor = job->monitor};
     return predict(fitted.model, fitted.member, work->series, share, prediction, job->err);
 }
@@ -222,6 +224,17 @@ static void find_outside(const Model *model, const Series *series, const double 
                 steps, step, MOST_SOLVER_STEPS);
 }
 
+/* Only the best member's filter smooths, and the params matter little where the data are seen. */
+static void share_seen_rows(const Work *work) {
+    size_t outputs = (size_t)work->series->outputs, cells = work->series->rows * outputs;
+    for (const Trial *trial = work->trials.at; trial != work->trials.at + work->trials.count;
+         trial++)
+        for (int m = 0; m < work->members; m++)
+            memmove(work->values + m * cells + trial->out * outputs,
+                    work->values + (work->model->best - work->first) * cells + trial->out * outputs,
+                    (trial->seen - trial->span.begin) * outputs * sizeof(double));
+}
+
 [[nodiscard]] static bool predict_members(Arena *arena, Work *work, size_t warmup,
                                           const Executor *executor, Error *err) {
     size_t cells = work->series->rows * work->series->outputs;
@@ -231,8 +244,11 @@ static void find_outside(const Model *model, const Series *series, const double 
     if (system_states_noise(&work->model->system))
         work->noise = NEW(arena, double, cells *NOISE_ARGUMENTS);
     JobList jobs = {.count = work->members * work->shares, .run = predict_share, .context = work};
-    return arena_ok(arena, err) && check_length(work->model, work->series, err) &&
-           jobs_run(executor, &jobs, err);
+    if (!arena_ok(arena, err) || !check_length(work->model, work->series, err) ||
+        !jobs_run(executor, &jobs, err))
+        return false;
+    if (work->model->starting.filtered) share_seen_rows(work);
+    return true;
 }
 
 bool forecast_log_likelihood(const Model *model, const Series *series, const Executor *executor,
@@ -253,6 +269,13 @@ bool forecast_log_likelihood(const Model *model, const Series *series, const Exe
     return ok;
 }
 
+Forecast forecast_new(Arena *arena, const Series *series) {
+    size_t cells = series->rows * series->outputs;
+    return (Forecast){NEW(arena, double, cells), NEW(arena, double, cells),
+                      NEW(arena, double, cells), NEW(arena, double, cells),
+                      NEW(arena, bool, cells),   NEW(arena, RunOutcome, series->run_count)};
+}
+
 bool forecast_series(Arena *arena, const Model *model, const Series *series, size_t warmup,
                      double level, const Executor *executor, Forecast *forecast, Error *err) {
     Arena scratch = {};
@@ -262,9 +285,8 @@ bool forecast_series(Arena *arena, const Model *model, const Series *series, siz
     size_t *lost_at = NEW(&scratch, size_t, members);
     double *values = NEW(&scratch, double, members);
     Band *bands = NEW(&scratch, Band, series->outputs);
-    *forecast =
-        (Forecast){NEW(arena, double, cells), NEW(arena, double, cells), NEW(arena, double, cells),
-                   NEW(arena, double, cells), NEW(arena, RunOutcome, series->run_count)};
+    *forecast = forecast_new(arena, series);
+    work.outliers = forecast->outliers;
     bool ok = arena_ok(arena, err) && predict_members(&scratch, &work, warmup, executor, err);
     for (int j = 0; ok && j < series->outputs; j++)
         bands[j] = band_new(model, j, level);
@@ -283,19 +305,24 @@ bool forecast_series(Arena *arena, const Model *model, const Series *series, siz
     return ok;
 }
 
-Score forecast_score(const Forecast *forecast, const Series *series, size_t run, int output) {
-    Moments truth = {};
-    double squares = 0, covered = 0;
-    for (size_t row = forecast->runs[run].seen; row < series->runs[run].end; row++) {
+Score forecast_score(const Forecast *forecast, const Series *series, size_t run, int output,
+                     size_t ahead) {
+    Moments truth = {}, repeats = {};
+    double squares = 0, covered = 0, last = NAN;
+    size_t seen = forecast->runs[run].seen, known = series->runs[run].begin;
+    for (size_t row = seen; row < series->runs[run].end; row++) {
         size_t at = row * series->outputs + output;
-        double error = forecast->mean[at] - series->measured[at];
-        if (isnan(series->measured[at]) || censored_at(series, row, output)) continue;
-        moments_add(&truth, series->measured[at]);
+        double measured = series->measured[at], error = forecast->mean[at] - measured;
+        for (; known < (ahead ? row + 1 - ahead : seen); known++)
+            if (!isnan(measured_at(series, known)[output]))
+                last = measured_at(series, known)[output];
+        if (isnan(measured) || censored_at(series, row, output)) continue;
+        moments_add(&truth, measured);
+        moments_add(&repeats, square(last - measured));
         squares += isnan(error) ? INFINITY : square(error);
-        covered +=
-            series->measured[at] >= forecast->low[at] && series->measured[at] <= forecast->high[at];
+        covered += measured >= forecast->low[at] && measured <= forecast->high[at];
     }
     double cells = (double)truth.count, rmse = sqrt(squares / cells);
     return (Score){truth.count, rmse, truth.squares > 0 ? rmse / moments_deviation(&truth) : NAN,
-                   covered / cells};
+                   covered / cells, repeats.count ? sqrt(repeats.mean) : NAN};
 }

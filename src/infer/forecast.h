@@ -17,8 +17,15 @@ typedef struct {
 typedef struct {
     /* (rows, outputs); NaN after a divergence. The band is for a new measurement. */
     double *mean, *deviation, *low, *high;
+    bool *outliers; /* (rows, outputs): seen cells that were left out */
     RunOutcome *runs;
 } Forecast;
+
+/* Failure shows in the arena. */
+Forecast forecast_new(Arena *arena, const Series *series);
+
+/* Trials that predict every row once, each to its own place in the series. */
+Trials forecast_trials(Arena *arena, const Model *model, const Series *series, size_t warmup);
 
 /* Each run's first `warmup` rows are seen. */
 [[nodiscard]] bool forecast_series(Arena *arena, const Model *model, const Series *series,
@@ -28,10 +35,12 @@ typedef struct {
 typedef struct {
     size_t cells;
     double rmse, nrmse, coverage; /* infinite errors if the forecast diverged */
+    double persistence;           /* the rmse of repeating the last value that could be seen */
 } Score;
 
-/* Over the rows that ran freely. */
-Score forecast_score(const Forecast *forecast, const Series *series, size_t run, int output);
+/* Over the rows that ran freely; each from `ahead` rows before, unless that is 0. */
+Score forecast_score(const Forecast *forecast, const Series *series, size_t run, int output,
+                     size_t ahead);
 
 /* Of the best member, with every row seen. */
 [[nodiscard]] bool forecast_log_likelihood(const Model *model, const Series *series,

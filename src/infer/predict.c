@@ -3,6 +3,7 @@
 #include "base/linear.h"
 #include "estimate/refine.h"
 #include "estimate/reweighting.h"
+#include "infer/filtering.h"
 #include "integrate/start.h"
 #include "optimize/normal.h"
 
@@ -109,19 +110,16 @@ static bool is_seen(const Series *series, Span window, int output) {
     return false;
 }
 
-/* NaN unless the latent variable is an effect, and the model was trained on the run or its level.
- */
-static double known_effect(const Predictor *self, size_t run, int latent) {
-    const Findings *findings = &self->model->findings;
-    const char *label = self->series.runs[run].label;
-    const System *system = &self->model->system;
+double known_effect(const Model *model, const Series *series, size_t run, int latent) {
+    const Findings *findings = &model->findings;
+    const char *label = series->runs[run].label;
+    const System *system = &model->system;
     int effect = latent - system->state_count;
     if (effect < 0) return NAN;
-    double level =
-        self->series.effects ? self->series.effects[run * system->effect_count + effect] : NAN;
+    double level = series->effects ? series->effects[run * system->effect_count + effect] : NAN;
     if (!isnan(level)) return level;
     int known = label && *label ? names_look_up(findings->runs, findings->run_index, label) : -1;
-    return known >= 0 ? findings->run_states[known * self->latents + latent] : NAN;
+    return known >= 0 ? findings->run_states[known * latent_count(system) + latent] : NAN;
 }
 
 /* A state that the window measures is drawn toward that measurement, not the training mean. */
@@ -130,7 +128,7 @@ static void guess_starts(Predictor *self, int count) {
     for (int at = 0; at < count * self->n; at++) {
         int l = at % self->n, i = self->trajectory->estimated[l];
         Span window = self->windows[at / self->n];
-        double effect = known_effect(self, window.run, i);
+        double effect = known_effect(self->model, &self->series, window.run, i);
         if ((self->known[at] = !isnan(effect))) self->guesses[at] = effect;
         self->centres[at] = self->known[at] || is_seen(&self->series, window,
                                                        latent_output(&self->model->system, i))
@@ -336,6 +334,9 @@ static void add_start_variance(Predictor *self, const Trial *trials, int count,
 
 bool predict(const Model *model, const Member *member, const Series *series, Trials trials,
              Prediction prediction, Error *err) {
+    if (model->starting.filtered)
+        return predict_filtered((Fitted){model, member}, series, trials, prediction, (Quantities){},
+                                err);
     Arena arena = {};
     Predictor self = {model, member, &arena, .series = *series};
     bool ok = predictor_init(&self, series, trials, prediction, err);

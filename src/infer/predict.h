@@ -37,3 +37,6 @@ typedef struct {
  * by. */
 double start_looseness(const System *system, int latent);
 double start_noise(const Model *model, const Member *member, int output);
+
+/* Of a run, or a level of a column, that the model was fitted to; otherwise NaN. */
+double known_effect(const Model *model, const Series *series, size_t run, int latent);

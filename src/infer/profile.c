@@ -14,6 +14,8 @@ constexpr double FIRST_MOVE = 2;
 constexpr double STRETCH = 3;
 /* The data set no limit if they allow a value this many times further out, or nearer its bound. */
 constexpr double FAR = 1e5;
+constexpr double FLAT = 0.1;
+constexpr double NEAR = 0.25;
 constexpr double CLEARLY_LOWER = 0.05;
 
 /* A job's result: this, and then the shared unknowns at the lowest cost. */
@@ -100,7 +102,10 @@ static void advance(Tracing *self, Point point) {
 /* By the secant, kept well inside the bracket. */
 static double next_distance(const Tracing *self, Point earlier) {
     Point a = self->inner, b = isinf(self->outer.distance) ? earlier : self->outer;
-    double share = (self->yardstick.target - a.root) / (b.root - a.root);
+    double share =
+        a.root < FLAT * self->yardstick.target && a.distance > 0 && isfinite(self->outer.distance)
+            ? 0.5
+            : (self->yardstick.target - a.root) / (b.root - a.root);
     if (isfinite(self->outer.distance))
         return a.distance + clamp(share, 0.15, 0.9) * (b.distance - a.distance);
     return share < 0 ? fmin(a.distance + share * (b.distance - a.distance), STRETCH * a.distance)
@@ -133,10 +138,17 @@ static double find_end(Tracing *self, double wald) {
             advance(self, point);
         else
             self->outer = point;
+        /* If the cost has not begun to rise on the way there, the refit lost a curved ridge. */
+        if (point.root < FLAT * target && isfinite(self->outer.root) &&
+            self->outer.distance - distance < distance - earlier.distance + NEAR * distance)
+            self->outer = (Point){INFINITY, INFINITY};
         distance = next_distance(self, earlier);
         if (self->outer.distance - self->inner.distance < CLOSE * distance / 4) break;
     }
-    return isinf(self->outer.distance) ? NAN : value_at(self, distance);
+    /* A cost that leaps while it stays finite was never followed: the data set no limit there. */
+    bool crossed = isfinite(self->outer.distance) &&
+                   (isinf(self->outer.root) || self->inner.root > target / 2);
+    return crossed ? value_at(self, distance) : NAN;
 }
 
 [[nodiscard]] static bool profile_side(Job *job, const void *context) {
@@ -160,7 +172,8 @@ static double find_end(Tracing *self, double wald) {
         result + sizeof(Side) / sizeof(double),
         {.end = NAN}};
     if (!arena_ok(&job->arena, job->err)) return false;
-    if (!self.posterior->scoring.held[k] && isfinite(self.yardstick.target)) {
+    bool wanted = k < uncertainty->named || k >= best->likelihood.estimation->system->param_count;
+    if (wanted && !self.posterior->scoring.held[k] && isfinite(self.yardstick.target)) {
         self.posterior->scoring.held[k] = true;
         self.posterior->most_work = profiling->work;
         for (int i = 0; i < n; i++)

@@ -45,12 +45,10 @@ static void count_unknowns(Uncertainty *self, Arena *arena) {
     const System *system = estimation->system;
     const Curvature *curvature = &posterior->scoring.curvature;
     bool *in_noise = NEW(arena, bool, self->size);
-    for (int j = 0; in_noise && j < system->output_count; j++) {
-        Noise noise = system->outputs[j].noise;
-        self->noise_unknowns += noise.law ? 0 : form_size(posterior->at.forms + j);
-        arena->failed |=
-            noise.law && noise.law->arguments && !system_mark_noise_params(system, j, in_noise);
-    }
+    arena->failed |= in_noise && !system_mark_noise_params(system, in_noise);
+    for (int j = 0; j < system->output_count; j++)
+        if (uses_form(&posterior->likelihood, j))
+            self->noise_unknowns += form_size(posterior->at.forms + j);
     for (int i = 0; in_noise && i < self->size; i++) {
         self->noise_unknowns += in_noise[i];
         self->unknowns += !in_noise[i] && !self->idle[i];
@@ -85,14 +83,16 @@ bool uncertainty_init(Uncertainty *self, Arena *arena, const Maximum *maximum, M
     Posterior *posterior = posterior_new(arena, maximum->estimation, &maximum->estimate, monitor);
     if (!posterior) return fail_memory(err);
     size_t size = (size_t)posterior->scoring.curvature.shared;
-    *self = (Uncertainty){posterior,
-                          (int)size,
-                          NEW(arena, double, (size * size)),
-                          NEW(arena, double, (size * size)),
-                          NEW(arena, bool, size),
-                          .deviations = NEW(arena, double, series->rows * series->outputs),
-                          NEW(arena, Moments, series->outputs),
-                          NEW(arena, Moments, maximum->estimation->system->state_count)};
+    *self = (Uncertainty){
+        posterior,
+        (maximum->variant ? maximum->variant->given : maximum->estimation)->system->param_count,
+        (int)size,
+        NEW(arena, double, (size * size)),
+        NEW(arena, double, (size * size)),
+        NEW(arena, bool, size),
+        .deviations = NEW(arena, double, series->rows * series->outputs),
+        NEW(arena, Moments, series->outputs),
+        NEW(arena, Moments, maximum->estimation->system->state_count)};
     if (!arena_ok(arena, err)) return false;
     bool curved = scoring_linearise(&posterior->scoring, posterior->at.x) && invert(self);
     for (int i = 0; i < self->size; i++)

@@ -5,6 +5,7 @@
 
 typedef struct {
     Posterior *posterior; /* at the maximum, with its curvature reduced to the shared unknowns */
+    int named;            /* the params that the user's equations have, which come first */
     int size;             /* of those: [params | log spreads] */
     double *information, *covariance; /* (size, size) */
     bool *idle;                       /* (size): nothing depends on it */

@@ -6,6 +6,7 @@ constexpr double NEGLIGIBLE = 1e-3;
 /* Of the way from a bound to the interval's other end. */
 constexpr double ON_BOUND = 1e-2;
 constexpr double INSEPARABLE = 0.99;
+constexpr double SINGULAR = 1e10; /* how far the other params inflate its variance */
 constexpr double SAME_SHARE = 0.05;
 
 typedef struct {
@@ -53,6 +54,16 @@ static void judge_column(Judge *self, int output) {
              "The fit misses '%s' by %.3g, far above its noise of about %.3g. The equations leave "
              "something out, so the params may be off by more than their intervals.",
              name, error, noise);
+}
+
+static void judge_disturbed_column(Judge *self, int output, double miss) {
+    const OutputSummary *column = self->estimation->summary->outputs + output;
+    if (miss > FAR_ABOVE * column->noise && miss > NEGLIGIBLE * column->scale &&
+        !is_saturated(self->estimation, output))
+        WARN(self,
+             "By themselves the equations miss '%s' by %.3g, far above its noise of about %.3g. "
+             "Either the system is disturbed, as this fit assumes, or they leave something out.",
+             self->system->outputs[output].name, miss, column->noise);
 }
 
 /* Each state's rate with the states at `share` of their sizes, and one param moved to `value`. */
@@ -146,6 +157,11 @@ static bool are_inseparable(const Uncertainty *uncertainty, int a, int b) {
                square(INSEPARABLE) * covariance[a * (n + 1)] * covariance[b * (n + 1)];
 }
 
+static bool is_singular(const Uncertainty *uncertainty, int k) {
+    int at = k * (uncertainty->size + 1);
+    return uncertainty->covariance[at] * uncertainty->information[at] > SINGULAR;
+}
+
 static void judge_identifiability(Judge *self) {
     const Param *params = self->system->params;
     int p = self->system->param_count;
@@ -153,7 +169,8 @@ static void judge_identifiability(Judge *self) {
     Names alone = {};
     for (int k = 0; open && k < p; k++)
         open[k] = !params[k].unshrunk && !judge_bound(self, k) &&
-                  isnan(self->intervals[k].low + self->intervals[k].high);
+                  (isnan(self->intervals[k].low + self->intervals[k].high) ||
+                   is_singular(self->uncertainty, k));
     for (int a = 0; open && a < p; a++) {
         Names group = {};
         int partner = NONE;
@@ -187,7 +204,10 @@ Names find_warnings(Arena *arena, const System *system, const Maximum *maximum,
     for (int i = 0; i < estimation->system->param_count; i++)
         self.values[i] = estimate_value(estimation, &maximum->estimate, i);
     for (int j = 0; j < system->output_count; j++)
-        judge_column(&self, j);
+        if (maximum->misses)
+            judge_disturbed_column(&self, j, maximum->misses[j]);
+        else
+            judge_column(&self, j);
     judge_signs(&self);
     if (yardstick_of(uncertainty, NONE).dof == 0)
         WARN(&self, "There are no more measurements than unknowns, so nothing shows the noise, and "

@@ -7,14 +7,23 @@ constexpr double USUAL_STEPS = 1e5;
 constexpr double USUAL_TOLERANCE = 1e-8;
 constexpr int STEPS_PER_CHECK = 256;
 
+/* Entries of theta from `first` on, and then latent variables. */
+typedef struct {
+    int first, thetas;
+    const int *latents;
+    int count;
+    bool all_stepped;
+} Wanted;
+
 /* Returns how many of them the stepper has. */
-static int set_directions(Rollout *self, Arena *arena, int thetas, const int *latents, int count) {
+static int set_directions(Rollout *self, Arena *arena, Wanted wanted) {
+    int thetas = wanted.thetas, count = wanted.count;
     const Model *model = self->flow.model;
     int n = self->flow.n, effects = model->system.effect_count,
         size = model->theta_size + effects + n, stepped = 0;
     int *columns = NEW(arena, int, size);
     /* Along a slide, the outputs read the infusions' tangents, which are the stepper's. */
-    bool keeps_all = model->system.jumps && model->system.dose_count;
+    bool keeps_all = wanted.all_stepped || (model->system.jumps && model->system.dose_count);
     self->all = (Directions){thetas + count};
     self->stepped = NEW(arena, int, size);
     self->origins = NEW(arena, int, thetas + count);
@@ -22,9 +31,9 @@ static int set_directions(Rollout *self, Arena *arena, int thetas, const int *la
     for (int i = 0; i < size; i++)
         columns[i] = self->stepped[i] = NONE;
     for (int d = 0; d < thetas + count; d++) {
-        int latent = d < thetas ? NONE : latents[d - thetas];
-        int entry =
-            d < thetas ? d : model->theta_size + (latent < n ? effects + latent : latent - n);
+        int latent = d < thetas ? NONE : wanted.latents[d - thetas];
+        int entry = d < thetas ? wanted.first + d
+                               : model->theta_size + (latent < n ? effects + latent : latent - n);
         columns[entry] = d;
         if (entry < size - n) self->all.columns = columns;
         if (keeps_all || entry < model->params_at || entry >= model->field_size ||
@@ -35,17 +44,16 @@ static int set_directions(Rollout *self, Arena *arena, int thetas, const int *la
     return stepped;
 }
 
-Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int thetas,
-                     const int *latents, int latent_count) {
+static Rollout *create(Arena *arena, const Model *model, const Series *series, Wanted wanted) {
     const System *system = &model->system;
     Rollout *self = NEW(arena, Rollout, 1);
     if (!self) return nullptr;
     flow_init(&self->flow, arena, model);
-    int stepped = self->stepped_count = set_directions(self, arena, thetas, latents, latent_count);
+    int stepped = self->stepped_count = set_directions(self, arena, wanted);
     flow_set_directions(&self->flow,
                         (Directions){stepped, self->all.columns ? self->stepped : nullptr});
     stepper_init(&self->stepper, arena, &self->flow);
-    size_t n = (size_t)system->state_count, width = 1 + (size_t)thetas + latent_count,
+    size_t n = (size_t)system->state_count, width = 1 + (size_t)self->all.count,
            switches = (size_t)self->flow.switch_count;
     self->series = series;
     self->most_steps = USUAL_STEPS;
@@ -71,6 +79,16 @@ Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int
     if (arena->failed) return nullptr;
     fill(self->units, width, 1);
     return self;
+}
+
+Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int thetas,
+                     const int *latents, int latent_count) {
+    return create(arena, model, series, (Wanted){0, thetas, latents, latent_count});
+}
+
+Rollout *rollout_by_params(Arena *arena, const Model *model, const Series *series) {
+    return create(arena, model, series,
+                  (Wanted){model->params_at, model->system.param_count, .all_stepped = true});
 }
 
 static bool changes_at(const Rollout *self, size_t row) {

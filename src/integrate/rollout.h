@@ -68,6 +68,9 @@ typedef struct {
 Rollout *rollout_new(Arena *arena, const Model *model, const Series *series, int thetas,
                      const int *latents, int latent_count);
 
+/* The same, to the params alone. The stepper carries them all, for a caller that moves its path. */
+Rollout *rollout_by_params(Arena *arena, const Model *model, const Series *series);
+
 /* Goes to the window's first row, from these latent variables; no step passes `until`. A system
  * that is not continuous must begin at its run's first row. */
 [[nodiscard]] bool rollout_begin(Rollout *self, const double *theta, Span window, double until,

@@ -6,8 +6,6 @@
 constexpr double SAFETY = 0.9;
 constexpr double LEAST_GROWTH = 0.2;
 constexpr double MOST_GROWTH = 6;
-/* Errors count against the state, or against this share of the largest that it has been. */
-constexpr double SMALLEST_SHARE = 1e-4;
 /* Sensitivities only steer a search, so they may be this much less exact; and one that is under
  * this share of its state's size, for a unit of theta, steers nothing. */
 constexpr double TANGENT_LATITUDE = 100;

@@ -6,6 +6,8 @@
 #include "integrate/tableau.h"
 
 constexpr int RADAU_STAGES = 3;
+/* Errors count against the state, or against this share of the largest that it has been. */
+constexpr double SMALLEST_SHARE = 1e-4;
 
 typedef struct {
     double *stages[RADAU_STAGES];  /* [x | S], less the step's start */

@@ -117,9 +117,9 @@ static int add_entry(Parser *parser, SymbolKind kind, const char *name) {
 }
 
 [[nodiscard]] static bool declare_statement(Parser *parser) {
-    const char *words[] = {"state", "hidden", "input",  "param",   "table", "const",
-                           "let",   "inject", "start",  "observe", "when",  "dose",
-                           "noise", "also",   "steady", "report"};
+    const char *words[] = {"state", "hidden", "input",  "param",   "table",  "const",
+                           "let",   "inject", "start",  "observe", "when",   "dose",
+                           "noise", "also",   "steady", "report",  "disturb"};
     Names keywords = {words, COUNT_OF(words)};
     const Token *word = parser->token;
     if (word->kind != TOKEN_NAME) return expect(parser, TOKEN_NAME, "a statement");

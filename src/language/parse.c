@@ -103,7 +103,7 @@ bool system_parse(Arena *arena, const Source *sources, int count, Declarations e
     ok = ok && each_statement(&parser, parse_table_statement) && resolve_definitions(&parser) &&
          each_statement(&parser, parse_attributes) && each_statement(&parser, parse_terms) &&
          add_measured_outputs(&parser) && each_statement(&parser, parse_formula) &&
-         each_statement(&parser, parse_noise);
+         each_statement(&parser, parse_noise) && each_statement(&parser, parse_disturbance);
     /* Running out of memory empties names, which is then the cause of any other error. */
     ok = parser_ok(&parser) && ok && system_complete(system, err);
     arena_free(&scratch);

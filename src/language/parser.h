@@ -35,7 +35,7 @@ typedef struct {
     Expansion constants;
     int depth;
     bool in_noise; /* a column's name then means its prediction */
-    int calls_before_noise;
+
 } Parser;
 
 static inline bool accept(Parser *parser, int kind) {

@@ -281,6 +281,17 @@ static void print_reports(Text *text, const System *system) {
     if (count) text_add(text, "\n");
 }
 
+void print_disturbance(Text *text, const System *system, int index) {
+    Disturbance own = system->disturbances[index];
+    Printer self = {text, system};
+    print_part(&self, own.measured ? "disturb measured %s = " : "disturb %s = ",
+               own.measured ? name_in_equations(text->arena, system->outputs[own.target].name)
+                            : state_in_equations(text->arena, system, own.target),
+               own.size);
+    print_part(&self, " over ", "", own.time);
+    text_add(text, "\n");
+}
+
 void print_system(Text *text, const System *system, const ParamText *params) {
     print_variables(text, system);
     for (int i = 0; i < system->table_count; i++)
@@ -310,5 +321,7 @@ void print_system(Text *text, const System *system, const ParamText *params) {
         text_add(text, "steady where %s\n", expression_text(text->arena, system, system->rests));
     for (int j = 0; j < system->output_count; j++)
         if (system->outputs[j].noise.law) print_noise(text, system, j);
+    for (int d = 0; d < system->disturbance_count; d++)
+        print_disturbance(text, system, d);
     print_reports(text, system);
 }

@@ -15,6 +15,7 @@ void print_system(Text *text, const System *system, const ParamText *params);
 void print_statement(Text *text, const System *system, Statement statement, const double *values);
 
 void print_noise(Text *text, const System *system, int output);
+void print_disturbance(Text *text, const System *system, int index);
 
 const char *expression_text(Arena *arena, const System *system, int node);
 /* The same, in brackets if it could not be multiplied without. */

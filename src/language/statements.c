@@ -53,8 +53,7 @@ bool parse_terms(Parser *parser) {
     return expect_end(parser);
 }
 
-/* Reads a state's name, with `primes` more after it. */
-[[nodiscard]] static bool parse_state(Parser *parser, int primes, int *state) {
+bool parse_state(Parser *parser, int primes, int *state) {
     const Token *place = parser->token;
     const char *name;
     if (!parse_primed_name(parser, primes, &name)) return false;

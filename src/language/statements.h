@@ -12,5 +12,9 @@
 
 [[nodiscard]] bool add_output(Parser *parser, const Token *place, const char *name, int value);
 
+/* Reads a state's name, with `primes` more after it. */
+[[nodiscard]] bool parse_state(Parser *parser, int primes, int *state);
+
 /* After every column is known. */
 [[nodiscard]] bool parse_noise(Parser *parser);
+[[nodiscard]] bool parse_disturbance(Parser *parser);

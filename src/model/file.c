@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "language/print.h"
+#include "system/covariance.h"
 
 #include <errno.h>
 
@@ -16,16 +17,19 @@ constexpr size_t LEAST_HEAP_GROWTH = 128 << 10;
     return written || ferror(stream) || fail_memory(err);
 }
 
-static const char *system_text(Arena *arena, const Model *model) {
+static const char *system_text(Arena *arena, const System *system) {
     Text text = {.arena = arena};
-    print_system(&text, &model->system, nullptr);
+    print_system(&text, system, nullptr);
     return text_string(&text);
 }
 
 static void write_form(Codec *codec, json_t *json, Model *model) {
     Arena arena = {};
-    exchange_form(codec, json, &(const char *){system_text(&arena, model)}, &model->architecture,
-                  model->system.output_count);
+    exchange_form(codec, json, &(const char *){system_text(&arena, &model->system)},
+                  &model->architecture, model->system.output_count);
+    if (model->tracked)
+        codec_text(codec, json, "tracked_equations",
+                   &(const char *){system_text(&arena, model->tracked)});
     codec->out_of_memory |= arena.failed;
     arena_free(&arena);
 }
@@ -73,7 +77,7 @@ bool model_save(const Model *model, const char *path, Error *err) {
 bool model_write(const Model *model, FILE *stream, Error *err) {
     if (model_is_fitted(model)) return put_model(model, "the model", stream, err);
     Arena arena = {};
-    const char *text = system_text(&arena, model);
+    const char *text = system_text(&arena, &model->system);
     bool ok = arena_ok(&arena, err) && stream_put_text(stream, text, err);
     arena_free(&arena);
     return ok;
@@ -139,6 +143,31 @@ static bool same_columns(const System *a, const System *b) {
     return check_codec(codec, label, err);
 }
 
+/* It must lay theta and the columns out as the model's own system does. */
+[[nodiscard]] static bool read_tracked(Codec *codec, json_t *root, Model *model, const char *label,
+                                       Error *err) {
+    const char *key = "tracked_equations";
+    Source source = {text_format(&model->arena, "%s, %s", label, key), ""};
+    if (!json_object_get(root, key)) return true;
+    codec_text(codec, root, key, &source.text);
+    System *tracked = NEW(&model->arena, System, 1);
+    if (!arena_ok(&model->arena, err) || !check_codec(codec, label, err) ||
+        !system_parse(&model->arena, &source, 1, (Declarations){}, tracked, err))
+        return false;
+    const System *own = &model->system;
+    bool same =
+        same_columns(own, tracked) && own->state_count == tracked->state_count &&
+        own->param_count == tracked->param_count && own->effect_count == tracked->effect_count &&
+        own->net_count == tracked->net_count && quantity_count(own) == quantity_count(tracked);
+    for (int n = 0; same && n < own->net_count; n++)
+        same = own->nets[n].argument_count == tracked->nets[n].argument_count &&
+               own->nets[n].term_count == tracked->nets[n].term_count &&
+               own->nets[n].outputs == tracked->nets[n].outputs;
+    codec_require(codec, key, same);
+    model->tracked = tracked;
+    return check_codec(codec, label, err);
+}
+
 [[nodiscard]] static Model *read_model(json_t *root, const char *label, Error *err) {
     Codec codec = {.reading = true,
                    .version = (int)json_integer_value(json_object_get(root, "version"))};
@@ -146,7 +175,9 @@ static bool same_columns(const System *a, const System *b) {
     if (!model) return nullptr;
     model->roles.clock.unit = "";
     exchange_rest(&codec, root, model);
-    if (read_components(&codec, root, model, label, err)) return model;
+    if (read_components(&codec, root, model, label, err) &&
+        read_tracked(&codec, root, model, label, err))
+        return model;
     model_free(model);
     return nullptr;
 }

@@ -94,8 +94,11 @@ static void exchange_forecasting(Codec *codec, json_t *json, Model *model) {
     codec_whole(codec, json, "warmup", &model->starting.warmup, 1, MOST_STARTING_ROWS);
     codec_whole(codec, json, "rows", &model->starting.rows, 1, MOST_STARTING_ROWS);
     codec_flag(codec, json, "refine", &model->starting.refine);
-    if (codec->version >= 3)
+    if (codec->version >= 3) {
         codec_flag(codec, json, "from_first_row", &model->starting.from_first_row);
+        codec_flag(codec, json, "filtered", &model->starting.filtered);
+        codec_flag(codec, json, "every_cell", &model->starting.every_cell);
+    }
     codec_whole(codec, json, "knots", &calibration->knots, 0, BAND_KNOTS);
     codec_numbers(codec, json, "horizons", calibration->horizons, (size_t)calibration->knots,
                   POSITIVE);

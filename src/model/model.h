@@ -52,6 +52,8 @@ typedef struct {
     int warmup;          /* the rows that the model was trained to start from */
     int rows;            /* the most that one estimate looks at */
     bool refine;         /* by Gauss-Newton, after the encoder */
+    bool every_cell;     /* none of a warm-up is taken for an outlier */
+    bool filtered;       /* by the Kalman filter, which then runs on with its covariance */
     bool from_first_row; /* it looks at all of a run, as the equations say how that starts */
 } Starting;
 
@@ -144,6 +146,9 @@ typedef struct odefit_model {
     Calibration calibration;
     Findings findings;
     Inference inference;
+    /* Of a model that was trained on free runs: its system again, with the noise and the
+     * disturbances that a filter of the best member needs; or nullptr. */
+    System *tracked;
 
     /* Models of the same columns in other forms, whose members join the forecast. */
     struct odefit_model *components[MAX_COMPONENTS];
@@ -188,6 +193,12 @@ bool model_encoder_reads(const Model *model, int output);
 /* Whether every state is a column, so that one row is a whole start. */
 bool model_fully_measured(const Model *model);
 bool model_has_first_only(const Model *model);
+
+static inline Model model_for_filter(const Model *model) {
+    Model copy = *model;
+    if (model->tracked) copy.system = *model->tracked;
+    return copy;
+}
 
 /* False for plain equations, which have seen no data. */
 static inline bool model_is_fitted(const Model *model) {

@@ -207,6 +207,18 @@ static void write_likelihood(Text *text, const Model *model) {
     if (shown) text_add(text, ". --json has all.\n");
 }
 
+static void write_tracking(Text *text, const System *tracked) {
+    if (!tracked) return;
+    text_add(text, "\n# Predictions from recent rows (--ahead) assume:\n");
+    for (int i = 0; i < tracked->output_count + tracked->disturbance_count; i++) {
+        text_add(text, "#   ");
+        if (i < tracked->output_count)
+            print_noise(text, tracked, i);
+        else
+            print_disturbance(text, tracked, i - tracked->output_count);
+    }
+}
+
 static void write_warnings(Text *text, Names warnings) {
     for (int i = 0; i < warnings.count; i++)
         text_add(text, "# %.*s\n%s", one_line(warnings.at[i]), warnings.at[i],
@@ -253,6 +265,7 @@ bool show_text(Fitted fitted, FILE *stream, Error *err) {
     Text warnings = {.arena = &arena}, findings = {.arena = &arena};
     const char *equations = show_equations(&arena, fitted.model, fitted.member, err);
     write_warnings(&warnings, fitted.model->inference.warnings);
+    write_tracking(&findings, fitted.model->tracked);
     write_findings(&findings, fitted);
     bool ok = equations && arena_ok(&arena, err);
     if (ok) fprintf(stream, "%s%s%s", text_string(&warnings), equations, text_string(&findings));

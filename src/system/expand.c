@@ -161,6 +161,13 @@ static int expand_node(Expansion *expansion, int index) {
     case OP_COLUMN:
     case OP_NAMED: return a;
     case OP_LIST: return graph_written(graph, OP_LIST, a, b, NO_NODE);
+    /* A system that was derived from another holds plain nodes too. */
+    case OP_CALL_SLOPES: return graph_written(graph, node.op, a, NO_NODE, NO_NODE);
+    case OP_THETA:
+    case OP_TABLE_SLOPE:
+    case OP_CALL:
+    case OP_OUTPUT:
+    case OP_SLOPE: return graph_indexed(graph, node.op, a, node.index);
     case OP_NET: return expand_net(expansion, node.index, a);
     case OP_TABLE:
         return node_at(graph, a)->op == OP_NUMBER

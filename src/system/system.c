@@ -41,6 +41,7 @@ System system_draft(Arena *arena, const System *system) {
     own_names(arena, &copy);
     OWN(arena, copy.events, copy.event_count);
     OWN(arena, copy.doses, copy.dose_count);
+    OWN(arena, copy.disturbances, copy.disturbance_count);
     OWN(arena, copy.statements, copy.statement_count);
     for (int i = 0; !arena->failed && i < copy.event_count; i++)
         OWN(arena, copy.events[i].resets, copy.events[i].reset_count);
@@ -190,17 +191,30 @@ int system_report_count(const System *system) {
     return count;
 }
 
-bool system_mark_noise_params(const System *system, int output, bool *read) {
+static void mark_fresh_params(const System *system, Traversal *traversal, int node, bool *read) {
+    Nodes fresh = traverse(traversal, &system->graph, node);
+    for (int i = 0; i < fresh.count; i++)
+        if (node_at(&system->graph, fresh.at[i])->op == OP_PARAM)
+            read[node_at(&system->graph, fresh.at[i])->index] = true;
+}
+
+bool system_mark_noise_params(const System *system, bool *read) {
     Arena arena = {};
     Traversal traversal = {.arena = &arena};
-    Noise noise = system->outputs[output].noise;
+    for (int i = 0; i < system->state_count; i++) {
+        traverse(&traversal, &system->graph, system->states[i].rate);
+        traverse(&traversal, &system->graph, system->states[i].start);
+    }
+    for (int i = 0; i < system->term_count; i++)
+        traverse(&traversal, &system->graph, system->terms[i].value);
     for (int j = 0; j < system->output_count; j++)
         traverse(&traversal, &system->graph, system->outputs[j].value);
-    for (int a = 0; a < noise.law->arguments; a++) {
-        Nodes fresh = traverse(&traversal, &system->graph, noise.arguments[a]);
-        for (int i = 0; i < fresh.count; i++)
-            if (node_at(&system->graph, fresh.at[i])->op == OP_PARAM)
-                read[node_at(&system->graph, fresh.at[i])->index] = true;
+    for (const Output *own = system->outputs; own != system->outputs + system->output_count; own++)
+        for (int a = 0; own->noise.law && a < own->noise.law->arguments; a++)
+            mark_fresh_params(system, &traversal, own->noise.arguments[a], read);
+    for (int d = 0; d < system->disturbance_count; d++) {
+        mark_fresh_params(system, &traversal, system->disturbances[d].size, read);
+        mark_fresh_params(system, &traversal, system->disturbances[d].time, read);
     }
     bool ok = !arena.failed;
     arena_free(&arena);
@@ -208,7 +222,7 @@ bool system_mark_noise_params(const System *system, int output, bool *read) {
 }
 
 bool system_is_determined(const System *system) {
-    for (int i = 0; i < system->state_count; i++)
+    for (int i = 0; i < system->state_count && !system->disturbance_count; i++)
         if (system->states[i].start == NO_NODE && !system->steady) return false;
     for (int j = 0; j < system->output_count; j++)
         if (!system->outputs[j].noise.law) return false;

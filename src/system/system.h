@@ -11,6 +11,8 @@
 constexpr int NONE = -1;
 constexpr int MAX_STATES = 2000; /* and as many inputs, and measured columns */
 
+constexpr int MAX_FILTERED = 60; /* whose covariance is carried: each of its entries is a state */
+
 typedef struct {
     const char *name;
     bool hidden;
@@ -95,6 +97,14 @@ typedef struct {
     int lag, duration; /* or NO_NODE */
 } Dose;
 
+/* Noise that drives a state's rate, or that adds to a column. It is white, of intensity `size`; or
+ * with a `time`, it drifts: an Ornstein-Uhlenbeck process with that standard deviation. */
+typedef struct {
+    int target; /* a state, or an output */
+    bool measured;
+    int size, time; /* `time` may be NO_NODE */
+} Disturbance;
+
 typedef enum : int {
     STATEMENT_LET,
     STATEMENT_RATE,
@@ -131,9 +141,10 @@ typedef struct {
     Term *terms;
     Event *events;
     Dose *doses;
+    Disturbance *disturbances;
     Statement *statements; /* in the order that they are written in */
     int state_count, input_count, param_count, output_count, definition_count, table_count;
-    int term_count, event_count, dose_count, statement_count, effect_count;
+    int term_count, event_count, dose_count, disturbance_count, statement_count, effect_count;
     Names dose_columns;
     double start_time; /* of x(t) = ...; NaN if runs start at their first rows */
     bool steady;       /* the states that have no start of their own start at rest */
@@ -210,8 +221,8 @@ static inline int net_feature(const System *system, const Net *net, int feature)
 /* Sets `read[index]` for each leaf of this kind that the node reaches. False if memory ran out. */
 bool system_mark_leaves(const System *system, int node, Op leaf, bool *read);
 
-/* The same for the params that an output's noise reads, other than through a prediction. */
-bool system_mark_noise_params(const System *system, int output, bool *read);
+/* The same for the params that only size the noise or the disturbances. */
+bool system_mark_noise_params(const System *system, bool *read);
 
 /* NONE if there is no such column. */
 int find_output(const System *system, const char *name);

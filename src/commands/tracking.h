@@ -1,0 +1,7 @@
+/* Gives a model that was trained on free runs what a filter needs. Its best member is held, and the
+ * noise and the disturbances are fitted to its one-step errors. */
+#pragma once
+
+#include "select/problem.h"
+
+[[nodiscard]] bool fit_tracking(const Problem *problem, Model *model, Error *err);

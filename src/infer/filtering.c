@@ -1,0 +1,186 @@
+#include "infer/filtering.h"
+
+#include "integrate/fork.h"
+#include "integrate/smoother.h"
+
+/* In spreads of the innovation. */
+constexpr double OUTLYING = 6;
+constexpr double LOOSEST_TOLERANCE = 1e-7;
+
+bool tracking_init(Tracking *self, Arena *arena, Fitted fitted, const Series *series,
+                   bool quantities, Following following, Error *err) {
+    Model tracked = model_for_filter(fitted.model);
+    const Model *model = CLONE(arena, Model, &tracked, 1);
+    int latents = latent_count(&tracked.system);
+    double *noise = NEW(arena, double, series->outputs), least = 1;
+    *self = (Tracking){fitted, nullptr, NEW(arena, double, latents), NEW(arena, double, latents),
+                       NEW(arena, bool, series->outputs)};
+    if (!arena_ok(arena, err)) return false;
+    for (int j = 0; j < series->outputs; j++) {
+        noise[j] = start_noise(model, fitted.member, j);
+        least = fmin(least, noise[j] / model->scaling.outputs[j].scale);
+    }
+    if (!(self->filter = filter_new(arena, model, series, noise, quantities, following, err)))
+        return false;
+    self->filter->rollout->stepper.tolerance = fmin(tolerance_for(least), LOOSEST_TOLERANCE);
+    return true;
+}
+
+bool tracking_begin(Tracking *self, Span window, const double *centres) {
+    const Model *model = self->fitted.model;
+    const Member *member = self->fitted.member;
+    const Series *series = self->filter->rollout->series;
+    for (int i = 0; i < latent_count(&model->system); i++) {
+        int output = latent_output(&model->system, i);
+        double cell = output == NONE ? NAN : measured_at(series, window.begin)[output];
+        double known = known_effect(model, series, window.run, i);
+        self->spreads[i] =
+            isnan(known) ? start_looseness(&model->system, i) * member->spread[i] : 0;
+        self->means[i] = !isnan(known)                                       ? known
+                         : centres                                           ? centres[i]
+                         : fabs(cell - member->centre[i]) < self->spreads[i] ? cell
+                                                                             : member->centre[i];
+    }
+    memset(self->doubted, false, (size_t)series->outputs);
+    return filter_begin(self->filter, member->theta, window, (Belief){self->means, self->spreads},
+                        self->filter->following == FOLLOW_STATES);
+}
+
+/* Two in a row show that it is the state that is off. */
+bool tracking_accepts(Tracking *self, int output, Innovation cell) {
+    bool far =
+        !cell.censored && !self->every_cell && fabs(cell.y - cell.at[0]) > OUTLYING * cell.at[1];
+    self->doubted[output] = !isfinite(cell.y) || (far && !self->doubted[output]);
+    return !self->doubted[output];
+}
+
+static void record(const Filter *filter, size_t out, Prediction prediction, Quantities quantities) {
+    const System *system = &filter->model->system;
+    for (int j = 0; j < system->output_count; j++) {
+        const double *reading = filter_reading(filter, j);
+        size_t cell = out * system->output_count + j;
+        if (prediction.values) prediction.values[cell] = reading[READING_VALUE];
+        if (prediction.start_variance)
+            prediction.start_variance[cell] = fmax(reading[READING_DOUBT], 0);
+        if (prediction.noise)
+            memcpy(prediction.noise + cell * NOISE_ARGUMENTS, reading + READING_ARGUMENTS,
+                   NOISE_ARGUMENTS * sizeof *reading);
+    }
+    if (prediction.states)
+        memcpy(prediction.states + out * latent_count(system), filter->rollout->y,
+               (size_t)latent_count(system) * sizeof(double));
+    const double *pair = filter_reading(filter, system->output_count);
+    for (size_t at = out * filter->quantities; at < (out + 1) * filter->quantities; at++, pair += 2)
+        quantities.values[at] = pair[0], quantities.variances[at] = fmax(pair[1], 0);
+}
+
+/* `outliers` are the row's; they and the smoother may be nullptr. */
+[[nodiscard]] static bool take_row(Tracking *self, size_t row, Smoother *smoother, bool *outliers) {
+    Filter *filter = self->filter;
+    const Series *series = filter->rollout->series;
+    bool ok = filter_to_row(filter, row) && (!smoother || smoother_arrive(smoother));
+    for (int j = 0; ok && j < series->outputs; j++) {
+        if (isnan(measured_at(series, row)[j])) continue;
+        Innovation cell =
+            filter_innovation(filter, j, measured_at(series, row)[j], censored_at(series, row, j));
+        bool accepted = tracking_accepts(self, j, cell);
+        if (outliers) outliers[j] = !accepted;
+        if (accepted)
+            ok = smoother ? smoother_correct(smoother, j, cell) : filter_correct(filter, j, cell);
+    }
+    if (ok && smoother) smoother_leave(smoother);
+    return ok;
+}
+
+static bool *outliers_at(Prediction prediction, const Series *series, size_t out) {
+    return prediction.outliers ? prediction.outliers + out * series->outputs : nullptr;
+}
+
+static void lose_rows(const Filter *filter, size_t out, size_t rows, Prediction prediction,
+                      Quantities quantities) {
+    size_t outputs = (size_t)filter->model->system.output_count;
+    if (prediction.values) fill(prediction.values + out * outputs, rows * outputs, NAN);
+    if (filter->quantities)
+        fill(quantities.values + out * filter->quantities, rows * filter->quantities, NAN);
+}
+
+/* With a smoother, the seen rows are passed a second time, at their smoothed states. */
+static void predict_trial(Tracking *self, Smoother *smoother, Trial trial, const double *centres,
+                          Prediction prediction, Quantities quantities) {
+    Filter *filter = self->filter;
+    size_t first = trial.span.begin, row = first;
+    if (smoother) smoother_begin(smoother, trial.seen - first);
+    bool ok = tracking_begin(self, trial.span, centres);
+    for (;
+         ok && row < trial.seen &&
+         (ok = take_row(self, row, smoother,
+                        outliers_at(prediction, filter->rollout->series, trial.out + row - first)));
+         row++)
+        record(filter, trial.out + row - first, prediction, quantities);
+    if (ok && smoother) {
+        smoother_sweep_back(smoother);
+        ok = tracking_begin(self, trial.span, centres);
+        for (row = first;
+             ok && row < trial.seen &&
+             (ok = filter_to_row(filter, row) && smoother_impose(smoother, row - first));
+             row++)
+            record(filter, trial.out + row - first, prediction, quantities);
+    }
+    filter->rollout->until = filter->rollout->series->time[trial.span.end - 1];
+    for (; ok && row < trial.span.end && (ok = rollout_to_row(filter->rollout, row)); row++)
+        record(filter, trial.out + row - first, prediction, quantities);
+    lose_rows(filter, trial.out + row - first, trial.span.end - row, prediction, quantities);
+}
+
+bool predict_filtered(Fitted fitted, const Series *series, Trials trials, Prediction prediction,
+                      Quantities quantities, Error *err) {
+    Arena arena = {};
+    Tracking self;
+    bool ok = tracking_init(&self, &arena, fitted, series, quantities.values,
+                            prediction.rough ? FOLLOW_NOTHING : FOLLOW_STATES, err);
+    Smoother smoother = {&arena, self.filter};
+    if (ok) self.filter->rollout->monitor = prediction.monitor;
+    self.every_cell = prediction.every_cell;
+    for (size_t t = 0; ok && t < trials.count; t++) {
+        const double *centres = prediction.starts
+                                    ? prediction.starts + t * latent_count(&fitted.model->system)
+                                    : nullptr;
+        predict_trial(&self, prediction.rough ? nullptr : &smoother, trials.at[t], centres,
+                      prediction, quantities);
+        ok = arena_ok(&arena, err) && monitor_check(prediction.monitor, err);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+/* Returns whether the filter could go on. */
+static bool look_ahead(Tracking *self, Fork *fork, size_t row, size_t out, Prediction prediction) {
+    Rollout *rollout = self->filter->rollout;
+    fork_leave(fork);
+    rollout->until = rollout->series->time[row];
+    bool ok = true;
+    for (size_t passed = self->filter->row + 1; ok && passed <= row; passed++)
+        ok = rollout_to_row(rollout, passed);
+    if (ok) record(self->filter, out, prediction, (Quantities){});
+    return fork_return(fork);
+}
+
+bool predict_ahead(Fitted fitted, const Series *series, Trial trial, Horizon horizon,
+                   Prediction prediction, Error *err) {
+    Arena arena = {};
+    Tracking self;
+    bool ok = tracking_init(&self, &arena, fitted, series, false, FOLLOW_NOTHING, err);
+    Fork fork = {&arena, ok ? self.filter->rollout : nullptr};
+    if (ok) self.filter->rollout->monitor = prediction.monitor;
+    self.every_cell = prediction.every_cell;
+    bool alive = ok && tracking_begin(&self, trial.span, prediction.starts);
+    for (size_t row = trial.span.begin; alive && row + horizon.ahead < trial.span.end; row++) {
+        size_t out = trial.out + row - trial.span.begin;
+        alive = take_row(&self, row, nullptr, outliers_at(prediction, series, out)) &&
+                (row % horizon.shares != horizon.share ||
+                 look_ahead(&self, &fork, row + horizon.ahead, out + horizon.ahead, prediction));
+    }
+    ok = ok && arena_ok(&arena, err) && monitor_check(prediction.monitor, err);
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,42 @@
+/* One member's predictions through a Kalman filter: smoothed over the rows that it may see, and
+ * running freely after them, with the variances that the model itself gives. */
+#pragma once
+
+#include "infer/predict.h"
+#include "integrate/filter.h"
+
+/* The quantities of covariance.h: each array is (rows, quantities). */
+typedef struct {
+    double *values, *variances;
+} Quantities;
+
+/* Fills the prediction's values, start variance, states, noise and outliers. It reads `starts`, if
+ * there are any, as the centres of the prior. A `rough` one leaves the seen rows unsmoothed. */
+[[nodiscard]] bool predict_filtered(Fitted fitted, const Series *series, Trials trials,
+                                    Prediction prediction, Quantities quantities, Error *err);
+
+/* Each row is predicted from the rows up to `ahead` before it; those with none are left as they
+ * are. Of the rows that are predicted from, this takes every `shares`th from `share` on. */
+typedef struct {
+    size_t ahead, share, shares;
+} Horizon;
+
+[[nodiscard]] bool predict_ahead(Fitted fitted, const Series *series, Trial trial, Horizon horizon,
+                                 Prediction prediction, Error *err);
+
+/* ---- For those two, and for live data ---- */
+
+typedef struct {
+    Fitted fitted;
+    Filter *filter;
+    double *means, *spreads; /* (latents) */
+    bool *doubted;           /* (outputs): its last cell was taken for an outlier */
+    bool every_cell;
+} Tracking;
+
+[[nodiscard]] bool tracking_init(Tracking *self, Arena *arena, Fitted fitted, const Series *series,
+                                 bool quantities, Following following, Error *err);
+/* From what the member knows of its training states, about `centres` if those are not nullptr. */
+[[nodiscard]] bool tracking_begin(Tracking *self, Span window, const double *centres);
+/* Whether the cell is to be used. A lone one that is far off is not. */
+bool tracking_accepts(Tracking *self, int output, Innovation innovation);
