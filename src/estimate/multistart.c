@@ -144,7 +144,7 @@ static void vary(const Estimation *estimation, const double *parent, Random *ran
             param_value(estimation->params + i, parent[i]) * exp(jitter * random_normal(random));
         if (random_between(random, 0, 1) < share)
             value = draw_param(param, estimation->sizes[i], WIDEST_SCATTER, random);
-        x[i] = param_free(estimation->params + i, placed(param->bounds, value));
+        x[i] = entry_near(estimation, i, value);
     }
 }
 
