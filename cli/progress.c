@@ -57,7 +57,7 @@ static void draw_bar(Progress *progress, double fraction, const char *time_left)
 
 static void show_progress(Progress *progress, const char *stage, double fraction) {
     double time = now();
-    bool fresh = fraction == 0;
+    bool fresh = fraction == 0 && (progress->terminal || strcmp(stage, progress->stage) != 0);
     char time_left[32] = "";
     if (fresh) {
         snprintf(progress->stage, sizeof progress->stage, "%s", stage);

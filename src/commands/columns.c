@@ -138,6 +138,7 @@ static Names with_role(const Assignment *assignment, Role role) {
            take_declared(assignment, declared->inputs, "", err) &&
            take_declared(assignment, declared->doses,
                          " (in a dose, a name that is not declared is a column)", err) &&
+           take_declared(assignment, declared->groups, "", err) &&
            take_listed(assignment, options->inputs, ROLE_INPUT, err) &&
            take_listed(assignment, options->measured, ROLE_MEASURED, err);
 }

@@ -1,8 +1,8 @@
 #include "commands/estimation.h"
 
 #include "commands/estimated_model.h"
+#include "commands/noise_notices.h"
 #include "jobs/denormals.h"
-#include "language/print.h"
 
 #include <string.h>
 
@@ -13,7 +13,6 @@ constexpr int MOST_PAIRS = 8;
 constexpr int MOST_RESTARTS = 3;
 /* In spreads of the law's core. */
 constexpr double OUTLYING = 5;
-constexpr size_t OUTLIERS_LISTED = 5;
 
 bool is_estimation(const Problem *problem) {
     const Settings *settings = &problem->settings;
@@ -67,43 +66,24 @@ static SearchSettings settings_of(const Problem *problem) {
                         self->members, self->draws, err);
 }
 
-static void announce_outliers(Arena *arena, const Estimated *self, const Layout *layout,
-                              int output) {
-    const Series *series = self->problem->series;
-    Text places = {.arena = arena};
-    size_t count = 0;
-    for (size_t row = 0; row < series->rows; row++)
-        if (fabs(self->uncertainty.deviations[row * series->outputs + output]) > OUTLYING &&
-            count++ < OUTLIERS_LISTED)
-            text_add(&places, "%s%s", count > 1 ? ", " : "", layout_place(layout, row).text);
-    if (count)
-        notice(self->problem->executor.monitor,
-               "The model cannot explain %s of '%s', which count for little: %s%s. --keep-glitches "
-               "counts every cell in full.",
-               counted(count, "cell").text, self->problem->system->outputs[output].name,
-               text_string(&places), count > OUTLIERS_LISTED ? ", ..." : "");
-}
-
 static void announce(Arena *arena, const Estimated *self, const Layout *layout,
                      const Model *model) {
     Monitor *monitor = self->problem->executor.monitor;
     const Inference *inference = &model->inference;
     for (int i = 0; i < self->warnings.count; i++)
         notice(monitor, "%s", self->warnings.at[i]);
-    for (int j = 0; j < model->system.output_count; j++) {
-        Text line = {.arena = arena};
-        print_noise(&line, &model->system, j);
+    size_t cells = layout->rows * model->system.output_count;
+    bool *outlying = NEW(arena, bool, cells);
+    for (size_t cell = 0; outlying && cell < cells; cell++)
+        outlying[cell] = fabs(self->uncertainty.deviations[cell]) > OUTLYING;
+    for (int j = 0; outlying && j < model->system.output_count; j++) {
         if (!self->problem->system->outputs[j].noise.law)
-            notice(monitor, "Chose: %.*s", (int)line.length - 1, text_string(&line));
+            announce_noise(arena, monitor, &model->system, j);
         if (model->system.outputs[j].noise.law == &STUDENT)
-            announce_outliers(arena, self, layout, j);
+            announce_outliers(arena, monitor, layout, &model->system, j, outlying);
     }
-    for (int d = self->problem->system->disturbance_count; d < model->system.disturbance_count;
-         d++) {
-        Text line = {.arena = arena};
-        print_disturbance(&line, &model->system, d);
-        notice(monitor, "Chose: %.*s", (int)line.length - 1, text_string(&line));
-    }
+    for (int d = self->problem->system->disturbance_count; d < model->system.disturbance_count; d++)
+        announce_disturbance(arena, monitor, &model->system, d);
     notice(monitor, "Estimated by %s. %d of %s reached this fit. Log-likelihood %.6g, AIC %.6g.",
            model->findings.method, inference->hits,
            counted((size_t)inference->starts, "starting point").text, inference->log_likelihood,
@@ -141,8 +121,11 @@ static void announce(Arena *arena, const Estimated *self, const Layout *layout,
     self->warnings =
         find_warnings(arena, problem->system, &self->maximum, &self->uncertainty, &self->profiles);
     Model *model = arena_ok(arena, err) ? estimated_model(self, err) : nullptr;
-    if (model) announce(arena, self, layout, model);
-    return model ? model : salvage(arena, self, err);
+    if (!model) return salvage(arena, self, err);
+    announce(arena, self, layout, model);
+    if (arena_ok(arena, err)) return model;
+    model_free(model);
+    return nullptr;
 }
 
 Model *estimate_model(const Problem *problem, const Layout *layout, Error *err) {

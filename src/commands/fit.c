@@ -48,7 +48,7 @@ static uint64_t fingerprint(Arena *arena, const Problem *problem) {
         notice(monitor, "%s", OUT_OF_TIME);
         names_add(&model->arena, &model->inference.warnings, OUT_OF_TIME);
     }
-    if (!model || err->status != ODEFIT_OK ||
+    if (!model || err->status != ODEFIT_OK || training_is_given(&problem.settings) ||
         (model_log_likelihood(model, dataset, &problem.executor, &model->inference.log_likelihood,
                               err) &&
          fit_tracking(&problem, model, err)) ||

@@ -2,6 +2,7 @@
 #include "commands/use.h"
 
 #include "commands/levels.h"
+#include "commands/noise_notices.h"
 
 #include <stdlib.h>
 
@@ -151,22 +152,17 @@ static void report_outcomes(const Model *model, const DataForecast *predicted, M
     if (outsides > MOST_RUN_NOTICES) notice(monitor, "%zu runs in all leave that range.", outsides);
 }
 
-static void report_outliers(const Model *model, const DataForecast *predicted, Monitor *monitor) {
-    const Series *series = &predicted->series;
+static void report_outliers(Arena *arena, const Model *model, const DataForecast *predicted,
+                            Monitor *monitor) {
     const Layout *layout = &predicted->dataset.layout;
-    size_t count = 0;
-    for (size_t r = 0; r < series->run_count; r++)
-        for (size_t row = 0; row < layout->runs[r].end - layout->runs[r].begin; row++)
-            for (int j = 0; j < series->outputs; j++)
-                if (predicted->forecast
-                        .outliers[(series->runs[r].begin + row) * series->outputs + j] &&
-                    count++ < MOST_RUN_NOTICES)
-                    notice(
-                        monitor,
-                        "%s: the model cannot explain this cell of '%s', so it counts for little.",
-                        layout_place(layout, layout->runs[r].begin + row).text,
-                        model->system.outputs[j].name);
-    if (count > MOST_RUN_NOTICES) notice(monitor, "So do %zu cells in all.", count);
+    size_t outputs = (size_t)predicted->series.outputs;
+    bool *outlying = NEW(arena, bool, layout->rows *outputs);
+    for (size_t r = 0; outlying && r < layout->run_count; r++)
+        memcpy(outlying + layout->runs[r].begin * outputs,
+               predicted->forecast.outliers + predicted->series.runs[r].begin * outputs,
+               (layout->runs[r].end - layout->runs[r].begin) * outputs);
+    for (int j = 0; outlying && j < (int)outputs; j++)
+        announce_outliers(arena, monitor, layout, &model->system, j, outlying);
 }
 
 bool predicted_make(Arena *arena, const Model *model, Tables tables, const Options *options,
@@ -197,9 +193,9 @@ bool predicted_make(Arena *arena, const Model *model, Tables tables, const Optio
         (options->states && !forecast_quantities(arena, model, series, warmup, &executor,
                                                  &predicted->quantities, err)))
         return false;
-    report_outliers(model, predicted, &monitor);
+    report_outliers(arena, model, predicted, &monitor);
     report_outcomes(model, predicted, &monitor);
-    return true;
+    return arena_ok(arena, err);
 }
 
 bool predicted_check(const DataForecast *predicted, Error *err) {

@@ -10,6 +10,12 @@ void announce_noise(Arena *arena, Monitor *monitor, const System *system, int ou
     notice(monitor, "Chose: %.*s", (int)line.length - 1, text_string(&line));
 }
 
+void announce_disturbance(Arena *arena, Monitor *monitor, const System *system, int index) {
+    Text line = {.arena = arena};
+    print_disturbance(&line, system, index);
+    notice(monitor, "Chose: %.*s", (int)line.length - 1, text_string(&line));
+}
+
 void announce_outliers(Arena *arena, Monitor *monitor, const Layout *layout, const System *system,
                        int output, const bool *outlying) {
     Text places = {.arena = arena};

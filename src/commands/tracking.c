@@ -17,8 +17,7 @@ static bool needs_tracking(const Problem *problem, const Model *model) {
     for (int j = 0; j < chosen.output_count; j++)
         errs |= best->noise[j] > NEGLIGIBLE * model->scaling.outputs[j].scale;
     chosen.outputs = problem->system->outputs;
-    return errs && best->facts->correlation > LEAST_CORRELATION &&
-           !training_is_given(&problem->settings) && may_choose_disturbances(&chosen);
+    return errs && best->facts->correlation > LEAST_CORRELATION && may_choose_disturbances(&chosen);
 }
 
 /* The model's system, without the noise that was chosen for its free runs. */

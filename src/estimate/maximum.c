@@ -158,7 +158,8 @@ static const double *smoothed_path(Search *self, const Variant *variant) {
 /* A filter's cost is smoother, so it may have found the basin that the paths missed. */
 static void shoot_from(Search *self, const Variant *variant) {
     Multistart *multistart = &self->multistart;
-    Estimate from = multistart_new(self->arena, multistart->estimation, nullptr, 0, 0).best;
+    Estimate from =
+        multistart_new(self->arena, multistart->estimation, multistart->executor, 0, 0).best;
     Posterior *fresh = posterior_of(self, multistart->estimation, &from),
               *best = posterior_of(self, multistart->estimation, &multistart->best);
     if (self->arena->failed || !(fresh->path = smoothed_path(self, variant))) return;

@@ -174,7 +174,7 @@ int forms_ranked(Residuals cells, bool robust, NoiseForm forms[MOST_FORMS]) {
     for (int i = 0; i < count; i++) {
         NoiseForm form = forms[i];
         fit_strided(&form, cells, stride, ITERATIONS);
-        int numbers = max_int(form_size(&form), 1) + (i > 0), at = i;
+        int numbers = form_size(&form) + (i > 0), at = i;
         double criterion = form_cost(&form, cells) / correlation +
                            numbers * (log(n) / 2 + 2 * (numbers + 1) / fmax(n - numbers - 3, 0.5));
         for (; at && !(criteria[at - 1] <= criterion) && isfinite(criterion); at--)

@@ -37,10 +37,11 @@ static void judge_column(Judge *self, int output) {
         squares += isnan(residual) ? 0 : square(residual);
         before = residual;
     }
-    double error = sqrt(squares / (double)sizes.count),
-           noise = fmin(column->noise, steps.mean * sqrt(M_PI / 2));
+    double error = sqrt(squares / (double)sizes.count), noise = steps.mean * sqrt(M_PI / 2);
     bool heavy = likelihood_law(likelihood, output) == &STUDENT,
          runs_together = residual_correlation(cells) > 1;
+    /* A column whose inputs jump may be smoother than its noise. */
+    if (!likelihood->series->inputs) noise = fmin(noise, column->noise);
     if (heavy) error = fmin(error, FAR_ABOVE * spreads.mean);
     if (is_saturated(self->estimation, output) || !(error > NEGLIGIBLE * column->scale)) return;
     if (error > NO_BETTER_THAN_THE_MEAN * column->scale &&

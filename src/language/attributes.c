@@ -79,7 +79,8 @@ static double default_initial(Bounds bounds) {
             param->effect = parser->system->effect_count++;
             const Token *column = parser->token;
             if (!expect(parser, TOKEN_NAME, "'run', or a column's name")) return false;
-            if (strcmp(column->name, "run") != 0) param->group = column->name;
+            if (strcmp(column->name, "run") != 0)
+                param->group = text_format(parser->system->graph.arena, "%s", column->name);
             param->unshrunk = accept_word(parser, "free");
         } else {
             return true;

@@ -130,11 +130,16 @@ bool find_declared(Arena *arena, const Source *sources, int count, Declared *dec
             (symbol.kind != SYMBOL_STATE || !system.states[symbol.index].hidden))
             name_column(arena, kinds[symbol.kind], parser.names.at[i], symbol.place);
     }
+    const Token *statement = parser.tokens.at;
     for (int i = 0; i < parser.tokens.count; i++) {
         const Token *token = parser.tokens.at + i;
         if ((!i || token[-1].kind == TOKEN_END) && is_word(token, "observe") &&
             token[1].kind == TOKEN_NAME)
             name_column(arena, &declared->outputs, token[1].name, token + 1);
+        if (!i || token[-1].kind == TOKEN_END) statement = token;
+        if (is_word(statement, "param") && token > statement + 1 && is_word(token, "per") &&
+            token[1].kind == TOKEN_NAME && !is_word(token + 1, "run"))
+            name_column(arena, &declared->groups, token[1].name, token + 1);
     }
     return arena_ok(arena, err);
 }

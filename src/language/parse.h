@@ -28,7 +28,7 @@ typedef struct {
 /* What the text declares, found without reading its expressions. */
 typedef struct {
     Names all;
-    NamedColumns outputs, inputs, doses;
+    NamedColumns outputs, inputs, doses, groups;
 } Declared;
 
 [[nodiscard]] bool find_declared(Arena *arena, const Source *sources, int count, Declared *declared,

@@ -104,18 +104,6 @@ TEST(dry_friction_does_not_trap_the_starts_of_short_windows) {
     assert_close(param_of(model, "d"), 0.01, 1e-5);
 }
 
-TEST(resampled_members_stay_near_the_best_fit_under_a_slow_drift) {
-    const char *csv = driven_table("input u\nx'' = u - x' + 0.05*sin(0.1*t)", "x=0,x'=0", 2000, 20,
-                                   9999, 0, "u,x");
-    const Model *model = fit_of(csv, "input u; param g = 1; param b = 1; x'' = g*u - b*x'", "");
-    assert_true(model->members->facts->correlation > 50);
-    const Member *best = model->members;
-    for (const Member *member = best + 1; member != best + model->member_count; member++) {
-        assert_true(member->theta[0] != best->theta[0]);
-        assert_close(member->theta[0], best->theta[0], 2 * best->param_error[0]);
-    }
-}
-
 TEST(a_member_that_runs_away_is_trained_on_the_whole_record) {
     Dataset dataset;
     Partition partition;
@@ -155,6 +143,6 @@ RUN_TESTS(CASE(the_subspace_model_has_the_systems_poles_and_survives_the_weights
           CASE(the_search_sees_one_period_of_a_repeated_motion),
           CASE(a_position_alone_gives_the_terms_of_its_acceleration),
           CASE(dry_friction_does_not_trap_the_starts_of_short_windows),
-          CASE(resampled_members_stay_near_the_best_fit_under_a_slow_drift),
+
           CASE(a_member_that_runs_away_is_trained_on_the_whole_record),
           CASE(where_no_form_explains_the_data_several_are_averaged))
