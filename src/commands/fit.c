@@ -49,8 +49,9 @@ static uint64_t fingerprint(Arena *arena, const Problem *problem) {
         names_add(&model->arena, &model->inference.warnings, OUT_OF_TIME);
     }
     if (!model || err->status != ODEFIT_OK || training_is_given(&problem.settings) ||
-        (model_log_likelihood(model, dataset, &problem.executor, &model->inference.log_likelihood,
-                              err) &&
+        ((!isnan(model->inference.log_likelihood) ||
+          model_log_likelihood(model, dataset, &problem.executor, &model->inference.log_likelihood,
+                               err)) &&
          fit_tracking(&problem, model, err)) ||
         err->status == ODEFIT_CANCELLED)
         return model;
