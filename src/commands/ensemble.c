@@ -74,10 +74,12 @@ static Entry resampled_entry(const Entry *best, int index) {
     Entry entry = *best;
     entry.schedule = schedule_onward(best->schedule);
 
-    entry.schedule.trajectory =
-        (Phase){.lm_steps = best->schedule.weighed
-                                ? min_int(best->schedule.trajectory.lm_steps, BOOTSTRAP_STEPS)
-                                : BOOTSTRAP_STEPS};
+    int steps = best->schedule.weighed
+                    ? min_int(best->schedule.trajectory.lm_steps, BOOTSTRAP_STEPS)
+                    : BOOTSTRAP_STEPS;
+    bool linear = best->member.facts->train_loss < LINEAR_LOSS;
+    entry.schedule.trajectory = (Phase){.lm_steps = linear ? 1 : steps};
+    entry.schedule.weighed |= linear;
     entry.schedule.least_step = best->member.facts->stepping.step;
     entry.schedule.checked = false;
     entry.from = &best->member;

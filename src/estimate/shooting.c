@@ -225,6 +225,7 @@ static bool changes_fit(const Shooting *shooting, Probe finer) {
 
 static bool take(Shooting *shooting, Probe finer) {
     shooting->misfit = finer.misfit;
+    if (mean_loss(finer.misfit.loss) < LINEAR_LOSS) shooting->problem.damping = SLIGHT_DAMPING;
     return set_stepping(shooting, shooting->member->facts->stepping = finer.stepping);
 }
 

@@ -4,6 +4,9 @@
 #include "model/model.h"
 #include "optimize/adam.h"
 
+/* With residuals this small a fit is linear in them: one undamped step follows any change. */
+constexpr double LINEAR_LOSS = 1e-13;
+
 /* Adam, and then Levenberg-Marquardt. Either may have no steps. */
 typedef struct {
     AdamSettings adam;
