@@ -53,6 +53,7 @@ SWITCHED = {
     "two_slides": ("v' = 0.5*w - sign(v); w' = 0.1*t - sign(w)", {"v": 1, "w": -2}, 20),
     "slides_at_once": ("v' = -sign(v); w' = 0.5*step(t - 2) - sign(w)", {"v": 1, "w": -1}, 8),
     "one_surface": ("v' = 0.5*sin(t) + (v < 0) - (2*v > 0)", {"v": 1}, 8),
+    "passing": ("x' = cos(t); n' = 0; when x == 0.5: n = n + 1", {"x": 0, "n": 0}, 10),
     "swap": ("when t > 1.05: a = b; also when t > 1.05: b = a; hidden a, b", {"a": 1, "b": 2}, 4),
     "undone": (
         "x' = 1; n' = 0; when x > 1.05: x = 0; when x > 1.05 unless undone: n = n + 1",
