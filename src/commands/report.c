@@ -2,6 +2,7 @@
 
 #include "commands/fit.h"
 #include "commands/levels.h"
+#include "infer/estimates.h"
 #include "report/excerpt.h"
 #include "report/figures.h"
 #include "report/findings.h"
@@ -36,6 +37,7 @@ static size_t rows_in_horizon(const Model *model) {
     return (size_t)fmin(model->findings.horizon / model->roles.step + 1, ROWS_CHECKED);
 }
 
+/* A filter's path follows every row that it sees, so its fit is its predictions of the next. */
 [[nodiscard]] static bool compare(const Report *self, const Model *model, const Series *series,
                                   size_t warmup, Comparison *comparison, Error *err) {
     Arena *arena = self->page->arena;
@@ -49,8 +51,12 @@ static size_t rows_in_horizon(const Model *model) {
                                self->dataset->layout.times->numbers,
                                self->dataset->output_units,
                                self->dataset->input_units};
-    return arena_ok(arena, err) && forecast_series(arena, model, series, warmup, comparison->level,
-                                                   &executor, forecast, err);
+    if (!arena_ok(arena, err)) return false;
+    if (model->starting.filtered && warmup == SEE_EVERYTHING)
+        return forecast_ahead(arena, model, series, 1, 1, comparison->level, &executor, forecast,
+                              err);
+    return forecast_series(arena, model, series, warmup, comparison->level, &executor, forecast,
+                           err);
 }
 
 /* Unless it has no plots. `caption` may be nullptr. */
@@ -90,6 +96,13 @@ static const char *shown(const Report *self, size_t runs) {
     return true;
 }
 
+static const char *kind_of_fit(Arena *arena, Starting starting) {
+    if (starting.filtered) return "The filter's prediction of each row, from those before it.";
+    return text_format(
+        arena, "The model's path through each %s, with all its rows seen.",
+        starting.from_first_row ? "run" : text_format(arena, "stretch of %d rows", starting.rows));
+}
+
 /* A start that is fitted to few rows would take up their residuals, so each serves a horizon. */
 [[nodiscard]] static bool write_fits(const Report *self, Error *err) {
     Arena *arena = self->page->arena;
@@ -99,23 +112,20 @@ static const char *shown(const Report *self, size_t runs) {
     Spans spans = first_rows(self, runs, ROWS_CHECKED / runs);
     model.starting.rows = max_int(model.starting.rows, (int)rows_in_horizon(&model));
     model.starting.from_first_row |= spans_longest(spans) <= (size_t)model.starting.rows;
-    bool smooth = model.starting.from_first_row && model.architecture.solver != SOLVER_EULER;
+    bool smooth = model.starting.from_first_row && model.architecture.solver != SOLVER_EULER &&
+                  !model.starting.filtered;
     Series series =
         series_excerpt(arena, &model.system, whole, spans, smooth ? ROWS_OF_A_SMOOTH_LINE : 0);
     Comparison fit;
     if (!compare(self, &model, &series, SEE_EVERYTHING, &fit, err)) return false;
-    const char *stretch = model.starting.from_first_row
-                              ? "run"
-                              : text_format(arena, "stretch of %d rows", model.starting.rows);
     const char *part =
         spans_rows(spans) < whole->rows
             ? text_format(arena, " The residuals below are those of %zu of the %zu rows.",
                           spans_rows(spans), whole->rows)
             : "";
     write_section(self->page, "Each run's fit",
-                  text_format(arena,
-                              "The model's path through each %s, with all its rows seen.%s%s",
-                              stretch, shown(self, fits_drawn(&series)), part),
+                  text_format(arena, "%s%s%s", kind_of_fit(arena, model.starting),
+                              shown(self, fits_drawn(&series)), part),
                   fit_figure(arena, &fit));
     page_residuals(self->page, &fit);
     return true;

@@ -30,6 +30,10 @@ void page_verdict(Text *page, const Model *model, double linear_score) {
                    findings->horizon, *clock->unit ? clock->unit : "units of time", 100 * score,
                    compared(page->arena, score, findings->constant_score, "A constant forecast"),
                    compared(page->arena, score, linear_score, "The best linear model"));
+    if (model->starting.filtered)
+        page_paragraph(page,
+                       "The model has disturbances, which no free run can foresee. Judge it by "
+                       "its bands and its residuals.");
     if (!findings->held_out && !model->inference.intervals)
         page_paragraph(page, "No rows were held out, because the options fixed the training or the "
                              "data are few. Check the model on other data with 'odefit score'.");

@@ -168,7 +168,8 @@ static void page_tests(Text *page, Tests tests, double level) {
     if (inputs)
         page_paragraph(page,
                        "An input still explains part of the residuals: the model misses some of "
-                       "its effect, such as a delay or a nonlinearity.");
+                       "its effect, such as a delay or a nonlinearity. Under feedback, a right "
+                       "model can fail this too.");
     if (!past && !inputs) page_paragraph(page, "No test tells the residuals from white noise.");
     page_test_table(page, tests);
     figure_write(page, &figure);

@@ -75,6 +75,17 @@ class Pages(CommandTest):
                 self.assertIn(part, page)
         self.assertRegex(page, r'<td>x<td>u<td class="number">7<.*correlated')
 
+    def test_a_disturbed_plant_has_white_residuals_through_its_filter(self):
+        draw, x, rows = random.Random(2), 0.0, ["t,x"]
+        for t in range(300):
+            rows.append(f"{t},{x + draw.gauss(0, 0.2)}")
+            x = 0.9 * x + 0.5 + draw.gauss(0, 0.3)
+        self.write("pushed.csv", "\n".join(rows))
+        self.write("pushed.ode", "param a, k, s > 0; x' = a - k*x; disturb x = s")
+        self.run_ok("fit pushed.csv --equations pushed.ode -o model.json --report report.html")
+        for part in ["prediction of each row", "No test tells"]:
+            self.assertIn(part, self.read("report.html"))
+
     def test_names_stay_text(self):
         self.write("odd.csv", self.read("data.csv").replace("t,x,y", 't,<script>&,"=a""*/"', 1))
         self.run_ok(f"fit odd.csv {QUICK} -o model.json --report report.html")
