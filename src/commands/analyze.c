@@ -9,6 +9,10 @@ bool analyze(Arena *arena, const Model *model, const Options *options, Analysis 
     Executor executor = options_executor(options, &monitor);
     Fitted fitted;
     if (!choose_member(model, options, &fitted, err)) return false;
+    if (fitted.model->system.delay_count)
+        return fail(
+            err, ODEFIT_BAD_USAGE,
+            "equations with 'delay' have no finite linearisation, so they cannot be analyzed");
     double *given = NEW(arena, double, point_size(&fitted.model->system));
     return arena_ok(arena, err) && read_point(fitted.model, "at", options->at, given, err) &&
            analyze_ensemble(arena, model, (AnalysisSettings){fitted.number - 1, given, &executor},

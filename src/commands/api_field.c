@@ -16,6 +16,11 @@ odefit_status odefit_field_new(const odefit_model *model, const odefit_options *
     *field = nullptr;
     *error = (Error){};
     if (!choose_member(model, options, &fitted, error)) return error->status;
+    if (fitted.model->system.delay_count)
+        return (void)fail(
+                   error, ODEFIT_BAD_USAGE,
+                   "the rates of equations with 'delay' depend on the past, and not on one point"),
+               error->status;
     odefit_field *self = calloc(1, sizeof *self);
     if (!self) return (void)fail_memory(error), error->status;
     size_t width = (size_t)point_size(&fitted.model->system);

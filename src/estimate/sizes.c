@@ -144,6 +144,8 @@ static int list_demands(const Balance *self, Demand *demands) {
                     ? USUAL_SHAPE
                     : USUAL_NOISE * (noise.law->positive ? 1 : self->summary->outputs[j].scale)};
     }
+    for (int d = 0; d < system->delay_count; d++)
+        demands[count++] = (Demand){node_at(&system->graph, system->delays[d])->b, NONE, pace / 2};
     for (const Disturbance *own = system->disturbances;
          own != system->disturbances + system->disturbance_count; own++) {
         double per_time = own->time == NO_NODE ? 1 / sqrt(pace) : 1 / pace;
@@ -207,10 +209,10 @@ bool balance_sizes(const Model *model, const System *given, const Series *series
         width = unknowns + 1;
     Balance self = {system, summary, graph_new(&arena), unknowns, width};
     Expansion expansion = expansion_new(&self.graph, system, 0);
-    Demand *demands =
-        NEW(&arena, Demand,
-            2 * (system->state_count + system->event_count + system->disturbance_count) +
-                NOISE_PARAMETERS * system->output_count + 3 * system->dose_count);
+    Demand *demands = NEW(
+        &arena, Demand,
+        2 * (system->state_count + system->event_count + system->disturbance_count) +
+            NOISE_PARAMETERS * system->output_count + 3 * system->dose_count + system->delay_count);
     int count = demands ? list_demands(&self, demands) : 0,
         variables = point_size(system) + series->doses;
     for (int d = 0; d < count; d++)

@@ -38,6 +38,10 @@ static const char *stem_of(Arena *arena, const char *path) {
 }
 
 [[nodiscard]] static bool check_exportable(const System *system, Error *err) {
+    if (system->delay_count)
+        return fail(err, ODEFIT_BAD_USAGE,
+                    "equations with 'delay' cannot be exported; make the delayed signal an input, "
+                    "and delay it where the model is used");
     if (system->rests != NO_NODE)
         return fail(
             err, ODEFIT_BAD_USAGE,

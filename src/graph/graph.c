@@ -40,6 +40,7 @@ static unsigned own_uses(Op op) {
     switch (op) {
     case OP_VARIABLE:
     case OP_STATE: return USES_VARIABLE;
+    case OP_DELAY:
     case OP_TIME: return USES_TIME;
     case OP_INPUT: return USES_INPUT;
     case OP_DOSE: return USES_DOSE;

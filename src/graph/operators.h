@@ -53,6 +53,7 @@ typedef enum : int {
     OP_NAMED,  /* a, by the name of definition `index` */
     OP_COLUMN, /* a, as the prediction of output `index` */
     OP_NET,    /* the system's call `index`, on the list a */
+    OP_DELAY,  /* a state or an input a, as it was b ago */
     OP_NEGATE,
     OP_LOG10,
     OP_LOG2,

@@ -29,16 +29,19 @@ static void lay_out_point(Flow *flow, Arena *arena) {
     } parts[] = {{&flow->time, 1},
                  {&flow->inputs, system->input_count},
                  {&flow->inflows, system->dose_count},
+                 {&flow->delayed, system->delay_count},
+                 {&flow->instant, system->delay_count},
                  {&flow->input_slopes, system->input_count},
                  {&flow->cells, system->dose_columns.count},
                  {&flow->modes, flow->switch_count},
                  {&flow->other_modes, flow->switch_count},
                  {&flow->settling, system->steady}};
     evaluator->size = evaluator->states = flow->n;
-    evaluator->variables = flow->n + 1 + system->input_count + system->dose_count;
+    evaluator->variables =
+        flow->n + 1 + system->input_count + system->dose_count + system->delay_count;
     for (int i = 0; i < COUNT_OF(parts); i++)
         evaluator->size += parts[i].count;
-    evaluator->held = flow->curved ? 0 : evaluator->size - flow->n - 1;
+    evaluator->held = flow->curved || system->delay_count ? 0 : evaluator->size - flow->n - 1;
     evaluator->point = NEW(arena, double, evaluator->size);
     for (int i = 0, at = flow->n; evaluator->point && i < COUNT_OF(parts); at += parts[i++].count)
         *parts[i].part = evaluator->point + at;
@@ -59,6 +62,12 @@ static Expansion expansion_at_point(Flow *flow) {
         point[latents + i] = variable_at(flow, flow->time + i);
     for (int i = 0; i < system->dose_columns.count; i++)
         point[point_size(system) + i] = variable_at(flow, flow->cells + i);
+    int *delayed = NEW(graph->arena, int, system->delay_count);
+    for (int d = 0; delayed && d < system->delay_count; d++)
+        delayed[d] = graph_if(graph, variable_at(flow, flow->instant + d),
+                              expand(&expansion, node_at(&system->graph, system->delays[d])->a),
+                              variable_at(flow, flow->delayed + d));
+    expansion.delayed = delayed;
     return expansion;
 }
 
@@ -84,7 +93,10 @@ static void build_jumps(Flow *flow, Expansion *expansion) {
     flow->starts = mapping_new(evaluator, flow->n);
     flow->rests = mapping_new(evaluator, system->rests != NO_NODE);
     flow->reports = mapping_new(evaluator, system_report_count(system));
+    flow->lags = mapping_new(evaluator, system->delay_count);
     if (arena->failed) return;
+    for (int d = 0; d < system->delay_count; d++)
+        flow->lags.roots[d] = expand(expansion, node_at(&system->graph, system->delays[d])->b);
     for (int i = 0, *root = flow->reports.roots; i < system->definition_count; i++)
         if (system->definitions[i].reported)
             *root++ = expand(expansion, system->definitions[i].value);
@@ -152,6 +164,7 @@ static void find_drivers(Flow *flow) {
     for (int i = 0; i < system->input_count; i++)
         flow->drives[i] = flow->curved || has_visited(flow, &traversal, flow->inputs + i);
     visit(&traversal, &flow->starts);
+    visit(&traversal, &flow->lags);
     for (int d = 0; d < system->dose_count; d++)
         visit(&traversal, flow->doses + d);
     for (int i = 0; i < traversal.count; i++) {
@@ -230,6 +243,7 @@ void flow_init(Flow *flow, Arena *arena, const Model *model) {
 void flow_set_directions(Flow *flow, Directions directions) {
     Evaluator *evaluator = &flow->evaluator;
     evaluator->directions = directions;
+    delays_init(&flow->delays, evaluator->graph.arena, &flow->model->system, directions.count);
     flow->other_tangents = NEW(evaluator->graph.arena, double,
                                (size_t)(evaluator->variables - flow->n) * directions.count);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "backend/mapping.h"
-#include "integrate/inputs.h"
+#include "integrate/delays.h"
 #include "model/model.h"
 
 /* Its mode should be `op` of its guard. A bound is a switch too: its mode is 1 while the state
@@ -37,7 +37,7 @@ typedef struct {
     Switch *switches;
     int switch_count;
     Regime *plain, *regime;
-    Mapping starts, conditions, rests, reports;
+    Mapping starts, conditions, rests, reports, lags;
     Mapping *resets;    /* per event */
     Mapping *doses;     /* per dose: [amount | lag | duration] */
     bool *dose_reads;   /* (doses, dose columns): whether its amount does */
@@ -46,8 +46,10 @@ typedef struct {
     bool starts_itself; /* the starts read no latent state */
     bool forced;        /* the rates read t itself, beyond any switch */
 
-    /* The point is [x | t | inputs | inflows] and then these, which have no derivatives. */
-    double *time, *inputs, *inflows;
+    /* The point is [x | t | inputs | inflows | delayed] and then these, which have no derivatives.
+     */
+    double *time, *inputs, *inflows, *delayed;
+    double *instant; /* (delays): 1 where the present value stands for the delayed one */
     double *input_slopes, *cells, *modes, *other_modes;
     double
         *settling; /* 1 while a steady start is sought, which holds the states that have starts */
@@ -55,7 +57,9 @@ typedef struct {
     double epoch, knot; /* t is epoch + time, and the cubics begin at the time `knot` */
     Cubic *cubics;
     bool curved;
-    double *other_tangents; /* (t, inputs and inflows; directions) */
+    Delays delays;
+    bool remembers;         /* whether those have begun */
+    double *other_tangents; /* (t, inputs, inflows and delayed; directions) */
     bool others_move;       /* whether any of those may not be 0 */
 } Flow;
 
@@ -79,6 +83,10 @@ static inline void flow_place(Flow *flow, double time, const double *x) {
         flow->evaluator.point[i] =
             ((const volatile double *)x)[i]; /* as narrowly as it was stored */
     *flow->time = flow->epoch + time;
+    if (flow->remembers)
+        delays_evaluate(&flow->delays, time, flow->delayed,
+                        flow->other_tangents +
+                            (flow->delayed - flow->time) * flow->delays.directions);
     for (int i = 0; flow->curved && i < flow->model->system.input_count; i++) {
         flow->inputs[i] = cubic_value(flow->cubics[i], time - flow->knot);
         flow->input_slopes[i] = cubic_slope(flow->cubics[i], time - flow->knot);
@@ -114,7 +122,7 @@ static inline void flow_rates(Flow *flow, double time, const double *y, double *
 /* Otherwise it takes them in turn: networks run across their own units, and curved inputs are not
  * held. */
 static inline bool flow_takes_quads(const Flow *flow) {
-    return !flow->model->system.net_count && !flow->curved;
+    return !flow->model->system.net_count && !flow->curved && !flow->delays.count;
 }
 
 /* False if memory ran out. */ [[nodiscard]] bool flow_rates_at(Flow *flow, const double *times,

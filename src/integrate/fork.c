@@ -27,6 +27,8 @@ static void exchange_all(Fork *self, bool leaving) {
         EXCHANGE(flow->cubics, system->input_count);
     EXCHANGE(&stepper->time, 1), EXCHANGE(&stepper->wanted, 1), EXCHANGE(stepper->y, flow->n);
     EXCHANGE(stepper->largest, flow->n);
+    EXCHANGE(flow->delays.at, flow->delays.count), EXCHANGE(&flow->delays.piece_count, 1);
+    flow->delays.keeps_all = leaving;
 #undef EXCHANGE
 }
 

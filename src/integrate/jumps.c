@@ -152,7 +152,7 @@ static void shift_time(Rollout *self, const double *delay, double sign) {
         for (int p = 0; p < width; p++)
             flow->other_tangents[i * width + p] =
                 sign < 0 ? 0 : delay[p] * (i ? flow->input_slopes[i - 1] : 1);
-    flow->others_move = sign > 0 || flow->model->system.dose_count;
+    flow->others_move = sign > 0 || flow->model->system.dose_count || flow->delays.count;
 }
 
 void jump_begin(Rollout *self, const double *delay) {
@@ -176,6 +176,8 @@ static double guard_speed(Rollout *self, int k) {
     apply(self, &flow->regime->rates, self->work, 0);
     for (int i = 0; i < others; i++)
         speeds[i] = !i ? 1 : i <= flow->model->system.input_count ? flow->input_slopes[i - 1] : 0;
+    for (int d = 0; d < flow->delays.count; d++)
+        speeds[flow->delayed - flow->time + d] = flow->delays.at[d].slope;
     mapping_linearise(&flow->regime->guards, self->guards, self->stepper.directions);
     return mapping_speed(&flow->regime->guards, k, self->work, speeds);
 }

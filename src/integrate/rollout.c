@@ -23,7 +23,8 @@ static int set_directions(Rollout *self, Arena *arena, Wanted wanted) {
         size = model->theta_size + effects + n, stepped = 0;
     int *columns = NEW(arena, int, size);
     /* Along a slide, the outputs read the infusions' tangents, which are the stepper's. */
-    bool keeps_all = wanted.all_stepped || (model->system.jumps && model->system.dose_count);
+    bool keeps_all = wanted.all_stepped || model->system.delay_count ||
+                     (model->system.jumps && model->system.dose_count);
     self->all = (Directions){thetas + count};
     self->stepped = NEW(arena, int, size);
     self->origins = NEW(arena, int, thetas + count);
@@ -71,7 +72,7 @@ static Rollout *create(Arena *arena, const Model *model, const Series *series, W
     self->samples = NEW(arena, double, 16 * switches);
     self->kept_modes = NEW(arena, double, switches);
     self->truths = NEW(arena, double, 3 * system->event_count);
-    self->work = NEW(arena, double, (2 * switches + 2 * n + 3) * width);
+    self->work = NEW(arena, double, (2 * switches + 2 * n + 3 + system->delay_count) * width);
     self->delay = NEW(arena, double, width);
     self->leaders = NEW(arena, int, switches);
     self->rest =
@@ -114,12 +115,46 @@ bool inputs_take(Rollout *self, size_t row, bool moving) {
     return jumps;
 }
 
+/* Until a path has begun, and while it seeks its rest, nothing is delayed. */
+static void forget_past(Rollout *self) {
+    self->flow.remembers = false;
+    fill(self->flow.instant, (size_t)self->flow.delays.count, 1);
+}
+
+[[nodiscard]] static bool begin_delays(Rollout *self, size_t run) {
+    Flow *flow = &self->flow;
+    Stepper *stepper = &self->stepper;
+    if (!flow->delays.count) return true;
+    flow_apply(flow, &flow->lags, stepper->time, stepper->y, self->work, stepper->directions);
+    delays_begin(&flow->delays, self->series, (Span){run, self->series->runs[run].begin, self->end},
+                 stepper->time, self->work, stepper->y, flow->n, stepper->directions);
+    for (int d = 0; d < flow->delays.count; d++)
+        flow->instant[d] = flow->delays.at[d].lag == 0;
+    flow->remembers = true;
+    jump_begin(self, nullptr);
+    return jump_end(self, nullptr);
+}
+
+[[nodiscard]] static bool pass_break(Rollout *self, Delay *delay) {
+    const double *moves = self->stepper.directions ? delay->lag_tangent : nullptr;
+    jump_begin(self, moves);
+    delays_pass(&self->flow.delays, delay);
+    return jump_end(self, moves);
+}
+
+static const double *sample_step(void *subject, double time) {
+    Rollout *self = subject;
+    stepper_interpolate(&self->stepper, time, self->between, self->stepper.size);
+    return self->between;
+}
+
 [[nodiscard]] static bool rest_if_told(Rollout *self, size_t row) {
     double rests = 0;
     if (self->flow.rests.count) mapping_values(&self->flow.rests, &rests);
     if (rests == 0) return true;
     inputs_take(self, row, false);
-    return come_to_rest(self);
+    forget_past(self);
+    return come_to_rest(self) && begin_delays(self, self->flow.delays.rows.run);
 }
 
 [[nodiscard]] static bool take_knot(Rollout *self) {
@@ -147,9 +182,14 @@ bool inputs_take(Rollout *self, size_t row, bool moving) {
         stop = self->series->time[self->knot];
     if (self->aim > stepper->time && self->aim < stop) stop = self->aim;
     if (self->delivery_count) stop = fmin(stop, doses_next(self));
-    if (!stepper_advance(stepper, stop) && !(self->flow.switch_count && switches_force(self, stop)))
+    if (self->flow.remembers) stop = fmin(stop, delays_horizon(&self->flow.delays, stepper->time));
+    bool stepped = stepper_advance(stepper, stop);
+    if (!stepped && !(self->flow.switch_count && switches_force(self, stop)))
         return halt(self, ROLLOUT_BLOWS_UP);
     if (self->flow.switch_count && !self->crossed) switches_watch(self);
+    if (stepped && self->flow.remembers)
+        delays_record(&self->flow.delays, (Piece){stepper->begin, stepper->time}, sample_step, self,
+                      self->flow.n);
     if (++self->steps > self->allowed_steps && stepper->fixed_step == 0)
         return halt(self, ROLLOUT_STALLS);
     return (long)self->steps % STEPS_PER_CHECK || monitor_continues(self->monitor) ||
@@ -181,7 +221,7 @@ static void observe(Rollout *self, double time) {
     Stepper *stepper = &self->stepper;
     Flow *flow = &self->flow;
     Mapping *outputs = &flow->regime->outputs;
-    bool inflows = flow->others_move && flow->regime->slides;
+    bool inflows = flow->others_move && (flow->regime->slides || flow->delays.count);
     if (stepper->time > time) stepper_interpolate(stepper, time, self->between, stepper->size);
     widen(self, stepper->time > time ? self->between : stepper->y);
     for (int k = flow->model->system.switch_count; k < flow->switch_count; k++) {
@@ -207,8 +247,11 @@ static void observe(Rollout *self, double time) {
     bool ok = self->status == ROLLOUT_OK;
     while (ok && stepper->time <= target) {
         bool at_knot = self->knot < end && self->series->time[self->knot] <= stepper->time;
+        Delay *due = self->flow.remembers ? delays_due(&self->flow.delays, stepper->time) : nullptr;
         if (self->crossed)
             ok = switches_cross(self, at_knot);
+        else if (due)
+            ok = pass_break(self, due);
         else if (at_knot)
             ok = take_knot(self);
         else if (self->delivery_count && doses_next(self) <= stepper->time)
@@ -260,7 +303,8 @@ static void bind(Rollout *self, const double *theta, const double *latents) {
     flow->evaluator.binding++;
     flow->epoch = self->series->epoch;
     flow->regime = flow->plain;
-    flow->others_move = false;
+    flow->others_move = flow->delays.count;
+    forget_past(self);
     fill(flow->other_tangents,
          (size_t)(flow->evaluator.variables - flow->n) * flow->evaluator.directions.count, 0);
     for (int d = 0; d < model->system.dose_count; d++)
@@ -321,12 +365,14 @@ bool rollout_begin(Rollout *self, const double *theta, Span window, double until
     if (lead_in < 0) return halt(self, ROLLOUT_STARTS_LATE);
     /* Where the equations give every start, the latent states move nothing. */
     self->flow.evaluator.directions.count =
-        first && self->flow.starts_itself ? self->stepped_thetas : self->stepped_count;
+        first && self->flow.starts_itself && !system->delay_count ? self->stepped_thetas
+                                                                  : self->stepped_count;
     bind(self, theta, latents);
     inputs_take(self, window.begin, false);
     set_start(self, latents, sensitive ? self->flow.evaluator.directions.count : 0, first);
     return switches_begin(self) && (!first || !system->steady || find_steady_state(self)) &&
-           (!first || events_begin(self)) && rollout_to_row(self, window.begin);
+           begin_delays(self, window.run) && (!first || events_begin(self)) &&
+           rollout_to_row(self, window.begin);
 }
 
 static const char *switch_text(Arena *arena, const Flow *flow, int index) {

@@ -35,6 +35,17 @@ static int as_condition(Parser *parser, int node) {
                    suggest_name(all, name->name).text);
 }
 
+[[nodiscard]] static bool check_delay(Parser *parser, const Token *name, const int *arguments) {
+    Op source = system_node(parser->system, arguments[0])->op;
+    if (source != OP_STATE && source != OP_INPUT)
+        return fail_at(
+            parser->err, name,
+            "delay takes a state or an input; for f(x) as it was, write f(delay(x, lag))");
+    if (node_at(&parser->system->graph, arguments[1])->uses & ~USES_THETA)
+        return fail_at(parser->err, name, "a delay's lag may only read params and constants");
+    return true;
+}
+
 [[nodiscard]] static bool parse_call(Parser *parser, int *node) {
     Graph *graph = &parser->system->graph;
     const Token *name = parser->token;
@@ -51,6 +62,7 @@ static int as_condition(Parser *parser, int node) {
     if (function.arguments && count != function.arguments && !(folds && count > 2))
         return fail_at(parser->err, name, "%s takes %s", name->name,
                        counted((size_t)function.arguments, "argument").text);
+    if (function.op == OP_DELAY && !check_delay(parser, name, arguments)) return false;
     switch (function.op) {
     case OP_NET: *node = system_call_net(parser->system, arguments, count); break;
     case OP_TABLE:

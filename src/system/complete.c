@@ -177,13 +177,22 @@ static void add_place_tables(System *system) {
     system->graph.tables = system->tables;
 }
 
+[[nodiscard]] static bool find_delays(System *system, Error *err) {
+    for (int i = 0; i < system->graph.count; i++)
+        if (system->graph.nodes[i].op == OP_DELAY)
+            (void)PUSH(system->graph.arena, system->delays, system->delay_count, i);
+    return system->delay_count <= MAX_DELAYS ||
+           fail(err, ODEFIT_BAD_DATA, "the equations have more than %d different delays",
+                MAX_DELAYS);
+}
+
 bool system_complete(System *system, Error *err) {
     Arena scratch = {};
     if (!arena_ok(system->graph.arena, err)) return false;
     add_place_tables(system);
     add_default_rates(system);
     number_nets(system, &scratch);
-    bool ok = attach_terms(system, &scratch, err);
+    bool ok = attach_terms(system, &scratch, err) && find_delays(system, err);
     if (ok) find_switches(system, &scratch);
     ok = ok && arena_ok(&scratch, err) && arena_ok(system->graph.arena, err);
     arena_free(&scratch);

@@ -3,8 +3,8 @@
 #include "graph/derivative.h"
 #include "system/expand.h"
 
-/* Nodes are built on the variables [the wide system's states | t | inputs | dose cells], which are
- * replaced by written leaves at the end. */
+/* Nodes are built on the variables [the wide system's states | t | inputs | dose cells | delays],
+ * which are replaced by written leaves at the end. */
 typedef struct {
     const System *given;
     System *wide;
@@ -203,15 +203,16 @@ static void build_outputs(Widening *self, const double *noise, int quantities) {
 
 static void write_leaves(Widening *self) {
     Graph *graph = self->graph;
-    int inputs = self->given->input_count,
-        count = self->size + 1 + inputs + self->given->dose_columns.count;
+    int inputs = self->given->input_count, doses = self->given->dose_columns.count,
+        count = self->size + 1 + inputs + doses + self->given->delay_count;
     int *leaves = NEW(graph->arena, int, count), *roots = NEW(graph->arena, int, self->root_count);
     if (graph->arena->failed) return;
     for (int i = 0, other = -self->size - 1; i < count; i++, other++)
-        leaves[i] = other < -1       ? graph_leaf(graph, OP_STATE, i)
-                    : other < 0      ? graph_leaf(graph, OP_TIME, 0)
-                    : other < inputs ? graph_leaf(graph, OP_INPUT, other)
-                                     : graph_leaf(graph, OP_DOSE, other - inputs);
+        leaves[i] = other < -1               ? graph_leaf(graph, OP_STATE, i)
+                    : other < 0              ? graph_leaf(graph, OP_TIME, 0)
+                    : other < inputs         ? graph_leaf(graph, OP_INPUT, other)
+                    : other < inputs + doses ? graph_leaf(graph, OP_DOSE, other - inputs)
+                                             : self->given->delays[other - inputs - doses];
     for (int r = 0; r < self->root_count; r++)
         roots[r] = *self->roots[r];
     graph_substitute(graph, leaves, roots, self->root_count);
@@ -229,6 +230,11 @@ static void add_states(Widening *self, int params_at) {
         system_add_state(self->wide, "covariance", true);
     self->expansion = expansion_new(self->graph, given, params_at);
     self->graph->tables = self->wide->tables;
+    int *delayed = NEW(self->graph->arena, int, given->delay_count);
+    for (int d = 0; delayed && d < given->delay_count; d++)
+        delayed[d] =
+            variable(self, self->size + 1 + given->input_count + given->dose_columns.count + d);
+    self->expansion.delayed = delayed;
     for (int i = latent_count(given);
          self->expansion.point && i < point_size(given) + given->dose_columns.count; i++)
         self->expansion.point[i] = variable(self, self->size + i - latent_count(given));
@@ -242,6 +248,14 @@ bool system_widen(Arena *arena, const System *system, int params_at, const doubl
                      .drifts = NEW(arena, int, system->disturbance_count)};
     if (!arena_ok(arena, err)) return false;
     add_states(&self, params_at);
+    bool *lagging = NEW(arena, bool, system->param_count);
+    for (int d = 0; lagging && d < system->delay_count; d++)
+        arena->failed |= !system_mark_leaves(system, system->delays[d], OP_PARAM, lagging);
+    for (int i = 0; lagging && i < system->param_count; i++)
+        if (lagging[i] && system->params[i].effect != NONE)
+            return fail(err, ODEFIT_BAD_USAGE,
+                        "a filter cannot follow the lag '%s', which differs between runs",
+                        system->params[i].name);
     if (self.n > MAX_FILTERED)
         return fail(err, ODEFIT_BAD_USAGE,
                     "a filter takes at most %d states, and this model has %d", MAX_FILTERED,
@@ -260,6 +274,8 @@ bool system_widen(Arena *arena, const System *system, int params_at, const doubl
     build_outputs(&self, noise, widened->quantities);
     write_leaves(&self);
     widened->n = self.n;
+    for (int i = 0; i < wide->param_count; i++) /* a delay's lag still reads them */
+        wide->params[i].effect = NONE;
     wide->statement_count = wide->definition_count = wide->term_count = wide->call_count =
         wide->effect_count = wide->disturbance_count = 0;
     return system_complete(wide, err);

@@ -160,6 +160,10 @@ static int expand_node(Expansion *expansion, int index) {
     case OP_PARAM: return expand_param(expansion, node.index);
     case OP_COLUMN:
     case OP_NAMED: return a;
+    case OP_DELAY:
+        for (int d = 0; expansion->delayed && d < system->delay_count; d++)
+            if (system->delays[d] == index) return expansion->delayed[d];
+        return a;
     case OP_LIST: return graph_written(graph, OP_LIST, a, b, NO_NODE);
     /* A system that was derived from another holds plain nodes too. */
     case OP_CALL_SLOPES: return graph_written(graph, node.op, a, NO_NODE, NO_NODE);

@@ -16,9 +16,10 @@ typedef struct {
     int params_at; /* in theta */
 
     /* After changing any of these, call expansion_restart. */
-    int *point;        /* [point | dose cells]; at first, the variables with those numbers */
-    const int *params; /* a value for each, or NO_NODE; or nullptr: they come from theta */
-    const int *modes;  /* a value that each switch is held at; or nullptr: they jump freely */
+    int *point;         /* [point | dose cells]; at first, the variables with those numbers */
+    const int *params;  /* a value for each, or NO_NODE; or nullptr: they come from theta */
+    const int *delayed; /* a value for each delay; or nullptr: they are of no length */
+    const int *modes;   /* a value that each switch is held at; or nullptr: they jump freely */
 
     Guard *guards; /* of the switches that have been expanded */
     Traversal traversal;

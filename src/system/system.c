@@ -55,6 +55,7 @@ System system_draft(Arena *arena, const System *system) {
     copy.statement_count -= copy.open_count;
     copy.net_count = copy.switch_count = copy.open_count = 0;
     copy.jumps = false;
+    copy.delays = nullptr, copy.delay_count = 0;
     copy.nets = nullptr, copy.calls = nullptr, copy.switches = nullptr;
     return copy;
 }

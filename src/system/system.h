@@ -11,6 +11,7 @@
 constexpr int NONE = -1;
 constexpr int MAX_STATES = 2000; /* and as many inputs, and measured columns */
 
+constexpr int MAX_DELAYS = 200;
 constexpr int MAX_FILTERED = 60; /* whose covariance is carried: each of its entries is a state */
 
 typedef struct {
@@ -155,7 +156,8 @@ typedef struct {
     NetCall *calls;
     /* The nodes that can jump or turn a corner between rows, and that a rate or an event reads. */
     int *switches;
-    bool jumps; /* whether any of them does jump */
+    int *delays, delay_count; /* the nodes of `delay` */
+    bool jumps;               /* whether any of them does jump */
     int net_count, call_count, switch_count, open_count;
 } System;
 
@@ -238,8 +240,9 @@ static inline bool system_is_blank(const System *system) {
            system->rests == NO_NODE;
 }
 
-/* Whether a run is a plain integration from its first row: no event, dose or lead-in moves it. */
+/* Whether a run is a plain integration from its first row: no event, dose or lead-in moves it, and
+ * it has no memory. */
 static inline bool system_is_continuous(const System *system) {
-    return !system->event_count && !system->dose_count && !system->steady &&
+    return !system->event_count && !system->dose_count && !system->delay_count && !system->steady &&
            system->rests == NO_NODE && isnan(system->start_time);
 }
