@@ -90,7 +90,8 @@ TEST(a_blend) {
     assert_as_recorded("model/release-0.2.0/blend", "10", 4);
 }
 
-/* The runs are relabelled: a trained run now keeps its fitted values, which that release did not. */
+/* The runs are relabelled: a trained run now keeps its fitted values, which that release did not.
+ */
 TEST(params_per_run) {
     assert_as_recorded("model/release-0.2.0/per-run", "4", 5);
 }
