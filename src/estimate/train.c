@@ -284,7 +284,7 @@ bool train_member(const Training *training, Member *member, Job *job) {
         !member_linear_start(training, member, &random, job))
         return false;
 
-    bool outruns = schedule->probed && schedule->trajectory.lm_steps &&
+    bool outruns = schedule->probed && !training->from && schedule->trajectory.lm_steps &&
                    member->facts->stepping.tolerance == 0 && outruns_fixed_steps(training, member);
     if (outruns) member->facts->stepping.tolerance = tolerance_for(1);
 
