@@ -35,6 +35,9 @@ class Peer:
         if not record.exists():
             record.write_text(str(time.perf_counter() - start))
         self.compile_seconds = float(record.read_text())
+        # The default of 1e-16 is out of reach where states count molecules.
+        if np.isinf(self.problem.objective(self.nominal, (0, 1))[0]):
+            self.problem.objective.amici_solver.set_absolute_tolerance(1e-12)
 
     def gradient(self) -> tuple[float, float]:
         """The cost at the nominal values, and the seconds within AMICI's solver for its gradient."""

@@ -4,6 +4,7 @@
 constexpr size_t MOST_ROWS = 2000;
 constexpr int ITERATIONS = 30;
 constexpr double GAIN = 1e-3;
+constexpr double MOST_FALL = 0.01; /* the factor, in one step */
 
 struct Projection {
     Posterior *posterior;
@@ -11,6 +12,7 @@ struct Projection {
     Directions directions;
     int *params;        /* (directions) */
     double *x, *slopes; /* their entries, and the slopes of their links */
+    bool *predicts;     /* (params): a prediction reads it, and not only the noise */
     double others;      /* the cost of the other params' priors */
 };
 
@@ -42,10 +44,18 @@ static double projected_cost(void *subject, const double *x, Curvature *curvatur
     return isfinite(cost) ? cost : INFINITY;
 }
 
+/* Scoring is exact in one step for a scale, and for the square of a spread, so a positive param
+ * moves in that power of itself. */
 static void projected_move(void *subject, const double *x, const double *step, double *out) {
     const Projection *self = subject;
-    for (int a = 0; a < self->directions.count; a++)
-        out[a] = move_param(param_of(self, a), x[a], step[a]);
+    for (int a = 0; a < self->directions.count; a++) {
+        const Param *param = param_of(self, a);
+        double change = (self->predicts[self->params[a]] ? 1 : 2) * step[a] *
+                        param_slope(param, x[a]) / param_value(param, x[a]);
+        bool bends = param->bounds.low >= 0 && change != 0;
+        out[a] = move_param(param, x[a],
+                            step[a] * (bends ? log1p(fmax(change, MOST_FALL - 1)) / change : 1));
+    }
 }
 
 static double keep_cost(void *, double cost) {
@@ -76,7 +86,12 @@ Projection *projection_new(Arena *arena, Posterior *posterior) {
                          {count, columns},
                          params,
                          NEW(arena, double, count),
-                         NEW(arena, double, count)};
+                         NEW(arena, double, count),
+                         NEW(arena, bool, p)};
+    const System *system = likelihood->estimation->system;
+    for (int j = 0; j < system->output_count && !arena->failed; j++)
+        arena->failed =
+            !system_mark_leaves(system, system->outputs[j].value, OP_PARAM, self->predicts);
     scoring_set_blocks(&self->scoring, 0);
     size_t room = min_size(likelihood->series->rows, MOST_ROWS);
     likelihood->record =
