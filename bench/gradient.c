@@ -18,7 +18,7 @@ static double seconds() {
 
 [[nodiscard]] static bool measure(Arena *arena, const Estimation *estimation, Error *err) {
     int count = estimation->system->param_count, size = count + estimation->starts;
-    Likelihood likelihood = likelihood_new(arena, estimation, estimation->series, nullptr);
+    Likelihood likelihood = likelihood_new(arena, estimation, nullptr);
     Spans runs = spans_of_runs(arena, estimation->series);
     double *values = NEW(arena, double, size), *information = NEW(arena, double, size *(size + 1)),
            cost = 0, least = INFINITY;
@@ -46,14 +46,14 @@ int main(int count, char **words) {
     Table table;
     Dataset data;
     Summary summary;
-    Estimation estimation;
+
     Model *model = count == 3 ? model_load(words[1], &err) : nullptr;
+    Estimation estimation = {model ? &model->system : nullptr, &data.series, &summary};
     bool ok = model && table_read(&arena, words[2], options.read, &table, &err) &&
               dataset_for_model(&arena, (Tables){&table, 1}, model, &options, false, &(Monitor){},
                                 &data, &err) &&
               summary_make(&arena, &data.series, &summary, &err) &&
-              estimation_init(&estimation, &arena, &model->system, &data.series, &summary, &err) &&
-              measure(&arena, &estimation, &err);
+              estimation_init(&estimation, &arena, &err) && measure(&arena, &estimation, &err);
     if (!ok) fprintf(stderr, "%s\n", err.message);
     arena_free(&arena);
     model_free(model);

@@ -7,14 +7,13 @@
 /* With x = t, they are those of a straight line through (0, 1), (1, 4), (2, 4) and (3, 7). */
 TEST(one_path_gives_the_scale_the_offset_and_the_spread) {
     Dataset data;
-    Estimation estimation;
+    Estimation estimation = {&data.system, &data.series, &data.summary};
     assert_ok(
         try_dataset("t,y\n0,1\n1,4\n2,4\n3,7\n",
                     "hidden x\nparam speed = 1 > 0, scale = 1e3 > 1e-5 < 1e5, offset, sd = 1e-3 > "
                     "0\nx' = speed\nx(0) = 0\nobserve y = scale*x + offset\nnoise y = normal(sd)",
                     "", &data));
-    assert_ok(
-        estimation_init(&estimation, &arena, &data.system, &data.series, &data.summary, &err));
+    assert_ok(estimation_init(&estimation, &arena, &err));
     Estimate from = multistart_new(&arena, &estimation, &(Executor){}, 0, 0).best;
     Posterior *posterior = posterior_new(&arena, &estimation, &from, &silence);
     posterior->projection = projection_new(&arena, posterior);
