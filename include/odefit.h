@@ -175,6 +175,32 @@ void odefit_field_rates(odefit_field *field, double t, const double *states, con
 void odefit_field_jacobian(odefit_field *field, double t, const double *states,
                            const double *inputs, double *jacobian);
 
+/* ---- Filters: the best member's states, from live data one row at a time ---- */
+
+/* It uses the model, which must outlive it. Calls on one filter must not overlap. All numbers are
+ * in the units of the training data. */
+typedef struct odefit_filter odefit_filter;
+
+odefit_status odefit_filter_new(const odefit_model *model, odefit_filter **filter,
+                                odefit_error *error);
+void odefit_filter_free(odefit_filter *filter);
+
+/* The names, in the order of the arrays; NULL past the last. */
+const char *odefit_filter_input(const odefit_filter *filter, size_t index);
+const char *odefit_filter_column(const odefit_filter *filter, size_t index);
+const char *odefit_filter_state(const odefit_filter *filter, size_t index);
+
+/* Moves on to time `t`, and takes that row's measurements; NaN is one that is missing. It allocates
+ * nothing. After ODEFIT_DIVERGED, the next row starts the filter afresh. */
+odefit_status odefit_filter_step(odefit_filter *filter, double t, const double *inputs,
+                                 const double *measured, odefit_error *error);
+
+/* After a step: the states, their (states, states) covariance, and the columns as they were
+ * predicted before its measurements. */
+const double *odefit_filter_states(const odefit_filter *filter);
+const double *odefit_filter_covariance(const odefit_filter *filter);
+const double *odefit_filter_predicted(const odefit_filter *filter);
+
 /* ---- Results: named columns of numbers or text ---- */
 
 typedef struct odefit_result odefit_result;

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _tables
 from ._field import Field, Inputs
+from ._filter import Filter
 from ._native import (
     ANALYZE,
     EXPORT,
@@ -77,6 +78,10 @@ class Model:
         given = Options(SIMULATE, {"from": start, "until": until, "step": step, **options})
         data = None if inputs is None else _tables.read(inputs, given)
         return self._result("simulate_driven", data, given)
+
+    def filter(self) -> Filter:
+        """A new Kalman filter of the best member, for rows that come one at a time."""
+        return Filter(self._handle)
 
     def _field(self, member: int | None) -> Field:
         if member not in self._fields:

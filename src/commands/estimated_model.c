@@ -119,7 +119,8 @@ static void keep_inference(const Estimated *self, Model *model) {
     for (int i = 0; i < self->warnings.count; i++)
         names_add(arena, &inference->warnings, text_format(arena, "%s", self->warnings.at[i]));
     if (!self->profiles.intervals) return;
-    inference->log_likelihood = posterior->prior_cost - posterior->at.cost;
+    if (!self->maximum.tracking)
+        inference->log_likelihood = posterior->prior_cost - posterior->at.cost;
     inference->unknowns = (int)(uncertainty->unknowns + uncertainty->noise_unknowns);
     inference->dof = fmax(noise.dof, 1);
     inference->inflation =
@@ -148,16 +149,19 @@ static const char *describe_method(Arena *arena, const Estimated *self) {
     bool priors = false;
     for (int i = 0; i < self->problem->system->param_count; i++)
         priors |= self->problem->system->params[i].prior.law != nullptr;
-    return text_format(arena, "%s%s%s%s", priors ? "the posterior's maximum" : "maximum likelihood",
-                       self->maximum.estimation->system->disturbance_count
-                           ? " of a Kalman filter's prediction errors"
-                           : "",
-                       estimate->latents ? ", with Laplace's method for the random effects" : "",
-                       estimate->windows.count > self->problem->series->run_count
-                           ? text_format(arena,
-                                         ", in %zu windows, as longer paths amplify every error",
-                                         estimate->windows.count)
-                           : "");
+    return text_format(
+        arena, "%s%s%s%s", priors ? "the posterior's maximum" : "maximum likelihood",
+        self->maximum.estimation->system->disturbance_count
+            ? " of a Kalman filter's prediction errors"
+            : "",
+        estimate->latents ? ", with Laplace's method for the random effects" : "",
+        estimate->stride > 1
+            ? text_format(arena, ", at one row in %zu, as the equations miss faster motion",
+                          estimate->stride)
+        : estimate->windows.count > self->problem->series->run_count
+            ? text_format(arena, ", in %zu windows, as longer paths amplify every error",
+                          estimate->windows.count)
+            : "");
 }
 
 /* Where the equations miss, their errors grow with the horizon by more than the model knows. */

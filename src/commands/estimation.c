@@ -1,6 +1,7 @@
 #include "commands/estimation.h"
 
 #include "commands/estimated_model.h"
+#include "commands/log_likelihood.h"
 #include "commands/noise_notices.h"
 #include "jobs/denormals.h"
 
@@ -106,8 +107,9 @@ static void announce(Arena *arena, const Estimated *self, const Layout *layout,
                : nullptr;
 }
 
-[[nodiscard]] static Model *run_stages(Arena *arena, Estimated *self, const Layout *layout,
+[[nodiscard]] static Model *run_stages(Arena *arena, Estimated *self, const Dataset *dataset,
                                        Error *err) {
+    const Layout *layout = &dataset->layout;
     const Problem *problem = self->problem;
     Estimation *estimation = NEW(arena, Estimation, 1);
     if (!arena_ok(arena, err) || !levels_read(arena, layout, problem->system, &self->levels, err))
@@ -122,16 +124,19 @@ static void announce(Arena *arena, const Estimated *self, const Layout *layout,
         find_warnings(arena, problem->system, &self->maximum, &self->uncertainty, &self->profiles);
     Model *model = arena_ok(arena, err) ? estimated_model(self, err) : nullptr;
     if (!model) return salvage(arena, self, err);
-    announce(arena, self, layout, model);
-    if (arena_ok(arena, err)) return model;
+    bool ok =
+        !self->maximum.tracking || model_log_likelihood(model, dataset, &problem->executor,
+                                                        &model->inference.log_likelihood, err);
+    if (ok) announce(arena, self, layout, model);
+    if ((ok && arena_ok(arena, err)) || err->status == ODEFIT_CANCELLED) return model;
     model_free(model);
     return nullptr;
 }
 
-Model *estimate_model(const Problem *problem, const Layout *layout, Error *err) {
+Model *estimate_model(const Problem *problem, const Dataset *dataset, Error *err) {
     Arena arena = {};
     FloatMode mode = denormals_flush();
-    Model *model = run_stages(&arena, &(Estimated){problem}, layout, err);
+    Model *model = run_stages(&arena, &(Estimated){problem}, dataset, err);
     denormals_restore(mode);
     arena_free(&arena);
     return model;

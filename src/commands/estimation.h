@@ -8,7 +8,7 @@
 bool is_estimation(const Problem *problem);
 
 /* nullptr on failure; but with ODEFIT_CANCELLED, the best model so far if there is one. */
-[[nodiscard]] Model *estimate_model(const Problem *problem, const Layout *layout, Error *err);
+[[nodiscard]] Model *estimate_model(const Problem *problem, const Dataset *dataset, Error *err);
 
 /* What the stages have found. */
 typedef struct {

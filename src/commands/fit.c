@@ -64,7 +64,7 @@ static uint64_t fingerprint(Arena *arena, const Problem *problem) {
     uint64_t work = problem.executor.journal ? fingerprint(arena, &problem) : 0;
     problem.executor.work = &work;
     if (!(linear_reserve(1) || fail_memory(err)) || !arena_ok(arena, err)) return nullptr;
-    return is_estimation(&problem) ? estimate_model(&problem, &dataset->layout, err)
+    return is_estimation(&problem) ? estimate_model(&problem, dataset, err)
                                    : learn_in_time(problem, dataset, err);
 }
 

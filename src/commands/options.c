@@ -50,6 +50,7 @@ static const Option TABLE[] = {
     {{"from", "x=2,y=1", "Simulation", "the starting state, and t if it is not 0", SIMULATE}, KIND_LIST, AT(from), 0, 0},
     {{"inputs", "DATA", "Simulation", "a table of the inputs against time", SIMULATE}, KIND_TEXT, AT(input_file), 0, 0},
     {{"noise", "F", "Simulation", "add noise of F standard deviations to each measured column", SIMULATE}, KIND_NUMBER, AT(noise), -1, 1e6},
+    {{"stochastic", nullptr, "Simulation", "draw the disturbances and the noise that the equations state", SIMULATE}, KIND_SWITCH, AT(stochastic), 0, 0},
     {{"solver", SOLVER_NAMES, "Simulation", "fixed steps, or adaptive Dormand-Prince (dopri)", SIMULATE}, KIND_CHOICE, AT(solver), 0, 0},
     {{"tolerance", "F", "Simulation", "the adaptive solver's relative error per step (1e-10)", SIMULATE}, KIND_NUMBER, AT(tolerance), 1e-15, 1},
     {{"member", "K|all", "Model", "which member, from 1 (the one that validated best); only export takes all", SIMULATE | SHOW | ANALYZE | EXPORT}, KIND_WHOLE, AT(member), 1, MAX_MEMBERS},

@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 #include "commands/point.h"
-#include "integrate/simulate.h"
+#include "integrate/stochastic.h"
 
 #include <string.h>
 
@@ -183,9 +183,13 @@ Result *simulation_result(const Model *model, Tables inputs, const Options *opti
         count_rows(model, &dataset, options, &simulation, err)) {
         double *cells = NEW(&arena, double, (simulation.rows * simulation_width(model)));
         size_t reached = 0;
+        Random random = random_stream((uint64_t)options->settings.seed, 1);
         simulation.theta = member->theta;
-        if (arena_ok(&arena, err) && (simulate(model, &simulation, cells, &reached, err) ||
-                                      (err->status == ODEFIT_DIVERGED && reached)))
+        if (arena_ok(&arena, err) &&
+            ((options->stochastic
+                  ? simulate_stochastic(model, &simulation, &random, cells, &reached, err)
+                  : simulate(model, &simulation, cells, &reached, err)) ||
+             (err->status == ODEFIT_DIVERGED && reached)))
             result = result_checked(tabulate(model, &dataset, options, cells, reached), err);
     }
     arena_free(&arena);

@@ -2,6 +2,7 @@
 
 #include "estimate/disturbances.h"
 #include "estimate/mixed.h"
+#include "estimate/robustness.h"
 #include "estimate/sample.h"
 
 #include <string.h>
@@ -13,12 +14,13 @@ constexpr double SAMPLE_GROWTH = 8;
 constexpr double MISLED = 0.5;
 /* Of the budget: until disturbances are tried, and after that. */
 constexpr double EARLY_SHARE = 0.05;
-constexpr double LATER_SHARE = 0.4;
+constexpr double LATER_SHARE = 0.2;
 
 constexpr int NOISE_ROUNDS = 4;
 constexpr int ITERATIONS = 300;
 constexpr double GAIN = 1e-5;
 constexpr double ROUGH_GAIN = 1e-3;
+constexpr double STAGE_GAIN = 0.05;
 constexpr double TIGHTER = 0.03;
 constexpr double LEAST_TOLERANCE = 1e-13;
 /* Times the root of the cells, which is how far the cost varies by chance. */
@@ -54,7 +56,8 @@ void polish(Posterior *posterior) {
     double cells =
         (double)posterior->likelihood.series->rows * posterior->likelihood.series->outputs;
     for (;;) {
-        double cost = posterior_minimise(posterior, ITERATIONS, GAIN),
+        double cost = posterior_minimise(posterior, ITERATIONS,
+                                         posterior->likelihood.filter ? 10 * ROUGH_GAIN : GAIN),
                tolerance = posterior->at.tolerance;
         posterior->at.tolerance = fmax(TIGHTER * tolerance, LEAST_TOLERANCE);
         double change = fabs(posterior_evaluate(posterior) - cost);
@@ -232,19 +235,36 @@ static const Estimation *with_params_held(Search *self) {
     return goes_on(self);
 }
 
+/* The params came from coarse rows, so a filter's numbers are fitted again, to all of a sample. */
+[[nodiscard]] static bool refit_tracking(Search *self) {
+    Variant *variant = self->maximum->variant,
+            *tracking = variant_new(self->arena, variant->given, &variant->scatter);
+    Estimate from = variant->estimate;
+    from.windows = sample_rows(self->arena, self->given, FIRST_SAMPLE, false).spans;
+    from.stride = 1;
+    if (!goes_on(self) || !variant_build(tracking, &from, 0, self->err)) return false;
+    Posterior *posterior = posterior_of(self, &tracking->estimation, &tracking->estimate);
+    if (posterior && isfinite(fit_scatter(posterior))) self->maximum->tracking = &tracking->scatter;
+    return goes_on(self) && variant_keep(tracking, posterior, self->err);
+}
+
 [[nodiscard]] static bool finish_disturbed(Search *self) {
     Maximum *maximum = self->maximum;
     Posterior *posterior = posterior_of(self, maximum->estimation, &maximum->estimate);
-    for (bool all = false; posterior && !all;) {
+    size_t coarsest = 1;
+    for (bool first = true, all = false; posterior && !all; first = false) {
         if (!next_sample(self)) return false;
+        all = sample_is_all(self->sample, self->given->series);
         posterior_set_windows(posterior, self->sample.spans, nullptr);
-        posterior->at.stride = self->sample.stride;
-        if (!(all = sample_is_all(self->sample, self->given->series)))
-            posterior_minimise(posterior, ITERATIONS, ROUGH_GAIN);
+        posterior->at.stride = max_size(self->sample.stride, coarsest);
+        posterior_minimise(posterior, ITERATIONS, STAGE_GAIN);
+        if (first && !self->given->system->disturbance_count) choose_stride(posterior);
+        if (posterior->at.stride > self->sample.stride) coarsest = posterior->at.stride;
     }
     if (posterior) polish(posterior);
     maximum->unbeatable = true;
-    return goes_on(self) && maximum_move(maximum, posterior, self->err);
+    return goes_on(self) && maximum_move(maximum, posterior, self->err) &&
+           (coarsest == 1 || refit_tracking(self));
 }
 
 static double cost_per_row(const Estimate *estimate) {

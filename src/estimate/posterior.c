@@ -12,6 +12,8 @@ constexpr double NEARER = 0.95;
 /* The solver's tolerance is this share of the residuals, within these limits. */
 constexpr double TOLERANCE_SHARE = 1e-3;
 constexpr Bounds TOLERANCES = {1e-12, 1e-4};
+/* A filter forgets its errors, so it seldom needs a tighter one; a fit ends by checking that. */
+constexpr double FILTER_TOLERANCE = 1e-6;
 constexpr int FORM_ITERATIONS = 4;
 /* A race is judged every so many iterations, by where so many more laps at that pace would end. */
 constexpr int LAP = 8;
@@ -180,8 +182,8 @@ static double wanted_tolerance(const Likelihood *likelihood) {
         least = fmin(least, (mean_residual(cells) + cells.floor) /
                                 (column->scale + fabs(column->values.mean)));
     }
-    return clamp(exp10(floor(log10(TOLERANCE_SHARE * least) + 0.5)), TOLERANCES.low,
-                 TOLERANCES.high);
+    return clamp(exp10(floor(log10(TOLERANCE_SHARE * least) + 0.5)),
+                 likelihood->filter ? FILTER_TOLERANCE : TOLERANCES.low, TOLERANCES.high);
 }
 
 static double posterior_accept(void *subject, double cost) {

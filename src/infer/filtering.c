@@ -154,12 +154,13 @@ bool predict_filtered(Fitted fitted, const Series *series, Trials trials, Predic
 }
 
 /* Returns whether the filter could go on. */
-static bool look_ahead(Tracking *self, Fork *fork, size_t row, size_t out, Prediction prediction) {
+static bool look_ahead(Tracking *self, Fork *fork, size_t from, size_t row, size_t out,
+                       Prediction prediction) {
     Rollout *rollout = self->filter->rollout;
     fork_leave(fork);
     rollout->until = rollout->series->time[row];
     bool ok = true;
-    for (size_t passed = self->filter->row + 1; ok && passed <= row; passed++)
+    for (size_t passed = from + 1; ok && passed <= row; passed++)
         ok = rollout_to_row(rollout, passed);
     if (ok) record(self->filter, out, prediction, (Quantities){});
     return fork_return(fork);
@@ -176,9 +177,10 @@ bool predict_ahead(Fitted fitted, const Series *series, Trial trial, Horizon hor
     bool alive = ok && tracking_begin(&self, trial.span, prediction.starts);
     for (size_t row = trial.span.begin; alive && row + horizon.ahead < trial.span.end; row++) {
         size_t out = trial.out + row - trial.span.begin;
-        alive = take_row(&self, row, nullptr, outliers_at(prediction, series, out)) &&
-                (row % horizon.shares != horizon.share ||
-                 look_ahead(&self, &fork, row + horizon.ahead, out + horizon.ahead, prediction));
+        alive =
+            take_row(&self, row, nullptr, outliers_at(prediction, series, out)) &&
+            (row % horizon.shares != horizon.share ||
+             look_ahead(&self, &fork, row, row + horizon.ahead, out + horizon.ahead, prediction));
     }
     ok = ok && arena_ok(&arena, err) && monitor_check(prediction.monitor, err);
     arena_free(&arena);

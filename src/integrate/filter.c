@@ -23,7 +23,6 @@ Filter *filter_new(Arena *arena, const Model *model, const Series *series, const
                      widened.quantities,
                      following,
                      COVARIANCE_TOLERANCE,
-                     0,
                      NEW(arena, double, widened.system.state_count),
                      NEW(arena, double, (2 * params))};
     self->wide.system = widened.system;
@@ -59,7 +58,9 @@ bool filter_resume(Filter *self) {
         rollout->stepper.y[i] = clamp(rollout->stepper.y[i], system->states[i].bounds.low,
                                       system->states[i].bounds.high);
     scale_covariance(self);
-    return jump_end(rollout, nullptr) && rollout_to_row(rollout, self->row);
+    if (!jump_end(rollout, nullptr)) return false;
+    rollout_observe(rollout);
+    return true;
 }
 
 bool filter_begin(Filter *self, const double *theta, Span window, Belief belief, bool sensitive) {
@@ -76,7 +77,7 @@ bool filter_begin(Filter *self, const double *theta, Span window, Belief belief,
         if (i < system->state_count)
             stepper->assumed[i] = fabs(belief.means[i]) + belief.spreads[i];
     }
-    self->row = window.begin;
+
     if (!rollout_begin(rollout, theta, window, rollout->series->time[window.begin], self->start,
                        sensitive))
         return false;
@@ -92,7 +93,7 @@ bool filter_begin(Filter *self, const double *theta, Span window, Belief belief,
 
 bool filter_to_row(Filter *self, size_t row) {
     self->rollout->until = self->rollout->series->time[row];
-    self->row = row;
+
     return rollout_to_row(self->rollout, row);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     int n, quantities;
     Following following;
     double covariance_tolerance; /* the caller may set this, and the rollout's own */
-    size_t row;
+
     double *start, *gains;
 } Filter;
 

@@ -283,6 +283,10 @@ bool coast(Rollout *self, double time) {
     return true;
 }
 
+void rollout_observe(Rollout *self) {
+    observe(self, self->stepper.time);
+}
+
 bool rollout_to_row(Rollout *self, size_t row) {
     return reach(self, self->series->time[row], row);
 }

@@ -85,6 +85,9 @@ Rollout *rollout_by_params(Arena *arena, const Model *model, const Series *serie
 void rollout_rebind(Rollout *self, const double *theta);
 void rollout_observe_again(Rollout *self, const double *point, Directions directions);
 
+/* Gives `y` and the outputs again, after the stepper has been changed where it stands. */
+void rollout_observe(Rollout *self);
+
 static inline const double *rollout_tangent(const Rollout *rollout, int output) {
     return rollout->outputs + rollout->flow.plain->outputs.count + output * rollout->directions;
 }

@@ -19,8 +19,8 @@ double decimal_time(double time, double largest, double step) {
     return grain >= 1 && grain <= 1e22 && step * grain > 1e6 ? round(time * grain) / grain : time;
 }
 
-/* An output time that is a row's but for rounding is that row's, so its inputs and doses hold. */
-static double output_time(const Simulation *simulation, size_t index, size_t *row) {
+/* One that is a row's but for rounding is that row's, so its inputs and doses hold. */
+double simulation_time(const Simulation *simulation, size_t index, size_t *row) {
     const Series *inputs = simulation->inputs;
     double elapsed = (double)index * simulation->step,
            decimal = decimal_time(elapsed, elapsed, simulation->step);
@@ -36,13 +36,13 @@ static double output_time(const Simulation *simulation, size_t index, size_t *ro
                               size_t *reached) {
     const System *system = &rollout->flow.model->system;
     const Series *inputs = simulation->inputs;
-    double until = output_time(simulation, simulation->rows - 1, &(size_t){});
+    double until = simulation_time(simulation, simulation->rows - 1, &(size_t){});
     size_t row = *reached = 0;
     if (!rollout_begin(rollout, simulation->theta, (Span){0, 0, inputs->rows}, until,
                        simulation->start, false))
         return false;
     for (; *reached < simulation->rows; ++*reached) {
-        double time = output_time(simulation, *reached, &row);
+        double time = simulation_time(simulation, *reached, &row);
         if (!rollout_to_time(rollout, time)) return false;
         *table++ = inputs->epoch + time;
         table = mempcpy(table, rollout->y, (size_t)system->state_count * sizeof *table);

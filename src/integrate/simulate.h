@@ -20,6 +20,9 @@ typedef struct {
  */
 double decimal_time(double time, double largest, double step);
 
+/* The `index`th output time. `*row` is an input row at or before it, and moves on. */
+double simulation_time(const Simulation *simulation, size_t index, size_t *row);
+
 /* What a row of the result holds: [t | states | inputs | outputs | reported names]. */
 int simulation_width(const Model *model);
 
