@@ -6,6 +6,7 @@
 Keywords are the command's options, with `_` for `-`.
 """
 
+from ._filter import Filter
 from ._native import library
 from .errors import DataError, DivergedError, Error, FileError, UsageError
 from .model import Model, fit, load, parse
@@ -16,6 +17,7 @@ __all__ = [
     "DivergedError",
     "Error",
     "FileError",
+    "Filter",
     "Model",
     "UsageError",
     "fit",

@@ -11,14 +11,14 @@ constexpr int LONGEST_FILTERED = 20000;
 /* Of a state's size. */
 constexpr double LEAST_SPREAD = 0.1;
 
-static System fitted_system(Arena *arena, const Estimated *self) {
+static System fitted_system(Arena *arena, const Estimated *self, const Scatter *scatter) {
     const Maximum *maximum = &self->maximum;
     System system = system_draft(arena, self->problem->system);
     for (int i = 0; i < system.param_count; i++) {
         system.params[i].initial = estimate_value(maximum->estimation, &maximum->estimate, i);
         system.params[i].guessed = true;
     }
-    scatter_state(maximum->tracking ? maximum->tracking : &maximum->scatter, &system);
+    scatter_state(scatter ? scatter : &maximum->scatter, &system);
     return system;
 }
 
@@ -119,7 +119,7 @@ static void keep_inference(const Estimated *self, Model *model) {
     for (int i = 0; i < self->warnings.count; i++)
         names_add(arena, &inference->warnings, text_format(arena, "%s", self->warnings.at[i]));
     if (!self->profiles.intervals) return;
-    if (!self->maximum.tracking)
+    if (!self->maximum.tracking && posterior->at.stride == 1)
         inference->log_likelihood = posterior->prior_cost - posterior->at.cost;
     inference->unknowns = (int)(uncertainty->unknowns + uncertainty->noise_unknowns);
     inference->dof = fmax(noise.dof, 1);
@@ -201,6 +201,11 @@ static const char *describe_method(Arena *arena, const Estimated *self) {
         model->starting.rows =
             max_int(model->starting.rows,
                     (int)min_size(spans_longest(estimate->windows), LONGEST_LOOK_BACK));
+    if (self->maximum.row_by_row) {
+        System tracked = fitted_system(&model->arena, self, self->maximum.row_by_row);
+        if (!system_complete(&tracked, err)) return false;
+        model->tracked = CLONE(&model->arena, System, &tracked, 1);
+    }
     if ((model->starting.filtered = model->system.disturbance_count)) {
         model->starting.rows = LONGEST_FILTERED;
         model->starting.warmup = (int)partition->warmup;
@@ -211,7 +216,7 @@ static const char *describe_method(Arena *arena, const Estimated *self) {
 
 Model *estimated_model(const Estimated *self, Error *err) {
     Arena arena = {};
-    System system = fitted_system(&arena, self);
+    System system = fitted_system(&arena, self, self->maximum.tracking);
     Partition partition;
     Candidate candidate = {};
     bool ok = arena_ok(&arena, err) && partition_make(&arena, self->problem, &partition, err) &&

@@ -124,9 +124,9 @@ static void announce(Arena *arena, const Estimated *self, const Layout *layout,
         find_warnings(arena, problem->system, &self->maximum, &self->uncertainty, &self->profiles);
     Model *model = arena_ok(arena, err) ? estimated_model(self, err) : nullptr;
     if (!model) return salvage(arena, self, err);
-    bool ok =
-        !self->maximum.tracking || model_log_likelihood(model, dataset, &problem->executor,
-                                                        &model->inference.log_likelihood, err);
+    bool ok = !isnan(model->inference.log_likelihood) ||
+              model_log_likelihood(model, dataset, &problem->executor,
+                                   &model->inference.log_likelihood, err);
     if (ok) announce(arena, self, layout, model);
     if ((ok && arena_ok(arena, err)) || err->status == ODEFIT_CANCELLED) return model;
     model_free(model);

@@ -20,11 +20,13 @@ constexpr int NOISE_ROUNDS = 4;
 constexpr int ITERATIONS = 300;
 constexpr double GAIN = 1e-5;
 constexpr double ROUGH_GAIN = 1e-3;
+/* A filter's passes are dear, and it comes to them from near its minimum. */
+constexpr int FILTER_ITERATIONS = 15;
 constexpr double STAGE_GAIN = 0.05;
 constexpr double TIGHTER = 0.03;
 constexpr double LEAST_TOLERANCE = 1e-13;
 /* Times the root of the cells, which is how far the cost varies by chance. */
-constexpr double UNCHANGED = 1e-3;
+constexpr double UNCHANGED = 3e-3;
 
 typedef struct {
     Arena *arena;
@@ -56,8 +58,9 @@ void polish(Posterior *posterior) {
     double cells =
         (double)posterior->likelihood.series->rows * posterior->likelihood.series->outputs;
     for (;;) {
-        double cost = posterior_minimise(posterior, ITERATIONS,
-                                         posterior->likelihood.filter ? 10 * ROUGH_GAIN : GAIN),
+        double cost = posterior->likelihood.filter
+                          ? posterior_minimise(posterior, FILTER_ITERATIONS, STAGE_GAIN / 5)
+                          : posterior_minimise(posterior, ITERATIONS, GAIN),
                tolerance = posterior->at.tolerance;
         posterior->at.tolerance = fmax(TIGHTER * tolerance, LEAST_TOLERANCE);
         double change = fabs(posterior_evaluate(posterior) - cost);
@@ -244,7 +247,8 @@ static const Estimation *with_params_held(Search *self) {
     from.stride = 1;
     if (!goes_on(self) || !variant_build(tracking, &from, 0, self->err)) return false;
     Posterior *posterior = posterior_of(self, &tracking->estimation, &tracking->estimate);
-    if (posterior && isfinite(fit_scatter(posterior))) self->maximum->tracking = &tracking->scatter;
+    if (posterior && isfinite(fit_scatter(posterior)))
+        self->maximum->row_by_row = &tracking->scatter;
     return goes_on(self) && variant_keep(tracking, posterior, self->err);
 }
 
@@ -257,7 +261,7 @@ static const Estimation *with_params_held(Search *self) {
         all = sample_is_all(self->sample, self->given->series);
         posterior_set_windows(posterior, self->sample.spans, nullptr);
         posterior->at.stride = max_size(self->sample.stride, coarsest);
-        posterior_minimise(posterior, ITERATIONS, STAGE_GAIN);
+        if (first || !all) posterior_minimise(posterior, FILTER_ITERATIONS, STAGE_GAIN);
         if (first && !self->given->system->disturbance_count) choose_stride(posterior);
         if (posterior->at.stride > self->sample.stride) coarsest = posterior->at.stride;
     }

@@ -18,7 +18,9 @@ typedef struct {
     Estimate estimate;
     Variant *variant;
     Scatter scatter;
-    const Scatter *tracking; /* replaces that in forecasts; or nullptr */
+    /* Each may be nullptr. One replaces that in all forecasts, and one in those from recent rows.
+     */
+    const Scatter *tracking, *row_by_row;
     double *misses; /* (outputs): if disturbances were chosen, how far the path is off without */
     int starts, hits;
     bool late, unbeatable;

@@ -136,6 +136,9 @@ bool predict_filtered(Fitted fitted, const Series *series, Trials trials, Predic
                       Quantities quantities, Error *err) {
     Arena arena = {};
     Tracking self;
+    Model own = *fitted.model;
+    if (own.starting.filtered) own.tracked = nullptr;
+    fitted.model = &own;
     bool ok = tracking_init(&self, &arena, fitted, series, quantities.values,
                             prediction.rough ? FOLLOW_NOTHING : FOLLOW_STATES, err);
     Smoother smoother = {&arena, self.filter};

@@ -146,8 +146,8 @@ typedef struct odefit_model {
     Calibration calibration;
     Findings findings;
     Inference inference;
-    /* Of a model that was trained on free runs: its system again, with the noise and the
-     * disturbances that a filter of the best member needs; or nullptr. */
+    /* Of a model that was fitted to longer paths: its system again, with the noise and the
+     * disturbances that suit the best member from one row to the next; or nullptr. */
     System *tracked;
 
     /* Models of the same columns in other forms, whose members join the forecast. */
