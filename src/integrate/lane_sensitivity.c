@@ -37,7 +37,8 @@ bool sensitivity_init(Sensitivity *sensitivity, Lanes *batch, int size, Error *e
                       .steps = slices(arena, batch->step, states),
                       .residuals = slices(arena, batch->observation, batch->series->outputs)};
     sensitivity->reads = NEW(arena, typeof(*sensitivity->reads), batch->series->outputs);
-    for (int j = 0; !arena->failed && j < batch->series->outputs; j++)
+    bool made = !arena->failed && sensitivity->residuals && sensitivity->reads;
+    for (int j = 0; made && j < batch->series->outputs; j++)
         find_reads(sensitivity->residuals + j, states, sensitivity->reads[j]);
     return arena_ok(arena, err);
 }
