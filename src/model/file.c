@@ -147,8 +147,8 @@ static bool same_columns(const System *a, const System *b) {
 [[nodiscard]] static bool read_tracked(Codec *codec, json_t *root, Model *model, const char *label,
                                        Error *err) {
     const char *key = "tracked_equations";
-    Source source = {text_format(&model->arena, "%s, %s", label, key), ""};
     if (!json_object_get(root, key)) return true;
+    Source source = {text_format(&model->arena, "%s, %s", label, key), ""};
     codec_text(codec, root, key, &source.text);
     System *tracked = NEW(&model->arena, System, 1);
     if (!arena_ok(&model->arena, err) || !check_codec(codec, label, err) ||
