@@ -48,6 +48,11 @@ static const Model *assert_opens_whole(const char *path) {
     return model;
 }
 
+TEST(version_3_files_open_whole) {
+    assert_non_null(assert_opens_whole("model/version-3/dosed.json")->inference.intervals);
+    assert_int_equal(assert_opens_whole("model/version-3/grey.json")->system.table_count, 1);
+}
+
 TEST(a_version_2_file_with_components_opens_whole_and_forecasts_as_it_did) {
     const Model *model = assert_opens_whole("model/version-2.json");
     assert_true(model->component_count > 0);
@@ -101,7 +106,8 @@ TEST(changed_digits_never_crash_the_loader) {
     assert_in_range(refused, 30, 290);
 }
 
-RUN_TESTS(CASE(a_version_2_file_with_components_opens_whole_and_forecasts_as_it_did),
+RUN_TESTS(CASE(version_3_files_open_whole),
+          CASE(a_version_2_file_with_components_opens_whole_and_forecasts_as_it_did),
           CASE(a_version_1_file_opens_whole_and_forecasts_as_it_did),
           CASE(a_saved_model_forecasts_exactly_as_before), CASE(damaged_files_get_a_clear_message),
           CASE(changed_digits_never_crash_the_loader))

@@ -96,5 +96,15 @@ TEST(params_per_run) {
     assert_as_recorded("model/release-0.2.0/per-run", "4", 5);
 }
 
-RUN_TESTS(CASE(a_formula), CASE(a_network_with_an_injected_term), CASE(a_hidden_state),
-          CASE(a_blend), CASE(params_per_run))
+TEST(version_3_with_doses_priors_and_effects_of_two_kinds) {
+    assert_as_recorded("model/version-3/dosed", "4", 5);
+}
+
+TEST(version_3_with_a_net_and_a_table) {
+    assert_as_recorded("model/version-3/grey", "10", 4);
+}
+
+RUN_TESTS(CASE(version_3_with_doses_priors_and_effects_of_two_kinds),
+          CASE(version_3_with_a_net_and_a_table), CASE(a_formula),
+          CASE(a_network_with_an_injected_term), CASE(a_hidden_state), CASE(a_blend),
+          CASE(params_per_run))
