@@ -37,11 +37,12 @@ static const char *stem_of(Arena *arena, const char *path) {
            file_check_output(source, nullptr, 0, err) && files_write(files, 2, err);
 }
 
-[[nodiscard]] static bool check_exportable(const System *system, Error *err) {
+[[nodiscard]] static bool check_exportable(const System *system, Target target, Error *err) {
     if (system->delay_count)
         return fail(err, ODEFIT_BAD_USAGE,
                     "equations with 'delay' cannot be exported; make the delayed signal an input, "
                     "and delay it where the model is used");
+    if (target == TARGET_JSON) return true; /* it has only the rates */
     if (system->rests != NO_NODE)
         return fail(
             err, ODEFIT_BAD_USAGE,
@@ -55,9 +56,11 @@ static const char *stem_of(Arena *arena, const char *path) {
 }
 
 bool export_files(const Model *model, ExportSettings settings, const char *path, Error *err) {
+    if (settings.target == TARGET_JSON && !settings.member)
+        return fail(err, ODEFIT_BAD_USAGE, "--to json takes one member, not all");
     if (settings.target == TARGET_JSON)
-        return settings.member ? graph_json_save(settings.member, path, err)
-                               : fail(err, ODEFIT_BAD_USAGE, "--to json takes one member, not all");
+        return check_exportable(&settings.member->model->system, settings.target, err) &&
+               graph_json_save(settings.member, path, err);
     Arena arena = {};
     const char *stem = stem_of(&arena, path), *name = c_identifier(&arena, basename(stem));
     int count = settings.member ? 1 : ensemble_size(model);
@@ -70,7 +73,7 @@ bool export_files(const Model *model, ExportSettings settings, const char *path,
     bool ok = arena_ok(&arena, err);
     for (int m = 0; ok && m < count; m++) {
         members[m] = settings.member ? *settings.member : ensemble_member(model, m);
-        ok = check_exportable(&members[m].model->system, err);
+        ok = check_exportable(&members[m].model->system, settings.target, err);
     }
     if (strlen(stem) > strlen(path)) path = text_format(&arena, "%s.fmu", stem);
     ok = ok && (bundle.fmi ? fmu_save(bundle, path, err) : save_sources(&arena, bundle, stem, err));

@@ -164,9 +164,12 @@ class Source(ExportTest):
         for text, word in [
             ("input u; x' = u - x; steady where u > 0", "'steady where'"),
             (f"start steady; {large}", "'start steady'"),
+            ("x' = -delay(x, 1)", "'delay'"),
         ]:
             with self.assertRaisesRegex(odefit.UsageError, word):
                 odefit.parse(text).export(self.folder / "refused.c")
+        with self.assertRaisesRegex(odefit.UsageError, "'delay'"):
+            odefit.parse("x' = -delay(x, 1)").export(self.folder / "refused.json", "json")
         self.assertEqual(list(self.folder.glob("refused*")), [])
 
     def test_a_rod_of_300_states_has_its_jacobian(self):
