@@ -1,6 +1,7 @@
 """A PEtab problem in AMICI and pyPESTO, with their default settings."""
 
 import logging
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +23,7 @@ class Peer:
     def __init__(self, problem: Path, cache: Path) -> None:
         """The model is compiled into `cache`, once."""
         logging.disable(logging.CRITICAL)
-        folder, start = cache / problem.stem, time.perf_counter()
+        folder, start = cache / problem.stem, sum(os.times()[:4])
         config = yaml.safe_load(problem.read_text())
         config["problems"][0].pop("visualization_files", None)
         tables = petab.v1.Problem.from_yaml(config, str(problem.parent))
@@ -33,7 +34,7 @@ class Peer:
         self.nominal = np.array(tables.x_nominal_free_scaled)
         record = folder / "seconds.txt"
         if not record.exists():
-            record.write_text(str(time.perf_counter() - start))
+            record.write_text(str(sum(os.times()[:4]) - start))
         self.compile_seconds = float(record.read_text())
         # The default of 1e-16 is out of reach where states count molecules.
         if np.isinf(self.problem.objective(self.nominal, (0, 1))[0]):

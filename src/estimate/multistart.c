@@ -291,7 +291,8 @@ static bool is_in_doubt(const Multistart *self) {
     if (self->adequacy < EXPLAINED && !unanimous && self->starts < wanted &&
         (self->until_late || self->work < share * self->budget))
         return true;
-    return 3 * self->hits < self->fresh_starts && self->work < DOUBT_SHARE * self->budget;
+    return 3 * self->hits < self->fresh_starts &&
+           (self->work < DOUBT_SHARE * self->budget || (self->until_late && self->hits < HITS));
 }
 
 static bool is_settled(const Multistart *self) {

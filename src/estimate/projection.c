@@ -73,8 +73,10 @@ Projection *projection_new(Arena *arena, Posterior *posterior) {
     int p = likelihood->estimation->system->param_count, count = 0;
     int *columns = NEW(arena, int, p), *params = NEW(arena, int, p);
     Projection *self = NEW(arena, Projection, 1);
-    /* Along a slide, the outputs are not the plain regime's. */
-    if (arena->failed || may_slide(&likelihood->rollout->flow)) return nullptr;
+    /* A filter's path follows the noise, and along a slide the outputs are another regime's. */
+    if (arena->failed || likelihood->filter || likelihood->estimation->base.model ||
+        may_slide(&likelihood->rollout->flow))
+        return nullptr;
     for (int i = 0; i < p; i++) {
         columns[i] = likelihood->rollout->flow.steers[i] ? NONE : count;
         if (columns[i] != NONE) params[count++] = i;
