@@ -13,4 +13,4 @@ typedef enum : int {
 } Approach;
 
 /* Ends with the posterior's windows covering `spans`. `hidden` is for posterior_set_windows. */
-double descend(Posterior *posterior, Spans spans, const double *hidden, Approach approach);
+double descend(Posterior *self, Spans spans, const double *hidden, Approach approach);

@@ -8,6 +8,6 @@
 #include "data/summary.h"
 #include "model/model.h"
 
-/* `model` has the values of the params of `system` as its theta. `sizes` is [params | states]. */
-[[nodiscard]] bool balance_sizes(const Model *model, const System *system, const Series *series,
+/* `model` has the values of the params of `given` as its theta. `sizes` is [params | states]. */
+[[nodiscard]] bool balance_sizes(const Model *model, const System *given, const Series *series,
                                  const Summary *summary, double *sizes, Error *err);
