@@ -22,6 +22,8 @@ constexpr int MOST_STARTS = 4000;
 constexpr double SEARCH_SHARE = 0.85;
 /* Two minima are one if their costs, or all their params relatively, are this close. */
 constexpr double SAME_COST = 0.1;
+/* Another minimum must be this much lower than the one that the guesses lead to. */
+constexpr double TIE = 0.5;
 constexpr double SAME_PARAM = 1e-3;
 /* No fit can be much better than one that leaves only noise, of under this share of each column's
  * scale, in so many cells for each unknown. */
@@ -263,6 +265,7 @@ static bool same_params(const Estimation *estimation, const Estimate *a, const E
 static void take_result(Multistart *self, Wave *wave, Numbers result, Estimate *found) {
     Outcome outcome;
     memcpy(&outcome, result.at, sizeof outcome);
+    int number = self->starts;
     self->work += outcome.work;
     self->late |= outcome.late != 0;
     self->starts += outcome.work > 0;
@@ -276,10 +279,13 @@ static void take_result(Multistart *self, Wave *wave, Numbers result, Estimate *
     double gain =
         self->hits ? criterion(wave, self->best.cost, self->best.windows.count) - priced : INFINITY;
     elite_offer(&wave->elite, priced, found->x);
-    bool same =
-        self->hits && (fabs(gain) < SAME_COST || same_params(self->estimation, &self->best, found));
+    bool same = self->hits && (fabs(gain) < (self->hinted ? TIE : SAME_COST) ||
+                               same_params(self->estimation, &self->best, found));
     self->hits = same ? self->hits + (outcome.fresh != 0) : gain > 0 ? 1 : self->hits;
-    if (gain < (same ? SAME_COST : 0)) return;
+    bool tied =
+        self->hinted && fabs(gain) < TIE && !same_params(self->estimation, &self->best, found);
+    if (gain < (tied ? TIE : same ? SAME_COST : 0)) return;
+    self->hinted = number < APPROACHES;
     self->best = estimate_copy(self->arena, self->estimation, found);
     self->adequacy = (Adequacy)outcome.adequacy;
 }

@@ -19,6 +19,7 @@ typedef struct {
 
     Estimate best; /* its forms, and its params once its cost is finite, are set out from */
     Adequacy adequacy;
+    bool hinted;                    /* it came from the guesses, or from an earlier race */
     int starts, fresh_starts, hits; /* in the last race */
     int drawn;                      /* starting points, in all races */
     double work;

@@ -1,0 +1,205 @@
+/* The filter and the smoother against the textbook's, and fits of disturbed systems. */
+
+#include "estimate/posterior.h"
+#include "model/file.h"
+
+#include "fixtures.h"
+
+constexpr int ROWS = 25;
+
+/* A velocity takes a random walk. Its matrices over a step have closed forms. */
+#define WALK                                                                                       \
+    "hidden v; y' = v; v' = 0; start y = 1; start v = 0.5; disturb v = 0.7; noise y = normal(0.3)"
+
+typedef struct {
+    double x[2], p[3]; /* yy, yv, vv */
+} Gaussian;
+
+static double times[ROWS], cells[ROWS];
+static Gaussian predicted[ROWS], filtered[ROWS], smoothed[ROWS];
+
+static const char *uneven_table(void) {
+    Text csv = {.arena = &arena};
+    text_add(&csv, "t,y\n");
+    for (int k = 0; k < ROWS; k++) {
+        times[k] = 0.5 * k + 0.2 * sin(k * k);
+        cells[k] = k % 7 == 3 ? NAN : 1 + sin(0.4 * times[k]) + 0.2 * cos(5. * k);
+        text_add(&csv, isnan(cells[k]) ? "%.17g,\n" : "%.17g,%.17g\n", times[k], cells[k]);
+    }
+    return text_string(&csv);
+}
+
+static Gaussian moved(Gaussian g, double h) {
+    return (Gaussian){{g.x[0] + h * g.x[1], g.x[1]},
+                      {g.p[0] + 2 * h * g.p[1] + h * h * g.p[2] + 0.49 * h * h * h / 3,
+                       g.p[1] + h * g.p[2] + 0.49 * h * h / 2, g.p[2] + 0.49 * h}};
+}
+
+/* Returns the log-likelihood. */
+static double kalman_by_hand(void) {
+    double sum = 0;
+    for (int k = 0; k < ROWS; k++) {
+        Gaussian g = filtered[k] = predicted[k] =
+            k ? moved(filtered[k - 1], times[k] - times[k - 1]) : (Gaussian){{1, 0.5}};
+        double s = g.p[0] + 0.09, e = cells[k] - g.x[0];
+        if (isnan(e)) continue;
+        sum -= (log(2 * M_PI * s) + e * e / s) / 2;
+        filtered[k] = (Gaussian){{g.x[0] + g.p[0] * e / s, g.x[1] + g.p[1] * e / s},
+                                 {g.p[0] - g.p[0] * g.p[0] / s, g.p[1] - g.p[0] * g.p[1] / s,
+                                  g.p[2] - g.p[1] * g.p[1] / s}};
+    }
+    return sum;
+}
+
+/* Rauch, Tung and Striebel's, with the gain G = P F' (the next row's predicted P)^-1. */
+static void smooth_by_hand(void) {
+    smoothed[ROWS - 1] = filtered[ROWS - 1];
+    for (int k = ROWS - 1; k--;) {
+        Gaussian f = filtered[k], n = predicted[k + 1], s = smoothed[k + 1];
+        double h = times[k + 1] - times[k], det = n.p[0] * n.p[2] - square(n.p[1]), g[2][2], d[3];
+        for (int i = 0; i < 2; i++) {
+            double a = f.p[i] + h * f.p[i + 1], b = f.p[i + 1];
+            g[i][0] = (a * n.p[2] - b * n.p[1]) / det, g[i][1] = (b * n.p[0] - a * n.p[1]) / det;
+            f.x[i] += g[i][0] * (s.x[0] - n.x[0]) + g[i][1] * (s.x[1] - n.x[1]);
+        }
+        for (int i = 0; i < 3; i++)
+            d[i] = s.p[i] - n.p[i];
+        for (int i = 0; i < 3; i++) {
+            const double *a = g[i / 2], *b = g[(i + 1) / 2];
+            f.p[i] += a[0] * (d[0] * b[0] + d[1] * b[1]) + a[1] * (d[1] * b[0] + d[2] * b[1]);
+        }
+        smoothed[k] = f;
+    }
+}
+
+TEST(the_likelihood_the_filter_and_the_smoother_are_the_textbook_s) {
+    const char *csv = uneven_table();
+    const Model *model = fit_of(csv, WALK, "");
+    double z = normal_half_width(0.95);
+    assert_close(model->inference.log_likelihood, kalman_by_hand(), 1e-8);
+    smooth_by_hand();
+    const Result *states = forecast_of(model, csv, "states"),
+                 *ahead = forecast_of(model, csv, "ahead 3");
+    for (int k = 0; k < ROWS - 1; k++) {
+        assert_close(column_of(states, "y")[k], smoothed[k].x[0], 1e-8);
+        assert_close(column_of(states, "v")[k], smoothed[k].x[1], 1e-8);
+        assert_close(column_of(states, "v_hi")[k], smoothed[k].x[1] + z * sqrt(smoothed[k].p[2]),
+                     1e-8);
+        if (k < 3) continue;
+        Gaussian g = moved(filtered[k - 3], times[k] - times[k - 3]);
+        assert_close(column_of(ahead, "y")[k], g.x[0], 1e-8);
+        assert_close(column_of(ahead, "y_lo")[k], g.x[0] - z * sqrt(g.p[0] + 0.09), 1e-8);
+    }
+}
+
+TEST(a_live_filter_gives_the_same) {
+    odefit_filter *filter;
+    assert_ok(!odefit_filter_new(fit_of(uneven_table(), WALK, ""), &filter, &err));
+    kalman_by_hand();
+    int v = strcmp(odefit_filter_state(filter, 0), "v") != 0;
+    for (int k = 0; k < ROWS; k++) {
+        assert_ok(!odefit_filter_step(filter, times[k], nullptr, cells + k, &err));
+        assert_close(odefit_filter_states(filter)[v], filtered[k].x[1], 1e-8);
+        assert_close(odefit_filter_covariance(filter)[1], filtered[k].p[1], 1e-8);
+        assert_close(*odefit_filter_predicted(filter), predicted[k].x[0], 1e-8);
+    }
+    assert_int_equal(odefit_filter_step(filter, 0, nullptr, cells, &err), ODEFIT_BAD_DATA);
+    odefit_filter_free(filter);
+}
+
+TEST(the_gradient_passes_through_the_filter) {
+    Dataset dataset;
+    assert_ok(try_dataset(uneven_table(),
+                          "param a = 0.6, lag = 0.8, q = 0.4, tau = 2, r = 0.2, s = 0.1; y' = "
+                          "a*sin(delay(y, lag)) - y^2/4\n"
+                          "disturb y = q; disturb y = q*a over tau; disturb measured y = s over "
+                          "tau; noise y = student(r*y, 4)",
+                          "", &dataset));
+    Estimation estimation = {&dataset.system, &dataset.series, &dataset.summary};
+    double x[] = {0.6, 0.8, 0.4, 2, 0.2, 0.1};
+    Estimate at = {spans_of_runs(&arena, &dataset.series), 1, x, .forms = &(NoiseForm){}, 1e-11};
+    assert_ok(estimation_init(&estimation, &arena, &err));
+    Posterior *posterior = posterior_new(&arena, &estimation, &at, nullptr);
+    posterior->likelihood.filter->covariance_tolerance = 1e-11;
+    assert_true(scoring_linearise(&posterior->scoring, x));
+    for (int i = 0; i < COUNT_OF(x); i++) {
+        posterior->at.x[i] = x[i] + 1e-5;
+        double above = posterior_evaluate(posterior);
+        posterior->at.x[i] = x[i] - 1e-5;
+        assert_close(posterior->scoring.curvature.gradient[i],
+                     (above - posterior_evaluate(posterior)) / 2e-5, 2e-4);
+        posterior->at.x[i] = x[i];
+    }
+}
+
+TEST(a_drawn_path_has_the_stationary_variance_and_correlation) {
+    const Result *path =
+        simulation_of("y' = -0.5*y; disturb y = 2", "from y=0; until 20000; step 1; stochastic");
+    const double *y = column_of(path, "y");
+    assert_close(dot(y, y, 20000) / 20000, 4, 0.15);
+    assert_close(dot(y, y + 1, 20000) / dot(y, y, 20000), exp(-0.5), 0.015);
+}
+
+TEST(the_fit_chooses_the_disturbance_that_made_the_data) {
+    const struct {
+        const char *line;
+        int count;
+        bool measured;
+    } cases[] = {{"", 0}, {"disturb y = 0.2", 1}, {"disturb measured y = 0.2 over 0.4", 1, true}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const char *truth = text_format(
+            &arena, "y' = 2*sin(t/3) - 0.3*y; noise y = normal(0.05); %s", cases[i].line);
+        const char *csv = csv_of(simulation_of(truth, "from y=0; until 100; step 0.1; stochastic"));
+        const Model *model = fit_of(csv, "param k; y' = 2*sin(t/3) - k*y", "");
+        assert_int_equal(model->system.disturbance_count, cases[i].count);
+        assert_true(!cases[i].count || model->system.disturbances->measured == cases[i].measured);
+        assert_true(model->inference.intervals->low < 0.3 &&
+                    model->inference.intervals->high > 0.3);
+        for (int ahead = 1; ahead <= 10; ahead *= 10) {
+            const char *other =
+                csv_of(simulation_of(truth, "from y=0; until 300; step 0.1; stochastic; seed 1"));
+            assert_close(score_of(model, other, text_format(&arena, "ahead %d", ahead)).coverage,
+                         0.95, 0.025);
+        }
+    }
+}
+
+TEST(a_black_box_keeps_its_disturbances_in_its_file) {
+    const char *csv = csv_of(simulation_of("y' = -0.3*y; disturb y = 0.5; noise y = normal(0.05)",
+                                           "from y=0; until 60; step 0.1; stochastic"));
+    const char *path = file_of("");
+    assert_ok(model_save(fit_of(csv, nullptr, "form linear; hidden 0; effort quick"), path, &err));
+    const Model *model = keep(model_load(path, &err));
+    assert_true(model->tracked && model->tracked->disturbance_count);
+    assert_close(score_of(model, csv, "ahead 1").coverage, 0.95, 0.025);
+}
+
+TEST(a_delayed_state_follows_the_method_of_steps) {
+    const Result *path = simulation_of("x' = -delay(x, 1)", "from x=1; until 3; step 1");
+    assert_close(column_of(path, "x")[2], -0.5, 1e-9);
+    assert_close(column_of(path, "x")[3], -1. / 6, 1e-9);
+    assert_close(last_of(simulation_of("x' = -delay(x, 0)", "from x=1; until 3; step 1"), "x"),
+                 exp(-3), 1e-9);
+    /* Long after the first pieces are dropped, the slowest mode is all that is left. */
+    const double *x = column_of(
+        simulation_of("x' = -0.1*exp(-0.05)*delay(x, 0.5)", "from x=1; until 400; step 100"), "x");
+    assert_close(x[4] / x[3], exp(-10), 1e-10);
+}
+
+TEST(a_lag_is_fitted) {
+    const char *csv = csv_of(simulation_of("x' = 0.2*delay(x, 17)/(1 + delay(x, 17)^10) - 0.1*x",
+                                           "from x=1.2; until 250; step 1; noise 0.03"));
+    const Model *model = fit_of(
+        csv, "param lag = 20.4 > 0, a = 0.2; x' = a*delay(x, lag)/(1 + delay(x, lag)^10) - 0.1*x",
+        "");
+    assert_close(param_of(model, "lag"), 17, 0.03);
+    assert_false(try_system("x' = delay(2*x, 1)", &(System){}));
+    assert_false(try_system("x' = delay(x, x)", &(System){}));
+}
+
+RUN_TESTS(CASE(the_likelihood_the_filter_and_the_smoother_are_the_textbook_s),
+          CASE(a_live_filter_gives_the_same), CASE(the_gradient_passes_through_the_filter),
+          CASE(a_drawn_path_has_the_stationary_variance_and_correlation),
+          CASE(the_fit_chooses_the_disturbance_that_made_the_data),
+          CASE(a_black_box_keeps_its_disturbances_in_its_file),
+          CASE(a_delayed_state_follows_the_method_of_steps), CASE(a_lag_is_fitted))
