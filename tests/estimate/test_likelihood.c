@@ -202,7 +202,8 @@ TEST(random_effects_have_their_exact_marginal_likelihood_at_its_maximum) {
 TEST(a_saved_model_knows_its_batches_and_its_intervals) {
     double y[3 * 16], sum = 0;
     const Model *fitted =
-        fit_of(slopes(16, 4, y), "param v per batch free; y' = v; start y = 0", "");
+        fit_of(slopes(16, 4, y),
+               "param v per batch free, s > 0; y' = v; start y = 0; noise y = normal(s)", "");
     const char *path = file_of("");
     assert_ok(model_save(fitted, path, &err));
     const Model *model = keep(model_load(path, &err));

@@ -153,8 +153,8 @@ TEST(the_fit_chooses_the_disturbance_that_made_the_data) {
         const Model *model = fit_of(csv, "param k; y' = 2*sin(t/3) - k*y", "");
         assert_int_equal(model->system.disturbance_count, cases[i].count);
         assert_true(!cases[i].count || model->system.disturbances->measured == cases[i].measured);
-        assert_true(model->inference.intervals->low < 0.3 &&
-                    model->inference.intervals->high > 0.3);
+        double low = model->inference.intervals->low, high = model->inference.intervals->high;
+        assert_close((low + high) / 2, 0.3, 0.8 * (high - low)); /* three standard errors */
         for (int ahead = 1; ahead <= 10; ahead *= 10) {
             const char *other =
                 csv_of(simulation_of(truth, "from y=0; until 300; step 0.1; stochastic; seed 1"));

@@ -177,6 +177,11 @@ TEST(through_tables) {
                          "0.9\nx' = a*f(b*x)\nobserve y = f(x/a)");
 }
 
+TEST(through_delays) {
+    assert_sensitivities("param a = 1.2, lag = 0.63 > 0\nx' = -a*delay(x, lag) + sin(t)");
+    assert_sensitivities("input u\nparam a = 0.7, lag = 0.5 > 0\nx' = delay(u, lag) - a*x");
+}
+
 TEST(through_random_effects) {
     assert_sensitivities(
         "param k = 0.4 > 0 per run, lag = 0.3 > 0 per run, a = 2 per run\nstart y = a\n"
@@ -207,5 +212,5 @@ RUN_TESTS(CASE(params_that_only_outputs_read_are_not_stepped),
           CASE(through_switches_in_the_state), CASE(through_events), CASE(through_sliding),
           CASE(through_bounds), CASE(through_doses), CASE(through_a_dose_that_crosses_a_switch),
           CASE(through_stated_starts), CASE(through_steady_starts), CASE(through_steady_rows),
-          CASE(through_tables), CASE(through_random_effects), CASE(through_networks),
-          CASE(through_stiff_steps))
+          CASE(through_tables), CASE(through_delays), CASE(through_random_effects),
+          CASE(through_networks), CASE(through_stiff_steps))

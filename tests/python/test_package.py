@@ -99,6 +99,20 @@ class Package(unittest.TestCase):
         inputs = {"t": [0, 20], "u": [16, 16]}
         self.assertAlmostEqual(DRIVEN.simulate({"x": 0}, 20, 10, inputs)["x"][-1], 2)
 
+    def test_a_live_filter_predicts_as_a_forecast_one_row_ahead(self):
+        plant = "param k = 0.5 > 0; y' = -k*y; disturb y = 0.3; noise y = normal(0.05)"
+        log = odefit.parse(plant).simulate({"y": 0}, until=50, step=0.5, stochastic=True)
+        data = {"t": log["t"], "y": log["y"]}
+        model = odefit.fit(data, equations_text=plant, quiet=True)
+        live, predicted = model.filter(), []
+        for t, y in zip(log["t"], log["y"]):
+            live.step(t, {"y": y})
+            predicted.append(live.predicted[0])
+        np.testing.assert_allclose(predicted[5:], model.forecast(data, ahead=1)["y"][5:], atol=1e-5)
+        self.assertLess(live.covariance[0, 0], 0.05**2)
+        with self.assertRaisesRegex(odefit.UsageError, "takes values for"):
+            live.step(51, {"z": 1})
+
     def test_a_model_pickles(self):
         self.assertEqual(self.saved(pickle.loads(pickle.dumps(self.model))), self.saved(self.model))
         self.assertEqual(list(pickle.loads(pickle.dumps(DRIVEN)).rhs(0, [1], 3)), [1])
