@@ -4,4 +4,4 @@
 #include "commands/estimation.h"
 
 /* Its equations hold the fitted values and the chosen noise. The first member is the maximum. */
-[[nodiscard]] Model *estimated_model(const Estimated *estimated, Error *err);
+[[nodiscard]] Model *estimated_model(const Estimated *self, Error *err);

@@ -14,6 +14,6 @@ typedef struct Laplace Laplace;
 Laplace *laplace_new(Arena *arena, Posterior *posterior);
 
 /* Sets out from the posterior's latents, and leaves the residuals at the effects that it found. */
-double laplace_cost(Laplace *laplace, const double *x, Curvature *curvature);
+double laplace_cost(Laplace *self, const double *x, Curvature *curvature);
 /* Makes those effects the posterior's. */
-void laplace_keep(Laplace *laplace);
+void laplace_keep(Laplace *self);

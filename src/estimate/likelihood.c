@@ -197,7 +197,7 @@ static double amplification(const Likelihood *self) {
     memcpy(self->theta + estimation->model->params_at, values, (size_t)p * sizeof *values);
     for (int i = 0; i < p && self->rollout->all.columns; i++)
         self->rollout->units[i] = fmax(fabs(values[i]), 1e-3 * estimation->sizes[i]);
-    for (int l = 0; l < estimation->starts; l++)
+    for (int l = 0; starts && l < estimation->starts; l++)
         self->latents[estimation->estimated[l]] = starts[l];
     if (!self->filter)
         return rollout_begin(self->rollout, self->theta, window, self->series->time[window.end - 1],

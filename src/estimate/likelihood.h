@@ -45,11 +45,11 @@ static inline const NoiseLaw *likelihood_law(const Likelihood *likelihood, int o
     const NoiseLaw *stated = likelihood->estimation->system->outputs[output].noise.law;
     return uses_form(likelihood, output) ? likelihood->forms[output].law : stated;
 }
-void likelihood_forget_residuals(Likelihood *likelihood);
+void likelihood_forget_residuals(Likelihood *self);
 
 /* Infinite if the path fails. Unless it is nullptr, `information` is set to the lower triangle of
  * [params | starts] squared, and then one more row with the gradient. */
-double likelihood_of_window(Likelihood *likelihood, Span window, const double *values,
+double likelihood_of_window(Likelihood *self, Span window, const double *values,
                             const double *starts, double *information);
 
 /* The same over the record, with values that differ only in params that do not move the path. The

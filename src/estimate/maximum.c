@@ -265,7 +265,8 @@ static const Estimation *with_params_held(Search *self) {
         if (first && !self->given->system->disturbance_count) choose_stride(posterior);
         if (posterior->at.stride > self->sample.stride) coarsest = posterior->at.stride;
     }
-    if (posterior) polish(posterior);
+    if (!posterior) return goes_on(self) && fail_memory(self->err);
+    polish(posterior);
     maximum->unbeatable = true;
     return goes_on(self) && maximum_move(maximum, posterior, self->err) &&
            (coarsest == 1 || refit_tracking(self));

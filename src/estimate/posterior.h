@@ -48,18 +48,18 @@ Posterior *posterior_new(Arena *arena, const Estimation *estimation, const Estim
 
 /* A window that begins where one did keeps that start; the others guess theirs, with `hidden` for
  * states that the data say nothing of. */
-void posterior_set_windows(Posterior *posterior, Spans windows, const double *hidden);
+void posterior_set_windows(Posterior *self, Spans windows, const double *hidden);
 
 /* Each leaves the cost in the estimate, and returns it. */
-double posterior_minimise(Posterior *posterior, int iterations, double enough);
+double posterior_minimise(Posterior *self, int iterations, double enough);
 /* This leaves the residuals in the likelihood too, and refits nothing. */
-double posterior_evaluate(Posterior *posterior);
+double posterior_evaluate(Posterior *self);
 
 /* Each window's own, under the forms of `other`. Failure shows in the arena. */
 double *posterior_window_costs(Posterior *self, const Estimate *other);
 
 /* Of the column whose residuals run together most, after an evaluation. */
-double posterior_correlation(const Posterior *posterior);
+double posterior_correlation(const Posterior *self);
 
 /* ---- For Laplace's method ---- */
 
@@ -74,7 +74,7 @@ typedef struct {
     const int *effect_slots;
 } WindowTerm;
 
-double posterior_add_window(Posterior *posterior, WindowTerm term, Curvature *curvature);
+double posterior_add_window(Posterior *self, WindowTerm term, Curvature *curvature);
 /* out = starts + step, within the states' bounds. */
 void move_starts(const Estimation *estimation, const double *starts, const double *step,
                  double *out);

@@ -108,6 +108,7 @@ static double *find_states(const Lagged *self) {
  * those. `table` is (samples, states + 1 + outputs): [x | 1 | y], and x becomes z. */
 static bool turn_to_outputs(const Lagged *self, double *table) {
     int n = self->states, p = self->outputs, width = n + 1 + p;
+    if (n < 1) return true;
     double *readout = least_squares(self->arena, table, self->count, n + 1, p, RIDGE);
     double *axes = NEW(self->arena, double, (n * n)), z[n];
     if (!readout || !axes) return false;

@@ -107,7 +107,7 @@ bool forecast_ahead(Arena *arena, const Model *model, const Series *series, size
     for (size_t t = 0; prediction.starts && t < work->trials.count; t++) {
         double *centres;
         if (!find_centres(job, fitted, work->series, work->trials.at[t], &centres)) return false;
-        memcpy(prediction.starts + t * latents, centres, latents * sizeof *centres);
+        if (centres) memcpy(prediction.starts + t * latents, centres, latents * sizeof *centres);
     }
     return arena_ok(&job->arena, job->err) &&
            predict_filtered(fitted, work->series, work->trials, prediction,

@@ -70,7 +70,8 @@ static void record(const Filter *filter, size_t out, Prediction prediction, Quan
         memcpy(prediction.states + out * latent_count(system), filter->rollout->y,
                (size_t)latent_count(system) * sizeof(double));
     const double *pair = filter_reading(filter, system->output_count);
-    for (size_t at = out * filter->quantities; at < (out + 1) * filter->quantities; at++, pair += 2)
+    for (size_t at = out * filter->quantities;
+         quantities.values && at < (out + 1) * filter->quantities; at++, pair += 2)
         quantities.values[at] = pair[0], quantities.variances[at] = fmax(pair[1], 0);
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     Moments *spreads, *states; /* (outputs), (states) */
 } Uncertainty;
 
-[[nodiscard]] bool uncertainty_init(Uncertainty *uncertainty, Arena *arena, const Maximum *maximum,
+[[nodiscard]] bool uncertainty_init(Uncertainty *self, Arena *arena, const Maximum *maximum,
                                     Monitor *monitor, Error *err);
 
 /* A cost's rise r stands for `root` = sqrt(N (exp(2 r / N) - 1)) standard errors, where N is the
@@ -28,7 +28,7 @@ typedef struct {
 } Yardstick;
 
 /* For a shared unknown; or with NONE, for the noise. */
-Yardstick yardstick_of(const Uncertainty *uncertainty, int unknown);
+Yardstick yardstick_of(const Uncertainty *self, int unknown);
 
 static inline double root_of_rise(Yardstick yardstick, double rise) {
     rise = fmax(rise, 0);
@@ -41,11 +41,11 @@ static inline double rise_of_root(Yardstick yardstick, double root) {
 }
 
 /* The param that a shared unknown is the entry of. A spread has one too. */
-const Param *unknown_param(const Uncertainty *uncertainty, int unknown);
+const Param *unknown_param(const Uncertainty *self, int unknown);
 /* A large change of that entry. */
-double unknown_reach(const Uncertainty *uncertainty, int unknown);
+double unknown_reach(const Uncertainty *self, int unknown);
 
 /* Fills (count, size) with the maximum, and then with pairs on either side of it whose covariance
  * is the estimate's. A point that the data reject is drawn in until they do not. */
-[[nodiscard]] bool draw_members(const Uncertainty *uncertainty, const Executor *executor,
-                                uint64_t seed, int count, double *draws, Error *err);
+[[nodiscard]] bool draw_members(const Uncertainty *self, const Executor *executor, uint64_t seed,
+                                int count, double *draws, Error *err);

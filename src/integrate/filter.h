@@ -30,11 +30,11 @@ typedef struct {
     const double *means, *spreads;
 } Belief;
 
-[[nodiscard]] bool filter_begin(Filter *filter, const double *theta, Span window, Belief belief,
+[[nodiscard]] bool filter_begin(Filter *self, const double *theta, Span window, Belief belief,
                                 bool sensitive);
 
 /* Steps end at this row, so that it can be corrected. */
-[[nodiscard]] bool filter_to_row(Filter *filter, size_t row);
+[[nodiscard]] bool filter_to_row(Filter *self, size_t row);
 
 /* A column's outputs, as covariance.h lists them; and where they begin among the rollout's. */
 static inline int reading_at(const Filter *filter, int output) {
@@ -51,7 +51,7 @@ typedef struct {
     int censored;
 } Innovation;
 
-Innovation filter_innovation(const Filter *filter, int output, double y, int censored);
+Innovation filter_innovation(const Filter *self, int output, double y, int censored);
 
 /* With the reading's gains c: x += step c, and P -= weight c c'. For a normal law these are the
  * innovation over its variance, and one over that; for others, the law's slope and curvature. */
@@ -59,8 +59,8 @@ typedef struct {
     double step, weight;
 } Correction;
 
-Correction correction_of(Innovation innovation);
-[[nodiscard]] bool filter_correct(Filter *filter, int output, Innovation innovation);
+Correction correction_of(Innovation cell);
+[[nodiscard]] bool filter_correct(Filter *self, int output, Innovation innovation);
 
 /* After the caller has changed the stepper's `y`. */
-[[nodiscard]] bool filter_resume(Filter *filter);
+[[nodiscard]] bool filter_resume(Filter *self);
