@@ -41,17 +41,19 @@ bool tracking_begin(Tracking *self, Span window, const double *centres) {
                          : fabs(cell - member->centre[i]) < self->spreads[i] ? cell
                                                                              : member->centre[i];
     }
-    memset(self->doubted, false, (size_t)series->outputs);
+    memset(self->far, false, (size_t)series->outputs);
     return filter_begin(self->filter, member->theta, window, (Belief){self->means, self->spreads},
                         self->filter->following == FOLLOW_STATES);
 }
 
-/* Two in a row show that it is the state that is off. */
-bool tracking_accepts(Tracking *self, int output, Innovation cell) {
-    bool far =
-        !cell.censored && !self->every_cell && fabs(cell.y - cell.at[0]) > OUTLYING * cell.at[1];
-    self->doubted[output] = !isfinite(cell.y) || (far && !self->doubted[output]);
-    return !self->doubted[output];
+/* Two in a row show that it is the state that is off, so no heavy tail may discount the second. */
+bool tracking_accepts(Tracking *self, int output, Innovation *cell) {
+    if (!isfinite(cell->y)) return false;
+    bool follows_far = self->far[output];
+    self->far[output] = !cell->censored && !self->every_cell &&
+                        fabs(cell->y - cell->at[0]) > OUTLYING * cell->at[1];
+    if (self->far[output] && follows_far) cell->law = location_law(nullptr);
+    return !self->far[output] || follows_far;
 }
 
 static void record(const Filter *filter, size_t out, Prediction prediction, Quantities quantities) {
@@ -84,7 +86,7 @@ static void record(const Filter *filter, size_t out, Prediction prediction, Quan
         if (isnan(measured_at(series, row)[j])) continue;
         Innovation cell =
             filter_innovation(filter, j, measured_at(series, row)[j], censored_at(series, row, j));
-        bool accepted = tracking_accepts(self, j, cell);
+        bool accepted = tracking_accepts(self, j, &cell);
         if (outliers) outliers[j] = !accepted;
         if (accepted)
             ok = smoother ? smoother_correct(smoother, j, cell) : filter_correct(filter, j, cell);

@@ -30,7 +30,7 @@ typedef struct {
     Fitted fitted;
     Filter *filter;
     double *means, *spreads; /* (latents) */
-    bool *doubted;           /* (outputs): its last cell was taken for an outlier */
+    bool *far;               /* (outputs): its last cell was far from its prediction */
     bool every_cell;
 } Tracking;
 
@@ -39,4 +39,4 @@ typedef struct {
 /* From what the member knows of its training states, about `centres` if those are not nullptr. */
 [[nodiscard]] bool tracking_begin(Tracking *self, Span window, const double *centres);
 /* Whether the cell is to be used. A lone one that is far off is not. */
-bool tracking_accepts(Tracking *self, int output, Innovation cell);
+bool tracking_accepts(Tracking *self, int output, Innovation *cell);

@@ -37,7 +37,7 @@ static void set_row(LiveFilter *self, size_t row, double time, const double *inp
         self->predicted[j] = filter_reading(filter, j)[READING_VALUE];
     for (int j = 0; j < self->series.outputs; j++) {
         Innovation cell = filter_innovation(filter, j, measured[j], 0);
-        if (!isnan(measured[j]) && tracking_accepts(&self->tracking, j, cell) &&
+        if (!isnan(measured[j]) && tracking_accepts(&self->tracking, j, &cell) &&
             !filter_correct(filter, j, cell))
             return false;
     }

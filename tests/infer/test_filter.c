@@ -164,6 +164,17 @@ TEST(the_fit_chooses_the_disturbance_that_made_the_data) {
     }
 }
 
+TEST(a_filter_with_heavy_tails_ignores_a_spike_and_follows_a_jump) {
+    const char *plant =
+        "param k = 0.01 > 0; y' = -k*y; disturb y = 0.1; noise y = student(0.01, 2)";
+    const Model *model =
+        fit_of(csv_of(simulation_of(plant, "from y=0; until 200; step 1; stochastic")), plant, "");
+    assert_close(last_of(forecast_of(model, "t,y\n0,0\n1,0\n2,0\n3,9\n4,\n", "ahead 1"), "y"), 0,
+                 0.01);
+    assert_close(last_of(forecast_of(model, "t,y\n0,0\n1,0\n2,9\n3,9\n4,9\n5,\n", "ahead 1"), "y"),
+                 9, 0.5);
+}
+
 TEST(a_black_box_keeps_its_disturbances_in_its_file) {
     const char *csv = csv_of(simulation_of("y' = -0.3*y; disturb y = 0.5; noise y = normal(0.05)",
                                            "from y=0; until 60; step 0.1; stochastic"));
@@ -201,5 +212,6 @@ RUN_TESTS(CASE(the_likelihood_the_filter_and_the_smoother_are_the_textbook_s),
           CASE(a_live_filter_gives_the_same), CASE(the_gradient_passes_through_the_filter),
           CASE(a_drawn_path_has_the_stationary_variance_and_correlation),
           CASE(the_fit_chooses_the_disturbance_that_made_the_data),
+          CASE(a_filter_with_heavy_tails_ignores_a_spike_and_follows_a_jump),
           CASE(a_black_box_keeps_its_disturbances_in_its_file),
           CASE(a_delayed_state_follows_the_method_of_steps), CASE(a_lag_is_fitted))
