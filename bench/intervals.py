@@ -31,7 +31,9 @@ def hits(folder: Path, equations: str) -> int:
     odefit("fit", folder / "data.csv", "--equations-text", equations, "-o", folder / "model.json")
     params = shown(folder / "model.json")["params"]
     ends = {name: np.array([params[name]["low"], params[name]["high"]], float) for name in TRUTH}
-    return sum(not (ends[name][0] > value or ends[name][1] < value) for name, value in TRUTH.items())
+    return sum(
+        not (ends[name][0] > value or ends[name][1] < value) for name, value in TRUTH.items()
+    )
 
 
 def coverage(folder: Path, name: str, fits: int) -> tuple[float, float]:

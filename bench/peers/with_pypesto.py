@@ -27,7 +27,9 @@ class Peer:
         config = yaml.safe_load(problem.read_text())
         config["problems"][0].pop("visualization_files", None)
         tables = petab.v1.Problem.from_yaml(config, str(problem.parent))
-        if petab.v1.measurement_table_has_timepoint_specific_mappings(tables.measurement_df, True, True):
+        if petab.v1.measurement_table_has_timepoint_specific_mappings(
+            tables.measurement_df, True, True
+        ):
             petab.v1.flatten_timepoint_specific_output_overrides(tables)
         importer = pypesto.petab.PetabImporter(tables, str(folder), problem.stem)
         self.problem = importer.create_problem()
@@ -41,7 +43,7 @@ class Peer:
             self.problem.objective.amici_solver.set_absolute_tolerance(1e-12)
 
     def gradient(self) -> tuple[float, float]:
-        """The cost at the nominal values, and the seconds within AMICI's solver for its gradient."""
+        """The cost at the nominal values, and the seconds in AMICI's solver for its gradient."""
         results = [
             self.problem.objective(self.nominal, (0, 1), return_dict=True) for _ in range(10)
         ]

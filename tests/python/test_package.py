@@ -105,7 +105,7 @@ class Package(unittest.TestCase):
         data = {"t": log["t"], "y": log["y"]}
         model = odefit.fit(data, equations_text=plant, quiet=True)
         live, predicted = model.filter(), []
-        for t, y in zip(log["t"], log["y"]):
+        for t, y in zip(log["t"], log["y"], strict=True):
             live.step(t, {"y": y})
             predicted.append(live.predicted[0])
         np.testing.assert_allclose(predicted[5:], model.forecast(data, ahead=1)["y"][5:], atol=1e-5)
