@@ -16,7 +16,7 @@ constexpr int MOST_LOADS = 3;
 /* A logarithm this much lower silences a disturbance. */
 constexpr double SILENCED = 15;
 
-enum : int { WHITE, WHITE_FROM_GUESSES, SENSOR, LOAD, SENSOR_FROM_WHITE, OTHER_LAW, VARIANTS };
+enum : int { WHITE, WHITE_FROM_GUESSES, SENSOR, LOAD, SECOND_TRY, OTHER_LAW, VARIANTS };
 
 typedef struct {
     Variant *variants[VARIANTS];
@@ -87,6 +87,13 @@ static Scatter with_white_rates(const Estimation *given, Scatter scatter) {
                                                      sqrt(given->summary->time_scale)});
     }
     return scatter;
+}
+
+/* White noise that is too weak can be lost, by a step to rates so fast that it leaves no trace. */
+static Scatter intensified(Scatter white) {
+    for (int d = 0; d < white.count; d++)
+        white.disturbances[d].size /= FIRST_INTENSITY;
+    return white;
 }
 
 /* Midway, on a log scale, between a row and a run. */
@@ -195,9 +202,11 @@ bool choose_disturbances(Arena *arena, const Estimation *given, const Estimate *
     if (!stated && isfinite(best->estimate.cost)) {
         Scatter loads = with_loads(best);
         choice.variants[LOAD] = variant_new(arena, given, &loads);
-        if (free && better(best, choice.variants[SENSOR]) == best)
-            choice.variants[SENSOR_FROM_WHITE] = variant_new(arena, given, &sensor);
-        choice.from[LOAD] = choice.from[SENSOR_FROM_WHITE] = best->estimate;
+        Variant *leader = better(best, choice.variants[SENSOR]);
+        Scatter loser = leader == best ? sensor : intensified(white);
+        if (free) choice.variants[SECOND_TRY] = variant_new(arena, given, &loser);
+        choice.from[LOAD] = best->estimate;
+        choice.from[SECOND_TRY] = leader->estimate;
         if (!run_round(arena, &choice, LOAD, OTHER_LAW, settings.executor, err)) return false;
     }
     for (int v = SENSOR; v < OTHER_LAW; v++)
