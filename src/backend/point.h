@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/activation.h"
+#include "backend/arithmetic.h"
 
 constexpr int POINT_VECTORS = 4;
 
@@ -133,30 +134,7 @@ static void forward_point(const Program *program, int from, int to, const double
     for (const Instruction *in = program->code + from, *end = program->code + to; in != end;) {
         const Instruction *last = in + in->alike;
         switch (in->op) {
-        case OP_AFFINE:
-            for (; in <= last; in++)
-                frame[in->out] = in->scale * frame[in->a] + in->shift;
-            break;
-        case OP_MUL_ADD:
-            for (; in <= last; in++)
-                frame[in->out] = in->scale * frame[in->a] * frame[in->b] + frame[in->c];
-            break;
-        case OP_MUL:
-            for (; in <= last; in++)
-                frame[in->out] = frame[in->a] * frame[in->b];
-            break;
-        case OP_ADD:
-            for (; in <= last; in++)
-                frame[in->out] = frame[in->a] + frame[in->b];
-            break;
-        case OP_SUB:
-            for (; in <= last; in++)
-                frame[in->out] = frame[in->a] - frame[in->b];
-            break;
-        case OP_DIV:
-            for (; in <= last; in++)
-                frame[in->out] = frame[in->a] / frame[in->b];
-            break;
+            ARITHMETIC_CASES(in, last, frame)
         case OP_IF:
             for (; in <= last; in++)
                 frame[in->out] = frame[frame[in->a] != 0 ? in->b : in->c];

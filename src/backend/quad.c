@@ -1,5 +1,7 @@
 #include "backend/quad.h"
 
+#include "backend/arithmetic.h"
+
 [[gnu::noinline]] static void apply_function(const Instruction *in, const double *theta,
                                              Quad *frame) {
     for (int lane = 0; lane < QUAD; lane++) {
@@ -19,30 +21,7 @@ WIDE static void run(const Instruction *in, const Instruction *end, const double
     while (in != end) {
         const Instruction *last = in + in->alike;
         switch (in->op) {
-        case OP_AFFINE:
-            for (; in <= last; in++)
-                frame[in->out] = in->scale * frame[in->a] + in->shift;
-            break;
-        case OP_MUL_ADD:
-            for (; in <= last; in++)
-                frame[in->out] = in->scale * frame[in->a] * frame[in->b] + frame[in->c];
-            break;
-        case OP_MUL:
-            for (; in <= last; in++)
-                frame[in->out] = frame[in->a] * frame[in->b];
-            break;
-        case OP_ADD:
-            for (; in <= last; in++)
-                frame[in->out] = frame[in->a] + frame[in->b];
-            break;
-        case OP_SUB:
-            for (; in <= last; in++)
-                frame[in->out] = frame[in->a] - frame[in->b];
-            break;
-        case OP_DIV:
-            for (; in <= last; in++)
-                frame[in->out] = frame[in->a] / frame[in->b];
-            break;
+            ARITHMETIC_CASES(in, last, frame)
         case OP_IF:
             for (; in <= last; in++)
                 frame[in->out] = QUAD_PICK(frame[in->a] != 0, frame[in->b], frame[in->c]);

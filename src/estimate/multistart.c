@@ -279,12 +279,11 @@ static void take_result(Multistart *self, Wave *wave, Numbers result, Estimate *
     double gain =
         self->hits ? criterion(wave, self->best.cost, self->best.windows.count) - priced : INFINITY;
     elite_offer(&wave->elite, priced, found->x);
-    bool same = self->hits && (fabs(gain) < (self->hinted ? TIE : SAME_COST) ||
-                               same_params(self->estimation, &self->best, found));
+    bool same_point = self->hits && same_params(self->estimation, &self->best, found);
+    bool same = same_point || fabs(gain) < (self->hinted ? TIE : SAME_COST);
     self->hits = same ? self->hits + (outcome.fresh != 0) : gain > 0 ? 1 : self->hits;
-    bool tied =
-        self->hinted && fabs(gain) < TIE && !same_params(self->estimation, &self->best, found);
-    if (gain < (tied ? TIE : same ? SAME_COST : 0)) return;
+    double margin = !same ? 0 : self->hinted && !same_point ? TIE : SAME_COST;
+    if (gain < margin) return;
     self->hinted = number < APPROACHES;
     self->best = estimate_copy(self->arena, self->estimation, found);
     self->adequacy = (Adequacy)outcome.adequacy;
