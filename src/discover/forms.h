@@ -2,7 +2,6 @@
  * the kind does not suit the problem. `hidden` states are added to the problem's own. */
 #pragma once
 
-#include "discover/discover.h"
 #include "select/selection.h"
 
 /* "network, 2 hidden states" */
@@ -14,8 +13,7 @@ const char *name_with(Selection *selection, const char *name, int hidden);
                                       Error *err);
 /* Each open state settles to its mean. Where nothing can be forecast, this does no harm. */
 [[nodiscard]] bool enter_settling(Selection *selection, Error *err);
-[[nodiscard]] bool enter_found_terms(Selection *selection, Order order, Discoveries *found,
-                                     Error *err);
+
 /* With hidden states no term has a meaning of its own, so these take them all. */
 [[nodiscard]] bool enter_polynomials(Selection *selection, int hidden, const Candidate *parent,
                                      Error *err);

@@ -1,6 +1,7 @@
 #include "discover/search.h"
 
 #include "discover/forms.h"
+#include "discover/formulas.h"
 #include "discover/variations.h"
 #include "select/schedule.h"
 #include "select/score.h"
