@@ -156,4 +156,5 @@ const Kernels JOIN(kernels_, ISA, _, REAL_BITS) = {.name = QUOTE(ISA),
                                                    .adam = adam,
                                                    .transpose = transpose,
                                                    .add_gram = add_gram,
+                                                   .pull_misses = pull_misses,
                                                    .multiply_adds = multiply_adds};

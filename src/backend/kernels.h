@@ -82,6 +82,11 @@ typedef struct {
      * first `used` rows of each panel and has `count` columns. */
     void (*add_gram)(void *gram, int stride, const Row *panels, int depth, int used, int count);
 
+    /* Row k of the panels is X[k], of `count` columns; `sums` and `moves` are (lanes, count padded
+     * to whole rows). For each lane k, sums[k] += (targets[k] - X[k] . moves[k]) X[k]. */
+    void (*pull_misses)(Row *sums, const Row *moves, const Row *targets, const Row *panels,
+                        int depth, int count, int lanes);
+
     /* Runs multiply-adds that never wait, and returns how many operations they were. */
     double (*multiply_adds)(long repeats);
 } Kernels;

@@ -69,6 +69,28 @@ static void add_lane_product(LaneProduct p, int lanes) {
         lane_tiles(&p, i, 1, lanes);
 }
 
+static void pull_misses(Row *sums, const Row *moves, const Row *targets, const Row *panels,
+                        int depth, int count, int lanes) {
+    ptrdiff_t rows = (count + LANES - 1) / LANES;
+    real misses[LANES];
+    for (int k = 0; k < lanes; k++) {
+        vec parts[ROW_VECTORS] = {};
+        for (ptrdiff_t p = 0; p < rows; p++)
+            UNROLLED for (int v = 0; v < ROW_VECTORS; v++) {
+                parts[v] +=
+                    read_vectors(panels + p * depth + k)[v] * read_vectors(moves + k * rows + p)[v];
+            }
+        UNROLLED for (int v = 1; v < ROW_VECTORS; v++) parts[0] += parts[v];
+        misses[k] = ((const real *)targets)[k] - total(parts[0]);
+    }
+    for (int k = 0; k < lanes; k++)
+        for (ptrdiff_t p = 0; p < rows; p++)
+            UNROLLED for (int v = 0; v < ROW_VECTORS; v++) {
+                vectors(sums + k * rows + p)[v] +=
+                    misses[k] * read_vectors(panels + p * depth + k)[v];
+            }
+}
+
 static double sum_squares(const Row *rows, int count, int lanes) {
     vec sum = {};
     for (int i = 0; i < count; i++)

@@ -182,7 +182,7 @@ bool every_row_train(Arena *arena, EveryRow *self, Entry *entries, int count, Er
     *lead = on_every_row(self, best);
     lead->member = member_new(arena, best->candidate->model);
     JobList jobs = {self->refit.stale ? "Fitting every row" : nullptr, 1, refit_lead,
-                    &(Lead){self, lead}};
+                    &(Lead){self, lead}, .divisible = true};
     if (!arena_ok(arena, err) || !jobs_run(&whole->executor, &jobs, err)) return false;
     if (self->refit.stale && isinf(lead->member.facts->train_loss)) {
         notice(whole->executor.monitor, "The model does not stay finite over all the rows, so it "

@@ -21,9 +21,16 @@ typedef struct {
 } Lane;
 
 typedef struct {
+    const Refinement *refinement;
+    double *starts;
+    Normal normal;
+} Refining;
+
+typedef struct {
     Trajectory *trajectory;
     const Refinement *refinement;
-    Normal normal;
+    Normal *normal;
+    const Part *part;
     Group group;
     Lane lanes[MAX_LANES];
     double *trial, *factor;
@@ -48,7 +55,7 @@ static void linearise(Search *search) {
     for (int lane = 0; lane < search->group.lanes; lane++)
         memcpy(search->trial + lane * search->n, search->lanes[lane].start,
                search->n * sizeof(double));
-    normal_add_group(&search->normal, search->group, 0);
+    normal_set_group(search->normal, search->part, search->group);
 }
 
 /* Factors a lane's damped precision, and gives minus half its cost's gradient. */
@@ -58,7 +65,8 @@ static bool factor_lane(const Search *search, int index, double damping, double 
     const Lane *lane = search->lanes + index;
     int n = search->n;
     for (int i = 0; i < n; i++) {
-        const double *sums = search->normal.local + (index * n + i) * (n + 1);
+        const double *sums =
+            search->normal->local + ((size_t)search->group.items[index] * n + i) * (n + 1);
         double precision =
             refinement->prior->precision[i] * (lane->held && lane->held[i] ? HELD : 1);
         for (int j = 0; j < n; j++)
@@ -126,7 +134,7 @@ static void refine_group(Search *search, size_t first, double *starts) {
     const Refinement *refinement = search->refinement;
     size_t n = (size_t)search->n, longest = 0;
     uint32_t items[MAX_LANES];
-    search->group = group_from(&trajectory->objective, first, refinement->theta, nullptr, items);
+    search->group = part_group(search->part, first, refinement->theta, nullptr, items);
     search->group.locals = search->trial;
     for (int l = 0; l < search->group.lanes; l++) {
         search->lanes[l].start = starts + (first + l) * n;
@@ -146,16 +154,31 @@ static void refine_group(Search *search, size_t first, double *starts) {
         write_factor(search, l, refinement->factors + (first + l) * n * n);
 }
 
+static void refine_part(void *subject, const Part *part) {
+    Refining *self = subject;
+    Objective *objective = part->objective;
+    size_t n = (size_t)objective->locals;
+    Search search = {(Trajectory *)objective,
+                     self->refinement,
+                     &self->normal,
+                     part,
+                     .trial = NEW(part->arena, double, (objective->lanes + n) * n),
+                     .n = (int)n};
+    if (!search.trial) return;
+    search.factor = search.trial + objective->lanes * n;
+    for (size_t first = part->first; first < part->end; first += (size_t)objective->lanes)
+        refine_group(&search, first, self->starts);
+    arena_release(part->arena, search.trial);
+}
+
 bool refine_starts(Trajectory *trajectory, const Refinement *refinement, double *starts,
                    Error *err) {
-    Objective *objective = &trajectory->objective;
-    Arena arena = {};
-    size_t n = (size_t)objective->locals;
-    Search search = {trajectory, refinement, .trial = NEW(&arena, double, objective->lanes *n),
-                     .factor = NEW(&arena, double, n *n), .n = (int)n};
-    bool ok = normal_init(&search.normal, &arena, objective, (size_t)objective->lanes, err);
-    for (size_t first = 0; ok && n && first < objective->items; first += (size_t)objective->lanes)
-        refine_group(&search, first, starts);
-    arena_free(&arena);
+    Crew crew = {&trajectory->objective};
+    Refining refining = {refinement, starts};
+    if (crew.objective->locals &&
+        normal_init(&refining.normal, crew.arenas, crew.objective, 0, false, err))
+        crew_sweep(&crew, (Sweep){0, &refining, refine_part});
+    bool ok = crew_ok(&crew, err);
+    crew_free(&crew);
     return ok;
 }

@@ -127,18 +127,34 @@ static void reverse_rolled(Objective *objective, const Row *seeds, void *gradien
 
 /* ---- Either way ---- */
 
+static Objective *twin_of(const Objective *objective, Arena *arena) {
+    Trajectory *twin = CLONE(arena, Trajectory, objective, 1);
+    if (!twin) return nullptr;
+    const Rollout *original = twin->rollout;
+    twin->latents = NEW(arena, double, latent_count(&twin->model->system));
+    twin->residuals = NEW(arena, Row, twin->series->outputs);
+    twin->rollout = nullptr;
+    lanes_take_workspace(&twin->batch, arena);
+    if (twin->sensitivity.batch) sensitivity_take_workspace(&twin->sensitivity, &twin->batch);
+    if (twin->rolls && original)
+        trajectory_set_stepping(twin,
+                                (Stepping){twin->batch.longest_step, original->stepper.tolerance});
+    return arena->failed ? nullptr : &twin->objective;
+}
+
 Trajectory *trajectory_new(Arena *arena, const Model *model, const Member *member,
                            const Series *series, const Kernels *kernels, int size, bool anchored) {
     const System *system = &model->system;
     Trajectory *self = NEW(arena, Trajectory, 1);
     if (!self) return nullptr;
-    *self = (Trajectory){{.kernels = kernels, .width = series->outputs, .size = size},
-                         model,
-                         series,
-                         NEW(arena, int, latent_count(system)),
-                         .member = member,
-                         .latents = NEW(arena, double, latent_count(system)),
-                         .residuals = NEW(arena, Row, series->outputs)};
+    *self =
+        (Trajectory){{.kernels = kernels, .width = series->outputs, .size = size, .twin = twin_of},
+                     model,
+                     series,
+                     NEW(arena, int, latent_count(system)),
+                     .member = member,
+                     .latents = NEW(arena, double, latent_count(system)),
+                     .residuals = NEW(arena, Row, series->outputs)};
     if (!lanes_init(&self->batch, arena, model, series, kernels, &(Error){})) return nullptr;
     self->weights = self->batch.weights;
     self->batch.usual = member->centre;

@@ -24,18 +24,23 @@ static void find_reads(const Program *slice, int states, int range[2]) {
     }
 }
 
+void sensitivity_take_workspace(Sensitivity *sensitivity, Lanes *batch) {
+    size_t states = (size_t)latent_count(&batch->model->system);
+    sensitivity->batch = batch;
+    sensitivity->now = NEW(batch->arena, Row, states * sensitivity->width);
+    sensitivity->next = NEW(batch->arena, Row, states * sensitivity->width);
+    sensitivity->by_state = NEW(batch->arena, Row, states * states);
+}
+
 bool sensitivity_init(Sensitivity *sensitivity, Lanes *batch, int size, Error *err) {
     Arena *arena = batch->arena;
-    int states = latent_count(&batch->model->system), width = size + states;
+    int states = latent_count(&batch->model->system);
     *sensitivity =
-        (Sensitivity){.batch = batch,
-                      .size = size,
-                      .width = width,
-                      .now = NEW(arena, Row, (size_t)states * width),
-                      .next = NEW(arena, Row, (size_t)states * width),
-                      .by_state = NEW(arena, Row, states * states),
+        (Sensitivity){.size = size,
+                      .width = size + states,
                       .steps = slices(arena, batch->step, states),
                       .residuals = slices(arena, batch->observation, batch->series->outputs)};
+    sensitivity_take_workspace(sensitivity, batch);
     sensitivity->reads = NEW(arena, typeof(*sensitivity->reads), batch->series->outputs);
     bool made = !arena->failed && sensitivity->residuals && sensitivity->reads;
     for (int j = 0; made && j < batch->series->outputs; j++)

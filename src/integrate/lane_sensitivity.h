@@ -18,6 +18,9 @@ typedef struct {
 
 [[nodiscard]] bool sensitivity_init(Sensitivity *sensitivity, Lanes *batch, int size, Error *err);
 
+/* Lets a copy follow a copy of the walk. Failure shows in that one's arena. */
+void sensitivity_take_workspace(Sensitivity *sensitivity, Lanes *batch);
+
 /* A walk's `follow`, for walks that are given their starts. */
 void sensitivity_follow(void *follower, const Program *program, const Row *frame);
 

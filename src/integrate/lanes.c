@@ -42,6 +42,13 @@ bool lanes_init(Lanes *batch, Arena *arena, const Model *model, const Series *se
     return arena_ok(arena, err);
 }
 
+void lanes_take_workspace(Lanes *batch, Arena *arena) {
+    batch->arena = arena;
+    batch->state = NEW(arena, Row, latent_count(&batch->model->system));
+    batch->substeps = nullptr;
+    make_frames(batch);
+}
+
 bool lanes_prepare(Lanes *batch) {
     if (batch->step.code) return !batch->arena->failed;
     batch->step =

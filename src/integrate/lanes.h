@@ -47,6 +47,9 @@ typedef struct Lanes {
 
 bool lanes_prepare(Lanes *batch);
 
+/* Lets a copy walk beside its original. Failure shows in the arena. */
+void lanes_take_workspace(Lanes *batch, Arena *arena);
+
 /* Goes to the windows' first rows. `starts` is (lanes, states), or nullptr to take them from the
  * data and the encoder. */
 void lanes_begin(Lanes *batch, const void *theta, const Span *windows, int lanes,

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "jobs/denormals.h"
+#include "jobs/share.h"
 
 #include <omp.h>
 #include <pthread.h>
@@ -26,12 +27,14 @@ typedef struct Progress {
     uint64_t id; /* of the first job; the others follow */
     double done; /* in jobs */
     atomic_size_t next, first_failure;
+    atomic_int idle; /* threads */
     uint64_t *fates; /* with a team: one for each job, and then the results */
 } Progress;
 
 /* OpenMP ends the process if it cannot start a thread, so under `ulimit -v` we ask for fewer. */
-static int thread_count(const Executor *executor, size_t jobs) {
-    size_t threads = min_size(executor->threads ? executor->threads : omp_get_max_threads(), jobs);
+static int thread_count(const Executor *executor, const JobList *list) {
+    size_t threads = executor->threads ? executor->threads : omp_get_max_threads();
+    if (!list->divisible) threads = min_size(threads, list->count);
     while (threads > 1 && !address_space_holds(threads, THREAD_BYTES))
         threads--;
     return (int)threads;
@@ -89,6 +92,7 @@ static size_t claim(Progress *progress) {
 }
 
 static void run_claimed(Progress *progress, Error *err) {
+    atomic_int *outer = share_idle_threads(&progress->idle);
     for (size_t index; (index = claim(progress)) < progress->first_failure;) {
         Error own = {};
         Fate fate = run_one(progress, index, &own);
@@ -100,6 +104,8 @@ static void run_claimed(Progress *progress, Error *err) {
             *err = own;
         }
     }
+    progress->idle++;
+    share_idle_threads(outer);
 }
 
 /* Every process gets every result. A job that failed is then run by all, so that all fail alike. */
@@ -126,7 +132,7 @@ static void run_claimed(Progress *progress, Error *err) {
 
 bool jobs_run(const Executor *executor, const JobList *list, Error *err) {
     if (!list->count) return true;
-    int threads = thread_count(executor, list->count);
+    int threads = thread_count(executor, list);
     if (!linear_reserve(threads)) return fail_memory(err);
     Arena arena = {};
     Error failure = {};

@@ -29,6 +29,7 @@ typedef struct {
     /* Where each job puts all of its result. With nullptr, the jobs are never journalled or shared.
      */
     const Numbers *results;
+    bool divisible; /* a job can use several threads; see jobs/share.h */
 } JobList;
 
 /* Of several failures, reports the first in the list. */

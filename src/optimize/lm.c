@@ -1,6 +1,7 @@
 #include "optimize/lm.h"
 
 #include "base/linear.h"
+#include "optimize/remainder.h"
 
 #include <string.h>
 
@@ -20,41 +21,75 @@ constexpr int IDLE_STEPS_TO_STOP = 3;
 typedef struct {
     const LmProblem *problem;
     Objective *objective;
-    Arena *arena;
+    Crew crew;
     Normal normal;
     Schur schur;
+    Remainder remainder;
     size_t size, count; /* theta's entries, and all unknowns */
     /* One entry for each unknown. */
     double *precision, *centre, *metric, *gradient, *diagonal, *velocity, *bend, *trial, *other;
-    Row *seeds;
-    uint32_t items[MAX_LANES]; /* of the group that the seeds are for */
 } Lm;
 
-Misfit lm_misfit(const LmProblem *problem, const double *theta, const double *locals) {
-    Objective *objective = problem->objective;
-    const Kernels *kernels = objective->kernels;
-    Misfit misfit = {.correlation = 1};
-    uint32_t items[MAX_LANES];
-    double changes = 0, pairs = 0; /* the squared steps between neighbouring residuals */
-    Row previous[objective->width], minus_one;
-    kernels->fill(&minus_one, -1);
-    for (size_t first = 0; first < objective->items; first += (size_t)objective->lanes) {
-        Group group = group_from(objective, first, theta, locals, items);
-        size_t blocks = 0;
-        for (const Row *block = objective->first(objective, group, PASS_VALUES); block;
-             block = objective->next(objective), blocks++) {
-            misfit.loss.squares += kernels->sum_squares(block, objective->width, group.lanes);
-            if (blocks) {
-                kernels->add_product(previous, &minus_one, block, objective->width, group.lanes);
-                changes += kernels->sum_squares(previous, objective->width, group.lanes);
-            }
-            memcpy(previous, block, (size_t)objective->width * sizeof(Row));
-        }
-        misfit.loss.cells += (double)objective->cells;
-        pairs = fmax(pairs, (double)blocks - 1);
-    }
+typedef struct {
+    Loss loss;
+    double changes;   /* the squared steps between neighbouring residuals */
+    double pairs;     /* of neighbours, in the longest item */
+    double residuals; /* with those of empty cells */
+} Tally;
 
-    if (!isfinite(misfit.loss.squares)) misfit.loss.squares = INFINITY;
+typedef struct {
+    const double *theta, *locals;
+    Tally parts[MOST_WORKERS], all;
+} Measuring;
+
+static void tally_group(Tally *tally, Objective *objective, Group group) {
+    const Kernels *kernels = objective->kernels;
+    Row previous[objective->width], minus_one;
+    double blocks = 0;
+    kernels->fill(&minus_one, -1);
+    for (const Row *block = objective->first(objective, group, PASS_VALUES); block;
+         block = objective->next(objective), blocks++) {
+        tally->loss.squares += kernels->sum_squares(block, objective->width, group.lanes);
+        if (blocks) {
+            kernels->add_product(previous, &minus_one, block, objective->width, group.lanes);
+            tally->changes += kernels->sum_squares(previous, objective->width, group.lanes);
+        }
+        for (int j = 0; j < objective->width; j++)
+            previous[j] = block[j];
+    }
+    tally->loss.cells += (double)objective->cells;
+    tally->pairs = fmax(tally->pairs, blocks - 1);
+    tally->residuals += blocks * objective->width * group.lanes;
+}
+
+static void tally_part(void *subject, const Part *part) {
+    Measuring *self = subject;
+    Tally tally = {};
+    uint32_t items[MAX_LANES];
+    for (size_t first = part->first; first < part->end; first += (size_t)part->objective->lanes)
+        tally_group(&tally, part->objective,
+                    part_group(part, first, self->theta, self->locals, items));
+    self->parts[part->worker] = tally;
+}
+
+static void collect_tally(void *subject, const Part *part) {
+    Measuring *self = subject;
+    Tally own = self->parts[part->worker], *all = &self->all;
+    *all = (Tally){{all->loss.squares + own.loss.squares, all->loss.cells + own.loss.cells},
+                   all->changes + own.changes,
+                   fmax(all->pairs, own.pairs),
+                   all->residuals + own.residuals};
+}
+
+static Misfit measure(const LmProblem *problem, Crew *crew, const double *theta,
+                      const double *locals) {
+    const Objective *objective = problem->objective;
+    Measuring measuring = {theta, locals};
+    crew_sweep(crew, (Sweep){0, &measuring, tally_part, collect_tally});
+    Misfit misfit = {measuring.all.loss, .correlation = 1, .residuals = measuring.all.residuals};
+    double changes = measuring.all.changes, pairs = measuring.all.pairs;
+    if (!isfinite(misfit.loss.squares) || !crew_ok(crew, &(Error){}))
+        misfit.loss.squares = INFINITY;
     /* For neighbours' correlation p, changes / squares = 2 (1 - p); the length is (1 + p) / (1 -
      * p). */
     if (changes > 0 && isfinite(misfit.loss.squares))
@@ -68,9 +103,26 @@ Misfit lm_misfit(const LmProblem *problem, const double *theta, const double *lo
     return misfit;
 }
 
-[[nodiscard]] static bool lm_init(Lm *lm, const LmProblem *problem, Arena *arena, Error *err) {
+Misfit lm_misfit(const LmProblem *problem, const double *theta, const double *locals) {
+    Crew crew = {problem->objective};
+    Misfit misfit = measure(problem, &crew, theta, locals);
+    crew_free(&crew);
+    return misfit;
+}
+
+static bool bends(const LmProblem *problem) {
+    return problem->weights > 0 && !problem->straight;
+}
+
+static Lm lm_new(const LmProblem *problem) {
+    return (Lm){
+        problem, problem->objective, {problem->objective}, .size = problem->objective->size};
+}
+
+[[nodiscard]] static bool lm_init(Lm *lm, Misfit misfit, bool keep, Error *err) {
+    const LmProblem *problem = lm->problem;
     Objective *objective = problem->objective;
-    *lm = (Lm){.problem = problem, .objective = objective, .arena = arena, .size = objective->size};
+    Arena *arena = lm->crew.arenas;
     lm->count = lm->size + objective->items * objective->locals;
     double **vectors[] = {&lm->precision, &lm->centre, &lm->metric, &lm->gradient, &lm->diagonal,
                           &lm->velocity,  &lm->bend,   &lm->trial,  &lm->other};
@@ -78,7 +130,8 @@ Misfit lm_misfit(const LmProblem *problem, const double *theta, const double *lo
         *vectors[i] = NEW(arena, double, lm->count);
     if (problem->anchors && lm->centre && lm->size)
         memcpy(lm->centre, problem->anchors, problem->weights * sizeof(double));
-    return normal_init(&lm->normal, arena, objective, objective->items, err) &&
+    lm->remainder = (Remainder){&lm->normal, problem->unknowns, lm->trial, lm->other, lm->bend};
+    return normal_init(&lm->normal, arena, objective, misfit.residuals, keep, err) &&
            schur_init(&lm->schur, arena, &lm->normal, err);
 }
 
@@ -89,7 +142,7 @@ static void linearise(Lm *lm, Misfit misfit) {
     const Normal *normal = &lm->normal;
     const double *x = problem->unknowns;
     size_t n = (size_t)lm->objective->locals, width = (size_t)normal->width;
-    normal_build(&lm->normal, x, x + lm->size);
+    normal_build(&lm->normal, &lm->crew, x, x + lm->size);
     problem->precisions(problem->subject, x, problem->penalty, lm->precision, lm->centre);
     for (size_t i = 0; i < lm->size; i++) {
         lm->gradient[i] = normal->gram[(width - 1) * normal->stride + i];
@@ -131,44 +184,15 @@ static void displace(const Lm *lm, double a, double b, double *out) {
     }
 }
 
-/* Adds weight * the residuals at x to the seeds. */
-static void add_residuals(Lm *lm, size_t first, const double *x, double weight, Pass pass,
-                          bool fresh) {
-    Objective *objective = lm->objective;
-    Group group = group_from(objective, first, x, x + lm->size, lm->items);
-    size_t width = (size_t)objective->width, at = 0;
-    Row factor;
-    objective->kernels->fill(&factor, weight);
-    for (const Row *block = objective->first(objective, group, pass); block;
-         block = objective->next(objective), at += width) {
-        lm->seeds = arena_reserve(lm->arena, lm->seeds, at + width, sizeof(Row));
-        if (lm->arena->failed) return;
-        if (fresh) memset(lm->seeds + at, 0, width * sizeof(Row));
-        objective->kernels->add_product(lm->seeds + at, &factor, block, (int)width, group.lanes);
-    }
-}
-
 /* The step's second-order correction solves the same system for -J' r'', where r'' is the
  * residuals' second derivative along the velocity. False if it is too large to trust. */
 static bool find_bend(Lm *lm) {
-    Objective *objective = lm->objective;
-    size_t n = (size_t)objective->locals, lanes = (size_t)objective->lanes;
-    double weight = -1 / square(PROBE), speed = 0, turn = 0;
-    Row local_gradient[n + 1];
+    double speed = 0, turn = 0;
     displace(lm, PROBE, 0, lm->trial);
     displace(lm, -PROBE, 0, lm->other);
-    fill(lm->bend, lm->count, 0);
-    for (size_t first = 0; first < objective->items; first += lanes) {
-        add_residuals(lm, first, lm->trial, weight, PASS_VALUES, true);
-        add_residuals(lm, first, lm->other, weight, PASS_VALUES, false);
-        add_residuals(lm, first, lm->problem->unknowns, -2 * weight, PASS_REVERSE, false);
-        if (lm->arena->failed) return false;
-        objective->reverse(objective, lm->seeds, lm->bend, local_gradient);
-        for (size_t item = first; item < min_size(first + lanes, objective->items); item++)
-            for (size_t l = 0; l < n; l++)
-                lm->bend[lm->size + item * n + l] =
-                    lane_value(local_gradient + l, (int)(item - first));
-    }
+    remainder_find(&lm->remainder, &lm->crew);
+    for (size_t i = 0; i < lm->count; i++)
+        lm->bend[i] *= -2 / square(PROBE);
     schur_solve(&lm->schur, lm->bend);
     for (size_t i = 0; i < lm->count; i++) {
         speed += lm->metric[i] * square(lm->velocity[i]);
@@ -199,7 +223,7 @@ static double propose(Lm *lm, double damping) {
 static double improve(Lm *lm, double *damping, Misfit *misfit) {
     double before = cost(lm, lm->problem->unknowns, *misfit), growth = 2;
     double negligible = lm->problem->exhaustive ? 0 : NEGLIGIBLE_GAIN * misfit->variance;
-    bool curved = lm->problem->weights > 0 && !lm->problem->straight;
+    bool curved = bends(lm->problem);
     for (int attempt = 0; attempt < MOST_REJECTIONS; attempt++, *damping *= growth, growth *= 1.5) {
         double predicted = propose(lm, *damping);
         /* More damping could only promise less. */
@@ -208,7 +232,7 @@ static double improve(Lm *lm, double *damping, Misfit *misfit) {
             monitor_continues(lm->objective->monitor))
             continue;
         displace(lm, 1, curved ? 0.5 : 0, lm->trial);
-        Misfit tried = lm_misfit(lm->problem, lm->trial, lm->trial + lm->size);
+        Misfit tried = measure(lm->problem, &lm->crew, lm->trial, lm->trial + lm->size);
         double gain = before - cost(lm, lm->trial, tried);
         if (!monitor_continues(lm->objective->monitor)) break;
         if (!(gain > 0)) continue;
@@ -226,10 +250,13 @@ static double improve(Lm *lm, double *damping, Misfit *misfit) {
     if (problem->damping == 0) problem->damping = FIRST_DAMPING;
     for (int step = 0, idle = 0; step < problem->iterations; step++) {
         linearise(lm, *misfit);
+        if (!crew_ok(&lm->crew, tracker->job->err) ||
+            !monitor_check(tracker->job->monitor, tracker->job->err))
+            return false;
         double damping = problem->damping, gain = improve(lm, &problem->damping, misfit);
         tracker_record(tracker, mean_loss(misfit->loss), NAN);
 
-        if (!arena_ok(lm->arena, tracker->job->err) ||
+        if (!crew_ok(&lm->crew, tracker->job->err) ||
             !tracker_progress(tracker, (step + 1.) / problem->iterations))
             return false;
         bool held_back = damping > SLIGHT_DAMPING && problem->damping < damping / 2;
@@ -240,26 +267,34 @@ static double improve(Lm *lm, double *damping, Misfit *misfit) {
 }
 
 bool lm_train(LmProblem *problem, Misfit *misfit, Tracker *tracker) {
-    Arena arena = {};
-    Lm lm;
+    Lm lm = lm_new(problem);
+    Error *err = tracker->job->err;
     problem->objective->monitor = tracker->job->monitor;
-    *misfit = lm_misfit(problem, problem->unknowns, problem->unknowns + problem->objective->size);
-    bool ok = isinf(misfit->loss.squares) || (lm_init(&lm, problem, &arena, tracker->job->err) &&
-                                              iterate(&lm, problem, misfit, tracker));
-    arena_free(&arena);
+    *misfit = measure(problem, &lm.crew, problem->unknowns, problem->unknowns + lm.size);
+    bool ok = isinf(misfit->loss.squares) ? crew_ok(&lm.crew, err)
+                                          : lm_init(&lm, *misfit, bends(problem), err) &&
+                                                iterate(&lm, problem, misfit, tracker);
+    crew_free(&lm.crew);
     return ok;
+}
+
+static bool eliminate_locals(Lm *lm, Misfit misfit, double *gram, double *gradient) {
+    linearise(lm, misfit);
+    for (size_t i = 0; i < lm->count; i++)
+        lm->diagonal[i] = lm->precision[i] + (i < lm->size ? 0 : 1e-12 * lm->metric[i]);
+    if (!schur_reduce(&lm->schur, lm->diagonal)) return false;
+    schur_reduce_side(&lm->schur, lm->gradient);
+    memcpy(gram, lm->schur.reduced, lm->size * lm->size * sizeof *gram);
+    memcpy(gradient, lm->gradient, lm->size * sizeof *gradient);
+    return true;
 }
 
 bool lm_linearise(const LmProblem *problem, Arena *arena, Misfit misfit, double *gram,
                   double *gradient) {
-    Lm lm;
-    if (!lm_init(&lm, problem, arena, &(Error){})) return false;
-    linearise(&lm, misfit);
-    for (size_t i = 0; i < lm.count; i++)
-        lm.diagonal[i] = lm.precision[i] + (i < lm.size ? 0 : 1e-12 * lm.metric[i]);
-    if (!schur_reduce(&lm.schur, lm.diagonal)) return false;
-    schur_reduce_side(&lm.schur, lm.gradient);
-    memcpy(gram, lm.schur.reduced, lm.size * lm.size * sizeof *gram);
-    memcpy(gradient, lm.gradient, lm.size * sizeof *gradient);
-    return true;
+    Lm lm = lm_new(problem);
+    bool found =
+        lm_init(&lm, misfit, false, &(Error){}) && eliminate_locals(&lm, misfit, gram, gradient);
+    arena->failed |= !crew_ok(&lm.crew, &(Error){});
+    crew_free(&lm.crew);
+    return found && !arena->failed;
 }

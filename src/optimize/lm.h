@@ -46,7 +46,7 @@ typedef struct {
     double correlation;   /* rows that count as one independent residual */
     double variance;      /* v */
     double unknown_share; /* of the cells, the part that the unknowns could absorb */
-
+    double residuals;     /* the cells, and those that are empty */
 } Misfit;
 
 Misfit lm_misfit(const LmProblem *problem, const double *theta, const double *locals);

@@ -4,43 +4,72 @@
 
 #include <string.h>
 
-/* Gathered before one product: rows of X for `gram`, and residuals of each lane for `local`. */
-constexpr int DEPTH = 128;
+/* Residuals of each lane that are gathered before one product for `local`. */
 constexpr int LOCAL_DEPTH = 8;
+/* A part has enough rows to pay for adding up its X'X. */
+constexpr double PART_ROWS = 512;
+/* From this width on the products outweigh the interpreter, so half a group makes a part. */
+constexpr int WIDE_X = 128;
+constexpr double MOST_KEPT_NUMBERS = 1 << 22;
 
-bool normal_init(Normal *normal, Arena *arena, Objective *objective, size_t items, Error *err) {
+bool normal_init(Normal *normal, Arena *arena, const Objective *objective, double residuals,
+                 bool keep, Error *err) {
     int width = objective->size + objective->locals + 1;
-    size_t panels = rows_for(objective->kernels, (size_t)width);
-    size_t stride = panels * objective->kernels->lanes, locals = (size_t)objective->locals;
-    *normal = (Normal){.objective = objective,
-                       .width = width,
-                       .stride = (int)stride,
-                       .gram = NEW(arena, double, (stride * stride)),
-                       .local = NEW(arena, double, (items * locals * width)),
-                       .x = NEW(arena, Row, LOCAL_DEPTH * width),
-                       .panels = NEW(arena, Row, panels * DEPTH),
-                       .local_sums = NEW(arena, Row, locals * width)};
+    size_t stride = rows_for(objective->kernels, (size_t)width) * objective->kernels->lanes;
+    size_t items = objective->items, unit = ceil_div(objective->lanes, width < WIDE_X ? 1 : 2);
+    size_t units = (size_t)ceil(PART_ROWS * (double)items / fmax(residuals, 1) / (double)unit);
+    *normal = (Normal){objective,
+                       width,
+                       (int)stride,
+                       NEW(arena, double, (stride * stride)),
+                       NEW(arena, double, (items * objective->locals * width)),
+                       unit * max_size(units, 1)};
+    if (keep && objective->size && residuals * (double)stride <= MOST_KEPT_NUMBERS)
+        normal->kept = NEW(arena, Sheet *, ceil_div(items, normal->part_items));
     return arena_ok(arena, err);
 }
 
-static void flush(Normal *normal) {
-    normal->objective->kernels->add_gram(normal->gram, normal->stride, normal->panels, DEPTH,
-                                         normal->buffered, normal->width);
-    normal->buffered = 0;
+/* The sheet at `link`, which is made if there is none yet. */
+static Sheet *sheet_at(const Normal *normal, Sheet **link, Arena *arena) {
+    size_t rows = rows_for(normal->objective->kernels, (size_t)normal->width) * SHEET_ROWS;
+    if (!*link) *link = arena_alloc(arena, 1, sizeof(Sheet) + rows * sizeof(Row));
+    return *link;
 }
 
-static void add_to_gram(Normal *normal, const Row *x, int lanes) {
+/* nullptr if memory ran out. */
+static Gatherer *gatherer_of(Normal *normal, const Part *part) {
+    Gatherer *own = normal->gatherers + part->worker;
+    size_t stride = (size_t)normal->stride;
+    if (!own->x)
+        *own = (Gatherer){NEW(part->arena, Row, LOCAL_DEPTH * normal->width),
+                          NEW(part->arena, Row, (size_t)part->objective->locals * normal->width),
+                          NEW(part->arena, double, part->objective->size ? stride *stride : 0)};
+    return part->arena->failed ? nullptr : own;
+}
+
+static void fold_sheet(const Normal *normal, Gatherer *own) {
+    normal->objective->kernels->add_gram(own->gram, normal->stride, own->at.sheet->panels,
+                                         SHEET_ROWS, own->at.used, normal->width);
+    own->at.used = 0;
+}
+
+static void add_to_sheet(const Normal *normal, Gatherer *own, Arena *arena, const Row *x,
+                         int lanes) {
     const Kernels *kernels = normal->objective->kernels;
-    if (normal->buffered + kernels->lanes > DEPTH) flush(normal);
-    kernels->transpose(normal->panels + normal->buffered, DEPTH, x, normal->width, lanes);
-    normal->buffered += lanes;
+    if (sheet_is_full(kernels, own->at)) {
+        fold_sheet(normal, own);
+        if (normal->kept && sheet_at(normal, &own->at.sheet->next, arena))
+            own->at.sheet = own->at.sheet->next;
+    }
+    kernels->transpose(own->at.sheet->panels + own->at.used, SHEET_ROWS, x, normal->width, lanes);
+    own->at.used += lanes;
 }
 
-static void add_to_locals(Normal *normal, int residuals, int lanes) {
+static void add_to_locals(const Normal *normal, const Gatherer *own, int residuals, int lanes) {
     const Objective *objective = normal->objective;
-    LaneProduct product = {.y = normal->local_sums,
-                           .a = normal->x + objective->size,
-                           .x = normal->x,
+    LaneProduct product = {.y = own->local_sums,
+                           .a = own->x + objective->size,
+                           .x = own->x,
                            .a_row = 1,
                            .a_depth = normal->width,
                            .rows = objective->locals,
@@ -49,43 +78,57 @@ static void add_to_locals(Normal *normal, int residuals, int lanes) {
     objective->kernels->add_lane_product(product, lanes);
 }
 
-void normal_add_group(Normal *normal, Group group, size_t slot) {
-    Objective *objective = normal->objective;
+void normal_set_group(Normal *normal, const Part *part, Group group) {
+    Objective *objective = part->objective;
+    Gatherer *own = gatherer_of(normal, part);
     size_t sums = (size_t)objective->locals * normal->width;
     int gathered = 0;
-    memset(normal->local_sums, 0, sums * sizeof(Row));
+    if (!own) return;
+    memset(own->local_sums, 0, sums * sizeof(Row));
     for (const Row *block = objective->first(objective, group, PASS_JACOBIAN); block;
          block = objective->next(objective))
         for (int j = 0; j < objective->width; j++) {
-            Row *x = normal->x + gathered * normal->width;
+            Row *x = own->x + gathered * normal->width;
             objective->jacobian(objective, j, x);
             x[normal->width - 1] = block[j];
-            if (objective->size) add_to_gram(normal, x, group.lanes);
+            if (objective->size) add_to_sheet(normal, own, part->arena, x, group.lanes);
             if (!objective->locals || ++gathered < LOCAL_DEPTH) continue;
-            add_to_locals(normal, gathered, group.lanes);
+            add_to_locals(normal, own, gathered, group.lanes);
             gathered = 0;
         }
-    add_to_locals(normal, gathered, group.lanes);
-    for (size_t i = 0; i < sums; i++)
-        for (int lane = 0; lane < group.lanes; lane++)
-            normal->local[(slot + lane) * sums + i] = lane_value(normal->local_sums + i, lane);
+    add_to_locals(normal, own, gathered, group.lanes);
+    for (int lane = 0; lane < group.lanes; lane++)
+        for (size_t i = 0; i < sums; i++)
+            normal->local[group.items[lane] * sums + i] = lane_value(own->local_sums + i, lane);
 }
 
-Group group_from(const Objective *objective, size_t first, const double *theta,
-                 const double *locals, uint32_t items[MAX_LANES]) {
-    int lanes = (int)min_size((size_t)objective->lanes, objective->items - first);
-    for (int lane = 0; lane < lanes; lane++)
-        items[lane] = (uint32_t)first + lane;
-    return (Group){theta, items, lanes,
-                   locals && objective->locals ? locals + first * objective->locals : nullptr};
-}
-
-void normal_build(Normal *normal, const double *theta, const double *locals) {
-    const Objective *objective = normal->objective;
+static void gather_part(void *subject, const Part *part) {
+    Normal *normal = subject;
+    Gatherer *own = gatherer_of(normal, part);
     uint32_t items[MAX_LANES];
-    memset(normal->gram, 0, (size_t)normal->stride * normal->stride * sizeof(double));
-    for (size_t first = 0; first < objective->items && monitor_continues(objective->monitor);
-         first += (size_t)objective->lanes)
-        normal_add_group(normal, group_from(objective, first, theta, locals, items), first);
-    flush(normal);
+    if (!own) return;
+    own->at = (SheetCursor){
+        sheet_at(normal, normal->kept ? normal->kept + part->number : &own->sheet, part->arena)};
+    if (!own->at.sheet) return;
+    for (size_t first = part->first; first < part->end; first += (size_t)part->objective->lanes)
+        normal_set_group(normal, part,
+                         part_group(part, first, normal->theta, normal->locals, items));
+    if (own->at.used) fold_sheet(normal, own);
+}
+
+static void collect_gram(void *subject, const Part *part) {
+    Normal *normal = subject;
+    double *restrict sum = normal->gram, *restrict own = normal->gatherers[part->worker].gram;
+    for (size_t i = 0; part->objective->size && i < (size_t)normal->width; i++)
+        for (size_t at = i * normal->stride; at <= i * normal->stride + i; at++) {
+            sum[at] += own[at];
+            own[at] = 0;
+        }
+}
+
+void normal_build(Normal *normal, Crew *crew, const double *theta, const double *locals) {
+    normal->theta = theta;
+    normal->locals = locals;
+    fill(normal->gram, (size_t)normal->stride * normal->stride, 0);
+    crew_sweep(crew, (Sweep){normal->part_items, normal, gather_part, collect_gram});
 }

@@ -1,13 +1,35 @@
-/* The normal equations of an objective, in float64. Jacobian rows are folded in a block at a time,
- * so memory does not grow with the residuals.
+/* The normal equations of an objective, in float64. Jacobian rows are folded in a sheet at a time,
+ * so memory need not grow with the residuals.
  *
  * With J = [J_theta | J_locals] and the residuals r, write X = [J_theta | J_locals | r]. */
 #pragma once
 
-#include "optimize/objective.h"
+#include "optimize/crew.h"
+
+constexpr int SHEET_ROWS = 128;
+
+/* Rows of X, as the kernels' `transpose` lays them out. */
+typedef struct Sheet {
+    struct Sheet *next;
+    Row panels[];
+} Sheet;
+
+/* Where the next group of rows lies in a list of sheets. */
+typedef struct {
+    Sheet *sheet;
+    int used;
+} SheetCursor;
+
+/* What one worker gathers. */
+typedef struct {
+    Row *x, *local_sums;
+    double *gram; /* of its part */
+    Sheet *sheet; /* used again and again, if X is not kept */
+    SheetCursor at;
+} Gatherer;
 
 typedef struct {
-    Objective *objective;
+    const Objective *objective;
     int width;  /* of X */
     int stride; /* of `gram` */
     /* The lower triangle of X'X, summed over all items; so its last row holds J'r. */
@@ -15,20 +37,24 @@ typedef struct {
     /* Per item, the rows of its own X'X that belong to its locals: (items, locals, width). */
     double *local;
 
-    Row *x, *panels, *local_sums;
-    int buffered;
+    size_t part_items;
+    Sheet **kept; /* X itself, a list for each part; or nullptr */
+    const double *theta, *locals;
+    Gatherer gatherers[MOST_WORKERS];
 } Normal;
 
-/* With room for `items` at a time. */
-[[nodiscard]] bool normal_init(Normal *normal, Arena *arena, Objective *objective, size_t items,
-                               Error *err);
+/* For about this many residuals. If `keep`, X is kept unless it is too large. */
+[[nodiscard]] bool normal_init(Normal *normal, Arena *arena, const Objective *objective,
+                               double residuals, bool keep, Error *err);
 
-/* Sets `local` from item slot `slot` on, and adds to `gram` if the objective has a size. */
-void normal_add_group(Normal *normal, Group group, size_t slot);
+/* For all of the objective's items. `locals` is (items, locals). Failure shows in the crew, which
+ * must be the same at each call. */
+void normal_build(Normal *normal, Crew *crew, const double *theta, const double *locals);
 
-/* For all of the objective's items. `locals` is (items, locals). */
-void normal_build(Normal *normal, const double *theta, const double *locals);
+/* For an objective of size 0: sets `local` for one group of a part. */
+void normal_set_group(Normal *normal, const Part *part, Group group);
 
-/* The group of the objective's items from `first` on; `items` is its storage. */
-Group group_from(const Objective *objective, size_t first, const double *theta,
-                 const double *locals, uint32_t items[MAX_LANES]);
+/* Whether the cursor must move to the next sheet before it takes another group of rows. */
+static inline bool sheet_is_full(const Kernels *kernels, SheetCursor at) {
+    return at.used + kernels->lanes > SHEET_ROWS;
+}

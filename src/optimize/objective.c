@@ -41,3 +41,12 @@ uint32_t *all_items(Arena *arena, size_t count) {
         items[i] = i;
     return items;
 }
+
+Group group_from(const Objective *objective, size_t first, const double *theta,
+                 const double *locals, uint32_t items[MAX_LANES]) {
+    int lanes = (int)min_size((size_t)objective->lanes, objective->items - first);
+    for (int lane = 0; lane < lanes; lane++)
+        items[lane] = (uint32_t)first + lane;
+    return (Group){theta, items, lanes,
+                   locals && objective->locals ? locals + first * objective->locals : nullptr};
+}

@@ -39,6 +39,8 @@ struct Objective {
     /* Adds J' seeds to `gradient`, and sets `local_gradient` unless it is nullptr. The seeds are
      * (blocks, width), or nullptr for the residuals. */
     void (*reverse)(Objective *self, const Row *seeds, void *gradient, Row *local_gradient);
+    /* The same objective with a workspace of its own, for another thread; nullptr on failure. */
+    Objective *(*twin)(const Objective *self, Arena *arena);
 };
 
 typedef struct {
@@ -59,3 +61,7 @@ Row objective_lane_squares(Objective *objective, Group group);
 
 /* 0, 1, ..., count - 1. */
 uint32_t *all_items(Arena *arena, size_t count);
+
+/* The group of the objective's items from `first` on; `items` is its storage. */
+Group group_from(const Objective *objective, size_t first, const double *theta,
+                 const double *locals, uint32_t items[MAX_LANES]);

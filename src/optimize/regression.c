@@ -57,6 +57,15 @@ static void reverse(Objective *objective, const Row *seeds, void *gradient, Row 
     pull_back(self, gradient, nullptr);
 }
 
+static Objective *with_workspace(const Objective *objective, Arena *arena) {
+    Regression *self = CLONE(arena, Regression, objective, 1);
+    if (!self) return nullptr;
+    self->frame = NEW(arena, Row, self->program.rows);
+    self->adjoint = NEW(arena, Row, self->program.values);
+    self->scratch = NEW(arena, Row, self->program.scratch);
+    return arena->failed ? nullptr : &self->objective;
+}
+
 Objective *regression_new(Arena *arena, const Kernels *kernels, Program program, Samples samples,
                           int size) {
     size_t numbers = samples.count * samples.width;
@@ -69,14 +78,10 @@ Objective *regression_new(Arena *arena, const Kernels *kernels, Program program,
                                            .next = next,
                                            .expect = expect,
                                            .jacobian = jacobian,
-                                           .reverse = reverse},
+                                           .reverse = reverse,
+                                           .twin = with_workspace},
                              .program = program,
-                             .table = arena_alloc(arena, numbers + MAX_LANES, kernels->real_size),
-                             .frame = NEW(arena, Row, program.rows),
-                             .adjoint = NEW(arena, Row, program.values),
-                             .scratch = NEW(arena, Row, program.scratch)};
-    Regression *self = CLONE(arena, Regression, &regression, 1);
-    if (arena->failed) return nullptr;
-    kernels->from_doubles(self->table, samples.at, numbers);
-    return &self->objective;
+                             .table = arena_alloc(arena, numbers + MAX_LANES, kernels->real_size)};
+    if (regression.table) kernels->from_doubles(regression.table, samples.at, numbers);
+    return with_workspace(&regression.objective, arena);
 }

@@ -87,7 +87,7 @@ bool entries_train(Arena *arena, const Partition *partition, const char *stage, 
         size_t size = entries[i].member.numbers.count + TALLY_NUMBERS;
         work.results[i] = (Numbers){NEW(&scratch, double, size), size};
     }
-    JobList jobs = {stage, count, train_entry, &work, work.results};
+    JobList jobs = {stage, count, train_entry, &work, work.results, .divisible = true};
     bool ok = arena_ok(&scratch, err) && arena_ok(arena, err) &&
               jobs_run(&partition->problem->executor, &jobs, err);
     for (size_t i = 0; ok && i < count; i++) {

@@ -4,6 +4,7 @@
 #include "optimize/schur.h"
 
 #include "fixtures.h"
+#include "optimize/remainder.h"
 
 static const char EQUATIONS[] =
     "state x > 0\nhidden h, g < 2\ninput u\ninput v linear\ninput w smooth\n"
@@ -127,19 +128,23 @@ static double *some_starts(const Setting *s) {
     return starts;
 }
 
-static Normal normal_of(Setting *s, const double *starts) {
+static Crew crew;
+
+static Normal normal_of(Setting *s, const double *starts, bool keep) {
     Normal normal;
-    assert_ok(normal_init(&normal, &arena, &s->trajectory->objective, s->count, &err));
+    crew_free(&crew);
+    crew = (Crew){&s->trajectory->objective};
+    assert_ok(normal_init(&normal, &arena, crew.objective, 1000, keep, &err));
     /* The first time ends on a narrow group, which must leave nothing behind for the second. */
     for (int time = 0; time < 2; time++)
-        normal_build(&normal, s->theta, starts);
+        normal_build(&normal, &crew, s->theta, starts);
     return normal;
 }
 
 static void check_jacobians(Stepping stepping) {
     Setting *s = setting_for(ACTIVATION_SWISH, stepping);
     double *starts = some_starts(s);
-    Normal normal = normal_of(s, starts);
+    Normal normal = normal_of(s, starts, false);
     for (int i = 0; i < s->model->field_size; i++) {
         double slope = normal.gram[(normal.width - 1) * normal.stride + i];
         assert_close(slope, difference(s, starts, s->theta + i), 1e-5 * (1 + fabs(slope)));
@@ -159,7 +164,7 @@ TEST(so_do_those_of_rollouts) {
 
 TEST(eliminating_the_starts_solves_the_whole_system) {
     Setting *s = setting_for(ACTIVATION_TANH, FIXED);
-    Normal normal = normal_of(s, some_starts(s));
+    Normal normal = normal_of(s, some_starts(s), false);
     size_t size = (size_t)s->model->field_size, n = (size_t)latent_count(&s->model->system),
            all = size + s->count * n;
     double *whole = NEW(&arena, double, (all * all)), *diagonal = NEW(&arena, double, all),
@@ -183,7 +188,31 @@ TEST(eliminating_the_starts_solves_the_whole_system) {
         assert_close(side[i], direct[i], 1e-9);
 }
 
-RUN_TESTS(CASE(the_gradient_through_solver_and_encoder_matches_finite_differences),
+/* One way reads the kept Jacobian, and the other differences both sides and runs backward. */
+TEST(both_ways_to_the_linear_models_remainder_agree) {
+    Setting *s = setting_for(ACTIVATION_SWISH, FIXED);
+    size_t size = (size_t)s->trajectory->objective.size,
+           all = size + s->count * latent_count(&s->model->system);
+    double *x = NEW(&arena, double, 5 * all), *ahead = x + all, *behind = ahead + all,
+           *found = behind + all;
+    memcpy(mempcpy(x, s->theta, size * sizeof *x), some_starts(s), (all - size) * sizeof *x);
+    for (size_t i = 0; i < all; i++) {
+        ahead[i] = x[i] + 1e-5 * sin((double)i);
+        behind[i] = 2 * x[i] - ahead[i];
+    }
+    for (size_t keep = 0; keep < 2; keep++) {
+        Normal normal = normal_of(s, x + size, keep);
+        assert_int_equal(normal.kept != nullptr, keep);
+        remainder_find(&(Remainder){&normal, x, ahead, behind, found + keep * all}, &crew);
+    }
+    double length = sqrt(dot(found, found, all));
+    assert_true(length > 1e-10);
+    for (size_t i = 0; i < all; i++)
+        assert_close(found[all + i], found[i], 1e-3 * length);
+}
+
+RUN_TESTS(CASE(both_ways_to_the_linear_models_remainder_agree),
+          CASE(the_gradient_through_solver_and_encoder_matches_finite_differences),
           CASE(a_window_does_not_depend_on_its_neighbours),
           CASE(jacobians_match_finite_differences), CASE(so_do_those_of_rollouts),
           CASE(eliminating_the_starts_solves_the_whole_system))
