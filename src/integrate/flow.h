@@ -122,7 +122,7 @@ static inline void flow_rates(Flow *flow, double time, const double *y, double *
 /* Otherwise it takes them in turn: networks run across their own units, and curved inputs are not
  * held. */
 static inline bool flow_takes_quads(const Flow *flow) {
-    return !flow->model->system.net_count && !flow->curved && !flow->delays.count;
+    return !flow->model->params_at && !flow->curved && !flow->delays.count;
 }
 
 /* False if memory ran out. */ [[nodiscard]] bool flow_rates_at(Flow *flow, const double *times,
