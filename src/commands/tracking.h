@@ -1,5 +1,5 @@
-/* Gives a model that was trained on free runs what a filter needs. Its best member is held, and the
- * noise and the disturbances are fitted to its one-step errors. */
+/* Gives a model that was trained on free runs what a filter needs. Its best member is held, the
+ * noise and the disturbances are fitted to its one-step errors, and its bands are calibrated. */
 #pragma once
 
 #include "select/problem.h"

@@ -17,6 +17,7 @@ constexpr int MOST_LOADS = 3;
 constexpr double SILENCED = 15;
 
 enum : int { WHITE, WHITE_FROM_GUESSES, SENSOR, LOAD, SECOND_TRY, OTHER_LAW, VARIANTS };
+static_assert(VARIANTS == MOST_CONTENDERS);
 
 typedef struct {
     Variant *variants[VARIANTS];
@@ -171,6 +172,27 @@ static Variant *with_other_laws(Arena *arena, const Variant *best, SearchSetting
     return differs ? other : nullptr;
 }
 
+/* The columns' mean squared innovations, multiplied together; as a logarithm. */
+static double log_squares(Arena *arena, const Variant *variant, Monitor *monitor) {
+    Posterior *posterior = posterior_new(arena, &variant->estimation, &variant->estimate, monitor);
+    double sum = 0;
+    if (!posterior || isinf(posterior_evaluate(posterior))) return INFINITY;
+    for (int j = 0; j < variant->given->series->outputs; j++)
+        if (!is_saturated(variant->given, j))
+            sum += log(mean_square(posterior->likelihood.residuals[j]));
+    return sum;
+}
+
+/* Large innovations make heavy tails likely, whether the sensor spiked or the plant jumped. A
+ * filter that discounts them predicts better after a spike, and worse after a jump. */
+static bool lags_behind(Arena *arena, const Variant *other, const Variant *plain,
+                        Monitor *monitor) {
+    bool discounts = false;
+    for (int j = 0; j < other->given->series->outputs; j++)
+        discounts |= other->scatter.forms[j].law == &STUDENT;
+    return discounts && log_squares(arena, other, monitor) > log_squares(arena, plain, monitor);
+}
+
 [[nodiscard]] static bool run_round(Arena *arena, Choice *choice, int first, int end,
                                     const Executor *executor, Error *err) {
     JobList jobs = {"Trying disturbances", (size_t)(end - first), fit_variant, choice};
@@ -179,7 +201,7 @@ static Variant *with_other_laws(Arena *arena, const Variant *best, SearchSetting
 }
 
 bool choose_disturbances(Arena *arena, const Estimation *given, const Estimate *from,
-                         SearchSettings settings, Variant **chosen, Error *err) {
+                         SearchSettings settings, Contenders *contenders, Error *err) {
     const System *system = given->system;
     bool stated = system->disturbance_count, free = given->holding == HOLD_NONE,
          *in_noise = NEW(arena, bool, system->param_count);
@@ -204,7 +226,8 @@ bool choose_disturbances(Arena *arena, const Estimation *given, const Estimate *
         choice.variants[LOAD] = variant_new(arena, given, &loads);
         Variant *leader = better(best, choice.variants[SENSOR]);
         Scatter loser = leader == best ? sensor : intensified(white);
-        if (free) choice.variants[SECOND_TRY] = variant_new(arena, given, &loser);
+        if (!free) loser = with_drifting_sensors(given, from, best->scatter);
+        choice.variants[SECOND_TRY] = variant_new(arena, given, &loser);
         choice.from[LOAD] = best->estimate;
         choice.from[SECOND_TRY] = leader->estimate;
         if (!run_round(arena, &choice, LOAD, OTHER_LAW, settings.executor, err)) return false;
@@ -215,8 +238,12 @@ bool choose_disturbances(Arena *arena, const Estimation *given, const Estimate *
     choice.variants[OTHER_LAW] = with_other_laws(arena, best, settings);
     choice.from[OTHER_LAW] = best->estimate;
     if (!run_round(arena, &choice, OTHER_LAW, VARIANTS, settings.executor, err)) return false;
-    *chosen = better(best, choice.variants[OTHER_LAW]);
-    return true;
+    if (choice.variants[OTHER_LAW] &&
+        lags_behind(arena, choice.variants[OTHER_LAW], best, settings.executor->monitor))
+        choice.variants[OTHER_LAW] = nullptr;
+    memcpy(contenders->all, choice.variants, sizeof choice.variants);
+    contenders->best = better(best, choice.variants[OTHER_LAW]);
+    return arena_ok(arena, err);
 }
 
 double undisturbed_criterion(Posterior *posterior) {

@@ -4,6 +4,7 @@
 #include "integrate/start.h"
 #include "system/expand.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* With more hidden states than this, a window's first rows could not find them all. */
@@ -117,4 +118,27 @@ double start_spread(const Estimation *self, int state) {
     if (output != NONE) return self->summary->outputs[output].scale;
     return 2 * (self->base.model ? self->base.member->spread[state]
                                  : self->sizes[self->system->param_count + state]);
+}
+
+static int compare_begins(const void *a, const void *b) {
+    size_t first = ((const Span *)a)->begin, second = ((const Span *)b)->begin;
+    return (first > second) - (first < second);
+}
+
+void start_belief(const Estimation *self, Span window, double *belief) {
+    const Member *member = self->base.member;
+    Spans windows = self->found.windows;
+    int n = self->system->state_count;
+    const Span *found =
+        windows.count ? bsearch(&window, windows.at, windows.count, sizeof window, compare_begins)
+                      : nullptr;
+    for (int i = 0; i < n; i++) {
+        belief[i] = found
+                        ? self->found.states[(found - windows.at) * latent_count(self->system) + i]
+                        : guess_state(self, window, i,
+                                      member ? member->centre[i]
+                                             : self->sizes[self->system->param_count + i]);
+        belief[n + i] =
+            fmin(start_spread(self, i), found ? self->found.doubt * member->spread[i] : INFINITY);
+    }
 }

@@ -6,6 +6,13 @@
 /* Which params stay as they are: none, all but those that only size the noise, or all. */
 typedef enum : int { HOLD_NONE, HOLD_DYNAMICS, HOLD_ALL } Holding;
 
+/* Where a search found that each of these windows starts. */
+typedef struct {
+    Spans windows;        /* in order */
+    const double *states; /* (windows, latents) */
+    double doubt;         /* in spreads of the training states */
+} FoundStarts;
+
 typedef struct {
     /* Set by the caller. */
     const System *system;
@@ -15,7 +22,8 @@ typedef struct {
         *levels; /* (runs, effects): runs with one number share the effect; NONE for its own */
     int all_levels;
     Holding holding;
-    Fitted base; /* if the system has nets: the member whose weights they keep */
+    Fitted base;       /* if the system has nets: the member whose weights they keep */
+    FoundStarts found; /* for that member, if any were */
 
     const Model *model; /* of that system, with the params' values themselves in theta */
     Param *params;      /* the system's, with links that do not depend on a guess */
@@ -44,3 +52,5 @@ double entry_near(const Estimation *self, int param, double value);
 double guess_state(const Estimation *self, Span window, int state, double otherwise);
 /* The standard deviation of a filter's prior around that guess. */
 double start_spread(const Estimation *self, int state);
+/* Sets a filter's prior at a window's first row: each state's mean, and then each one's spread. */
+void start_belief(const Estimation *self, Span window, double *belief);

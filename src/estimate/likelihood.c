@@ -202,12 +202,7 @@ static double amplification(const Likelihood *self) {
     if (!self->filter)
         return rollout_begin(self->rollout, self->theta, window, self->series->time[window.end - 1],
                              self->latents, sensitive);
-    for (int i = 0; i < n; i++) {
-        self->latents[i] = guess_state(estimation, window, i,
-                                       estimation->base.model ? estimation->base.member->centre[i]
-                                                              : estimation->sizes[p + i]);
-        self->latents[n + i] = start_spread(estimation, i);
-    }
+    start_belief(estimation, window, self->latents);
     return filter_begin(self->filter, self->theta, window,
                         (Belief){self->latents, self->latents + n}, sensitive);
 }

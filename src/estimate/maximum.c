@@ -203,15 +203,16 @@ static const Estimation *with_params_held(Search *self) {
  * which a filter's linearisation would bias, and the disturbances only serve to track it. */
 [[nodiscard]] static bool try_disturbances(Search *self) {
     Multistart *multistart = &self->multistart;
-    Variant *variant;
+    Contenders contenders;
     Estimate from = {self->sample.spans, self->sample.stride, multistart->best.x};
     bool stated = self->given->system->disturbance_count,
          explained = !stated && multistart->adequacy != UNEXPLAINED;
     const Estimation *given = explained ? with_params_held(self) : self->given;
     if (!goes_on(self) ||
-        !choose_disturbances(self->arena, given, &from, self->settings, &variant, self->err) ||
-        (!stated && !race_again(self, variant)))
+        !choose_disturbances(self->arena, given, &from, self->settings, &contenders, self->err) ||
+        (!stated && !race_again(self, contenders.best)))
         return false;
+    Variant *variant = contenders.best;
     if (!stated && is_in_pieces(self) && multistart->adequacy != UNEXPLAINED)
         self->maximum->tracking = isfinite(variant->estimate.cost) ? &variant->scatter : nullptr;
     else if (stated || beats_undisturbed(self, variant, self->sample))
@@ -224,10 +225,11 @@ static const Estimation *with_params_held(Search *self) {
     const Estimation *held = with_params_held(self);
     Sample sample = sample_rows(self->arena, self->given, FIRST_SAMPLE, false);
     Estimate from = {sample.spans, 1, self->multistart.best.x};
-    Variant *variant;
+    Contenders contenders;
     if (!goes_on(self)) return false;
-    if (!choose_disturbances(self->arena, held, &from, self->settings, &variant, self->err))
+    if (!choose_disturbances(self->arena, held, &from, self->settings, &contenders, self->err))
         return false;
+    Variant *variant = contenders.best;
     variant->estimation.holding = HOLD_NONE;
     if (beats_undisturbed(self, variant, sample)) maximum_take(self->maximum, variant);
     return goes_on(self);

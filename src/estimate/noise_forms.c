@@ -70,14 +70,18 @@ static double scaled(double part, double step) {
     return part * sqrt(clamp(1 + 2 * step, 0.01, 1e4));
 }
 
+double mean_square(Residuals cells) {
+    double sum = 0;
+    for (size_t i = 0; i < cells.count; i++)
+        sum += square(cells.measured[i] - cells.predicted[i]);
+    return sum / (double)cells.count;
+}
+
 static bool fit_in_closed_form(NoiseForm *form, Residuals cells) {
-    double squares = 0;
     if (form->law != &NORMAL || form->relative > 0 || memchr(cells.censored, 1, cells.count) ||
         memchr(cells.censored, -1, cells.count))
         return false;
-    for (size_t i = 0; i < cells.count; i++)
-        squares += square(cells.measured[i] - cells.predicted[i]);
-    form->additive = fmax(sqrt(squares / (double)cells.count), cells.floor);
+    form->additive = fmax(sqrt(mean_square(cells)), cells.floor);
     return true;
 }
 

@@ -38,6 +38,7 @@ bool same_family(const NoiseForm *a, const NoiseForm *b);
 
 /* Of their sizes; NaN if there are none. */
 double mean_residual(Residuals cells);
+double mean_square(Residuals cells);
 /* How many neighbouring cells count as one: 1 unless their residuals clearly run together. */
 double residual_correlation(Residuals cells);
 

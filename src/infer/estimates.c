@@ -1,80 +1,91 @@
 #include "infer/estimates.h"
 
 #include "infer/bands.h"
+#include "infer/widening.h"
 
 #include <string.h>
 
 /* Looking this far ahead costs far more than filtering, so jobs share the rows. */
 constexpr size_t SHARED_FROM = 4;
 constexpr size_t SHARES = 8;
+/* In a score, this many predictions are under way at once. More would only share their errors. */
+constexpr size_t OVERLAP = 3;
 
 typedef struct {
     const Model *model;
     const Series *series;
     Trials trials;
     Horizon horizon;
+    size_t turns; /* jobs for each trial, which take its first shares */
     Prediction prediction;
     Quantities *members;
 } Work;
 
-/* With no disturbance to forget its first errors by, a filter sets out from the best start that a
- * full search finds. Sets `*centres` to nullptr if that is not needed. */
-[[nodiscard]] static bool find_centres(Job *job, Fitted fitted, const Series *series, Trial trial,
-                                       double **centres) {
-    *centres = nullptr;
-    if (fitted.model->starting.filtered) return true;
-    trial = (Trial){{trial.span.run, trial.span.begin, trial.seen}, trial.seen};
-    Prediction prediction = {
-        NEW(&job->arena, double, span_rows(trial.span) * series->outputs),
-        .starts = *centres = NEW(&job->arena, double, latent_count(&fitted.model->system)),
-        .every_cell = fitted.model->starting.every_cell, .monitor = job->monitor};
-    return arena_ok(&job->arena, job->err) &&
-           predict(fitted.model, fitted.member, series, (Trials){&trial, 1, span_rows(trial.span)},
-                   prediction, job->err);
-}
-
 [[nodiscard]] static bool look_ahead(Job *job, const void *context) {
     const Work *work = context;
     Fitted best = ensemble_member(work->model, work->model->best);
-    Trial trial = work->trials.at[job->index / work->horizon.shares];
+    Trial trial = work->trials.at[job->index / work->turns];
     Horizon horizon = work->horizon;
     Prediction prediction = work->prediction;
-    if ((horizon.share = job->index % horizon.shares)) prediction.outliers = nullptr;
+    if ((horizon.share = job->index % work->turns)) prediction.outliers = nullptr;
     prediction.monitor = job->monitor;
-    return find_centres(job, best, work->series, trial, &prediction.starts) &&
-           predict_ahead(best, work->series, trial, horizon, prediction, job->err);
+    return predict_ahead(best, work->series, trial, horizon, prediction, job->err);
 }
 
-static void add_bands(const Work *work, double level, Forecast *forecast) {
-    Model tracked = model_for_filter(work->model);
-    size_t outputs = (size_t)work->series->outputs;
-    for (size_t j = 0; j < outputs; j++) {
-        Band band = band_new(&tracked, (int)j, level);
-        for (size_t cell = j; cell < work->series->rows * outputs; cell += outputs) {
-            double at[NOISE_PARAMETERS] = {forecast->mean[cell]},
-                   variance = forecast->deviation[cell];
-            memcpy(at + 1, work->prediction.noise + cell * NOISE_ARGUMENTS,
-                   NOISE_ARGUMENTS * sizeof *at);
-            Bounds edges = isnan(at[0]) ? (Bounds){NAN, NAN} : band_edges(&band, at, variance);
-            forecast->deviation[cell] =
-                isnan(at[0]) ? NAN : sqrt(square(band.law->spread(at)) + variance);
-            forecast->low[cell] = edges.low;
-            forecast->high[cell] = edges.high;
-        }
+[[nodiscard]] static bool predict_trials(Arena *arena, Work *work, const Executor *executor,
+                                         Error *err) {
+    size_t cells = work->trials.rows * work->series->outputs;
+    JobList jobs = {.count = work->trials.count * work->turns, .run = look_ahead, .context = work};
+    work->prediction.noise = NEW(arena, double, cells *NOISE_ARGUMENTS);
+    work->prediction.every_cell = work->model->starting.every_cell;
+    if (!arena_ok(arena, err)) return false;
+    fill(work->prediction.values, cells, NAN);
+    return jobs_run(executor, &jobs, err);
+}
+
+static const double *law_at(Prediction prediction, size_t cell, double *at) {
+    at[0] = prediction.values[cell];
+    memcpy(at + 1, prediction.noise + cell * NOISE_ARGUMENTS, NOISE_ARGUMENTS * sizeof *at);
+    return at;
+}
+
+/* A band learns only from the rows that its prediction saw. */
+static void add_bands(const Work *work, Run run, Band band, Forecast *forecast) {
+    const Series *series = work->series;
+    size_t ahead = work->horizon.ahead, outputs = (size_t)series->outputs;
+    double usual = band.widening, at[NOISE_PARAMETERS];
+    Adaptation adaptation = adaptation_new(band.level, ahead);
+    for (size_t row = run.begin; row < run.end; row++) {
+        size_t cell = row * outputs + band.output, seen = cell - ahead * outputs;
+        forecast->low[cell] = forecast->high[cell] = NAN;
+        if (work->model->calibration.widenings && row >= run.begin + ahead &&
+            isfinite(series->measured[seen] + forecast->mean[seen]) &&
+            !censored_at(series, row - ahead, band.output))
+            adaptation_observe(&adaptation, series->measured[seen] < forecast->low[seen] ||
+                                                series->measured[seen] > forecast->high[seen]);
+        double factor = widening_at(work->model, band.output, ahead) * exp(adaptation.log_factor),
+               variance = forecast->deviation[cell];
+        forecast->deviation[cell] = NAN;
+        if (isnan(*law_at(work->prediction, cell, at))) continue;
+        band.widening = usual * factor;
+        Bounds edges = band_edges(&band, at, variance);
+        forecast->deviation[cell] = factor * sqrt(square(band.law->spread(at)) + variance);
+        forecast->low[cell] = edges.low;
+        forecast->high[cell] = edges.high;
     }
 }
 
 bool forecast_ahead(Arena *arena, const Model *model, const Series *series, size_t warmup,
                     size_t ahead, double level, const Executor *executor, Forecast *forecast,
                     Error *err) {
-    size_t cells = series->rows * series->outputs;
+    size_t shares = ahead < SHARED_FROM || series->run_count >= SHARES ? 1 : SHARES;
+    Model tracked = model_for_filter(model);
     *forecast = forecast_new(arena, series);
-    Work work = {
-        model,
-        series,
-        .horizon = {ahead, 0, ahead < SHARED_FROM || series->run_count >= SHARES ? 1 : SHARES},
-        {forecast->mean, forecast->deviation, .noise = NEW(arena, double, cells *NOISE_ARGUMENTS),
-         .every_cell = model->starting.every_cell, .outliers = forecast->outliers}};
+    Work work = {model,
+                 series,
+                 .horizon = {ahead, 0, shares},
+                 shares,
+                 {forecast->mean, forecast->deviation, .outliers = forecast->outliers}};
     for (size_t r = 0; r < series->run_count && !arena->failed; r++) {
         Run run = series->runs[r];
         trials_add(arena, &work.trials, (Span){r, run.begin, run.end},
@@ -82,16 +93,59 @@ bool forecast_ahead(Arena *arena, const Model *model, const Series *series, size
         forecast->runs[r] = (RunOutcome){min_size(run.begin + warmup - 1 + ahead, run.end), run.end,
                                          .outside = run.end};
     }
-    if (!arena_ok(arena, err)) return false;
-    fill(forecast->mean, cells, NAN);
-    JobList jobs = {
-        .count = series->run_count * work.horizon.shares, .run = look_ahead, .context = &work};
-    if (!jobs_run(executor, &jobs, err)) return false;
-    add_bands(&work, level, forecast);
+    if (!predict_trials(arena, &work, executor, err)) return false;
+    for (int j = 0; j < series->outputs; j++) {
+        Band band = band_new(&tracked, j, level);
+        for (size_t r = 0; r < series->run_count; r++)
+            add_bands(&work, series->runs[r], band, forecast);
+    }
     for (size_t r = 0; r < series->run_count; r++)
         for (size_t row = series->runs[r].end; row-- > forecast->runs[r].seen;)
             if (isnan(forecast->mean[row * series->outputs])) forecast->runs[r].end = row;
     return true;
+}
+
+/* A prediction that was lost is as wrong as the column's range. */
+static AheadScore score_column(const Work *work, Band band, double *needs) {
+    const Series *series = work->series;
+    Horizon horizon = work->horizon;
+    double worst = 2 * bands_ceiling(work->model, band.output), at[NOISE_PARAMETERS];
+    Moments squares = {};
+    size_t count = 0;
+    for (const Trial *trial = work->trials.at; trial != work->trials.at + work->trials.count;
+         trial++)
+        for (size_t row = trial->seen - 1 + horizon.ahead; row < trial->span.end; row++) {
+            size_t cell = (trial->out + row - trial->span.begin) * series->outputs + band.output;
+            double y = measured_at(series, row)[band.output];
+            if ((row - horizon.ahead) % horizon.shares || isnan(y) ||
+                censored_at(series, row, band.output))
+                continue;
+            double error = y - *law_at(work->prediction, cell, at);
+            moments_add(&squares, fmin(square(error), worst));
+            if (isnan(error)) continue;
+            Bounds edges = band_edges(&band, at, work->prediction.start_variance[cell]);
+            needs[count] = error / ((error > 0 ? edges.high : edges.low) - at[0]);
+            count += isfinite(needs[count]);
+        }
+    return (AheadScore){squares.count ? sqrt(squares.mean) : NAN,
+                        quantile(needs, count, band.level),
+                        (double)(count * horizon.shares) / (double)horizon.ahead};
+}
+
+bool score_ahead(const Model *model, const Series *series, Trials trials, size_t ahead,
+                 const Executor *executor, AheadScore *scores, Error *err) {
+    Arena arena = {};
+    size_t cells = trials.rows * series->outputs;
+    Model tracked = model_for_filter(model);
+    Work work = {model,  series,
+                 trials, {ahead, 0, ceil_div(ahead, OVERLAP)},
+                 1,      {NEW(&arena, double, cells), NEW(&arena, double, cells)}};
+    double *needs = NEW(&arena, double, trials.rows);
+    bool ok = predict_trials(&arena, &work, executor, err);
+    for (int j = 0; ok && j < series->outputs; j++)
+        scores[j] = score_column(&work, band_new(&tracked, j, CALIBRATED_LEVEL), needs);
+    arena_free(&arena);
+    return ok;
 }
 
 [[nodiscard]] static bool smooth_member(Job *job, const void *context) {
@@ -105,9 +159,11 @@ bool forecast_ahead(Arena *arena, const Model *model, const Series *series, size
                              .every_cell = work->model->starting.every_cell,
                              .monitor = job->monitor};
     for (size_t t = 0; prediction.starts && t < work->trials.count; t++) {
-        double *centres;
-        if (!find_centres(job, fitted, work->series, work->trials.at[t], &centres)) return false;
-        if (centres) memcpy(prediction.starts + t * latents, centres, latents * sizeof *centres);
+        Span seen = work->trials.at[t].span;
+        seen.end = work->trials.at[t].seen;
+        if (!find_start(fitted, work->series, seen, job->monitor, prediction.starts + t * latents,
+                        job->err))
+            return false;
     }
     return arena_ok(&job->arena, job->err) &&
            predict_filtered(fitted, work->series, work->trials, prediction,

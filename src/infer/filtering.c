@@ -6,6 +6,10 @@
 /* In spreads of the innovation. */
 constexpr double OUTLYING = 6;
 constexpr double LOOSEST_TOLERANCE = 1e-7;
+/* A start that a search found is unsure by this many times the model's own relative error. */
+constexpr double FOUND_ERRORS = 2;
+/* In training ranges, beyond them. A prediction that far out may be of a filter that is lost. */
+constexpr double STRAY = 2;
 
 bool tracking_init(Tracking *self, Arena *arena, Fitted fitted, const Series *series,
                    bool quantities, Following following, Error *err) {
@@ -13,8 +17,12 @@ bool tracking_init(Tracking *self, Arena *arena, Fitted fitted, const Series *se
     const Model *model = CLONE(arena, Model, &tracked, 1);
     int latents = latent_count(&tracked.system);
     double *noise = NEW(arena, double, series->outputs), least = 1;
-    *self = (Tracking){fitted, nullptr, NEW(arena, double, latents), NEW(arena, double, latents),
-                       NEW(arena, bool, series->outputs)};
+    *self = (Tracking){fitted,
+                       nullptr,
+                       NEW(arena, double, latents),
+                       NEW(arena, double, latents),
+                       NEW(arena, bool, series->outputs),
+                       .doubt = INFINITY};
     if (!arena_ok(arena, err)) return false;
     for (int j = 0; j < series->outputs; j++) {
         noise[j] = start_noise(model, fitted.member, j);
@@ -35,7 +43,8 @@ bool tracking_begin(Tracking *self, Span window, const double *centres) {
         double cell = output == NONE ? NAN : measured_at(series, window.begin)[output];
         double known = known_effect(model, series, window.run, i);
         self->spreads[i] =
-            isnan(known) ? start_looseness(&model->system, i) * member->spread[i] : 0;
+            isnan(known) ? fmin(start_looseness(&model->system, i), self->doubt) * member->spread[i]
+                         : 0;
         self->means[i] = !isnan(known)                                       ? known
                          : centres                                           ? centres[i]
                          : fabs(cell - member->centre[i]) < self->spreads[i] ? cell
@@ -44,6 +53,29 @@ bool tracking_begin(Tracking *self, Span window, const double *centres) {
     memset(self->far, false, (size_t)series->outputs);
     return filter_begin(self->filter, member->theta, window, (Belief){self->means, self->spreads},
                         self->filter->following == FOLLOW_STATES);
+}
+
+double found_doubt(Fitted fitted) {
+    double most = 0;
+    if (fitted.model->inference.intervals || fitted.model->system.effect_count) return INFINITY;
+    for (int j = 0; j < fitted.model->system.output_count; j++)
+        most = fmax(most, start_noise(fitted.model, fitted.member, j) /
+                              fitted.model->scaling.outputs[j].scale);
+    return FOUND_ERRORS * most;
+}
+
+bool find_start(Fitted fitted, const Series *series, Span window, Monitor *monitor, double *start,
+                Error *err) {
+    Arena arena = {};
+    Trial trial = {window, window.end};
+    Prediction prediction = {NEW(&arena, double, span_rows(window) * series->outputs),
+                             .starts = start, .every_cell = fitted.model->starting.every_cell,
+                             .monitor = monitor};
+    bool ok =
+        arena_ok(&arena, err) && predict(fitted.model, fitted.member, series,
+                                         (Trials){&trial, 1, span_rows(window)}, prediction, err);
+    arena_free(&arena);
+    return ok;
 }
 
 /* Two in a row show that it is the state that is off, so no heavy tail may discount the second. */
@@ -159,36 +191,103 @@ bool predict_filtered(Fitted fitted, const Series *series, Trials trials, Predic
     return ok;
 }
 
-/* Returns whether the filter could go on. */
-static bool look_ahead(Tracking *self, Fork *fork, size_t from, size_t row, size_t out,
-                       Prediction prediction) {
-    Rollout *rollout = self->filter->rollout;
-    fork_leave(fork);
+typedef struct {
+    Tracking tracking;
+    Fork fork;
+    Trial trial;
+    Prediction prediction;
+    size_t warmup;
+    double *start; /* (latents) */
+    Error *err;
+    bool failed; /* with that error */
+} Predicting;
+
+static size_t out_of(const Predicting *self, size_t row) {
+    return self->trial.out + row - self->trial.span.begin;
+}
+
+static bool take_next(Predicting *self, size_t row) {
+    return take_row(
+        &self->tracking, row, nullptr,
+        outliers_at(self->prediction, self->tracking.filter->rollout->series, out_of(self, row)));
+}
+
+static bool strays(const Filter *filter) {
+    for (int j = 0; j < filter->model->system.output_count; j++) {
+        Bounds range = filter->model->roles.output_ranges[j];
+        double value = filter_reading(filter, j)[READING_VALUE];
+        if (fabs(value - clamp(value, range.low, range.high)) > STRAY * (range.high - range.low))
+            return true;
+    }
+    return false;
+}
+
+/* These two return whether the path held. */
+static bool look_ahead(Predicting *self, size_t from, size_t row) {
+    Rollout *rollout = self->tracking.filter->rollout;
+    fork_leave(&self->fork);
     rollout->until = rollout->series->time[row];
     bool ok = true;
     for (size_t passed = from + 1; ok && passed <= row; passed++)
         ok = rollout_to_row(rollout, passed);
-    if (ok) record(self->filter, out, prediction, (Quantities){});
-    return fork_return(fork);
+    if (ok) record(self->tracking.filter, out_of(self, row), self->prediction, (Quantities){});
+    ok = ok && !strays(self->tracking.filter);
+    return fork_return(&self->fork) && ok;
+}
+
+/* Filters the last rows up to this one again, from the start that a search finds for them. */
+static bool restart(Predicting *self, size_t row) {
+    Tracking *tracking = &self->tracking;
+    Span span = self->trial.span;
+    span.begin = row + 1 - min_size(row + 1 - span.begin, self->warmup);
+    self->failed = !find_start(tracking->fitted, tracking->filter->rollout->series,
+                               (Span){span.run, span.begin, row + 1}, self->prediction.monitor,
+                               self->start, self->err);
+    tracking->doubt = found_doubt(tracking->fitted);
+    bool ok = !self->failed && tracking_begin(tracking, span, self->start);
+    for (size_t taken = span.begin; ok && taken <= row; taken++)
+        ok = take_next(self, taken);
+    return ok;
+}
+
+/* From a wide prior, a filter linearises far from the path, and may never find it. So it starts
+ * again once a search has its warm-up, and whenever it is lost. A system that is fitted as
+ * disturbed has no such search, and one that starts from a run's first row has it only there. */
+static void predict_rows(Predicting *self, Horizon horizon) {
+    Starting starting = self->tracking.fitted.model->starting;
+    Span span = self->trial.span;
+    size_t warm = span.begin + self->warmup - 1, next_try = span.begin;
+    bool alive = tracking_begin(&self->tracking, span, nullptr);
+    for (size_t row = span.begin; !self->failed && row + horizon.ahead < span.end; row++) {
+        bool wanted = row % horizon.shares == horizon.share,
+             may_restart = !starting.filtered &&
+                           (row <= warm || (row >= next_try && !starting.from_first_row));
+        alive = alive && !(may_restart && row == warm) && take_next(self, row);
+        if ((alive && (!wanted || look_ahead(self, row, row + horizon.ahead))) || !may_restart)
+            continue;
+        alive = restart(self, row);
+        if (!alive || (wanted && !look_ahead(self, row, row + horizon.ahead)))
+            next_try = row + self->warmup;
+    }
 }
 
 bool predict_ahead(Fitted fitted, const Series *series, Trial trial, Horizon horizon,
                    Prediction prediction, Error *err) {
     Arena arena = {};
-    Tracking self;
-    bool ok = tracking_init(&self, &arena, fitted, series, false, FOLLOW_NOTHING, err);
-    Fork fork = {&arena, ok ? self.filter->rollout : nullptr};
-    if (ok) self.filter->rollout->monitor = prediction.monitor;
-    self.every_cell = prediction.every_cell;
-    bool alive = ok && tracking_begin(&self, trial.span, prediction.starts);
-    for (size_t row = trial.span.begin; alive && row + horizon.ahead < trial.span.end; row++) {
-        size_t out = trial.out + row - trial.span.begin;
-        alive =
-            take_row(&self, row, nullptr, outliers_at(prediction, series, out)) &&
-            (row % horizon.shares != horizon.share ||
-             look_ahead(&self, &fork, row, row + horizon.ahead, out + horizon.ahead, prediction));
+    Predicting self = {
+        .trial = trial,
+        prediction,
+        max_size(trial.seen - trial.span.begin, (size_t)fitted.model->starting.warmup),
+        NEW(&arena, double, latent_count(&fitted.model->system)),
+        err};
+    bool ok = tracking_init(&self.tracking, &arena, fitted, series, false, FOLLOW_NOTHING, err);
+    if (ok) {
+        self.fork = (Fork){&arena, self.tracking.filter->rollout};
+        self.tracking.filter->rollout->monitor = prediction.monitor;
+        self.tracking.every_cell = prediction.every_cell;
+        predict_rows(&self, horizon);
     }
-    ok = ok && arena_ok(&arena, err) && monitor_check(prediction.monitor, err);
+    ok = ok && !self.failed && arena_ok(&arena, err) && monitor_check(prediction.monitor, err);
     arena_free(&arena);
     return ok;
 }

@@ -24,6 +24,13 @@ typedef struct {
 [[nodiscard]] bool predict_ahead(Fitted fitted, const Series *series, Trial trial, Horizon horizon,
                                  Prediction prediction, Error *err);
 
+/* By the search of a free run, over the window's rows. `start` is (latents). */
+[[nodiscard]] bool find_start(Fitted fitted, const Series *series, Span window, Monitor *monitor,
+                              double *start, Error *err);
+/* How unsure a filter should be of such a start, in spreads of the training states. Infinite for
+ * estimated equations, whose filter keeps the prior that makes its bands exact. */
+double found_doubt(Fitted fitted);
+
 /* ---- For those two, and for live data ---- */
 
 typedef struct {
@@ -32,6 +39,7 @@ typedef struct {
     double *means, *spreads; /* (latents) */
     bool *far;               /* (outputs): its last cell was far from its prediction */
     bool every_cell;
+    double doubt; /* no start is less sure than this, in spreads of the training states */
 } Tracking;
 
 [[nodiscard]] bool tracking_init(Tracking *self, Arena *arena, Fitted fitted, const Series *series,

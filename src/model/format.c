@@ -104,6 +104,11 @@ static void exchange_forecasting(Codec *codec, json_t *json, Model *model) {
                   POSITIVE);
     codec_numbers(codec, json, "excess", calibration->excess,
                   (size_t)model->system.output_count * BAND_KNOTS, NOT_NEGATIVE);
+    size_t widenings = (size_t)model->system.output_count * AHEAD_KNOTS;
+    if (codec->reading && json_object_get(json, "widenings"))
+        codec->out_of_memory |= !(calibration->widenings = NEW(codec->arena, double, widenings));
+    if (calibration->widenings)
+        codec_numbers(codec, json, "widenings", calibration->widenings, widenings, POSITIVE);
 }
 
 static void exchange_member(Codec *codec, json_t *json, const Model *model, Member *member) {

@@ -15,6 +15,7 @@ constexpr int MAX_COMPONENTS = 15;
 constexpr int MAX_ENCODER_ROWS = 256;
 constexpr int CURVE_POINTS = 100;
 constexpr int BAND_KNOTS = 8;
+constexpr int AHEAD_KNOTS = 4;
 
 typedef struct {
     int widths[MAX_DEPTH], depth;
@@ -93,6 +94,9 @@ typedef struct {
     int knots;
     double horizons[BAND_KNOTS];
     double *excess; /* (outputs, BAND_KNOTS) */
+    /* (outputs, AHEAD_KNOTS): the factors that a trained model's filter needs on its bands; or
+     * nullptr */
+    double *widenings;
 } Calibration;
 
 /* One line of the evidence for a choice. Scores are held-out errors over standard deviations. */

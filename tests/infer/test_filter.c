@@ -183,6 +183,65 @@ TEST(a_black_box_keeps_its_disturbances_in_its_file) {
     const Model *model = keep(model_load(path, &err));
     assert_true(model->tracked && model->tracked->disturbance_count);
     assert_close(score_of(model, csv, "ahead 1").coverage, 0.95, 0.025);
+    /* Its bands follow a record that is calmer than the training was, or rougher. */
+    for (int rough = 0; rough < 2; rough++) {
+        const char *plant = text_format(
+            &arena, "const s = %g; y' = -0.3*y; disturb y = 0.5*s; noise y = normal(0.05*s)",
+            rough ? 3 : 0.5);
+        const char *other =
+            csv_of(simulation_of(plant, "from y=0; until 400; step 0.1; stochastic; seed 1"));
+        assert_close(score_of(model, other, "ahead 1").coverage, 0.95, 0.015);
+        assert_close(score_of(model, other, "ahead 5").coverage, 0.95, 0.03);
+    }
+}
+
+/* Its cells are empty from the row `seen` on. */
+static const char *ringing_table(int seen) {
+    const double *y =
+        column_of(simulation_of("y'' = -y - 0.3*y'; disturb y = 0.2; noise y = normal(0.05)",
+                                "from y=1, y'=0; until 60; step 0.2; stochastic"),
+                  "y");
+    Text csv = {.arena = &arena};
+    text_add(&csv, "t,y\n");
+    for (int k = 0; k < 300; k++)
+        text_add(&csv, k < seen ? "%g,%.17g\n" : "%g,\n", 0.2 * k, y[k]);
+    return text_string(&csv);
+}
+
+TEST(no_prediction_or_band_reads_a_row_that_it_may_not_see) {
+    const Model *model = fit_of(ringing_table(300), nullptr, "form linear; hidden 1; effort quick");
+    const Result *whole = forecast_of(model, ringing_table(300), "ahead 3");
+    assert_non_null(model->calibration.widenings);
+    for (int seen = 3; seen < 200; seen *= 4) {
+        const Result *part = forecast_of(model, ringing_table(seen), "ahead 3");
+        assert_close(column_of(part, "y")[seen + 2], column_of(whole, "y")[seen + 2], 1e-6);
+        assert_close(column_of(part, "y_hi")[seen + 2], column_of(whole, "y_hi")[seen + 2], 1e-6);
+    }
+}
+
+TEST(jumps_of_the_plant_are_not_taken_for_spikes_of_its_sensor) {
+    for (int spikes = 0; spikes < 2; spikes++) {
+        Random random = random_stream(3, 0);
+        Text csv = {.arena = &arena};
+        double y = 0;
+        text_add(&csv, "t,y\n");
+        for (int k = 0; k < 400; k++) {
+            double shock = k % 25 == 7 ? 2 * random_normal(&random) : 0;
+            y = 0.95 * y + 0.2 * random_normal(&random) + !spikes * shock;
+            text_add(&csv, "%d,%.6g\n", k, y + 0.02 * random_normal(&random) + spikes * shock);
+        }
+        const Model *model = fit_of(text_string(&csv), "param k > 0; y' = -k*y", "");
+        assert_int_equal(model->system.outputs->noise.law == &STUDENT, spikes);
+    }
+}
+
+/* The steps turn implicit. */
+TEST(a_filter_carries_a_net_through_a_stiff_system) {
+    const char *csv = csv_of(simulation_of("y' = -0.3*y; disturb y = 0.5; noise y = normal(0.05)",
+                                           "from y=0; until 6; step 0.1; stochastic"));
+    const Model *model = fit_of(csv, "y' = net(y); disturb y = 0.5; disturb y = 0.1 over 1e-4",
+                                "steps 20; members 1");
+    assert_true(score_of(model, csv, "ahead 2").rmse < 0.5);
 }
 
 TEST(a_delayed_state_follows_the_method_of_steps) {
@@ -214,4 +273,7 @@ RUN_TESTS(CASE(the_likelihood_the_filter_and_the_smoother_are_the_textbook_s),
           CASE(the_fit_chooses_the_disturbance_that_made_the_data),
           CASE(a_filter_with_heavy_tails_ignores_a_spike_and_follows_a_jump),
           CASE(a_black_box_keeps_its_disturbances_in_its_file),
+          CASE(no_prediction_or_band_reads_a_row_that_it_may_not_see),
+          CASE(jumps_of_the_plant_are_not_taken_for_spikes_of_its_sensor),
+          CASE(a_filter_carries_a_net_through_a_stiff_system),
           CASE(a_delayed_state_follows_the_method_of_steps), CASE(a_lag_is_fitted))
