@@ -185,13 +185,15 @@ odefit_status odefit_filter_new(const odefit_model *model, odefit_filter **filte
                                 odefit_error *error);
 void odefit_filter_free(odefit_filter *filter);
 
-/* The names, in the order of the arrays; NULL past the last. */
+/* The names, in the order of the arrays; NULL past the last. The inputs end with the columns that
+ * doses read, in which NaN is no dose. */
 const char *odefit_filter_input(const odefit_filter *filter, size_t index);
 const char *odefit_filter_column(const odefit_filter *filter, size_t index);
 const char *odefit_filter_state(const odefit_filter *filter, size_t index);
 
 /* Moves on to time `t`, and takes that row's measurements; NaN is one that is missing. It allocates
- * nothing. After ODEFIT_DIVERGED, the next row starts the filter afresh. */
+ * nothing, within the manual's limits. After ODEFIT_DIVERGED, the next row starts the filter
+ * afresh. */
 odefit_status odefit_filter_step(odefit_filter *filter, double t, const double *inputs,
                                  const double *measured, odefit_error *error);
 

@@ -26,7 +26,9 @@ void odefit_filter_free(odefit_filter *filter) {
 
 const char *odefit_filter_input(const odefit_filter *filter, size_t index) {
     const System *system = &filter->live.tracking.fitted.model->system;
-    return index < (size_t)system->input_count ? system->inputs[index].name : nullptr;
+    if (index < (size_t)system->input_count) return system->inputs[index].name;
+    index -= (size_t)system->input_count;
+    return index < (size_t)system->dose_columns.count ? system->dose_columns.at[index] : nullptr;
 }
 
 const char *odefit_filter_column(const odefit_filter *filter, size_t index) {
@@ -47,7 +49,7 @@ odefit_status odefit_filter_step(odefit_filter *filter, double t, const double *
 }
 
 const double *odefit_filter_states(const odefit_filter *filter) {
-    return filter->live.y;
+    return filter->live.states;
 }
 
 const double *odefit_filter_covariance(const odefit_filter *filter) {

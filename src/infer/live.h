@@ -2,16 +2,17 @@
 #pragma once
 
 #include "infer/filtering.h"
+#include "integrate/stream.h"
 
 typedef struct {
     Tracking tracking;
-    Series series; /* a run's first row, the last row, and the new one */
+    Stream stream; /* its one row of measurements is the first */
     bool started;
-    double *y;                      /* the wide state */
-    double *covariance, *predicted; /* (states, states), (outputs) */
+    double *states, *covariance, *predicted; /* (states), (states, states), (outputs) */
 } LiveFilter;
 
 /* `self` must not move afterwards. */
 [[nodiscard]] bool live_init(LiveFilter *self, Arena *arena, const Model *model, Error *err);
+/* `inputs` is followed by the dose columns. */
 [[nodiscard]] bool live_step(LiveFilter *self, double time, const double *inputs,
                              const double *measured, Error *err);

@@ -180,6 +180,19 @@ static void drop_old_pieces(Delays *self, double time) {
     self->dropped = oldest;
 }
 
+static bool reads_states(const Delays *self) {
+    for (int d = 0; d < self->count; d++)
+        if (self->at[d].state != NONE) return true;
+    return false;
+}
+
+static void reserve_pieces(Delays *self, size_t count) {
+    self->pieces = arena_reserve(self->arena, self->pieces, count, sizeof(Piece));
+    self->numbers =
+        arena_reserve(self->arena, self->numbers,
+                      count * self->count * PIECE_NODES * (1 + self->directions), sizeof(double));
+}
+
 static void divide_differences(double *numbers, int width) {
     for (int order = 1; order < PIECE_NODES; order++)
         for (int k = PIECE_NODES - 1; k >= order; k--)
@@ -191,16 +204,11 @@ static void divide_differences(double *numbers, int width) {
 void delays_record(Delays *self, Piece piece, const double *(*sample)(void *subject, double time),
                    void *subject, int n) {
     int width = 1 + self->directions;
-    bool of_states = false;
-    for (int d = 0; d < self->count; d++)
-        of_states |= self->at[d].state != NONE;
-    if (!of_states || !(piece.end > piece.begin)) return;
+    if (!reads_states(self) || !(piece.end > piece.begin)) return;
     drop_old_pieces(self, piece.begin);
     ptrdiff_t index = self->piece_count;
     size_t kept = (size_t)(index - self->dropped) + 1;
-    self->pieces = arena_reserve(self->arena, self->pieces, kept, sizeof(Piece));
-    self->numbers = arena_reserve(self->arena, self->numbers,
-                                  kept * self->count * PIECE_NODES * width, sizeof(double));
+    reserve_pieces(self, kept);
     if (self->arena->failed) return;
     for (int k = 0; k < PIECE_NODES; k++) {
         const double *y = sample(subject, piece.begin + NODES[k] * (piece.end - piece.begin));
@@ -222,4 +230,31 @@ void delays_record(Delays *self, Piece piece, const double *(*sample)(void *subj
     self->piece_count++;
     for (Delay *delay = self->at; delay != self->at + self->count; delay++)
         if (delay->state != NONE && delay->next == NO_PIECE) find_break(self, delay, index);
+}
+
+void delays_reserve(Delays *self, size_t steps) {
+    if (reads_states(self)) reserve_pieces(self, 2 * (steps + FEWEST_DROPPED));
+}
+
+void delays_extend(Delays *self, size_t end) {
+    self->rows.end = end;
+    for (Delay *delay = self->at; delay != self->at + self->count; delay++)
+        if (delay->input != NONE && delay->next == NO_PIECE)
+            find_break(self, delay, (ptrdiff_t)end - 1);
+}
+
+/* An input holds its value up to its next break, so the row before that serves as well. */
+size_t delays_drop_rows(Delays *self, size_t most) {
+    ptrdiff_t gone = (ptrdiff_t)most;
+    for (Delay *delay = self->at; delay != self->at + self->count; delay++) {
+        if (delay->input == NONE) continue;
+        delay->passed = (delay->next == NO_PIECE ? (ptrdiff_t)self->rows.end : delay->next) - 1;
+        if (delay->passed < gone) gone = delay->passed == BEFORE_ALL ? 0 : delay->passed;
+    }
+    for (Delay *delay = self->at; delay != self->at + self->count; delay++) {
+        if (delay->input == NONE) continue;
+        delay->passed -= gone;
+        if (delay->next != NO_PIECE) delay->next -= gone;
+    }
+    return (size_t)gone;
 }

@@ -60,3 +60,13 @@ void delays_pass(const Delays *self, Delay *delay);
 /* Keeps a step. `sample` gives the wide state at a time within it. */
 void delays_record(Delays *self, Piece piece, const double *(*sample)(void *subject, double time),
                    void *subject, int n);
+
+/* ---- For rows that come one at a time ---- */
+
+/* Room for as many steps within a lag. Failure shows in the arena. */
+void delays_reserve(Delays *self, size_t steps);
+/* One more row has come, before `end`. */
+void delays_extend(Delays *self, size_t end);
+/* Numbers the rows from the first that is still to be read, or from `most`, and returns that row.
+ */
+size_t delays_drop_rows(Delays *self, size_t most);

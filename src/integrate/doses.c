@@ -9,15 +9,20 @@ bool row_has_dose(const Series *series, size_t row) {
     return false;
 }
 
+void doses_reserve(Rollout *self, size_t count) {
+    Arena *arena = self->flow.evaluator.graph.arena;
+    self->deliveries = arena_reserve(arena, self->deliveries, count, sizeof(Delivery));
+    self->delivery_tangents = arena_reserve(
+        arena, self->delivery_tangents, count * 2 * self->stepper.directions + 1, sizeof(double));
+}
+
 /* Returns its tangents: of the time and then of the amount. nullptr if memory ran out. */
 static double *enqueue(Rollout *self, Delivery delivery) {
-    Arena *arena = self->flow.evaluator.graph.arena;
-    size_t stride = 2 * (size_t)self->stepper.directions, at = (size_t)self->delivery_count;
-    self->delivery_tangents =
-        arena_reserve(arena, self->delivery_tangents, (at + 1) * stride + 1, sizeof(double));
-    return PUSH(arena, self->deliveries, self->delivery_count, delivery)
-               ? self->delivery_tangents + at * stride
-               : nullptr;
+    size_t at = (size_t)self->delivery_count;
+    doses_reserve(self, at + 1);
+    if (self->flow.evaluator.graph.arena->failed) return nullptr;
+    self->deliveries[self->delivery_count++] = delivery;
+    return self->delivery_tangents + at * 2 * self->stepper.directions;
 }
 
 /* A lag below 0 counts as 0, and a dose with no positive and finite duration is a bolus. */

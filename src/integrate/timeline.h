@@ -34,6 +34,8 @@ bool inputs_take(Rollout *self, size_t row, bool moving);
 
 /* Queues the doses of the row that has just taken effect. */
 void doses_schedule(Rollout *self);
+/* Room for as many deliveries. Failure shows in the arena. */
+void doses_reserve(Rollout *self, size_t count);
 /* When the next delivery is due; infinite if there is none. */
 double doses_next(const Rollout *self);
 [[nodiscard]] bool doses_deliver(Rollout *self);

@@ -104,5 +104,23 @@ TEST(and_in_a_search) {
     fail_in_turn(CSV, SETTINGS, 150);
 }
 
-RUN_TESTS(CASE(every_failure_in_a_small_fit_is_an_error_and_leaks_nothing),
+TEST(a_live_filter_allocates_nothing_for_a_row) {
+    doomed = 0;
+    const Model *model = fit_of(
+        "t,u,d,y\n0,0,0,0\n1,1,1,0.2\n2,0,0,0.9\n3,1,0,1\n",
+        "input u smooth; y' = delay(u, 30) - 0.1*delay(y, 5.5); dose d into y after 3 over 4\n"
+        "when y > 2: y = 1; disturb y = 0.5; noise y = normal(0.2)",
+        "");
+    odefit_filter *filter;
+    assert_ok(!odefit_filter_new(model, &filter, &err));
+    long before = made;
+    for (int k = 0; k < 5000; k++)
+        assert_ok(!odefit_filter_step(filter, 0.5 * k, (double[]){sin(k / 9.), k % 5 ? 0 : 1},
+                                      &(double){1 + sin(k / 7.)}, &err));
+    assert_int_equal(made, before);
+    odefit_filter_free(filter);
+}
+
+RUN_TESTS(CASE(a_live_filter_allocates_nothing_for_a_row),
+          CASE(every_failure_in_a_small_fit_is_an_error_and_leaks_nothing),
           CASE(so_is_every_failure_in_fitting_constants), CASE(and_in_a_search))

@@ -107,6 +107,39 @@ TEST(a_live_filter_gives_the_same) {
     odefit_filter_free(filter);
 }
 
+/* The rows come so much closer than in training that the live filter must make more room. */
+TEST(a_live_filter_takes_doses_and_delays_as_a_forecast_does) {
+    static const char *const PLANTS[] = {
+        "input u held; y' = delay(u, 7.3) + delay(u, 0.01) - 0.3*y; dose d into y",
+        "input u linear; y' = delay(u, 2.1) + u - 0.3*y; dose d into y after 0.9 over 1.7",
+        "input u held; y' = u - 0.3*delay(y, 1.9); dose d into y; when y > 3: y = 2"};
+    enum : int { COUNT = 400, SPARSE = 40 };
+    double rows[COUNT][4];
+    Text csv[2] = {{.arena = &arena}, {.arena = &arena}};
+    for (int k = 0; k < COUNT; k++) {
+        double t = 0.1 * k + 0.03 * sin(k * k), *row = rows[k];
+        memcpy(row, (double[]){t, round(sin(t / 2)), k % 40 ? NAN : 1, sin(t) + 0.1 * cos(5. * k)},
+               sizeof *rows);
+        for (int dense = !!(k % SPARSE); dense < 2; dense++)
+            text_add(csv + dense, "%s%.17g,%g,%d,%.17g\n", k ? "" : "t,u,d,y\n", t, row[1],
+                     row[2] > 0, row[3]);
+    }
+    for (int i = 0; i < COUNT_OF(PLANTS); i++) {
+        const Model *model = fit_of(
+            text_string(csv),
+            text_format(&arena, "%s; disturb y = 0.5; noise y = normal(0.2)", PLANTS[i]), "");
+        const double *wanted = column_of(forecast_of(model, text_string(csv + 1), "ahead 1"), "y");
+        odefit_filter *filter;
+        assert_ok(!odefit_filter_new(model, &filter, &err));
+        assert_string_equal(odefit_filter_input(filter, 1), "d");
+        for (int k = 0; k < COUNT; k++) {
+            assert_ok(!odefit_filter_step(filter, *rows[k], rows[k] + 1, rows[k] + 3, &err));
+            if (k) assert_close(*odefit_filter_predicted(filter), wanted[k], 1e-5);
+        }
+        odefit_filter_free(filter);
+    }
+}
+
 TEST(the_gradient_passes_through_the_filter) {
     Dataset dataset;
     assert_ok(try_dataset(uneven_table(),
@@ -268,7 +301,9 @@ TEST(a_lag_is_fitted) {
 }
 
 RUN_TESTS(CASE(the_likelihood_the_filter_and_the_smoother_are_the_textbook_s),
-          CASE(a_live_filter_gives_the_same), CASE(the_gradient_passes_through_the_filter),
+          CASE(a_live_filter_gives_the_same),
+          CASE(a_live_filter_takes_doses_and_delays_as_a_forecast_does),
+          CASE(the_gradient_passes_through_the_filter),
           CASE(a_drawn_path_has_the_stationary_variance_and_correlation),
           CASE(the_fit_chooses_the_disturbance_that_made_the_data),
           CASE(a_filter_with_heavy_tails_ignores_a_spike_and_follows_a_jump),
