@@ -3,6 +3,7 @@
 import html
 import json
 import os
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from ctypes import byref, c_char_p, c_size_t
@@ -32,6 +33,7 @@ from ._tables import Data, Result
 from .errors import DivergedError, UsageError
 
 PathLike = str | os.PathLike[str]
+PAST = re.compile(r"\.past_*\d+$")  # the states that stand for a delay, in `rhs`
 
 
 class Model:
@@ -75,6 +77,9 @@ class Model:
         **options: Any,
     ) -> Result:
         """One member's solution from `start`, as in {"x": 2, "y": 1}."""
+        if isinstance(start, Mapping) and any(".past" in name for name in start):
+            approximants = filter(PAST.search, self._field(options.get("member")).states)
+            start = {name: start[name] for name in start.keys() - set(approximants)}
         given = Options(SIMULATE, {"from": start, "until": until, "step": step, **options})
         data = None if inputs is None else _tables.read(inputs, given)
         return self._result("simulate_driven", data, given)
@@ -136,12 +141,17 @@ class Model:
         given = Options(ANALYZE, {"at": at, **options, "json": True})
         return json.loads(written(lambda out: given.run("analyze", self._handle, given, out)))
 
-    def to_casadi(self, member: int | None = None, outputs: bool = False) -> Any:
-        """A CasADi function of (t, x, u): the rates as `rhs` gives them, or else the outputs."""
+    def to_casadi(
+        self, member: int | None = None, outputs: bool = False, pade: int | str | None = None
+    ) -> Any:
+        """A CasADi function of (t, x, u): the rates as `rhs` gives them, or else the outputs.
+
+        `pade` is the number of states for each delay, or "inputs" to put the delayed values in u.
+        """
         from . import _casadi  # CasADi is optional
 
         with tempfile.NamedTemporaryFile() as file:
-            self.export(file.name, "json", member)
+            self.export(file.name, "json", member, pade=pade)
             return _casadi.function(json.loads(Path(file.name).read_bytes()), outputs)
 
     def to_control(self, at: Mapping[str, float] | None = None, member: int | None = None) -> Any:
@@ -158,8 +168,10 @@ class Model:
     def save(self, path: PathLike) -> None:
         call("model_save", self._handle, os.fsencode(path))
 
-    def export(self, path: PathLike, to: str = "c", member: int | str | None = None) -> None:
-        given = Options(EXPORT, {"to": to, "member": member})
+    def export(
+        self, path: PathLike, to: str = "c", member: int | str | None = None, **options: Any
+    ) -> None:
+        given = Options(EXPORT, {"to": to, "member": member, **options})
         call("export", self._handle, given, os.fsencode(path))
 
     def report(self, path: PathLike, data: Data = None, **options: Any) -> None:

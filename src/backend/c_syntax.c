@@ -64,6 +64,12 @@ void c_add_numbers(Text *text, const double *values, size_t count) {
     text_add(text, "}");
 }
 
+void c_add_array(Text *text, const char *name, const double *values, size_t count) {
+    text_add(text, "static const double %s[] = ", name);
+    c_add_numbers(text, values, count);
+    text_add(text, ";\n");
+}
+
 const char *upper_case(Arena *arena, const char *text) {
     Text upper = {.arena = arena};
     for (; *text; text++)

@@ -15,4 +15,7 @@ Phrase c_number(double value);
 /* "{1.0, 2.0}", in lines; "{0}" for none. */
 void c_add_numbers(Text *text, const double *values, size_t count);
 
+/* The definition of a static array of them. */
+void c_add_array(Text *text, const char *name, const double *values, size_t count);
+
 const char *upper_case(Arena *arena, const char *text);

@@ -1,6 +1,7 @@
 /* The public functions of a field. */
 #include "commands/use.h"
 #include "integrate/field.h"
+#include "model/pade.h"
 
 #include <stdlib.h>
 
@@ -16,17 +17,13 @@ odefit_status odefit_field_new(const odefit_model *model, const odefit_options *
     *field = nullptr;
     *error = (Error){};
     if (!choose_member(model, options, &fitted, error)) return error->status;
-    if (fitted.model->system.delay_count)
-        return (void)fail(
-                   error, ODEFIT_BAD_USAGE,
-                   "the rates of equations with 'delay' depend on the past, and not on one point"),
-               error->status;
     odefit_field *self = calloc(1, sizeof *self);
     if (!self) return (void)fail_memory(error), error->status;
+    bool ok = replace_delays(&self->arena, &fitted, 1, USUAL_PADE, error);
     size_t width = (size_t)point_size(&fitted.model->system);
     self->point = NEW(&self->arena, double, width);
     self->jacobian = NEW(&self->arena, double, field_value_count(fitted.model) * width);
-    if (field_init(&self->field, &self->arena, fitted.model, fitted.member->theta, error))
+    if (ok && field_init(&self->field, &self->arena, fitted.model, fitted.member->theta, error))
         *field = self;
     else
         odefit_field_free(self);

@@ -1,4 +1,6 @@
 #include "commands/options.h"
+#include "export/export.h"
+#include "model/pade.h"
 
 #include <limits.h>
 #include <string.h>
@@ -51,15 +53,18 @@ static const Option TABLE[] = {
     {{"inputs", "DATA", "Simulation", "a table of the inputs against time", SIMULATE}, KIND_TEXT, AT(input_file), 0, 0},
     {{"noise", "F", "Simulation", "add noise of F standard deviations to each measured column", SIMULATE}, KIND_NUMBER, AT(noise), -1, 1e6},
     {{"stochastic", nullptr, "Simulation", "draw the disturbances and the noise that the equations state", SIMULATE}, KIND_SWITCH, AT(stochastic), 0, 0},
-    {{"solver", SOLVER_NAMES, "Simulation", "fixed steps, or adaptive Dormand-Prince (dopri)", SIMULATE}, KIND_CHOICE, AT(solver), 0, 0},
+    {{"solver", SOLVER_NAMES, "Simulation", "fixed steps, or adaptive Dormand-Prince (dopri)", SIMULATE | EXPORT}, KIND_CHOICE, AT(solver), 0, 0},
     {{"tolerance", "F", "Simulation", "the adaptive solver's relative error per step (1e-10)", SIMULATE}, KIND_NUMBER, AT(tolerance), 1e-15, 1},
     {{"member", "K|all", "Model", "which member, from 1 (the one that validated best); only export takes all", SIMULATE | SHOW | ANALYZE | EXPORT}, KIND_WHOLE, AT(member), 1, MAX_MEMBERS},
     {{"at", "x=2,u=1", "Model", "the states and inputs to linearise at (an equilibrium; the inputs' means)", ANALYZE}, KIND_LIST, AT(at), 0, 0},
-    {{"to", "c|fmu|fmu3|json", "Model", "C99 source with its header, an FMI 2.0 or 3.0 archive, or the graph of the rates", EXPORT}, KIND_CHOICE, AT(target), 0, 0},
+    {{"pade", "N|inputs", "Model", "replace each delay by an approximant of N states, or by one more input", ANALYZE | EXPORT}, KIND_WHOLE, AT(pade), 1, MOST_PADE_STATES},
+    {{"to", TARGET_NAMES, "Model", "C99 source with its header, an FMI 2.0 or 3.0 archive, or the graph of the rates", EXPORT}, KIND_CHOICE, AT(target), 0, 0},
+    {{"float", nullptr, "Model", "write C that computes in single precision", EXPORT}, KIND_SWITCH, AT(single), 0, 0},
+    {{"filter", nullptr, "Model", "write the Kalman filter into the C too", EXPORT}, KIND_SWITCH, AT(filter), 0, 0},
     {{"system", "NAME", "Study", "run only this system", STUDY}, KIND_TEXT, AT(system), 0, 0},
 
     {{"time", "COL", "Data", "the time column (the one named t, time, date or the like)", READERS}, KIND_TEXT, AT(time), 0, 0},
-    {{"step", "H", "Data", "the time between rows that are written, or that have no time column", READERS}, KIND_NUMBER, AT(step), 0, INFINITY},
+    {{"step", "H", "Data", "the time between rows that are written, or that have no time column", READERS | EXPORT}, KIND_NUMBER, AT(step), 0, INFINITY},
     {{"time-unit", "U", "Data", "what the model counts time in: ms, s, min, h, days, weeks, months or years", FIT}, KIND_TEXT, AT(time_unit), 0, 0},
     {{"time-zone", "NAME", "Data", "the zone of local times, such as Europe/Berlin (UTC)", READERS}, KIND_TEXT, AT(time_zone), 0, 0},
     {{"run", "COL,..|none", "Data", "the columns that tell runs apart (detected)", READERS}, KIND_TEXT, AT(run), 0, 0},
@@ -96,7 +101,7 @@ static const Option TABLE[] = {
     {{"steps", "N", "Expert", "the optimiser's steps", FIT | STUDY}, KIND_WHOLE, AT(settings.steps), 1, 1e9},
     {{"batch", "N", "Expert", "the samples or windows in one Adam step", FIT}, KIND_WHOLE, AT(settings.batch), 1, 1e6},
     {{"window", "N", "Expert", "the rows that a training window runs on from its first", FIT}, KIND_WHOLE, AT(settings.window), 1, 1e6},
-    {{"substeps", "N", "Expert", "the fixed-step solver's steps from one row to the next", FIT | SIMULATE}, KIND_WHOLE, AT(settings.substeps), 1, 1e4},
+    {{"substeps", "N", "Expert", "the fixed-step solver's steps from one row to the next", FIT | SIMULATE | EXPORT}, KIND_WHOLE, AT(settings.substeps), 1, 1e4},
 };
 /* clang-format on */
 

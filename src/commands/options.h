@@ -31,8 +31,8 @@ typedef struct odefit_options {
     const char *until, *plot, *input_file, *system;
     Names from, at;
     double level, noise, tolerance;
-    int ahead, member, solver, target;
-    bool json, likelihood, states, stochastic;
+    int ahead, member, solver, target, pade;
+    bool json, likelihood, states, stochastic, single, filter;
 } Options;
 
 Options options_defaults(void);

@@ -15,6 +15,7 @@ typedef struct {
     Text xml;
     bool third; /* version of the standard. It names variables by reference; the second, by place */
     bool jumps; /* whether an event can move the states */
+    bool delays;
 } XmlWriter;
 
 static void add_number(XmlWriter *self, const char *name, double value) {
@@ -22,12 +23,13 @@ static void add_number(XmlWriter *self, const char *name, double value) {
 }
 
 static void write_header(XmlWriter *self, const char *guid) {
-    static const char *const CAPABILITIES[2][3] = {
-        {"completedIntegratorStepNotNeeded=\"true\"",
+    /* Of model exchange, of that with delays, of co-simulation, and of both. */
+    static const char *const CAPABILITIES[2][4] = {
+        {"completedIntegratorStepNotNeeded=\"true\"", "completedIntegratorStepNotNeeded=\"false\"",
          "canHandleVariableCommunicationStepSize=\"true\" canInterpolateInputs=\"true\"",
          "canGetAndSetFMUstate=\"true\" canSerializeFMUstate=\"true\" "
          "providesDirectionalDerivative=\"true\""},
-        {"needsCompletedIntegratorStep=\"false\"",
+        {"needsCompletedIntegratorStep=\"false\"", "needsCompletedIntegratorStep=\"true\"",
          "canHandleVariableCommunicationStepSize=\"true\"",
          "canGetAndSetFMUState=\"true\" canSerializeFMUState=\"true\" "
          "providesDirectionalDerivatives=\"true\""}};
@@ -44,7 +46,8 @@ static void write_header(XmlWriter *self, const char *guid) {
     text_add(&self->xml, ">\n");
     for (int k = 0; k < 2; k++) {
         const char *kind = k ? "CoSimulation" : "ModelExchange";
-        text_add(&self->xml, "  <%s modelIdentifier=\"%s\" %s\n    %s", kind, name, can[k], can[2]);
+        text_add(&self->xml, "  <%s modelIdentifier=\"%s\" %s\n    %s", kind, name,
+                 can[k ? 2 : self->delays], can[3]);
         if (self->third)
             text_add(&self->xml, "/>\n");
         else
@@ -182,13 +185,11 @@ static const char *constants_of(XmlWriter *self, const char *guid) {
              "enum { FIRST_RATE = %d, FIRST_INPUT = %d, FIRST_OUTPUT = %d, FIRST_DOSE = %d };\n"
              "enum { FIRST_PARAM = %d, TIME = %d, FIRST_INDICATOR = %d, REFERENCES = %d };\n"
              "enum { STATES_MAY_JUMP = %d };\n"
-             "static const char GUID[] = \"%s\";\nstatic const double FIRST_VALUES[] = ",
+             "static const char GUID[] = \"%s\";\n",
              self->bundle.name, first.rates, first.inputs, first.outputs, first.doses, first.params,
              first.time, first.indicators, first.end, self->jumps, guid);
-    c_add_numbers(&c, self->variables.values, (size_t)first.time);
-    text_add(&c, ";\nstatic const double NOMINALS[] = ");
-    c_add_numbers(&c, nominals, (size_t)first.rates);
-    text_add(&c, ";\n");
+    c_add_array(&c, "FIRST_VALUES", self->variables.values, (size_t)first.time);
+    c_add_array(&c, "NOMINALS", nominals, (size_t)first.rates);
     return text_string(&c);
 }
 
@@ -206,7 +207,11 @@ bool fmu_describe(Arena *arena, Bundle bundle, const char *guid, int switches,
                   Description *description, Error *err) {
     const System *system = &bundle.model->system;
     XmlWriter self = {arena, bundle, .xml = {.arena = arena}, .third = bundle.fmi == 3,
-                      .jumps = switches || system->event_count || system->dose_count};
+                      .jumps = switches || system->event_count || system->dose_count ||
+                               system->rests != NO_NODE};
+    for (int m = 0; m < bundle.count; m++)
+        self.delays |= bundle.members[m].model->system.delay_count > 0;
+
     if (!catalogue_make(arena, bundle, switches, &self.variables, err)) return false;
     write_header(&self, guid);
     if (!write_units(&self, err)) return false;

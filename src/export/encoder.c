@@ -30,7 +30,7 @@ void write_encoder(Text *text, CLibrary *library, const Model *model, const char
              "static void %s_encode(const Member *m, const Samples *s, double *x) {\n"
              "    double in[%d], out[%d], *next = in;\n"
              "    for (int k = 0, row = 0; k < %d; k++) {\n"
-             "        const double time = s->t[0] + (k + 1e-6) * %s;\n"
+             "        const double time = s->t[0] + ((double)k + BY_PRECISION(1e-6, 1e-2)) * %s;\n"
              "        while (row + 1 < s->rows && s->t[row + 1] <= time)\n            row++;\n",
              form, model_encoder(model)->features, model_encoder(model)->outputs,
              model->architecture.encoder_rows, c_number(model->architecture.encoder_step).text);

@@ -1,13 +1,20 @@
 #include "export/export.h"
 
+#include "analyze/dynamics.h"
 #include "backend/c_syntax.h"
-#include "base/files.h"
-#include "export/fmu.h"
-#include "export/graph_json.h"
+#include "model/pade.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <sys/stat.h>
+
+/* A fixed step, in the fastest time constant at the mean state. It gets that mode right to about
+ * 1%, and stays stable where the model is well over twice as fast. */
+constexpr double LONGEST_RK4_STEP = 1;
+constexpr double LONGEST_EULER_STEP = 0.15;
+
+#define TARGET_FUNCTION(word) save_##word,
+static typeof(save_c) *const TARGETS[] = {EXPORT_TARGETS(TARGET_FUNCTION, TARGET_FUNCTION)};
 
 static bool has_ending(const char *path, const char *ending) {
     return strlen(path) > strlen(ending) && !strcmp(path + strlen(path) - strlen(ending), ending);
@@ -24,59 +31,78 @@ static const char *stem_of(Arena *arena, const char *path) {
     return text_copy(arena, path, strlen(path) - ending);
 }
 
-[[nodiscard]] static bool save_sources(Arena *arena, Bundle bundle, const char *stem, Error *err) {
-    const char *header = text_format(arena, "%s.h", stem),
-               *source = text_format(arena, "%s.c", stem);
-    Sources sources;
-    if (strpbrk(basename(header), "\"\\\r\n"))
-        return fail(err, ODEFIT_BAD_USAGE, "%s: C cannot include a file of this name", header);
-    if (!sources_write(arena, bundle, basename(header), &sources, err)) return false;
-    const FileOutput files[] = {{header, stream_put_text, sources.header},
-                                {source, stream_put_text, sources.source}};
-    return file_check_output(header, nullptr, 0, err) &&
-           file_check_output(source, nullptr, 0, err) && files_write(files, 2, err);
+/* The largest eigenvalue's size at the training data's mean; 0 if it is not known. */
+static double fastest_rate(const Fitted *fitted) {
+    const System *system = &fitted->model->system;
+    Arena arena = {};
+    Field field;
+    Linearisation local;
+    double *point = NEW(&arena, double, point_size(system)), fastest = 0;
+    for (int i = 0, n = latent_count(system); point && i < point_size(system); i++)
+        point[i] = i < n   ? fitted->member->centre[i]
+                   : i > n ? fitted->model->scaling.inputs[i - n - 1].shift
+                           : 0;
+    if (point && field_init(&field, &arena, fitted->model, fitted->member->theta, &(Error){}) &&
+        linearise_at(&arena, &field, point, &local))
+        for (int i = 0; i < system->state_count; i++)
+            fastest = fmax(fastest, hypot(local.real[i], local.imaginary[i]));
+    arena_free(&arena);
+    return fastest;
 }
 
-[[nodiscard]] static bool check_exportable(const System *system, Target target, Error *err) {
-    if (system->delay_count)
+/* A whole share of the time between rows. */
+static double usual_step(Bundle bundle) {
+    double row = bundle.model->roles.step, steps = 1;
+    double longest = bundle.code.solver == SOLVER_EULER ? LONGEST_EULER_STEP : LONGEST_RK4_STEP;
+    for (const Fitted *fitted = bundle.members; fitted != bundle.members + bundle.count; fitted++) {
+        Stepping trained = fitted->member->facts->stepping;
+        if (fitted->model->architecture.solver != SOLVER_EULER)
+            steps = fmax(steps, ceil(row * fastest_rate(fitted) / longest));
+        if (trained.tolerance == 0 && trained.step > 0)
+            steps = fmax(steps, round(row / trained.step));
+    }
+    return row / steps;
+}
+
+[[nodiscard]] static bool check_settings(const Model *model, ExportSettings settings, Error *err) {
+    CodeSettings code = settings.code;
+    if (TARGETS[settings.target] != save_c &&
+        (code.single || code.filter || code.solver != SOLVER_DOPRI))
+        return fail(err, ODEFIT_BAD_USAGE, "--float, --filter and fixed steps are only for --to c");
+    if (settings.pade == DELAY_AS_INPUT && !settings.member)
         return fail(err, ODEFIT_BAD_USAGE,
-                    "equations with 'delay' cannot be exported; make the delayed signal an input, "
-                    "and delay it where the model is used");
-    if (target == TARGET_JSON) return true; /* it has only the rates */
-    if (system->rests != NO_NODE)
-        return fail(
-            err, ODEFIT_BAD_USAGE,
-            "'steady where' cannot be exported, as it sets the clock back. Export the equations "
-            "without that line, and step until the states rest");
-    return !system->steady || latent_count(system) <= MOST_IMPLICIT_STATES ||
-           fail(err, ODEFIT_BAD_USAGE,
-                "'start steady' cannot be exported for more than %d states. Export the equations "
-                "without that line, and start from the first row of a simulation",
-                MOST_IMPLICIT_STATES);
+                    "--pade inputs takes one member, as each has lags of its own");
+    if (code.filter && !model_is_fitted(model))
+        return fail(err, ODEFIT_BAD_USAGE,
+                    "--filter needs a fitted model, and these are equations; fit them first");
+    return code.solver == SOLVER_DOPRI || code.longest_step > 0 || model_is_fitted(model) ||
+           fail(err, ODEFIT_BAD_USAGE, "give the length of a fixed step with --step");
 }
 
 bool export_files(const Model *model, ExportSettings settings, const char *path, Error *err) {
-    if (settings.target == TARGET_JSON && !settings.member)
-        return fail(err, ODEFIT_BAD_USAGE, "--to json takes one member, not all");
-    if (settings.target == TARGET_JSON)
-        return check_exportable(&settings.member->model->system, settings.target, err) &&
-               graph_json_save(settings.member, path, err);
+    if (!check_settings(model, settings, err)) return false;
     Arena arena = {};
     const char *stem = stem_of(&arena, path), *name = c_identifier(&arena, basename(stem));
     int count = settings.member ? 1 : ensemble_size(model);
     Fitted *members = NEW(&arena, Fitted, count);
-    Bundle bundle = {model, members, count,
-                     isalpha((unsigned char)*name) ? name : text_format(&arena, "model%s", name),
-                     settings.target == TARGET_FMU3  ? 3
-                     : settings.target == TARGET_FMU ? 2
-                                                     : 0};
-    bool ok = arena_ok(&arena, err);
-    for (int m = 0; ok && m < count; m++) {
+    for (int m = 0; members && m < count; m++)
         members[m] = settings.member ? *settings.member : ensemble_member(model, m);
-        ok = check_exportable(&members[m].model->system, settings.target, err);
+    bool ok = arena_ok(&arena, err) &&
+              (!settings.pade ||
+               replace_delays(&arena, members, count, pade_orders(settings.pade, USUAL_PADE), err));
+    if (ok) {
+        Bundle bundle = {settings.pade ? members->model : model,
+                         members,
+                         count,
+                         members + (settings.member ? 0 : model->best),
+                         settings.code,
+                         isalpha((unsigned char)*name) ? name
+                                                       : text_format(&arena, "model%s", name),
+                         stem};
+        if (bundle.code.solver != SOLVER_DOPRI && bundle.code.longest_step == 0)
+            bundle.code.longest_step = usual_step(bundle);
+        ok = TARGETS[settings.target](&arena, bundle, path, err);
     }
-    if (strlen(stem) > strlen(path)) path = text_format(&arena, "%s.fmu", stem);
-    ok = ok && (bundle.fmi ? fmu_save(bundle, path, err) : save_sources(&arena, bundle, stem, err));
     arena_free(&arena);
     return ok;
 }

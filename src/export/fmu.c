@@ -1,5 +1,4 @@
-#include "export/fmu.h"
-
+/* An FMI archive: the exported C, a wrapper, and a binary that the host's compiler builds. */
 #include "backend/c_syntax.h"
 #include "base/files.h"
 #include "base/random.h"
@@ -149,16 +148,24 @@ typedef struct {
     return ok;
 }
 
-bool fmu_save(Bundle bundle, const char *path, Error *err) {
-    Arena arena = {};
-    Text directory = {.arena = &arena};
+[[nodiscard]] static bool save_version(Arena *arena, Bundle bundle, int version, const char *path,
+                                       Error *err) {
+    Text directory = {.arena = arena};
     Part parts[PARTS];
     Bytes fmu;
     const char *temporary = getenv("TMPDIR");
+    bundle.fmi = version;
+    if (strlen(bundle.stem) > strlen(path)) path = text_format(arena, "%s.fmu", bundle.stem);
     text_add(&directory, "%s/odefit-XXXXXX", temporary && *temporary ? temporary : "/tmp");
-    bool ok = describe_parts(&arena, bundle, parts, err) &&
-              build_in(&arena, directory.bytes, bundle.fmi, parts, &fmu, err) &&
-              file_write(path, write_bytes, &fmu, err);
-    arena_free(&arena);
-    return ok;
+    return describe_parts(arena, bundle, parts, err) &&
+           build_in(arena, directory.bytes, version, parts, &fmu, err) &&
+           file_write(path, write_bytes, &fmu, err);
+}
+
+bool save_fmu(Arena *arena, Bundle bundle, const char *path, Error *err) {
+    return save_version(arena, bundle, 2, path, err);
+}
+
+bool save_fmu3(Arena *arena, Bundle bundle, const char *path, Error *err) {
+    return save_version(arena, bundle, 3, path, err);
 }

@@ -1,7 +1,9 @@
-#include "export/graph_json.h"
-
+/* One member's rates and outputs as a list of operations in JSON, for tools with graphs of their
+ * own. */
 #include "base/files.h"
 #include "base/json.h"
+#include "export/bundle.h"
+#include "model/pade.h"
 #include "system/expand.h"
 
 static const char *const OPERATORS[] = {
@@ -139,6 +141,9 @@ static json_t *graph_json(Arena *arena, const Fitted *fitted) {
     return ok;
 }
 
-bool graph_json_save(const Fitted *fitted, const char *path, Error *err) {
-    return file_write(path, write_graph, fitted, err);
+bool save_json(Arena *arena, Bundle bundle, const char *path, Error *err) {
+    Fitted fitted = *bundle.members;
+    if (bundle.count > 1) return fail(err, ODEFIT_BAD_USAGE, "--to json takes one member, not all");
+    return replace_delays(arena, &fitted, 1, USUAL_PADE, err) &&
+           file_write(path, write_graph, &fitted, err);
 }

@@ -6,15 +6,41 @@
 
 const char MODEL_SOURCE[] = {
 #embed "templates/model.c.in" suffix(, )
+#embed "templates/delays.c.in" suffix(, )
+#embed "templates/point.c.in" suffix(, )
 #embed "templates/switches.c.in" suffix(, )
 #embed "templates/implicit.c.in" suffix(, )
+    0};
+
+const char CONTROLLED_SOURCE[] = {
+#embed "templates/crossings.c.in" suffix(, )
 #embed "templates/step.c.in" suffix(, )
+    0};
+
+const char FIXED_SOURCE[] = {
+#embed "templates/fixed.c.in" suffix(, )
+    0};
+
+const char RUN_SOURCE[] = {
+#embed "templates/legs.c.in" suffix(, )
 #embed "templates/start.c.in" suffix(, )
     0};
 
+const char FILTER_SOURCE[] = {
+#embed "templates/filter.c.in" suffix(, )
+    0};
+
+const char HEADER_FRAME[] = {
+#embed "templates/frame.h.in" suffix(, )
+    0};
+
 const char MODEL_HEADER[] = {
-#embed "templates/model.h.in"
-    , 0};
+#embed "templates/model.h.in" suffix(, )
+    0};
+
+const char FILTER_HEADER[] = {
+#embed "templates/filter.h.in" suffix(, )
+    0};
 
 const char FMU_SOURCE[] = {
 #embed "templates/fmu.c.in"

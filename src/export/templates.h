@@ -3,7 +3,9 @@
 
 #include "base/text.h"
 
-extern const char MODEL_SOURCE[], MODEL_HEADER[], FMU_SOURCE[];
+/* A source is the first, one of the two steppers, and the fourth. */
+extern const char MODEL_SOURCE[], CONTROLLED_SOURCE[], FIXED_SOURCE[], RUN_SOURCE[];
+extern const char HEADER_FRAME[], MODEL_HEADER[], FILTER_SOURCE[], FILTER_HEADER[], FMU_SOURCE[];
 extern const char FMI2_SOURCE[], FMI2_HEADER[], FMI3_SOURCE[], FMI3_HEADER[];
 
 /* Adds a template. "model_" and "MODEL_" become the prefix, and the line that is

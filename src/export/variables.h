@@ -1,7 +1,7 @@
 /* The variables of an FMU, in the words that both versions of the standard use. */
 #pragma once
 
-#include "export/source.h"
+#include "export/bundle.h"
 
 /* Where each kind begins among the value references, which the states begin. */
 typedef struct {

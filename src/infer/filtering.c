@@ -3,8 +3,6 @@
 #include "integrate/fork.h"
 #include "integrate/smoother.h"
 
-/* In spreads of the innovation. */
-constexpr double OUTLYING = 6;
 constexpr double LOOSEST_TOLERANCE = 1e-7;
 /* A start that a search found is unsure by this many times the model's own relative error. */
 constexpr double FOUND_ERRORS = 2;

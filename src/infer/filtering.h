@@ -46,5 +46,6 @@ typedef struct {
                                  bool quantities, Following following, Error *err);
 /* From what the member knows of its training states, about `centres` if those are not nullptr. */
 [[nodiscard]] bool tracking_begin(Tracking *self, Span window, const double *centres);
+constexpr double OUTLYING = 6; /* in spreads of the innovation */
 /* Whether the cell is to be used. A lone one that is far off is not. */
 bool tracking_accepts(Tracking *self, int output, Innovation *cell);

@@ -15,6 +15,7 @@ from fmpy.validation import validate_fmu
 
 ROOT = Path(__file__).resolve().parents[2]
 STRICT = "-std=c99 -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -pedantic -Werror"
+ROOM = 20_000  # numbers, for a state with its past, a filter or doses
 NASTY = '=x*/ "<script>??/\\'
 OPTIMISING = ["clang-22 -O2", "gcc -O2"]  # some warnings come only from the optimiser
 VERSIONS = ["fmu", "fmu3"]
@@ -94,6 +95,16 @@ def network():
     return data, odefit.fit(data, input="u", hidden=1, inject=terms, members=2, quiet=True, **how)
 
 
+@cache
+def delayed_plant():
+    """Its data, and a fit of the lag."""
+    text = """input u; hidden h; param k = 2 > 0, lag = 0.33 > 0
+        h' = delay(u, lag) - k*h; y' = 3*(h - y); noise y = normal(0.002)"""
+    log = odefit.parse(text).simulate({"h": 0, "y": 0}, 8, 0.1, DRIVE, stochastic=True)
+    data = {"t": TIMES, "y": log["y"], "u": DRIVE["u"]}
+    return data, odefit.fit(data, text, effort="quick", quiet=True)
+
+
 class ExportTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
@@ -104,9 +115,9 @@ class ExportTest(unittest.TestCase):
         cls.start = {NASTY: 0.5, "h1": 0.1}
         cls.truth = cls.model.simulate(cls.start, 8, 0.1, DRIVE)
 
-    def compiled(self, model, name, member=None, compilers=("gcc -O0",)):
+    def compiled(self, model, name, member=None, compilers=("gcc -O0",), **options):
         source, binary = self.folder / f"{name}.c", self.folder / f"{name}.so"
-        model.export(source, "c", member)
+        model.export(source, "c", member, **options)
         for compiler in compilers:
             words = [
                 *compiler.split(),
@@ -122,10 +133,15 @@ class ExportTest(unittest.TestCase):
         self.assertNotIn("alloc", subprocess.check_output(["nm", "-u", binary], text=True))
         library = ctypes.CDLL(binary)
 
-        def call(function, *arguments):
-            real = [ctypes.c_double(a) if isinstance(a, float) else a for a in arguments]
-            return getattr(library, f"{name}_{function}")(*real)
+        number = ctypes.c_float if options.get("float") else ctypes.c_double
 
+        def call(function, *arguments, returns=False):
+            real = [number(a) if isinstance(a, float) else a for a in arguments]
+            symbol = getattr(library, f"{name}_{function}")
+            symbol.restype = number if returns else ctypes.c_int
+            return symbol(*real)
+
+        call.library = library
         return call
 
     def fmu(self, model, name, to="fmu", member=None, flags="-O0"):

@@ -42,6 +42,33 @@ class Casadi(unittest.TestCase):
         self.assertEqual(float(model.to_casadi(outputs=True)(2, 3, 5)), 19)
 
 
+class Delays(unittest.TestCase):
+    model = odefit.parse("input u; param lag = 0.5; x' = delay(u, lag) - x - delay(x, 1)/2")
+
+    def test_approximants_have_the_delays_frequency_response(self):
+        s, size = 1.5j, len(self.model.states)
+        exact = np.exp(-0.5 * s) / (s + 1 + np.exp(-s) / 2)
+        for order, states, within in [(None, size, 1e-6), (2, 5, 0.02), (8, 17, 1e-11)]:
+            rates = self.model.to_casadi(pade=order)
+            t, x, u = rates.sx_in()
+            a, b = (casadi.evalf(casadi.jacobian(rates(t, x, u), by)).full() for by in (x, u))
+            self.assertEqual(len(a), states)
+            self.assertAlmostEqual(
+                np.linalg.solve(s * np.eye(states) - a, b)[0, 0], exact, delta=within
+            )
+        at = 0, np.linspace(0, 1, size), [2]
+        np.testing.assert_allclose(
+            self.model.to_casadi()(*at).full()[:, 0], self.model.rhs(*at), 0, 1e-12
+        )
+
+    def test_delayed_values_can_be_inputs(self):
+        self.assertEqual(float(self.model.to_casadi(pade="inputs")(0, 1, [100, 7, 4])), 4)
+
+    def test_a_simulation_takes_the_states_that_rhs_has(self):
+        start, inputs = dict.fromkeys(self.model.states, 2), {"t": [0, 1], "u": [3, 3]}
+        self.assertAlmostEqual(self.model.simulate(start, 1, 1, inputs)["x"][-1], 2)
+
+
 class Control(unittest.TestCase):
     def test_a_spring_has_its_textbook_response(self):
         model = odefit.parse("input u; hidden x; x'' = 2*u - 3*x' - x - x^3/3; observe y = 5*x")

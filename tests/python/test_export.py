@@ -10,11 +10,13 @@ from exports import (
     EVERYTHING,
     OPTIMISING,
     ROBERTSON,
+    ROOM,
     ROOT,
     SWITCHED,
     TIMES,
     ExportTest,
     array,
+    delayed_plant,
 )
 
 
@@ -159,29 +161,52 @@ class Source(ExportTest):
         given = [call("dose", 3.0, x.ctypes, None, d, dosing.ctypes) for _ in range(33)]
         self.assertEqual(given, [0] * 32 + [-1])
 
-    def test_what_cannot_be_exported_is_named(self):
-        large = "; ".join(f"x{i}' = -x{i}" for i in range(251))
-        for text, word in [
-            ("input u; x' = u - x; steady where u > 0", "'steady where'"),
-            (f"start steady; {large}", "'start steady'"),
-            ("x' = -delay(x, 1)", "'delay'"),
-        ]:
-            with self.assertRaisesRegex(odefit.UsageError, word):
-                odefit.parse(text).export(self.folder / "refused.c")
-        with self.assertRaisesRegex(odefit.UsageError, "'delay'"):
-            odefit.parse("x' = -delay(x, 1)").export(self.folder / "refused.json", "json")
-        self.assertEqual(list(self.folder.glob("refused*")), [])
+    def test_a_large_system_starts_steady(self):
+        # Two rods whose states are written one after the other, and a hub that all of them feel.
+        lines = ["input u; start steady; const a0 = 0, b0 = 0; let a151 = u; let b151 = 0"]
+        for own, other in ["ab", "ba"]:
+            lines += [
+                f"{own}{i}' = {own}{i - 1} - 2*{own}{i} + {own}{i + 1} + ({other}{i} - {own}{i})/999"
+                for i in range(1, 151)
+            ]
+        hub = "hub' = " + " + ".join(f"a{i} + b{i}" for i in range(1, 151)) + " - hub^3 - hub"
+        for name, text in [("rods", lines), ("hub", [*lines, hub])]:
+            model = odefit.parse("\n".join(text))
+            call, x = self.compiled(model, name), np.zeros(len(model.states))
+            self.assertEqual(call("initial", 0.0, array([2]), x.ctypes), 0)
+            truth = model.simulate({}, 1, 1, {"t": [0, 1], "u": [2, 2]})
+            np.testing.assert_allclose(x, [truth[state][0] for state in model.states], atol=1e-7)
+            source = (self.folder / f"{name}.c").read_text()
+            self.assertEqual("STORAGE HUB_LARGE" in source, name == "hub")
 
-    def test_a_rod_of_300_states_has_its_jacobian(self):
-        ends = ["0", *(f"x{i}" for i in range(300)), "0"]
-        lines = [
-            f"{b}' = {a} - 2*{b} + {c}" for a, b, c in zip(ends, ends[1:], ends[2:], strict=False)
-        ]
-        call, jacobian = self.compiled(odefit.parse("\n".join(lines)), "rod"), np.ones((300, 300))
-        call("jacobian", 0.0, array(np.ones(300)), None, jacobian.ctypes)
-        np.testing.assert_array_equal(
-            jacobian, np.eye(300, k=1) - 2 * np.eye(300) + np.eye(300, k=-1)
-        )
+    def test_mackey_and_glass_outlast_the_room_for_their_past(self):
+        model = odefit.parse("let p = delay(x, 17); x' = 0.2*p/(1 + p^10) - 0.1*x")
+        call, x = self.compiled(model, "glass", None, ["gcc -DGLASS_PIECES=64"]), np.zeros(ROOM)
+        x[0] = 1.2
+        self.assertEqual(call("step", 0.0, 150.0, x.ctypes, None), 0)
+        self.assertAlmostEqual(x[0], model.simulate({"x": 1.2}, 150, 150)["x"][-1], 5)
+        self.assertTrue(0 < call("past_error", x.ctypes, returns=True) < 1e-5)
+
+    def test_a_delay_needs_no_clock_and_keeps_the_area_of_what_it_joins(self):
+        model = odefit.parse("input u; x' = delay(u, 1); observe y = delay(u, 0.03)")
+        call, x = self.compiled(model, "area", None, ["gcc -DAREA_PIECES=8"]), np.zeros(ROOM)
+        pulses, y = [0, *np.random.default_rng(0).integers(0, 2, 200), *[0] * 110], np.zeros(2)
+        for k, u in enumerate(pulses):
+            call("outputs", 0.0, x.ctypes, array([u]), y.ctypes)
+            self.assertEqual(y[1], pulses[max(k - 3, 0)])
+            self.assertEqual(call("step", 0.0, 0.01, x.ctypes, array([u])), 0)
+        call("step", 0.0, 2.0, x.ctypes, array([0]))
+        self.assertAlmostEqual(x[0], sum(pulses) / 100, 8)
+
+    def test_a_delayed_plant_starts_and_forecasts_as_the_library_does(self):
+        data, model = delayed_plant()
+        call, x, y = self.compiled(model, "late", "all", OPTIMISING), np.zeros(ROOM), np.zeros(1)
+        t, u, expected = data["t"], data["u"], model.forecast(data, warmup=20, quiet=True)["y"]
+        self.assertEqual(call("start", 20, array(t), array(data["y"]), array(u), 1, x.ctypes), 0)
+        for row in range(19, 80):
+            call("outputs", t[row], x.ctypes, array(u[[row]]), y.ctypes)
+            self.assertAlmostEqual(y[0], expected[row], 3)
+            call("step", t[row], 0.1, x.ctypes, array(u[[row]]))
 
 
 if __name__ == "__main__":

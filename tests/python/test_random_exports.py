@@ -1,4 +1,4 @@
-"""Random systems with switches, events and doses: exported, they follow the library's rollout."""
+"""Random systems with switches, events, doses, delays and rests: exported, they follow the rollout."""
 
 import os
 import unittest
@@ -6,21 +6,28 @@ import unittest
 import fmpy
 import numpy as np
 import odefit
-from exports import MODES, VERSIONS, ExportTest, array, held
+from exports import MODES, ROOM, VERSIONS, ExportTest, array, held
 
 SYSTEMS = int(os.environ.get("ODEFIT_RANDOM_SYSTEMS", 8))
 ROWS, STEP = 13, 0.5
 # In each, @ is a state, and # a number from 0.3 to 1.3.
+SETTLING = [
+    "#*tanh(@*u)/4",
+    "k*u",
+    "#*abs(tanh(@) - #/3)/4",
+    "#*delay(u, k)",
+    "#*tanh(delay(@, #))/4",
+]
 TERMS = [
+    *SETTLING,
     "#*sin(@ + #*t)",
     "#*tanh(@*u)",
-    "k*u",
     "f(@ + #)",
-    "#*abs(tanh(@) - #/3)",
     "max(tanh(@), #*u)",
     "3*step(t - 2*#)*step(3*# - t)",
     "if(mod(t, 1 + #) < #/9, 4, 0)",
     "#*(sin(9*#*t) > 0.9)",
+    "#*(delay(@, 1) > delay(u, #))",
 ]
 EXTRAS = [
     "dose k*amount into @",
@@ -33,14 +40,15 @@ EXTRAS = [
 ]
 
 
-def random_system(random):
+def random_system(random, settles):
     count = random.integers(1, 4)
     lines = ["input u; param k = # > 0; table f = (-1, #), (0, -#), (#, 1); n' = 0; start n = 0"]
     for i in range(count):
-        terms = " + ".join(random.choice(TERMS, 2))
+        terms = " + ".join(random.choice(SETTLING if settles else TERMS, 2))
         friction = f" - #*sign(x{i})" if i and random.random() < 0.4 else ""
         lines.append(f"x{i}' = {terms} - #*x{i}{friction}")
-    lines += list(random.choice(EXTRAS, 3, replace=False))
+    lines += list(random.choice(EXTRAS[:3] if settles else EXTRAS, 3 - 2 * settles, replace=False))
+    lines += ["steady where u > 0.4"] * settles
     fill = {
         "@": lambda: f"x{random.integers(count)}",
         "#": lambda: f"{random.uniform(0.3, 1.3):.4f}",
@@ -53,32 +61,35 @@ class RandomSystems(ExportTest):
         call, dosing, path = self.compiled(model, name), np.zeros(999), []
         header = (self.folder / f"{name}.h").read_text()
         doses = [column for column in ("amount", "duration") if f"]: {column} " in header]
-        x = np.array(list(start.values()))
+        x = np.append(list(start.values()), np.zeros(ROOM))
         for row, t in enumerate(rows["t"]):
             before, u = array(rows["u"][[max(row - 1, 0)]]), array(rows["u"][[row]])
             move = ("step_dosed", None, dosing.ctypes) if doses else ("step",)
             status = row and call(move[0], t - STEP, STEP, x.ctypes, before, *move[1:])
-            status |= call("change_inputs", t, x.ctypes, before, u)
+            change = ("change_inputs_dosed", dosing.ctypes) if doses else ("change_inputs",)
+            status |= call(change[0], t, x.ctypes, before, u, *change[1:])
             if doses:
                 d = array([rows[column][row] for column in doses])
                 status |= call("dose", t, x.ctypes, u, d, dosing.ctypes)
             self.assertEqual(status, 0, f"at t = {t}")
-            path.append(x.copy())
+            path.append(x[: len(start)].copy())
         return np.array(path), doses
 
     def check(self, seed):
         random = np.random.default_rng(seed)
-        model = odefit.parse(text := random_system(random))
+        model = odefit.parse(text := random_system(random, seed % 4 == 3))
         rows = {"t": np.arange(ROWS) * STEP, "u": random.uniform(-1, 1, ROWS)}
         rows["amount"] = random.uniform(0.2, 1, ROWS) * (np.arange(ROWS) % 3 == 1)
         rows["duration"] = random.uniform(0, 3, ROWS) * (random.random(ROWS) < 0.7)
-        start = {state: 0.0 if state == "n" else random.uniform(0, 0.25) for state in model.states}
+        rows["u"][[0, -1]] = 0.3  # no rest comes before the first step, or after the last
+        states = [state for state in model.states if ".past" not in state]
+        start = {state: 0.0 if state == "n" else random.uniform(0, 0.25) for state in states}
         truth = model.simulate(start, rows["t"][-1], STEP, rows, quiet=True)
         expected = np.array([truth[state] for state in start]).T
         found, doses = self.stepped(model, f"random{seed}", start, rows)
         np.testing.assert_allclose(found, expected, atol=1e-6, err_msg=text)
 
-        path = self.fmu(model, f"random{seed}", VERSIONS[seed % 2])
+        path = self.fmu(model, f"random{seed}", VERSIONS[(seed + seed // 4) % 2])
         signals = held(rows["t"], **{column: rows[column] for column in ["u", *doses]})
         for mode in MODES:
             how = {"fmi_type": mode, "relative_tolerance": 1e-10, "input": signals}
