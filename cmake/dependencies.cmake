@@ -33,6 +33,11 @@ if(NOT ODEFIT_KERNELS_ONLY)
   list(APPEND bundled_files ${UDUNITS_DATABASE}/udunits2-base.xml)
   need_module(minizip libminizip-dev) # libzip would bring OpenSSL into the wheel.
   need_module(zlib zlib1g-dev)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    find_file(XBYAK_HEADER xbyak/xbyak.h)
+    need(XBYAK_HEADER libxbyak-dev)
+    list(APPEND bundled_files ${XBYAK_HEADER})
+  endif()
   find_path(LAPACK_HEADER lapack.h) # Only its prototypes: OpenBLAS has the code.
   need(LAPACK_HEADER liblapacke-dev)
 endif()

@@ -6,6 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # What cmake/dependencies.cmake looks for, and then what is needed only at run time.
 LIBRARIES=(libopenblas-dev liblapacke-dev libsleef-dev libjansson-dev libminizip-dev zlib1g-dev
     libmagic-dev libudunits2-dev libexpat1-dev libsuitesparse-dev libgomp1 tzdata)
+if [ "$(uname -m)" = x86_64 ]; then LIBRARIES+=(libxbyak-dev); fi
 
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi

@@ -16,6 +16,7 @@ if(ODEFIT_KERNELS_ONLY)
   add_c_test(backend/test_kernels.c PkgConfig::sleef gomp m)
   target_sources(test_kernels PRIVATE ../src/backend/compile.c ../src/backend/network.c ../src/backend/mapping.c
                  ../src/backend/quad.c ../src/backend/schedule.c ../src/backend/dispatch.c
+                 ../src/backend/native.c ../src/backend/registers.c
                  ../src/graph/graph.c ../src/graph/derivative.c ../src/graph/operators.c
                  ../src/graph/traversal.c ../src/base/arena.c ../src/base/error.c
                  ../src/base/random.c ../src/base/numbers.c)

@@ -65,16 +65,12 @@ static int row_of(Compiler *self, int node) {
     return slot->row;
 }
 
-static Affine unit_of(const Network *network, int index) {
-    return network->units ? network->units[index] : (Affine){0, 1};
-}
-
 static int emit_call(Compiler *self, int index, Node call) {
     const Network *network = self->settings.networks + call.index;
     int first = take_rows(self, network->features), list = call.a;
     for (int f = network->features; f-- > 0; list = node_at(self->graph, list)->a) {
         int feature = node_at(self->graph, list)->b;
-        Affine unit = unit_of(network, f);
+        Affine unit = network_unit(network, f);
         emit_at(self, feature, first + f,
                 (Instruction){OP_AFFINE, .a = row_of(self, feature), .scale = 1 / unit.scale,
                               .shift = -unit.shift / unit.scale});
@@ -99,9 +95,9 @@ static int emit_of_network(Compiler *self, int index, Node node) {
                                      .entry = weights, .network = network});
     int output = node.op == OP_SLOPE ? node.index / features : node.index;
     int row = self->slots[node.a].row + node.index + (node.op == OP_SLOPE ? output * weights : 0);
-    Affine unit = unit_of(network, features + output);
+    Affine unit = network_unit(network, features + output);
     if (node.op == OP_SLOPE)
-        unit = (Affine){0, unit.scale / unit_of(network, node.index % features).scale};
+        unit = (Affine){0, unit.scale / network_unit(network, node.index % features).scale};
     if (unit.scale == 1 && unit.shift == 0) return row;
     return emit(self, index,
                 (Instruction){OP_AFFINE, .a = row, .scale = unit.scale, .shift = unit.shift});

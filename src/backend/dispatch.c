@@ -37,6 +37,13 @@ bool kernels_choose(KernelSet *set, Error *err) {
                 wanted);
 }
 
+NativeCalls native_calls(const Kernels *kernels) {
+#if defined(__x86_64__)
+    if (kernels == &kernels_avx512_64) return kernels_avx2_64.calls;
+#endif
+    return kernels->calls;
+}
+
 double kernels_peak_gigaflops(const Kernels *kernels) {
     double best = 0;
     for (int trial = 0; trial < 20; trial++) {

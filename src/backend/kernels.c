@@ -2,6 +2,7 @@
  * once for each instruction set and precision. */
 #include "backend/layers.h"
 #include "backend/operators.h"
+#include "backend/quad.h"
 
 #if REAL_BITS == 64
 #include "backend/point.h"
@@ -58,8 +59,26 @@ INLINE void forward_over(const Program *program, const void *theta, Row *frame, 
 }
 
 static void forward(const Program *program, const void *theta, Row *frame, int lanes) {
-    WITH_SPAN(lanes, forward_over, program, theta, frame, lanes);
+    if (!program->native) {
+        WITH_SPAN(lanes, forward_over, program, theta, frame, lanes);
+        return;
+    }
+    for (int lane = 0; lane < lanes; lane += QUAD)
+        program->native((double *)frame + lane, frame + program->output + program->output_count,
+                        theta);
 }
+
+#if REAL_BITS == 64 && VECTOR_BYTES == 32
+static vec quad_call(const Instruction *in, vec a, vec b) {
+    if (in->op == OP_LOGISTIC) return logistic(a);
+    return in->op == OP_TABLE || in->op == OP_TABLE_SLOPE ? table_value(in, a)
+                                                          : function_value(in->op, a, b, b);
+}
+
+static double point_call(const Instruction *in, double a, double b) {
+    return point_value(in, a, b, b);
+}
+#endif
 
 static void param_reverse(int entry, const vec *dy, const Pullback *pullback, int lanes) {
     vec sum = {};
@@ -135,26 +154,30 @@ static void reverse(const Program *program, const void *theta, const Row *frame,
     WITH_SPAN(lanes, reverse_over, program, theta, frame, pullback, lanes);
 }
 
-const Kernels JOIN(kernels_, ISA, _, REAL_BITS) = {.name = QUOTE(ISA),
-                                                   .lanes = LANES,
-                                                   .real_size = sizeof(real),
-                                                   .forward = forward,
-                                                   .reverse = reverse,
-#if REAL_BITS == 64
-                                                   .forward_point = forward_point,
-                                                   .combine = combine,
-                                                   .sparse_product = sparse_product,
+const Kernels JOIN(kernels_, ISA, _,
+                   REAL_BITS) = {.name = QUOTE(ISA),
+                                 .lanes = LANES,
+                                 .real_size = sizeof(real),
+                                 .forward = forward,
+                                 .reverse = reverse,
+#if REAL_BITS == 64 && VECTOR_BYTES == 32
+                                 .calls = {(void (*)(void))point_call, (void (*)(void))quad_call},
 #endif
-                                                   .from_doubles = from_doubles,
-                                                   .to_doubles = to_doubles,
-                                                   .fill = fill_row,
-                                                   .gather = gather,
-                                                   .add_product = add_product,
-                                                   .add_lane_product = add_lane_product,
-                                                   .sum_squares = sum_squares,
-                                                   .squared_norm = squared_norm,
-                                                   .adam = adam,
-                                                   .transpose = transpose,
-                                                   .add_gram = add_gram,
-                                                   .pull_misses = pull_misses,
-                                                   .multiply_adds = multiply_adds};
+#if REAL_BITS == 64
+                                 .forward_point = forward_point,
+                                 .combine = combine,
+                                 .sparse_product = sparse_product,
+#endif
+                                 .from_doubles = from_doubles,
+                                 .to_doubles = to_doubles,
+                                 .fill = fill_row,
+                                 .gather = gather,
+                                 .add_product = add_product,
+                                 .add_lane_product = add_lane_product,
+                                 .sum_squares = sum_squares,
+                                 .squared_norm = squared_norm,
+                                 .adam = adam,
+                                 .transpose = transpose,
+                                 .add_gram = add_gram,
+                                 .pull_misses = pull_misses,
+                                 .multiply_adds = multiply_adds};

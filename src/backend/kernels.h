@@ -24,11 +24,11 @@ typedef struct {
     Row *jacobian;  /* gains d/dtheta lane by lane, a row for each entry; or nullptr */
 } Pullback;
 
-/* A matrix product in each lane: y[m][i] += the sum over k of a[m * a_row + k * a_depth] * x[k][i],
- * for y of shape (rows, columns) and x of shape (depth, columns). */
+/* A matrix product in each lane, for y and `base` of shape (rows, columns) and x of shape (depth,
+ * columns): y[m][i] = base[m][i] + the sum over k of a[m * a_row + k * a_depth] * x[k][i]. */
 typedef struct {
     Row *y;
-    const Row *a, *x;
+    const Row *base, *a, *x;
     ptrdiff_t a_row, a_depth, rows, depth, columns;
 } LaneProduct;
 
@@ -41,10 +41,16 @@ typedef struct {
     const double *values;
 } SparseRows;
 
+/* What native code calls for a function: of (instruction, a, b), as numbers or as quads. */
+typedef struct {
+    void (*point)(void), (*quad)(void);
+} NativeCalls;
+
 typedef struct {
     const char *name;
     int lanes;
     size_t real_size;
+    NativeCalls calls; /* of AVX2 in float64 alone */
 
     void (*forward)(const Program *program, const void *theta, Row *frame, int lanes);
     void (*reverse)(const Program *program, const void *theta, const Row *frame,
@@ -100,6 +106,9 @@ typedef struct {
 
 /* Each set that this processor can run, widest first; false past the last. */
 bool kernels_available(int index, KernelSet *set);
+
+/* Both are nullptr if there is no native code for these kernels. */
+NativeCalls native_calls(const Kernels *kernels);
 
 double kernels_peak_gigaflops(const Kernels *kernels);
 

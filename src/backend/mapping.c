@@ -1,6 +1,7 @@
 #include "backend/mapping.h"
 
 #include "backend/compile.h"
+#include "backend/native.h"
 #include "backend/schedule.h"
 #include "base/numbers.h"
 #include "graph/derivative.h"
@@ -63,7 +64,7 @@ static void build(const Mapping *mapping, Routine *routine, unsigned by) {
                                                    : 0,
                                   by & BY_THETA);
     int count = mapping->count + 2 * jacobian.count, *roots = NEW(arena, int, count);
-    routine->rows = NEW(arena, int, count);
+    routine->rows = NEW(arena, int, routine->row_count = count);
     if (arena->failed) return;
     memcpy(roots, mapping->roots, (size_t)mapping->count * sizeof *roots);
     for (int e = 0; e < jacobian.count; e++) {
@@ -99,6 +100,11 @@ static int first_stale(const Evaluator *evaluator, const Routine *routine, unsig
     return routine->moving;
 }
 
+static Excerpt moving_code(const Routine *routine) {
+    return (Excerpt){&routine->program, routine->moving, routine->program.length, routine->rows,
+                     routine->row_count};
+}
+
 static const Routine *run(Mapping *mapping, unsigned by, double *values) {
     const Evaluator *evaluator = mapping->evaluator;
     Routine *routine = mapping->routines + by;
@@ -110,8 +116,14 @@ static const Routine *run(Mapping *mapping, unsigned by, double *values) {
     /* A wide load would wait for the narrow stores. */
     for (int i = 0; i < evaluator->size; i++)
         frame[i] = ((const volatile double *)evaluator->point)[i];
-    evaluator->kernels->forward_point(&routine->program, from, routine->program.length,
-                                      evaluator->theta, frame);
+    int to = routine->native ? routine->moving : routine->program.length;
+    if (from < to)
+        evaluator->kernels->forward_point(&routine->program, from, to, evaluator->theta, frame);
+    if (routine->native)
+        routine->native(frame, nullptr, evaluator->theta);
+    else if (native_is_due(&routine->runs))
+        routine->native =
+            native_for_point(evaluator->graph.arena, evaluator->kernels, moving_code(routine));
     routine->binding = evaluator->binding;
     for (int r = 0; r < mapping->count; r++)
         values[r] = frame[routine->rows[r]];
@@ -123,8 +135,11 @@ const Routine *mapping_at_quads(Mapping *mapping, const Quad *moving, unsigned b
     Routine *routine = mapping->routines + by;
     int first_held = evaluator->size - evaluator->held;
     if (!routine->frame) build(mapping, routine, by);
-    if (routine->frame && !routine->quads)
+    if (routine->frame && !routine->quads) {
+        routine->native_quads =
+            native_for_quads(evaluator->graph.arena, evaluator->kernels, moving_code(routine));
         routine->quads = NEW(evaluator->graph.arena, Quad, routine->program.rows);
+    }
     Quad *frame = routine->quads;
     if (!frame) return nullptr;
     int from = first_stale(evaluator, routine, routine->quad_binding,
@@ -132,7 +147,9 @@ const Routine *mapping_at_quads(Mapping *mapping, const Quad *moving, unsigned b
     memcpy(frame, moving, (size_t)first_held * sizeof *frame);
     for (int i = first_held; (from <= routine->program.constants) && i < evaluator->size; i++)
         frame[i] = (Quad){} + evaluator->point[i];
-    forward_quads(&routine->program, from, routine->program.length, evaluator->theta, frame);
+    int to = routine->native_quads ? routine->moving : routine->program.length;
+    if (from < to) forward_quads(&routine->program, from, to, evaluator->theta, frame);
+    if (routine->native_quads) routine->native_quads(frame, nullptr, evaluator->theta);
     routine->quad_binding = evaluator->binding;
     return routine;
 }

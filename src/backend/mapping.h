@@ -42,8 +42,10 @@ typedef struct {
     Program program;
     int moving; /* where its code begins to read more than theta and the held variables */
     double *frame;
-    Quad *quads; /* a frame for four points */
-    int *rows;   /* of the roots */
+    Quad *quads;                       /* a frame for four points */
+    int *rows, row_count;              /* of the roots, and then of the slopes */
+    NativeCode *native, *native_quads; /* of the moving code; or nullptr */
+    int runs;                          /* before there is any for a point */
     unsigned binding, quad_binding;
     Partials by_state, by_other, by_theta;
     WeightPartial *by_weights;

@@ -34,6 +34,11 @@ typedef struct {
     int widest;          /* the most rows into or out of a layer */
 } Network;
 
+/* Of a feature, or of an output after them. */
+static inline Affine network_unit(const Network *network, int index) {
+    return network->units ? network->units[index] : (Affine){0, 1};
+}
+
 static inline int network_weights(const Network *network) {
     const Layer *last = network->layers + network->layer_count - 1;
     return last->weights + (last->inputs + 1) * last->outputs - network->layers->weights;

@@ -1,7 +1,7 @@
 /* The graph's operators, on vectors. */
 #pragma once
 
-#include "backend/vector.h"
+#include "backend/activation.h"
 
 INLINE vec vec_sign(vec a) {
     return only_where(a > 0, splat(1)) - only_where(a < 0, splat(1));
@@ -28,6 +28,7 @@ static vec function_value(Op op, vec a, vec b, vec c) {
     case OP_SINH: return SLEEF(sinh)(a);
     case OP_COSH: return SLEEF(cosh)(a);
     case OP_TANH: return SLEEF(tanh)(a);
+    case OP_LOGISTIC: return logistic(a);
     case OP_ABS: return pick(a < 0, -a, a);
     case OP_SIGN: return vec_sign(a);
     case OP_FLOOR: return vec_floor(a);

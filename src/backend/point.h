@@ -7,6 +7,15 @@
 
 constexpr int POINT_VECTORS = 4;
 
+/* Rounded as native code rounds it, whether or not the compiler would contract it. */
+INLINE double fused(double a, double b, double c) {
+#if defined(__FMA__)
+    return __builtin_fma(a, b, c);
+#else
+    return PRODUCT_PLUS(a, b, c);
+#endif
+}
+
 /* The first `count` entries, and then zeros. */
 INLINE vec load_first(const double *from, int count) {
     if (count >= WIDTH) return *(const loose_vec *)from;
@@ -116,8 +125,7 @@ static void point_network_slopes(const Network *network, const double *theta, co
     switch (in->op) {
     case OP_NUMBER: *y = in->shift; break;
     case OP_THETA: *y = theta[in->entry]; break;
-    case OP_TABLE:
-    case OP_TABLE_SLOPE: *y = lookup_value(in->table, in->op, frame[in->a]); break;
+
     case OP_CALL: point_network(network, theta, frame + in->a, frame + in->b, y); break;
     case OP_CALL_SLOPES:
         for (int o = 0; o < network->outputs; o++, y += network->features + in->entry)
@@ -125,7 +133,7 @@ static void point_network_slopes(const Network *network, const double *theta, co
                                  in->entry ? y + network->features : nullptr,
                                  frame + program->rows);
         break;
-    default: *y = op_value(in->op, frame[in->a], frame[in->b], frame[in->c]);
+    default: *y = point_value(in, frame[in->a], frame[in->b], frame[in->c]);
     }
 }
 
@@ -134,7 +142,7 @@ static void forward_point(const Program *program, int from, int to, const double
     for (const Instruction *in = program->code + from, *end = program->code + to; in != end;) {
         const Instruction *last = in + in->alike;
         switch (in->op) {
-            ARITHMETIC_CASES(in, last, frame)
+            ARITHMETIC_CASES(in, last, frame, fused)
         case OP_IF:
             for (; in <= last; in++)
                 frame[in->out] = frame[frame[in->a] != 0 ? in->b : in->c];

@@ -38,6 +38,9 @@ typedef struct {
     };
 } Instruction;
 
+/* See native.h. */
+typedef void NativeCode(void *frame, void *scratch, const double *theta);
+
 /* The code is [what no input changes | the rest of the outputs' work | the functions' slopes], and
  * a frame is [inputs | outputs | other values | networks' storage]. */
 typedef struct {
@@ -47,8 +50,9 @@ typedef struct {
     int output, output_count;
     int values; /* all but the storage: the rows that have adjoints */
     int rows;
-    int scratch;      /* rows that the reverse pass needs beside the adjoints */
-    bool values_only; /* its frames keep nothing for a reverse pass */
+    int scratch;        /* rows that the reverse pass needs beside the adjoints */
+    bool values_only;   /* its frames keep nothing for a reverse pass */
+    NativeCode *native; /* which takes four lanes at a time; or nullptr */
 } Program;
 
 static inline int network_scratch(const Network *network) {

@@ -9,9 +9,7 @@
         switch (in->op) {
         case OP_NUMBER: *y = in->shift; break;
         case OP_THETA: *y = theta[in->entry]; break;
-        case OP_TABLE:
-        case OP_TABLE_SLOPE: *y = lookup_value(in->table, in->op, a); break;
-        default: *y = op_value(in->op, a, frame[in->b][lane], frame[in->c][lane]);
+        default: *y = point_value(in, a, frame[in->b][lane], frame[in->c][lane]);
         }
     }
 }
@@ -21,7 +19,7 @@ WIDE static void run(const Instruction *in, const Instruction *end, const double
     while (in != end) {
         const Instruction *last = in + in->alike;
         switch (in->op) {
-            ARITHMETIC_CASES(in, last, frame)
+            ARITHMETIC_CASES(in, last, frame, PRODUCT_PLUS)
         case OP_IF:
             for (; in <= last; in++)
                 frame[in->out] = QUAD_PICK(frame[in->a] != 0, frame[in->b], frame[in->c]);

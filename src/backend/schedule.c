@@ -12,11 +12,6 @@ typedef struct {
     Instruction in;
 } Ranked;
 
-static int operand_count(Op op) {
-    if (op == OP_IF || op == OP_MUL_ADD) return 3;
-    return (op >= OP_ADD && op <= OP_ATAN2) || op == OP_CONFINE ? 2 : 1;
-}
-
 static int by_rank(const void *left, const void *right) {
     const Ranked *a = left, *b = right;
     if (a->level != b->level) return a->level - b->level;
@@ -35,7 +30,7 @@ int program_schedule(Arena *arena, Program *program, int moving) {
     for (int i = 0; i < count; i++) {
         const int operands[] = {body[i].a, body[i].b, body[i].c};
         int *level = levels + body[i].out;
-        for (int k = 0; k < operand_count(body[i].op); k++)
+        for (int k = 0; k < op_operands(body[i].op); k++)
             *level = max_int(*level, levels[operands[k]] + 1);
         ranked[i] = (Ranked){*level, body[i]};
         still += *level < MOVES;

@@ -26,6 +26,7 @@ static int unary_slope(Graph *graph, Node node, int y) {
     case OP_SINH: return graph_unary(graph, OP_COSH, a);
     case OP_COSH: return graph_unary(graph, OP_SINH, a);
     case OP_TANH: return quadratic(graph, -1, y, 1);
+    case OP_LOGISTIC: return graph_sub(graph, y, graph_mul(graph, y, y));
     case OP_ABS: return graph_unary(graph, OP_SIGN, a);
     case OP_TABLE: return graph_indexed(graph, OP_TABLE_SLOPE, a, node.index);
     default: return ZERO;

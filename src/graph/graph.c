@@ -192,22 +192,30 @@ bool graph_same_expression(const Graph *graph, int node, const Graph *other, int
     return node == other_node;
 }
 
-void graph_substitute(Graph *graph, const int *variables, int *roots, int count) {
+void graph_rewrite(Graph *graph, Rewrite *rule, const void *context, int *roots, int count) {
     Traversal traversal = {.arena = graph->arena};
     int *image = NEW(graph->arena, int, graph->count);
     for (int r = 0; r < count; r++)
         traverse(&traversal, graph, roots[r]);
     if (graph->arena->failed) return;
-    for (int i = 0; i < traversal.count; i++) {
+    for (int i = 0; i < traversal.count && !graph->arena->failed; i++) {
         Node node = graph->nodes[traversal.order[i]];
         for (int k = 0; k < OPERANDS; k++)
             if (node.operands[k] != NO_NODE) node.operands[k] = image[node.operands[k]];
-        image[traversal.order[i]] =
-            node.op == OP_VARIABLE ? variables[node.index] : intern(graph, node);
+        int replaced = rule(graph, node, context);
+        image[traversal.order[i]] = replaced == NO_NODE ? intern(graph, node) : replaced;
     }
     for (int r = 0; r < count; r++)
         roots[r] = image[roots[r]];
     arena_release(graph->arena, image);
+}
+
+static int substituted(Graph *, Node node, const void *variables) {
+    return node.op == OP_VARIABLE ? ((const int *)variables)[node.index] : NO_NODE;
+}
+
+void graph_substitute(Graph *graph, const int *variables, int *roots, int count) {
+    graph_rewrite(graph, substituted, variables, roots, count);
 }
 
 void graph_evaluate(const Graph *graph, const double *variables, const double *theta,

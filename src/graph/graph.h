@@ -82,6 +82,10 @@ void list_items(const Graph *graph, int list, int *items);
 /* Whether nodes of two graphs are written alike. */
 bool graph_same_expression(const Graph *graph, int node, const Graph *other, int other_node);
 
+/* What replaces a node whose operands have been replaced; NO_NODE keeps it. */
+typedef int Rewrite(Graph *graph, Node node, const void *context);
+void graph_rewrite(Graph *graph, Rewrite *rule, const void *context, int *roots, int count);
+
 /* Replaces each root by the same expression with `variables[i]` for variable i. */
 void graph_substitute(Graph *graph, const int *variables, int *roots, int count);
 

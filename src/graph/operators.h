@@ -28,6 +28,7 @@ typedef enum : int {
     OP_SINH,
     OP_COSH,
     OP_TANH,
+    OP_LOGISTIC, /* only in networks that are written out */
     OP_ABS,
     OP_SIGN,
     OP_FLOOR,
@@ -108,6 +109,7 @@ static inline double op_value(Op op, double a, double b, double c) {
     case OP_SINH: return sinh(a);
     case OP_COSH: return cosh(a);
     case OP_TANH: return tanh(a);
+    case OP_LOGISTIC: return 1 / (1 + exp(-a));
     case OP_ABS: return fabs(a);
     case OP_SIGN: return (a > 0) - (a < 0);
     case OP_FLOOR: return floor(a);
@@ -117,6 +119,12 @@ static inline double op_value(Op op, double a, double b, double c) {
     case OP_CONFINE: return b < a / 2 ? a * a / (4 * (a - b)) : b;
     default: return NAN;
     }
+}
+
+/* Of an instruction, other than a number's or a network's. */
+static inline int op_operands(Op op) {
+    if (op == OP_IF || op == OP_MUL_ADD) return 3;
+    return (op >= OP_ADD && op <= OP_ATAN2) || op == OP_CONFINE ? 2 : 1;
 }
 
 static inline bool op_compares(Op op) {

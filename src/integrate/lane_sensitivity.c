@@ -13,10 +13,7 @@ static void find_reads(const Program *slice, int states, int range[2]) {
     range[0] = states;
     for (const Instruction *in = slice->code; in != slice->code + slice->length; in++) {
         const int operands[] = {in->a, in->b, in->c};
-        for (int i = 0; i < (in->op == OP_AFFINE                       ? 1
-                             : in->op == OP_MUL_ADD || in->op == OP_IF ? 3
-                                                                       : 2);
-             i++) {
+        for (int i = 0; i < op_operands(in->op); i++) {
             if (operands[i] >= states || !(in->varies & VARIES_WITH_STATE)) continue;
             range[0] = min_int(range[0], operands[i]);
             range[1] = max_int(range[1], operands[i] + 1);
@@ -35,10 +32,12 @@ void sensitivity_take_workspace(Sensitivity *sensitivity, Lanes *batch) {
 bool sensitivity_init(Sensitivity *sensitivity, Lanes *batch, int size, Error *err) {
     Arena *arena = batch->arena;
     int states = latent_count(&batch->model->system);
+    Program sloped = compile_native_step(arena, batch->model, batch->kernels, size);
+    if (sloped.native) lanes_follow_by(batch, sloped);
     *sensitivity =
         (Sensitivity){.size = size,
                       .width = size + states,
-                      .steps = slices(arena, batch->step, states),
+                      .steps = slices(arena, batch->step, sloped.native ? 0 : states),
                       .residuals = slices(arena, batch->observation, batch->series->outputs)};
     sensitivity_take_workspace(sensitivity, batch);
     sensitivity->reads = NEW(arena, typeof(*sensitivity->reads), batch->series->outputs);
@@ -58,11 +57,13 @@ static void differentiate(const Sensitivity *sensitivity, const Program *program
                     (Pullback){.jacobian = sensitivity->size ? total : nullptr}, by_state);
 }
 
-/* totals += A S, over the states from `first` to `end`. */
-static void add_chained(const Sensitivity *sensitivity, Row *totals, int rows, int first, int end) {
+/* totals = B + A S, over the states from `first` to `end`. */
+static void chain(const Sensitivity *sensitivity, Row *totals, const Row *b, const Row *a, int rows,
+                  int first, int end) {
     const Lanes *batch = sensitivity->batch;
     LaneProduct product = {.y = totals,
-                           .a = sensitivity->by_state + first,
+                           .base = b,
+                           .a = a + first,
                            .x = sensitivity->now + first * sensitivity->width,
                            .a_row = latent_count(&batch->model->system),
                            .a_depth = 1,
@@ -77,13 +78,17 @@ void sensitivity_follow(void *follower, const Program *program, const Row *frame
     int states = latent_count(&sensitivity->batch->model->system);
     bool starts = program == sensitivity->batch->start;
     Row *next = sensitivity->next, *total = next;
-    for (int i = 0; i < states; i++, total += sensitivity->width)
+    const Row *b = program->native ? frame + program->output + states : next;
+    for (int i = 0; i < states && !program->native; i++, total += sensitivity->width)
         if (starts)
             differentiate(sensitivity, program, frame, i, total, total + sensitivity->size);
         else
             differentiate(sensitivity, sensitivity->steps + i, frame, i, total,
                           sensitivity->by_state + i * states);
-    if (!starts) add_chained(sensitivity, next, states, 0, states);
+    if (!starts)
+        chain(sensitivity, next, b,
+              program->native ? b + states * sensitivity->width : sensitivity->by_state, states, 0,
+              states);
     sensitivity->next = sensitivity->now;
     sensitivity->now = next;
 }
@@ -93,5 +98,6 @@ void sensitivity_of_residual(Sensitivity *sensitivity, int output, Row *jacobian
     const int *read = sensitivity->reads[output];
     differentiate(sensitivity, sensitivity->residuals + output, batch->observed, output, jacobian,
                   sensitivity->by_state);
-    if (read[0] < read[1]) add_chained(sensitivity, jacobian, 1, read[0], read[1]);
+    if (read[0] < read[1])
+        chain(sensitivity, jacobian, jacobian, sensitivity->by_state, 1, read[0], read[1]);
 }

@@ -11,7 +11,8 @@ constexpr double WORK_PER_CHECK = 5000;
 
 static void make_frames(Lanes *batch) {
     Arena *arena = batch->arena;
-    const Program *programs[] = {&batch->encoded_start, &batch->step, &batch->observation};
+    const Program *programs[] = {&batch->encoded_start, &batch->step, &batch->light_step,
+                                 &batch->followed_step, &batch->observation};
     int frames = 0, adjoints = 0, scratch = 0, inputs = 0;
     for (int i = 0; i < COUNT_OF(programs); i++) {
         frames += programs[i]->rows;
@@ -53,9 +54,17 @@ bool lanes_prepare(Lanes *batch) {
     if (batch->step.code) return !batch->arena->failed;
     batch->step =
         compile_step(batch->arena, batch->model, tableau_named(batch->model->architecture.solver));
-    batch->light_step = program_for_values(batch->arena, batch->step);
+    batch->followed_step = batch->step;
+    batch->light_step = compile_native_step(batch->arena, batch->model, batch->kernels, NONE);
+    if (!batch->light_step.native)
+        batch->light_step = program_for_values(batch->arena, batch->step);
     make_frames(batch);
     return !batch->arena->failed;
+}
+
+void lanes_follow_by(Lanes *batch, Program step) {
+    batch->followed_step = step;
+    make_frames(batch);
 }
 
 /* Writes a step's inputs from t on, `stride` apart. The step starts `offset` after `row` and does
@@ -173,7 +182,10 @@ bool lanes_next(Lanes *batch) {
             step_inputs(
                 batch->model, batch->series, rows[lane], min_int(s, counts[lane]) * lengths[lane],
                 s < counts[lane] ? lengths[lane] : 0, batch->staging + lane, batch->kernels->lanes);
-        move(batch, batch->record || batch->follow ? &batch->step : &batch->light_step,
+        move(batch,
+             batch->record   ? &batch->step
+             : batch->follow ? &batch->followed_step
+                             : &batch->light_step,
              latent_count(&batch->model->system));
     }
     batch->row++;

@@ -12,7 +12,8 @@ typedef struct Lanes {
     const Series *series;
     const Kernels *kernels;
     Arena *arena;
-    Program encoded_start, plain_start, step, light_step, observation;
+    Program encoded_start, plain_start, observation;
+    Program step, light_step, followed_step; /* for a reverse pass; for values; for `follow` */
 
     /* The caller may change these between walks. */
     double longest_step;
@@ -46,6 +47,9 @@ typedef struct Lanes {
                               const Kernels *kernels, Error *err);
 
 bool lanes_prepare(Lanes *batch);
+
+/* Another step, whose outputs begin with the same. Failure shows in the arena. */
+void lanes_follow_by(Lanes *batch, Program step);
 
 /* Lets a copy walk beside its original. Failure shows in the arena. */
 void lanes_take_workspace(Lanes *batch, Arena *arena);

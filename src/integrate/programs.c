@@ -1,7 +1,17 @@
 #include "integrate/programs.h"
 
+#include "backend/native.h"
+#include "backend/unroll.h"
+#include "graph/derivative.h"
 #include "integrate/inputs.h"
 #include "system/expand.h"
+
+#include <string.h>
+
+/* Past this many weights the kernels' products beat native code. Its slopes take a pass over the
+ * step for each state, and all of those may have the second number of nodes. */
+constexpr int MOST_UNROLLED_WEIGHTS = 256;
+constexpr double MOST_SLOPE_NODES = 40000;
 
 typedef struct {
     Arena scratch;
@@ -80,17 +90,57 @@ static void move_to_stage(Draft *draft, const Tableau *tableau, int stage, const
     expansion_restart(&draft->expansion);
 }
 
-Program compile_step(Arena *arena, const Model *model, const Tableau *tableau) {
+/* Leaves the next latents in the point, and returns the number of inputs. */
+static int draft_step(Draft *draft, const Model *model, const Tableau *tableau) {
     const System *system = &model->system;
-    Draft draft;
     int n = system->state_count, inputs = point_size(system) + 1;
-    bool ok = draft_begin(&draft, model, tableau->stages * n);
-    for (int s = 0; ok && s < tableau->stages; move_to_stage(&draft, tableau, ++s, draft.roots))
+    bool ok = draft_begin(draft, model, tableau->stages * n);
+    for (int s = 0; ok && s < tableau->stages; move_to_stage(draft, tableau, ++s, draft->roots))
         for (int i = 0; i < n; i++)
-            draft.roots[s * n + i] = expand(&draft.expansion, system->states[i].rate);
+            draft->roots[s * n + i] = expand(&draft->expansion, system->states[i].rate);
     for (int i = 0; i < system->input_count; i++)
         inputs += input_degree(system->inputs + i);
+    return inputs;
+}
+
+Program compile_step(Arena *arena, const Model *model, const Tableau *tableau) {
+    Draft draft;
+    int inputs = draft_step(&draft, model, tableau);
     return draft_end(&draft, arena, inputs, draft.expansion.point, draft.latents);
+}
+
+/* `roots` begins with the next latents, and has room for B and A. */
+static void add_slopes(Draft *draft, int *roots, int size) {
+    int n = draft->latents, *by_theta = roots + n, *by_state = by_theta + n * (size + n);
+    SparseJacobian jacobian = graph_jacobian(&draft->graph, roots, n, n, size > 0);
+    for (int i = 0; i < n && !draft->scratch.failed; i++)
+        for (int e = jacobian.first[i]; e < jacobian.first[i + 1]; e++) {
+            const Node *source = node_at(&draft->graph, jacobian.at[e].source);
+            (source->op == OP_THETA ? by_theta + i * (size + n) : by_state + i * n)[source->index] =
+                jacobian.at[e].slope;
+        }
+}
+
+Program compile_native_step(Arena *arena, const Model *model, const Kernels *kernels, int size) {
+    if (!native_calls(kernels).quad || model->params_at > MOST_UNROLLED_WEIGHTS) return (Program){};
+    Draft draft;
+    int inputs = draft_step(&draft, model, tableau_named(model->architecture.solver));
+    int n = draft.latents, count = size == NONE ? n : n * (1 + size + 2 * n);
+    if (!draft.scratch.failed)
+        unroll_networks(&draft.graph, model->networks, draft.expansion.point, n);
+    bool suits = size == NONE || (double)n * draft.graph.count + count <= MOST_SLOPE_NODES;
+    int *roots = NEW(&draft.scratch, int, suits ? count : n);
+    Program program = {};
+    if (suits && !draft.scratch.failed) {
+        memcpy(roots, draft.expansion.point, (size_t)n * sizeof *roots);
+        if (size != NONE) add_slopes(&draft, roots, size);
+        program = native_for_lanes(
+            arena, kernels,
+            compile(arena, &draft.graph, (Compilation){.inputs = inputs}, roots, count));
+    }
+    arena->failed |= draft.scratch.failed;
+    arena_free(&draft.scratch);
+    return program;
 }
 
 Program compile_observation(Arena *arena, const Model *model) {

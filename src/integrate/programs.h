@@ -12,6 +12,11 @@
  * [point | h | each input's c, as many as its degree] -> the next latents */
 Program compile_step(Arena *arena, const Model *model, const Tableau *tableau);
 
+/* The model's own step as native code; its `native` is nullptr if that cannot be, or would not pay.
+ * Unless `size` is NONE, the next latents are followed by their slopes: (latents, size + latents)
+ * by the first `size` entries of theta and then zeros, and (latents, latents) by the latents. */
+Program compile_native_step(Arena *arena, const Model *model, const Kernels *kernels, int size);
+
 /* [point | targets | weights] -> [(outputs - targets) * weights | outputs] */
 Program compile_observation(Arena *arena, const Model *model);
 

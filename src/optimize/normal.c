@@ -68,6 +68,7 @@ static void add_to_sheet(const Normal *normal, Gatherer *own, Arena *arena, cons
 static void add_to_locals(const Normal *normal, const Gatherer *own, int residuals, int lanes) {
     const Objective *objective = normal->objective;
     LaneProduct product = {.y = own->local_sums,
+                           .base = own->local_sums,
                            .a = own->x + objective->size,
                            .x = own->x,
                            .a_row = 1,

@@ -398,7 +398,7 @@ TEST(each_lane_has_its_own_matrix_product) {
             double *x = random_values(DEPTH * COLUMNS * n, -1, 1);
             double *y = random_values(rows * COLUMNS * n, -1, 1);
             Row *sums = packed(k, y, rows * COLUMNS * n, 0);
-            k->add_lane_product((LaneProduct){sums, packed(k, a, rows * DEPTH * n, 0),
+            k->add_lane_product((LaneProduct){sums, sums, packed(k, a, rows * DEPTH * n, 0),
                                               packed(k, x, DEPTH * COLUMNS * n, 0), .a_row = 1,
                                               .a_depth = rows, rows, DEPTH, COLUMNS},
                                 n);
