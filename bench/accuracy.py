@@ -11,6 +11,7 @@ import numpy as np
 from harness import (
     EXAMPLES,
     LORENZ_STARTS,
+    Runs,
     forecast,
     median_nrmse,
     pooled_nrmse,
@@ -95,9 +96,9 @@ class Row:
     coverage: float
 
 
-def run_system(system: System, noise: float, folder: Path, options: argparse.Namespace) -> Row:
-    """Errors are from the true start, as PySINDy estimates none. Coverage is from noisy rows."""
-    rng = np.random.default_rng(options.seed)
+def suite_runs(system: System, noise: float, folder: Path, seed: int) -> tuple[Runs, Runs, Runs]:
+    """The noisy training runs, and the test runs without and with noise."""
+    rng = np.random.default_rng(seed)
     equations = folder / f"{system.name}.ode"
     equations.write_text(system.equations())
     names, step = "xyz"[: len(system.rates)], system.span / INTERVALS
@@ -108,7 +109,12 @@ def run_system(system: System, noise: float, folder: Path, options: argparse.Nam
         for runs, span in [(TRAINING_RUNS, system.span), (TEST_RUNS, system.horizon)]
     )
     deviation = noise * train.deviation()
-    train, measured = train.with_noise(deviation, rng), test.with_noise(deviation, rng)
+    return train.with_noise(deviation, rng), test, test.with_noise(deviation, rng)
+
+
+def run_system(system: System, noise: float, folder: Path, options: argparse.Namespace) -> Row:
+    """Errors are from the true start, as PySINDy estimates none. Coverage is from noisy rows."""
+    train, test, measured = suite_runs(system, noise, folder, options.seed)
     done = fit(train.save(folder / f"{system.name}-{noise}.csv"), options.seed)
     _, low, high = forecast(done.model, measured, WARMUP)
     peer = float("nan")

@@ -78,6 +78,24 @@ void add_outer_products(double *a, int n, double weight, const double *b, int co
         cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, n, count, weight, b, n, 1, a, n);
 }
 
+void inner_products(double *c, const double *a, int m, const double *b, int n, size_t length) {
+    int k = (int)length;
+    if (m == 1 && n)
+        cblas_dgemv(CblasRowMajor, CblasNoTrans, n, k, 1, b, k, a, 1, 0, c, 1);
+    else if (m && n)
+        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, n, k, 1, a, k, b, k, 0, c, n);
+}
+
+void project_out(double *b, int count, const double *q, int rank, size_t length, double *parts) {
+    int k = (int)length;
+    inner_products(parts, b, count, q, rank, length);
+    if (count == 1 && rank)
+        cblas_dgemv(CblasRowMajor, CblasTrans, rank, k, -1, q, k, parts, 1, 1, b, 1);
+    else if (count && rank)
+        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, count, k, rank, -1, parts, rank, q, k,
+                    1, b, k);
+}
+
 double *least_squares(Arena *arena, const double *table, size_t count, int known, int wanted,
                       double ridge) {
     size_t width = (size_t)known + wanted;

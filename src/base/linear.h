@@ -33,3 +33,10 @@ bool symmetric_eigenvectors(Arena *arena, double *a, int n);
 /* Of any A, which it overwrites: from the largest real part down, with each pair's upper
  * one first. */
 bool eigenvalues(Arena *arena, double *a, int n, double *real, double *imaginary);
+
+/* C = A B', for A of shape (m, length) and B of shape (n, length). */
+void inner_products(double *c, const double *a, int m, const double *b, int n, size_t length);
+
+/* Takes from each of the `count` rows of B its part along the `rank` orthonormal rows of Q. `parts`
+ * is (count, rank), and gets them. */
+void project_out(double *b, int count, const double *q, int rank, size_t length, double *parts);

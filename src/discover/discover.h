@@ -1,31 +1,25 @@
-/* Finds sparse equations for the open rates of a fully measured system, or for its accelerations.
- *
- * The weak form gives a first choice. Its constants are fitted on trajectories, where noise enters
- * as it really does. That fit is linearised in the library's terms (in a large one, those that the
- * weak form liked best), which makes the next choice a regression again; and so on, until the
- * choice stands. */
+/* Finds formulas for the nets of a system: once from each fold's training rows, so that held-out
+ * rows can judge the search itself, and then from all the rows. */
 #pragma once
 
-#include "discover/regressors.h"
+#include "discover/sums.h"
+#include "select/candidate.h"
 
-constexpr int MOST_DISCOVERIES = 4;
-
+/* One kind of result. The systems are drafts. */
 typedef struct {
-    const char *name;
-    const System *system;
-    int family;
-    bool patchwork; /* so many unusual terms that they can only approximate */
+    const System *system;            /* from all the rows; nullptr if there is none */
+    const System *folds[MOST_FOLDS]; /* from each fold's; nullptr where it has the same terms */
 } Discovery;
 
 typedef struct {
-    Discovery at[MOST_DISCOVERIES]; /* all different */
-    int count;
-    const System *
-        leading; /* the terms that carry most of the rates, if they are none of those; or nullptr */
-    const System *with_net; /* the leading terms, and a net for what they leave; or nullptr */
-    double net_size;        /* what they leave, as a share of the rates */
+    Discovery whole;
+    bool disturbed;    /* the formula does not explain all of the motion */
+    Discovery leading; /* then: the terms that carry most of each function, if they are fewer */
+    Discovery mixed;   /* the leading terms, and nets for what they leave */
+    const System *with_net;
+    double net_size;   /* what they leave, as a share of the functions */
 } Discoveries;
 
-bool can_discover(const Partition *partition);
-[[nodiscard]] bool discover(Arena *arena, const Partition *partition, Order order, Traits traits,
+/* Of several forms with nets, it keeps the one that the first fold's rows make most probable. */
+[[nodiscard]] bool discover(Arena *arena, const Partition *partition, const Form *forms, int count,
                             Discoveries *found, Error *err);

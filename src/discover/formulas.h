@@ -4,5 +4,10 @@
 #include "discover/discover.h"
 #include "select/selection.h"
 
+/* Whether the terms give the columns' rates, or the rates of their rates. */
+typedef enum : int { FIRST_ORDER, SECOND_ORDER } Order;
+
+bool can_discover(const Partition *partition);
+
 [[nodiscard]] bool enter_found_terms(Selection *selection, Order order, Discoveries *found,
                                      Error *err);

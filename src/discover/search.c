@@ -156,7 +156,7 @@ static bool is_beyond_rivals(Selection *selection) {
     bool discovers = search->free_form && can_discover(selection->partition);
     Discoveries found = {};
     search->linear[0] = enter_linear(selection, 0, nullptr, err);
-    if (!search->linear[0] || (discovers && !enter_settling(selection, err)) ||
+    if (!search->linear[0] || (discovers && knows_no_physics(search->problem) && model_fully_measured(search->linear[0]->model) && !enter_settling(selection, err)) ||
         !selection_judge(selection, "Trying a linear model", err) ||
         (discovers && !enter_found_terms(selection, FIRST_ORDER, &found, err)) ||
         !selection_judge(selection, "Trying the found terms", err) || !try_traits(selection, err))

@@ -1,37 +1,8 @@
-#include "base/linear.h"
-#include "discover/subset.h"
 #include "report/show.h"
 #include "select/partition.h"
 #include "select/subsample.h"
 
 #include "fixtures.h"
-
-TEST(the_subset_search_recovers_a_planted_choice) {
-    constexpr int SIZE = 12;
-    constexpr int ROWS = 200;
-    for (uint64_t seed = 0; seed < 20; seed++) {
-        Random random = {seed};
-        double gram[SIZE * SIZE] = {}, side[SIZE] = {}, prices[SIZE], found[SIZE], truth[SIZE] = {},
-                           x[SIZE], explained;
-        bool chosen[SIZE] = {false};
-        for (int i = 0; i < 3; i++)
-            truth[random_below(&random, SIZE)] = random_between(&random, 1, 2);
-        for (int row = 0; row < ROWS; row++) {
-            double shared = 3 * random_normal(&random);
-            for (int i = 0; i < SIZE; i++)
-                x[i] = shared + random_normal(&random);
-            double y = dot(x, truth, SIZE) + 0.1 * random_normal(&random);
-            add_outer_products(gram, SIZE, 1, x, 1);
-            for (int i = 0; i < SIZE; i++)
-                side[i] += x[i] * y;
-        }
-        fill(prices, SIZE, 0.2);
-        assert_ok(choose_subset(&(SubsetProblem){SIZE, gram, side, prices, SIZE}, chosen, found,
-                                &explained, &err));
-        for (int i = 0; i < SIZE; i++)
-            assert_close(found[i], truth[i], truth[i] != 0 ? 0.05 : 0);
-    }
-}
 
 static const char *shown(const Model *model) {
     char *text;
@@ -194,7 +165,7 @@ TEST(a_subsample_averages_the_noise_away) {
                  0.002);
 }
 
-RUN_TESTS(CASE(the_subset_search_recovers_a_planted_choice),
+RUN_TESTS(
           CASE(clean_data_give_the_true_terms_and_no_network),
           CASE(noisy_data_give_the_true_terms_and_bands_that_cover),
           CASE(units_change_neither_the_terms_nor_the_error),
