@@ -338,6 +338,7 @@ bool find_maximum(Arena *arena, const Estimation *estimation, SearchSettings set
         multistart_new(arena, plain, settings.executor, settings.seed, settings.budget);
     bool ok = search(&self);
     maximum->late = self.multistart.late;
+ maximum->minima = self.multistart.minima;
     if (!maximum->variant) {
         maximum->estimate = self.multistart.best;
         maximum->scatter.forms = self.multistart.best.forms;

@@ -56,7 +56,8 @@ typedef struct {
     Spans spans;
     size_t most_windows;
     double rival_cost;
-    Elite elite;
+ bool alone;
+ Elite elite;
     Numbers results[WAVE];
 } Wave;
 
@@ -261,6 +262,17 @@ static bool same_params(const Estimation *estimation, const Estimate *a, const E
     return true;
 }
 
+static void note_minimum(Multistart *self, double priced, const Estimate *found) {
+    Minima *minima = &self->minima;
+    size_t width = 1 + (size_t)self->estimation->system->param_count;
+    minima->at = arena_reserve(self->arena, minima->at, (minima->count + 1) * width, sizeof(double));
+    if (self->arena->failed) return;
+    double *own = minima->at + minima->count++ * width;
+    *own = priced;
+    for (size_t i = 1; i < width; i++)
+        own[i] = estimate_value(self->estimation, found, (int)i - 1);
+}
+
 /* Of equal minima the first stays, as it is nearest the user's guesses. */
 static void take_result(Multistart *self, Wave *wave, Numbers result, Estimate *found) {
     Outcome outcome;
@@ -279,6 +291,7 @@ static void take_result(Multistart *self, Wave *wave, Numbers result, Estimate *
     double gain =
         self->hits ? criterion(wave, self->best.cost, self->best.windows.count) - priced : INFINITY;
     elite_offer(&wave->elite, priced, found->x);
+if (!wave->alone) note_minimum(self, priced, found);
     bool same_point = self->hits && same_params(self->estimation, &self->best, found);
     bool same = same_point || fabs(gain) < (self->hinted ? TIE : SAME_COST);
     self->hits = same ? self->hits + (outcome.fresh != 0) : gain > 0 ? 1 : self->hits;
@@ -313,7 +326,7 @@ bool multistart_race(Multistart *self, Spans spans, size_t stride, bool alone, E
     const Estimation *estimation = self->estimation;
     Arena arena = {};
     Wave wave = {self, self->best, spans,
-                 spans.count + (estimation->may_shoot ? spans_rows(spans) / 2 : 0), INFINITY};
+                 spans.count + (estimation->may_shoot ? spans_rows(spans) / 2 : 0), INFINITY, alone};
     Estimate found = {{NEW(&arena, Span, wave.most_windows), wave.most_windows},
                       wave.from.stride = stride,
                       .forms =
@@ -330,7 +343,8 @@ bool multistart_race(Multistart *self, Spans spans, size_t stride, bool alone, E
     bool ok = arena_ok(&arena, err);
     self->starts = self->fresh_starts = self->hits = 0;
     self->adequacy = UNEXPLAINED;
-    while (ok && (ok = jobs_run(self->executor, &jobs, err))) {
+ if (!alone) self->minima = (Minima){self->minima.at, 0, (double)spans_rows(spans) / (double)(stride * estimation->series->rows)};
+ while (ok && (ok = jobs_run(self->executor, &jobs, err))) {
         for (size_t i = 0; i < jobs.count; i++)
             take_result(self, &wave, wave.results[i], &found);
         self->drawn += WAVE;

@@ -10,6 +10,13 @@
  * whether they also leave no room for a better fit. */
 typedef enum : int { UNEXPLAINED, PLAUSIBLE, EXPLAINED, UNBEATABLE } Adequacy;
 
+/* Where the starts of a race ended: each is [criterion | the params' values]. */
+typedef struct {
+    double *at;
+    int count;
+    double share; /* of the rows, that they were fitted to */
+} Minima;
+
 typedef struct {
     Arena *arena;
     const Estimation *estimation;
@@ -25,7 +32,8 @@ typedef struct {
     double work;
     bool until_late; /* the caller may set this: the budget does not end a race */
     double deadline; /* by seconds_now */
-    bool late;       /* the time limit has passed */
+    bool late; /* the time limit has passed */
+ Minima minima; /* of the last race that had more than one start */
 } Multistart;
 
 /* With no params yet, and additive noise. Failure shows in the arena. */

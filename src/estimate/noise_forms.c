@@ -32,10 +32,15 @@ NoiseSlopes cell_slopes(const NoiseLaw *law, double y, int censored, const doubl
     return censored ? censored_slopes(law, y, censored, at) : law->slopes(y, at);
 }
 
+static bool is_skipped(Residuals cells, size_t i) {
+    return cells.skips_foregone && is_foregone(cells.measured[i], cells.predicted[i]);
+}
+
 static double strided_cost(const NoiseForm *form, Residuals cells, size_t stride) {
     double sum = 0, at[NOISE_PARAMETERS];
     for (size_t i = 0; i < cells.count; i += stride) {
-        at[0] = cells.predicted[i];
+        if (is_skipped(cells, i)) continue;
+at[0] = cells.predicted[i];
         form_arguments(form, at);
         sum += cell_cost(form->law, cells.measured[i], cells.censored[i], at);
     }
@@ -50,7 +55,8 @@ double form_cost(const NoiseForm *form, Residuals cells) {
 static void scoring_step(const NoiseForm *form, Residuals cells, size_t stride, double step[2]) {
     double g[2] = {}, h[3] = {1e-9, 0, 1e-9}, at[NOISE_PARAMETERS];
     for (size_t i = 0; i < cells.count; i += stride) {
-        at[0] = cells.predicted[i];
+        if (is_skipped(cells, i)) continue;
+at[0] = cells.predicted[i];
         form_arguments(form, at);
         NoiseSlopes slopes = cell_slopes(form->law, cells.measured[i], cells.censored[i], at);
         double a = square(form->additive) / at[1], b = form->law == &NEGBIN ? -2 * at[1]
@@ -71,10 +77,10 @@ static double scaled(double part, double step) {
 }
 
 double mean_square(Residuals cells) {
-    double sum = 0;
+    double sum = 0, count = 0;
     for (size_t i = 0; i < cells.count; i++)
-        sum += square(cells.measured[i] - cells.predicted[i]);
-    return sum / (double)cells.count;
+        sum += square(cells.measured[i] - cells.predicted[i]), count += !is_skipped(cells, i);
+    return sum / count;
 }
 
 static bool fit_in_closed_form(NoiseForm *form, Residuals cells) {
@@ -123,7 +129,8 @@ static int list_forms(Residuals cells, size_t stride, bool robust, NoiseForm *fo
     size_t sampled = 0;
     int count = 0;
     for (size_t i = 0; i < cells.count; i++) {
-        whole &= cells.measured[i] >= 0 && cells.measured[i] == floor(cells.measured[i]);
+        if (is_skipped(cells, i)) continue;
+whole &= cells.measured[i] >= 0 && cells.measured[i] == floor(cells.measured[i]);
         positive &= cells.measured[i] > 0 && cells.predicted[i] > 0;
         if (i % stride) continue;
         errors[0][sampled] = fabs(cells.measured[i] - cells.predicted[i]);
@@ -172,7 +179,8 @@ double residual_correlation(Residuals cells) {
  * a number, any of them can fit by chance. */
 int forms_ranked(Residuals cells, bool robust, NoiseForm forms[MOST_FORMS]) {
     size_t stride = max_size(ceil_div(cells.count, MOST_SAMPLED), 1);
-    int count = list_forms(cells, stride, robust, forms);
+    cells.skips_foregone = true;
+int count = list_forms(cells, stride, robust, forms);
     double criteria[MOST_FORMS], correlation = residual_correlation(cells),
                                  n = (double)cells.count / correlation;
     for (int i = 0; i < count; i++) {

@@ -17,7 +17,14 @@ typedef struct {
     int8_t *censored;
     size_t count;
     double floor; /* no spread is smaller: the solver's own error is about this */
+    bool skips_foregone;
 } Residuals;
+
+/* A 0 where the equations hold exactly 0, as before a first dose, says nothing of the noise. A
+ * spread that may shrink with the prediction would make it infinitely likely. */
+static inline bool is_foregone(double measured, double predicted) {
+    return measured == 0 && predicted == 0;
+}
 
 /* Sets the law's arguments after at[0], and returns the first's derivative by that. */
 double form_arguments(const NoiseForm *form, double *at);

@@ -2,10 +2,18 @@
 #include "base/special.h"
 
 constexpr int LEAST_MISSES_PER_KNOT = 30;
+constexpr int HIGHEST_POWER = 2;
+constexpr double LEAST_LOUDNESS = 1e-3;
 
 double bands_ceiling(const Model *model, int output) {
     Bounds range = model->roles.output_ranges[output];
     return square(range.high - range.low) / 2;
+}
+
+double noise_loudness(const Model *model, int output, const double *at) {
+    const NoiseLaw *law = model->system.outputs[output].noise.law;
+    double loudness = law ? fabs(law->spread(at)) / model->members[model->best].noise[output] : 1;
+    return isfinite(loudness) ? fmax(loudness, LEAST_LOUDNESS) : 1;
 }
 
 Band band_new(const Model *model, int output, double level) {
@@ -81,9 +89,9 @@ static double needed_excess(const Model *model, Misses misses, int output, int k
         if (miss->output == output && miss->horizon <= horizons[knot] &&
             (!knot || miss->horizon > horizons[knot - 1]))
             needs[count++] =
-                isfinite(miss->error)
+                (isfinite(miss->error)
                     ? clamp(square(miss->error / z) - fmin(miss->variance, ceiling), 0, ceiling)
-                    : ceiling;
+                    : ceiling) / pow(miss->loudness, model->calibration.powers[output]);
     *weight = (double)count;
     return count ? quantile(needs, count, fmin(1, CALIBRATED_LEVEL * (1 + 1. / (double)count))) : 0;
 }
@@ -102,17 +110,35 @@ static void make_rising(double *values, const double *weights, int count) {
     }
 }
 
-bool bands_calibrate(Model *model, Misses misses, Error *err) {
+/* Returns the mean logarithm of the variances that the misses' bands then have. */
+static double calibrate_column(Model *model, Misses misses, int output, double power, double *work) {
     Calibration *calibration = &model->calibration;
+    double *excess = calibration->excess + output * BAND_KNOTS, weights[BAND_KNOTS] = {};
+    Moments logs = {};
+    calibration->powers[output] = power;
+    for (int k = 0; k < calibration->knots; k++)
+        excess[k] = needed_excess(model, misses, output, k, work, weights + k);
+    make_rising(excess, weights, calibration->knots);
+    for (const Miss *miss = misses.at; miss != misses.at + misses.count; miss++)
+        if (miss->output == output)
+            moments_add(&logs, log(miss->variance + bands_excess(model, output, miss->horizon, miss->loudness)));
+    return logs.mean;
+}
+
+/* Every power covers the level, so the one with the narrowest bands is taken. */
+bool bands_calibrate(Model *model, Misses misses, Error *err) {
     Arena arena = {};
-    double *work = NEW(&arena, double, misses.count), weights[BAND_KNOTS] = {};
+    double *work = NEW(&arena, double, misses.count);
     bool ok = arena_ok(&arena, err);
-    if (ok && misses.count) place_knots(calibration, misses, model->system.output_count, work);
+    if (ok && misses.count) place_knots(&model->calibration, misses, model->system.output_count, work);
     for (int j = 0; ok && j < model->system.output_count; j++) {
-        double *excess = calibration->excess + j * BAND_KNOTS;
-        for (int k = 0; k < calibration->knots; k++)
-            excess[k] = needed_excess(model, misses, j, k, work, weights + k);
-        make_rising(excess, weights, calibration->knots);
+        double least = calibrate_column(model, misses, j, 0, work);
+        int best = 0;
+        for (int power = 1; model->system.outputs[j].noise.law && power <= HIGHEST_POWER; power++) {
+            double width = calibrate_column(model, misses, j, power, work);
+            if (width < least) least = width, best = power;
+        }
+        if (best != model->calibration.powers[j]) calibrate_column(model, misses, j, best, work);
     }
     arena_free(&arena);
     return ok;
@@ -130,7 +156,7 @@ void bands_assume(Model *model, double horizon, double score) {
 
 /* Between knots the standard deviation is linear. Past them it goes on as a power of the horizon:
  * the one that the last knots show, which is 0 where errors have levelled off. */
-double bands_excess(const Model *model, int output, double horizon) {
+static double usual_excess(const Model *model, int output, double horizon) {
     const Calibration *calibration = &model->calibration;
     const double *excess = calibration->excess + output * BAND_KNOTS, *at = calibration->horizons;
     int last = calibration->knots - 1, k = 0;
@@ -138,12 +164,15 @@ double bands_excess(const Model *model, int output, double horizon) {
     if (horizon > at[last]) {
         int early = max_int(last - 2, 0);
         double power = last ? log(excess[last] / excess[early]) / log(at[last] / at[early]) : 1;
-        return fmin(excess[last] * pow(horizon / at[last], clamp(power, 0, 2)),
-                    bands_ceiling(model, output));
+        return excess[last] * pow(horizon / at[last], clamp(power, 0, 2));
     }
     while (horizon > at[k])
         k++;
     if (!k) return excess[0];
     double part = fmin(2 * (horizon - at[k - 1]) / (at[k] - at[k - 1]), 1);
     return square((1 - part) * sqrt(excess[k - 1]) + part * sqrt(excess[k]));
+}
+
+double bands_excess(const Model *model, int output, double horizon, double loudness) {
+    return fmin(usual_excess(model, output, horizon) * pow(loudness, model->calibration.powers[output]), bands_ceiling(model, output));
 }

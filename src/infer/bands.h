@@ -3,7 +3,8 @@
  *
  *     start + max(the members' variance, excess(horizon)),
  *
- * where the excess is what other forecasts needed, beyond the noise and the start, to cover 95%. */
+ * where the excess is what other forecasts needed, beyond the noise and the start, to cover 95%.
+ * Where the noise grows with the prediction, the excess may grow as a power of it. */
 #pragma once
 
 #include "model/model.h"
@@ -16,6 +17,7 @@ typedef struct {
     double horizon; /* since the last row seen */
     double error;
     double variance; /* of the noise and the start */
+ double loudness;
 } Miss;
 
 typedef struct {
@@ -27,7 +29,9 @@ typedef struct {
 
 /* With no time to calibrate: errors of twice `score` scales, from `horizon` on. */
 void bands_assume(Model *model, double horizon, double score);
-double bands_excess(const Model *model, int output, double horizon);
+/* The noise's spread over its usual one. `at` holds the forecast and the law's arguments. */
+double noise_loudness(const Model *model, int output, const double *at);
+double bands_excess(const Model *model, int output, double horizon, double loudness);
 
 typedef struct {
     const Model *model;

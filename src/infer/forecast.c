@@ -175,13 +175,13 @@ static void combine(const Work *work, Run run, const size_t *lost_at, const RunO
             Moments members = members_at(work, lost_at, outcome->end, row, j);
             double at[NOISE_PARAMETERS],
                 spread = members.squares / fmax((double)members.count - 1, 1);
+            law_at(work, cell, members.mean, at);
+            if (!isfinite(at[1])) at[1] = model->members[model->best].noise[j];
             double variance =
                 fmin(work->start_variance[cell], bands_ceiling(model, j) + square(members.mean)) +
                 fmax(spread,
-                     bands_excess(model, j, series->time[row] - series->time[outcome->seen - 1]));
-            law_at(work, cell, members.mean, at);
-            if (!isfinite(at[1])) at[1] = model->members[model->best].noise[j];
-            Bounds edges = band_edges(bands + j, at, variance);
+                     bands_excess(model, j, series->time[row] - series->time[outcome->seen - 1], noise_loudness(model, j, at)));
+Bounds edges = band_edges(bands + j, at, variance);
             forecast->mean[cell] = members.mean;
             forecast->deviation[cell] = sqrt(square(bands[j].law->spread(at)) + variance);
             forecast->low[cell] = edges.low;

@@ -8,6 +8,9 @@ constexpr double ON_BOUND = 1e-2;
 constexpr double INSEPARABLE = 0.99;
 constexpr double SINGULAR = 1e10; /* how far the other params inflate its variance */
 constexpr double SAME_SHARE = 0.05;
+/* The data reject no minimum whose cost is within this of the least, at 95%. */
+constexpr double AS_GOOD = 1.92;
+constexpr int MOST_NAMED = 6;
 
 typedef struct {
     Arena *arena;
@@ -191,6 +194,33 @@ static void judge_identifiability(Judge *self) {
              names_join(self->arena, alone));
 }
 
+/* The params that lie beyond their intervals by more than those are wide, with their values. */
+static Names far_params(const Judge *self, const double *values) {
+    Names far = {};
+    for (int k = 0; k < self->system->param_count; k++) {
+        Interval own = self->intervals[k];
+        double width = fmax(own.high - own.low, NEGLIGIBLE * fabs(self->values[k]));
+        if (isfinite(own.low + own.high) && (values[k] < own.low - width || values[k] > own.high + width))
+            names_add(self->arena, &far, text_format(self->arena, "%s = %.4g", self->system->params[k].name, values[k]));
+    }
+    return far;
+}
+
+/* The search's costs count only if its best minimum is the one that the fit ended at. */
+static void judge_rivals(Judge *self, Minima minima) {
+    size_t width = 1 + (size_t)self->system->param_count;
+    const double *end = minima.at + minima.count * width, *best = nullptr, *rival = nullptr;
+    for (const double *own = minima.at; own != end; own += width) {
+        const double **least = far_params(self, own + 1).count ? &rival : &best;
+        if (!*least || *own < **least) *least = own;
+    }
+    if (!best || !rival || !(fabs(*rival - *best) < AS_GOOD * minima.share)) return;
+    Names far = far_params(self, rival + 1);
+    far.count = min_int(far.count, MOST_NAMED);
+    WARN(self, "Another fit is as good, with %s. The intervals are of this one alone; a bound or a prior would choose between them.",
+         names_join(self->arena, far));
+}
+
 Names find_warnings(Arena *arena, const System *system, const Maximum *maximum,
                     const Uncertainty *uncertainty, const Profiles *profiles) {
     const Estimation *estimation = maximum->estimation;
@@ -215,7 +245,8 @@ Names find_warnings(Arena *arena, const System *system, const Maximum *maximum,
                     "there are no intervals.");
     else
         judge_identifiability(&self);
-    if (maximum->late || (maximum->hits == 1 && !maximum->unbeatable))
+    judge_rivals(&self, maximum->minima);
+ if (maximum->late || (maximum->hits == 1 && !maximum->unbeatable))
         WARN(&self, "%s%d of %s reached this fit, so a better one may exist.",
              maximum->late ? "The time limit ended the search. " : "Only ", maximum->hits,
              counted((size_t)maximum->starts, "starting point").text);

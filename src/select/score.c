@@ -110,7 +110,8 @@ bool add_misses(Arena *arena, const Partition *partition, const Fitted *members,
                     arena, misses->at, misses->count,
                     (Miss){j, series->time[row] - series->time[trial->seen - 1], mean[at] - truth,
                            noise_variance(bands + j, members->member, law, mean[at] - truth) +
-                               start_variance[at]});
+                               start_variance[at],
+                           noise_loudness(members->model, j, law)});
             }
     return arena_ok(arena, err);
 }

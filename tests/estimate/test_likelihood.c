@@ -215,7 +215,53 @@ TEST(a_saved_model_knows_its_batches_and_its_intervals) {
     assert_string_equal(model->system.params->group, "batch");
 }
 
-RUN_TESTS(CASE(each_law_sums_to_one_and_has_the_slopes_of_its_cost),
+#define ABSORBED(prior)                                                                            \
+    "hidden g; param ka > 0, ke > 0, d > 0 " prior                                                 \
+    "; start g = d; start y = 0; g' = -ka*g; y' = ka*g - ke*y"
+
+static const char *absorption_table(int first) {
+    Random random = {1};
+    Text csv = {.arena = &arena};
+    text_add(&csv, "t,run,y\n");
+    for (int k = 0; k < 96; k++) {
+        double t = k % 12, y = 10 * (exp(-0.2 * t) - exp(-1.5 * t)) + 0.1 * random_normal(&random);
+        if (t > 0 || first)
+            text_add(&csv, "%g,%d,%.3f\n", t, k / 12, t > 0 ? y : 0);
+        else
+            text_add(&csv, "0,%d,\n", k / 12);
+    }
+    return text_string(&csv);
+}
+
+TEST(zeros_that_the_equations_foretell_say_nothing_of_the_noise) {
+    const Model *model = fit_of(absorption_table(true), ABSORBED(""), "");
+    assert_close(*model->members->noise, 0.1, 0.015);
+    assert_true(model->inference.log_likelihood < 100);
+    static const char *const LAWS[] = {"normal(b*y)", "lognormal(b)", "normal(b/100 + b*y)"};
+    for (int i = 0; i < COUNT_OF(LAWS); i++) {
+        const char *equations =
+            text_format(&arena, ABSORBED("") "; param b > 0; noise y = %s", LAWS[i]);
+        model = fit_of(absorption_table(true), equations, "");
+        assert_close(model->inference.log_likelihood,
+                     fit_of(absorption_table(false), equations, "")->inference.log_likelihood,
+                     1e-3);
+        assert_close(last_of(forecast_of(model, absorption_table(true), "warmup 2"), "y"), 1.1,
+                     0.1);
+    }
+}
+
+/* The two rates can be swapped. */
+TEST(a_second_minimum_that_is_as_good_is_named) {
+    const Model *model = fit_of(absorption_table(false), ABSORBED(""), "");
+    assert_true(warns(model, param_of(model, "ka") > 1 ? "as good, with ka = 0."
+                                                       : "as good, with ka = 1."));
+    assert_false(warns(fit_of(absorption_table(false), ABSORBED("prior lognormal(10, 0.3)"), ""),
+                       "as good"));
+}
+
+RUN_TESTS(CASE(zeros_that_the_equations_foretell_say_nothing_of_the_noise),
+          CASE(a_second_minimum_that_is_as_good_is_named),
+          CASE(each_law_sums_to_one_and_has_the_slopes_of_its_cost),
           CASE(intervals_hold_the_truth_and_halved_ones_do_not),
           CASE(a_straight_line_has_the_textbook_interval_and_likelihood),
           CASE(a_prior_is_weighed_against_the_data),

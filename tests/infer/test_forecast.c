@@ -110,15 +110,33 @@ TEST(calibration_finds_errors_that_grow_with_the_horizon) {
     for (int i = 0; i < 20000; i++) {
         double horizon = 1 + i % 100;
         (void)PUSH(&arena, misses.at, misses.count,
-                   (Miss){0, horizon, hypot(1, horizon / 10) * random_normal(&random), 1});
+                   (Miss){0, horizon, hypot(1, horizon / 10) * random_normal(&random), 1, 1});
     }
     assert_ok(bands_calibrate(model, misses, &err));
-    assert_close(sqrt(bands_excess(model, 0, 40)), 4, 0.6);
-    assert_close(sqrt(bands_excess(model, 0, 300)), 30, 8);
-    assert_close(bands_excess(model, 0, 0), 0, 0);
+    assert_close(sqrt(bands_excess(model, 0, 40, 1)), 4, 0.6);
+    assert_close(sqrt(bands_excess(model, 0, 300, 1)), 30, 8);
+    assert_close(bands_excess(model, 0, 0, 1), 0, 0);
 }
 
-RUN_TESTS(CASE(rows_keep_their_order_and_their_stamps), CASE(fewer_rows_only_widen_the_band),
+TEST(an_excess_grows_with_the_noise_only_if_the_errors_do) {
+    Model *model = model_of("y' = -y; noise y = normal(0.1*y)", (Architecture){});
+    Random random = {3};
+    model->roles.output_ranges[0] = (Bounds){-100, 100};
+    for (int grows = 0; grows < 2; grows++) {
+        Misses misses = {};
+        for (int i = 0; i < 5000; i++) {
+            double loudness = exp(sin(i)), error = hypot(loudness, grows ? 3 * loudness : 3);
+            (void)PUSH(&arena, misses.at, misses.count,
+                       (Miss){0, 1, error * random_normal(&random), square(loudness), loudness});
+        }
+        assert_ok(bands_calibrate(model, misses, &err));
+        assert_close(sqrt(bands_excess(model, 0, 1, 0.4)), grows ? 1.2 : 3, 0.15);
+        assert_close(sqrt(bands_excess(model, 0, 1, 2)), grows ? 6 : 3, 0.3);
+    }
+}
+
+RUN_TESTS(CASE(an_excess_grows_with_the_noise_only_if_the_errors_do),
+          CASE(rows_keep_their_order_and_their_stamps), CASE(fewer_rows_only_widen_the_band),
           CASE(two_rows_give_no_confidence), CASE(nothing_after_the_warmup_is_seen),
           CASE(a_forecast_says_when_it_leaves_the_data),
           CASE(diverged_members_are_reported_and_left_out),
