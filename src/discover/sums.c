@@ -64,7 +64,8 @@ static void visit_roots(System *system, void (*visit)(void *subject, int *root),
     for (Dose *own = system->doses; own != system->doses + system->dose_count; own++)
         visit(subject, &own->amount), visit(subject, &own->lag), visit(subject, &own->duration);
     for (int d = 0; d < system->disturbance_count; d++)
-        visit(subject, &system->disturbances[d].size), visit(subject, &system->disturbances[d].time);
+        visit(subject, &system->disturbances[d].size),
+            visit(subject, &system->disturbances[d].time);
 }
 
 typedef struct {
@@ -99,7 +100,8 @@ Formula formula_at(double *at, const Unknowns *unknowns) {
     at[0] = INFINITY;
     for (int p = 0; p < system->param_count; p++)
         at[1 + p] = system->params[p].initial;
-    return (Formula){{at, formula_size(unknowns)}, at, at + 1, (Sum *)(at + 1 + system->param_count)};
+    return (Formula){
+        {at, formula_size(unknowns)}, at, at + 1, (Sum *)(at + 1 + system->param_count)};
 }
 
 void formula_copy(Formula *to, const Formula *from) {
@@ -180,28 +182,29 @@ typedef struct {
     int factor_count;
     Names stems;
     int *numbers; /* the last of each stem's */
-} Rewrite;
+} Substitution;
 
 /* Named c1, c2, ... after the stem. */
-static int add_constant(Rewrite *self, const char *name, double value, Bounds bounds) {
+static int add_constant(Substitution *self, const char *name, double value, Bounds bounds) {
     Arena *arena = self->system->graph.arena;
     const char *stem = system_unused_stem(&self->writing->unknowns->model->system, arena, name);
     int at = names_find(self->stems, stem), count = self->stems.count;
     if (at < 0 && PUSH(arena, self->numbers, count, 0) && names_add(arena, &self->stems, stem))
         at = count - 1;
-    return at < 0 ? ZERO : add_numbered_param(self->system, stem, ++self->numbers[at], value, bounds);
+    return at < 0 ? ZERO
+                  : add_numbered_param(self->system, stem, ++self->numbers[at], value, bounds);
 }
 
-static void add_slot(Rewrite *self, int node, double *value) {
+static void add_slot(Substitution *self, int node, double *value) {
     (void)PUSH(self->system->graph.arena, self->writing->slots, self->writing->slot_count,
                (Slot){node_at(&self->system->graph, node)->index, value});
 }
 
-static int variable_node(const Rewrite *self, int variable) {
+static int variable_node(const Substitution *self, int variable) {
     return self->image[self->writing->unknowns->variables[variable].node];
 }
 
-static int write_factor(Rewrite *self, Factor *factor) {
+static int write_factor(Substitution *self, Factor *factor) {
     const Laws *laws = self->writing->laws;
     int at = 0, constants = laws->at[factor->law].constant_count;
     while (at < self->factor_count && !same_factor(&self->factors[at].factor, factor))
@@ -238,7 +241,7 @@ static int plus(System *system, int sum, int more) {
                              : written(system, OP_ADD, sum, more);
 }
 
-static int write_term(Rewrite *self, Summand *term) {
+static int write_term(Substitution *self, Summand *term) {
     System *system = self->system;
     int product = add_constant(self, "c", term->coefficient, UNBOUNDED);
     add_slot(self, product, &term->coefficient);
@@ -258,8 +261,7 @@ static int write_term(Rewrite *self, Summand *term) {
     return product;
 }
 
-
-static int write_unknown(Rewrite *self, const Formula *formula, int unknown, int net) {
+static int write_unknown(Substitution *self, const Formula *formula, int unknown, int net) {
     const Writing *writing = self->writing;
     Sum *sum = formula->sums + unknown;
     int node = ZERO;
@@ -270,7 +272,7 @@ static int write_unknown(Rewrite *self, const Formula *formula, int unknown, int
     return writing->with_net && writing->with_net[unknown] ? plus(self->system, node, net) : node;
 }
 
-static int rewrite_node(Rewrite *self, const Formula *formula, int index) {
+static int rewrite_node(Substitution *self, const Formula *formula, int index) {
     const Unknowns *unknowns = self->writing->unknowns;
     Graph *graph = &self->system->graph;
     Node node = graph->nodes[index];
@@ -278,7 +280,8 @@ static int rewrite_node(Rewrite *self, const Formula *formula, int index) {
     bool adds_net = node.op == OP_ADD && graph->nodes[node.b].op == OP_NET;
     for (int k = 0; k < OPERANDS; k++)
         if (node.operands[k] != NO_NODE) node.operands[k] = self->image[node.operands[k]];
-    if (adds_net || (node.op == OP_ADD && node.a == ZERO)) return plus(self->system, node.a, node.b);
+    if (adds_net || (node.op == OP_ADD && node.a == ZERO))
+        return plus(self->system, node.a, node.b);
     int image = node.b == NO_NODE ? graph_indexed(graph, node.op, node.a, node.index)
                                   : graph_written(graph, node.op, node.a, node.b, node.c);
     for (int u = 0; node.op == OP_NET && u < unknowns->count; u++)
@@ -287,13 +290,14 @@ static int rewrite_node(Rewrite *self, const Formula *formula, int index) {
 }
 
 static void take_image(void *subject, int *root) {
-    if (*root != NO_NODE) *root = ((const Rewrite *)subject)->image[*root];
+    if (*root != NO_NODE) *root = ((const Substitution *)subject)->image[*root];
 }
 
 System *formula_write(Arena *arena, const Formula *formula, Writing *writing) {
     const Unknowns *unknowns = writing->unknowns;
     const System *given = &unknowns->model->system;
-    Rewrite self = {writing, draft_known_part(arena, given), NEW(arena, int, given->graph.count)};
+    Substitution self = {writing, draft_known_part(arena, given),
+                         NEW(arena, int, given->graph.count)};
     writing->slots = nullptr, writing->slot_count = 0;
     writing->variables = NEW(arena, int, unknowns->variable_count);
     if (arena->failed) return nullptr;
