@@ -32,8 +32,6 @@ typedef struct {
     ptrdiff_t a_row, a_depth, rows, depth, columns;
 } LaneProduct;
 
-constexpr int MOST_COMBINED = 8;
-
 /* Row r has the entries [first[r], first[r + 1]). Entry e is values[slots[e]], in columns[e]. */
 typedef struct {
     int rows;

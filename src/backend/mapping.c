@@ -100,6 +100,17 @@ static int first_stale(const Evaluator *evaluator, const Routine *routine, unsig
     return routine->moving;
 }
 
+static inline void hold(const Evaluator *evaluator, Routine *routine) {
+    int first_held = evaluator->size - evaluator->held,
+        from = first_stale(evaluator, routine, routine->binding, routine->frame + first_held, 1);
+    for (int i = first_held; i < evaluator->size; i++)
+        routine->frame[i] = evaluator->point[i];
+    if (from < routine->moving)
+        evaluator->kernels->forward_point(&routine->program, from, routine->moving,
+                                          evaluator->theta, routine->frame);
+    routine->binding = evaluator->binding;
+}
+
 static Excerpt moving_code(const Routine *routine) {
     return (Excerpt){&routine->program, routine->moving, routine->program.length, routine->rows,
                      routine->row_count};
@@ -111,20 +122,19 @@ static const Routine *run(Mapping *mapping, unsigned by, double *values) {
     if (!routine->frame) build(mapping, routine, by);
     double *frame = routine->frame;
     if (!frame) return fill(values, (size_t)mapping->count, NAN), nullptr;
-    int from = first_stale(evaluator, routine, routine->binding,
-                           frame + evaluator->size - evaluator->held, 1);
+    hold(evaluator, routine);
     /* A wide load would wait for the narrow stores. */
-    for (int i = 0; i < evaluator->size; i++)
+    for (int i = 0; i < evaluator->size - evaluator->held; i++)
         frame[i] = ((const volatile double *)evaluator->point)[i];
-    int to = routine->native ? routine->moving : routine->program.length;
-    if (from < to)
-        evaluator->kernels->forward_point(&routine->program, from, to, evaluator->theta, frame);
-    if (routine->native)
+    if (routine->native) {
         routine->native(frame, nullptr, evaluator->theta);
-    else if (native_is_due(&routine->runs))
-        routine->native =
-            native_for_point(evaluator->graph.arena, evaluator->kernels, moving_code(routine));
-    routine->binding = evaluator->binding;
+    } else if (routine->moving < routine->program.length) {
+        evaluator->kernels->forward_point(&routine->program, routine->moving,
+                                          routine->program.length, evaluator->theta, frame);
+        if (native_is_due(&routine->runs, 1))
+            routine->native =
+                native_for_point(evaluator->graph.arena, evaluator->kernels, moving_code(routine));
+    }
     for (int r = 0; r < mapping->count; r++)
         values[r] = frame[routine->rows[r]];
     return routine;
@@ -152,6 +162,10 @@ const Routine *mapping_at_quads(Mapping *mapping, const Quad *moving, unsigned b
     if (routine->native_quads) routine->native_quads(frame, nullptr, evaluator->theta);
     routine->quad_binding = evaluator->binding;
     return routine;
+}
+
+void mapping_hold(Mapping *mapping) {
+    hold(mapping->evaluator, mapping->routines);
 }
 
 void mapping_values(Mapping *mapping, double *values) {

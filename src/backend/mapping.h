@@ -65,6 +65,9 @@ typedef struct {
 /* Its roots are ZERO, for the caller to set. */
 Mapping mapping_new(Evaluator *evaluator, int count);
 
+/* Brings all but the moving code of its values' routine up to date, once that has been built. */
+void mapping_hold(Mapping *mapping);
+
 void mapping_values(Mapping *mapping, double *values);
 /* The same, and prepares the next four. `tangents` are needed for the last alone. */
 void mapping_linearise(Mapping *mapping, double *values, bool tangents);

@@ -17,7 +17,7 @@ typedef struct {
 
 /* Value i is row i, and the others follow. */
 typedef struct {
-    Arena scratch;
+    Arena *arena, scratch;
     Listing listing;
     const bool *kept; /* (rows) */
     double *literals;
@@ -63,11 +63,27 @@ static void lower_number(Lowering *self, const Instruction *in) {
         self->listing.values[in->out] = value;
 }
 
+/* The code may outlive the program, so it has a copy of the instruction. */
 static void lower_call(Lowering *self, const Instruction *in) {
-    int count = op_operands(in->op);
+    int b = op_operands(in->op) > 1 ? in->b : NO_VALUE;
     (void)PUSH(
         &self->scratch, self->listing.operations, self->listing.operation_count,
-        (Operation){MACHINE_CALL, in->out, {in->a, count > 1 ? in->b : NO_VALUE, NO_VALUE}, in});
+        (Operation){
+            MACHINE_CALL, in->out, {in->a, b, NO_VALUE}, CLONE(self->arena, Instruction, in, 1)});
+}
+
+/* Only a shift of -0 leaves even the sign of a zero as it is. */
+static void lower_affine(Lowering *self, const Instruction *in) {
+    bool adds_nothing = in->shift == 0 && signbit(in->shift);
+    int out = in->out, a = in->a;
+    if (in->scale == 1 && adds_nothing)
+        operate(self, MACHINE_LOAD, out, a, NO_VALUE, NO_VALUE);
+    else if (adds_nothing)
+        operate(self, MACHINE_MUL, out, a, literal(self, in->scale), NO_VALUE);
+    else if (in->scale == 1)
+        operate(self, MACHINE_ADD, out, a, literal(self, in->shift), NO_VALUE);
+    else
+        operate(self, MACHINE_MUL_ADD, out, a, literal(self, in->scale), literal(self, in->shift));
 }
 
 static void lower(Lowering *self, const Instruction *in) {
@@ -88,13 +104,7 @@ static void lower(Lowering *self, const Instruction *in) {
     case OP_MUL_ADD:
         operate(self, in->scale < 0 ? MACHINE_MUL_SUB : MACHINE_MUL_ADD, out, a, b, in->c);
         break;
-    case OP_AFFINE:
-        b = literal(self, in->shift);
-        if (in->scale == 1)
-            operate(self, MACHINE_ADD, out, a, b, NO_VALUE);
-        else
-            operate(self, MACHINE_MUL_ADD, out, a, literal(self, in->scale), b);
-        break;
+    case OP_AFFINE: lower_affine(self, in); break;
     case OP_STEP:
     case OP_POSITIVE:
         b = compare(self, in->op == OP_STEP ? MACHINE_AT_MOST : MACHINE_LESS, literal(self, 0), a);
@@ -155,7 +165,7 @@ static NativeCode *translate(Arena *arena, Excerpt excerpt, Form form, int *scra
     if (!form.function || arena->failed || excerpt.program->scratch ||
         excerpt.to - excerpt.from > LONGEST_NATIVE)
         return nullptr;
-    Lowering self = {};
+    Lowering self = {arena};
     lower_all(&self, excerpt, form);
     Assembly assembly = self.scratch.failed
                             ? (Assembly){}

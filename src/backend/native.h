@@ -18,10 +18,10 @@ typedef struct {
 NativeCode *native_for_point(Arena *arena, const Kernels *kernels, Excerpt excerpt);
 NativeCode *native_for_quads(Arena *arena, const Kernels *kernels, Excerpt excerpt);
 
-/* Counts a run by an interpreter. True once: when those have cost as much as translating would. */
-static inline bool native_is_due(int *runs) {
+/* Counts runs by an interpreter. True once: when those have cost as much as translating would. */
+static inline bool native_is_due(int *runs, int more) {
     constexpr int BREAK_EVEN = 500;
-    return *runs < BREAK_EVEN && ++*runs == BREAK_EVEN;
+    return *runs < BREAK_EVEN && (*runs += more) >= BREAK_EVEN;
 }
 
 /* The program with `native` set if it can be, and then with a frame that keeps only its outputs. */

@@ -6,11 +6,20 @@
 #include "backend/arithmetic.h"
 
 constexpr int POINT_VECTORS = 4;
+constexpr int SHORT_VECTOR = 3;
 
 /* Rounded as native code rounds it, whether or not the compiler would contract it. */
 INLINE double fused(double a, double b, double c) {
 #if defined(__FMA__)
     return __builtin_fma(a, b, c);
+#else
+    return PRODUCT_PLUS(a, b, c);
+#endif
+}
+
+INLINE vec vec_fused(vec a, vec b, vec c) {
+#if defined(__FMA__)
+    return NATIVE(fmadd)(a, b, c);
 #else
     return PRODUCT_PLUS(a, b, c);
 #endif
@@ -158,15 +167,20 @@ static void combine(double *out, const double *base, const double *weights,
     for (; length >= 2 * (size_t)WIDTH && i + WIDTH <= length; i += WIDTH) {
         vec sum = {};
         for (int k = 0; k < count; k++)
-            sum += weights[k] * *(const loose_vec *)(vectors[k] + i);
+            sum = vec_fused(splat(weights[k]), *(const loose_vec *)(vectors[k] + i), sum);
         if (base) sum += *(const loose_vec *)(base + i);
         *(loose_vec *)(out + i) = sum;
     }
-    for (; i < length; i++) { /* a short vector was just stored number by number */
-        double sum = 0;
-        UNROLLED for (int k = 0; k < MOST_COMBINED; k++) if (k < count) sum +=
-            weights[k] * vectors[k][i];
-        out[i] = base ? base[i] + sum : sum;
+    /* A short vector was just stored number by number. Its sums do not wait for each other. */
+    for (; i < length; i += SHORT_VECTOR) {
+        double sums[SHORT_VECTOR] = {};
+        size_t at[SHORT_VECTOR];
+        UNROLLED for (int j = 0; j < SHORT_VECTOR; j++) at[j] = i + j < length ? i + j : i;
+        for (int k = 0; k < count; k++)
+            UNROLLED for (int j = 0; j < SHORT_VECTOR; j++) sums[j] =
+                fused(weights[k], vectors[k][at[j]], sums[j]);
+        UNROLLED for (int j = 0; j < SHORT_VECTOR; j++) sums[j] += base ? base[at[j]] : 0;
+        UNROLLED for (int j = 0; j < SHORT_VECTOR; j++) out[at[j]] = sums[j];
     }
 }
 

@@ -208,8 +208,9 @@ static int find_option(const char *name, Phrase *hint) {
     for (int i = 0; i < COUNT_OF(TABLE); i++)
         names[i] = TABLE[i].about.name;
     Names all = {names, COUNT_OF(TABLE)};
-    if (hint) *hint = suggest_name(all, name);
-    return names_find(all, name);
+    int index = names_find(all, name);
+    if (hint && index < 0) *hint = suggest_name(all, name);
+    return index;
 }
 
 bool options_set(Options *options, const char *name, const char *value, Error *err) {

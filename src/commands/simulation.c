@@ -114,7 +114,9 @@ static void add_column(Result *result, const char *name, const double *table, si
     double *cells = result_add_numbers(result, name);
     Moments values = {};
     for (size_t row = 0; cells && row < result->rows; row++)
-        moments_add(&values, cells[row] = convert(unit, table[row * width]));
+        cells[row] = convert(unit, table[row * width]);
+    for (size_t row = 0; cells && noise > 0 && row < result->rows; row++)
+        moments_add(&values, cells[row]);
     for (size_t row = 0; cells && noise > 0 && row < result->rows; row++)
         cells[row] += noise * moments_deviation(&values) * random_normal(random);
 }

@@ -144,7 +144,7 @@ static void write_tableau(Text *text, SolverName solver) {
     c_add_array(text, "TABLEAU_C", tableau->c, stages);
     if (solver != SOLVER_DOPRI) return;
     c_add_array(text, "TABLEAU_ERROR", tableau->error, stages);
-    c_add_array(text, "TABLEAU_DENSE", tableau->dense, stages);
+    c_add_array(text, "TABLEAU_DENSE", tableau->dense[0], stages);
 }
 
 static const char *header_of(Arena *arena, Bundle bundle, Variables variables, KalmanCode kalman) {

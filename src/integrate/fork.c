@@ -27,6 +27,7 @@ static void exchange_all(Fork *self, bool leaving) {
         EXCHANGE(flow->cubics, system->input_count);
     EXCHANGE(&stepper->time, 1), EXCHANGE(&stepper->wanted, 1), EXCHANGE(stepper->y, flow->n);
     EXCHANGE(stepper->largest, flow->n);
+    EXCHANGE(&stepper->eighth_order, 1), EXCHANGE(&stepper->calm_steps, 1);
     EXCHANGE(flow->delays.at, flow->delays.count), EXCHANGE(&flow->delays.piece_count, 1);
     flow->delays.keeps_all = leaving;
 #undef EXCHANGE

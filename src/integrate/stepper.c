@@ -20,6 +20,18 @@ constexpr int EVIDENCE_TO_SWITCH = 15;
 constexpr double EAGER_SHARE = 0.5;
 constexpr int EAGER_EVIDENCE = 4;
 
+/* The eighth order pays from this tolerance down, once so many steps have run freely. Its steps are
+ * about three times as long, and it has stability limits of its own, with an eighth root. */
+constexpr double EIGHTH_ORDER_TOLERANCE = 3e-7;
+constexpr int CALM_STEPS = 4;
+constexpr double EIGHTH_ORDER_REACH = 3;
+constexpr double EIGHTH_STABILITY_LIMIT = 4.5;
+constexpr double EIGHTH_DEAD_MODE_LIMIT = 20;
+
+static double lesser(double a, double b) {
+    return a < b ? a : b;
+}
+
 static double greater(double a, double b) {
     return a > b ? a : b;
 }
@@ -31,11 +43,14 @@ void stepper_init(Stepper *stepper, Arena *arena, Flow *flow) {
                          flow->n,
                          (int)directions,
                          .tableau = tableau_named(SOLVER_DOPRI),
+                         .used = tableau_named(SOLVER_DOPRI),
+                         .borrowed_share = 1,
                          .units = NEW(arena, double, directions),
                          .assumed = NEW(arena, double, n),
                          .y = NEW(arena, double, size),
                          .initial = NEW(arena, double, size),
                          .error = NEW(arena, double, size),
+                         .rough_error = NEW(arena, double, size),
                          .inverse_scales = NEW(arena, double, n),
                          .weights = NEW(arena, double, n),
                          .largest = NEW(arena, double, n),
@@ -43,8 +58,9 @@ void stepper_init(Stepper *stepper, Arena *arena, Flow *flow) {
                          .scales = NEW(arena, double, n),
                          .tangent_sizes = NEW(arena, double, directions + QUAD),
                          .new_tangent_sizes = NEW(arena, double, directions + QUAD)};
-    for (int s = 0; s < MAX_STAGES; s++)
-        stepper->rates[s] = NEW(arena, double, size);
+    double *rates = NEW(arena, double, MAX_STAGES *size);
+    for (int s = 0; rates && s < MAX_STAGES; s++)
+        stepper->rates[s] = rates + s * size;
     if (stepper->units) fill(stepper->units, directions, 1);
 }
 
@@ -57,8 +73,8 @@ void stepper_begin(Stepper *stepper, int directions) {
     stepper->directions = directions;
     stepper->size = (size_t)stepper->n * (1 + directions);
     stepper->wanted = 0;
-    stepper->implicit = false;
-    stepper->evidence = 0;
+    stepper->implicit = stepper->eighth_order = false;
+    stepper->evidence = stepper->calm_steps = 0;
     stepper->radau.regime = nullptr;
     for (int i = 0; i < stepper->n; i++) {
         stepper->largest[i] = 0;
@@ -91,8 +107,9 @@ static void find_scales(Stepper *stepper, const double *end) {
         borrowed = greater(stepper->scales[i], borrowed);
     }
     for (int i = 0; i < stepper->n; i++)
-        stepper->scales[i] =
-            greater(stepper->scales[i], isnan(stepper->floors[i]) ? borrowed : stepper->floors[i]);
+        stepper->scales[i] = greater(stepper->scales[i], isnan(stepper->floors[i])
+                                                             ? stepper->borrowed_share * borrowed
+                                                             : stepper->floors[i]);
 }
 
 void weigh_states(Stepper *stepper, const double *end, double tolerance) {
@@ -108,14 +125,18 @@ void weigh_states(Stepper *stepper, const double *end, double tolerance) {
     }
 }
 
-double state_error(Stepper *stepper, const double *error, const double *end, double tolerance) {
+static double weighed_error(const Stepper *stepper, const double *error, const double *end) {
     double worst = 0, poison = 0;
-    weigh_states(stepper, end, tolerance);
     for (int i = 0; i < stepper->n; i++) {
         worst = greater(fabs(error[i]) * stepper->weights[i], worst);
         poison += 0 * (error[i] + end[i]);
     }
     return poison == 0 ? worst : INFINITY;
+}
+
+double state_error(Stepper *stepper, const double *error, const double *end, double tolerance) {
+    weigh_states(stepper, end, tolerance);
+    return weighed_error(stepper, error, end);
 }
 
 /* Each direction's errors count against its own largest entry, in the states' scales. */
@@ -159,27 +180,50 @@ static void combine_rates(Stepper *stepper, double *out, const double *base, con
     combine(stepper, out, base, weights, stepper->rates, count, stepper->size);
 }
 
-static double explicit_attempt(Stepper *stepper) {
-    const Tableau *tableau = stepper->tableau;
-    for (int s = 1; s <= tableau->stages; s++) {
-        combine_rates(stepper, stepper->y, stepper->initial, tableau->a[s], s);
-        flow_rates(stepper->flow, stepper->begin + tableau->c[s] * stepper->length, stepper->y,
-                   stepper->rates[s], stepper->directions);
-    }
-    if (stepper->fixed_step > 0)
-        return isfinite(dot(stepper->y, stepper->y, (size_t)stepper->n)) ? 0 : INFINITY;
+/* Stage s is taken at `y`, from those before it. */
+static void take_stage(Stepper *stepper, int s, double *y) {
+    const Tableau *tableau = stepper->used;
+    combine_rates(stepper, y, stepper->initial, tableau->a[s], s);
+    flow_rates(stepper->flow, stepper->begin + tableau->c[s] * stepper->length, y,
+               stepper->rates[s], stepper->directions);
+}
+
+static void take_stages(Stepper *stepper) {
+    const Tableau *tableau = stepper->used;
+    if (fused_stages_run(stepper, stepper->eighth_order ? STAGES_EIGHTH_ORDER : STAGES_USUAL))
+        return;
+    for (int s = 1; s <= tableau->stages; s++)
+        take_stage(stepper, s, stepper->y);
+    if (stepper->fixed_step > 0) return;
     combine_rates(stepper, stepper->error, nullptr, tableau->error, tableau->stages + 1);
-    double ratio = state_error(stepper, stepper->error, stepper->y, stepper->tolerance);
-    return stepper->directions && ratio <= 1
-               ? greater(ratio,
-                         tangent_error(stepper, stepper->error, stepper->y, stepper->tolerance))
-               : ratio;
+    if (stepper->eighth_order)
+        combine_rates(stepper, stepper->rough_error, nullptr, tableau->rough_error,
+                      tableau->stages + 1);
+}
+
+static double sharpened(double error, double rough) {
+    double size = sqrt(square(error) + square(rough / 10));
+    return size > 0 && isfinite(size) ? square(error) / size : size;
+}
+
+static double explicit_attempt(Stepper *stepper) {
+    const double *y = stepper->y, tolerance = stepper->tolerance;
+    take_stages(stepper);
+    if (stepper->fixed_step > 0) return isfinite(dot(y, y, (size_t)stepper->n)) ? 0 : INFINITY;
+    double ratio = state_error(stepper, stepper->error, y, tolerance);
+    if (stepper->eighth_order)
+        ratio = sharpened(ratio, weighed_error(stepper, stepper->rough_error, y));
+    if (!stepper->directions || !(ratio <= 1)) return ratio;
+    double tangents = tangent_error(stepper, stepper->error, y, tolerance);
+    if (stepper->eighth_order)
+        tangents = sharpened(tangents, tangent_error(stepper, stepper->rough_error, y, tolerance));
+    return greater(ratio, tangents);
 }
 
 /* The last two stages are both at the step's end, so their difference shows the rates' slope. The
  * sensitivities may be held back while the states rest, so one of them counts too. */
 static double explicit_stiffness(const Stepper *stepper) {
-    const Tableau *tableau = stepper->tableau;
+    const Tableau *tableau = stepper->used;
     double steepest = 0;
     for (int part = 0, last = tableau->stages; part <= (stepper->directions > 0); part++) {
         double rates = 0, states = 0;
@@ -199,15 +243,47 @@ static double explicit_stiffness(const Stepper *stepper) {
     return sqrt(steepest);
 }
 
+static void find_limits(Stepper *stepper) {
+    double tolerance = stepper->limits.tolerance = stepper->tolerance;
+    stepper->limits.usual = (flow_takes_quads(stepper->flow) ? EAGER_SHARE : 1) *
+                            fmin(STABILITY_LIMIT, DEAD_MODE_LIMIT * pow(tolerance, 0.2));
+    stepper->limits.eighth_order =
+        fmin(EIGHTH_STABILITY_LIMIT, EIGHTH_DEAD_MODE_LIMIT * pow(tolerance, 0.125));
+}
+
+/* The search for a switch and the record of the past both count on a low order. */
+static bool suits_eighth_order(const Stepper *stepper) {
+    const Flow *flow = stepper->flow;
+    bool kinked = flow->model->params_at && flow->model->architecture.activation == ACTIVATION_RELU;
+    return stepper->tolerance <= EIGHTH_ORDER_TOLERANCE && !flow->switch_count &&
+           !flow->delays.count && !kinked;
+}
+
+static void change_order(Stepper *stepper) {
+    stepper->eighth_order = !stepper->eighth_order;
+    stepper->wanted *= stepper->eighth_order ? EIGHTH_ORDER_REACH : 1 / EIGHTH_ORDER_REACH;
+    stepper->evidence = stepper->calm_steps = 0;
+}
+
+/* Where the eighth order seems stiff, the fifth takes over and judges. */
 static void weigh_methods(Stepper *stepper) {
-    bool eager = flow_takes_quads(stepper->flow);
-    double limit = (eager ? EAGER_SHARE : 1) *
-                   fmin(STABILITY_LIMIT, DEAD_MODE_LIMIT * powf((float)stepper->tolerance, 0.2F));
+    bool eager = flow_takes_quads(stepper->flow) || stepper->eighth_order;
+    if (stepper->eighth_order && !stepper->evidence && ++stepper->calm_steps % CALM_STEPS) return;
+    if (stepper->limits.tolerance != stepper->tolerance) find_limits(stepper);
     double stiffness = stepper->implicit ? stepper->length * stepper->radau.spectral_radius
                                          : explicit_stiffness(stepper);
-    stepper->evidence =
-        max_int(stepper->evidence + ((stiffness > limit) != stepper->implicit ? 1 : -1), 0);
-    if (stepper->evidence < (eager ? EAGER_EVIDENCE : EVIDENCE_TO_SWITCH)) return;
+    bool stiff =
+        stiffness > (stepper->eighth_order ? stepper->limits.eighth_order : stepper->limits.usual);
+    stepper->evidence = max_int(stepper->evidence + (stiff != stepper->implicit ? 1 : -1), 0);
+    bool decided = stepper->evidence >= (eager ? EAGER_EVIDENCE : EVIDENCE_TO_SWITCH);
+    if (stepper->eighth_order) {
+        if (decided) change_order(stepper);
+        return;
+    }
+    stepper->calm_steps =
+        stepper->implicit || stepper->evidence ? 0 : min_int(stepper->calm_steps + 1, CALM_STEPS);
+    if (stepper->calm_steps == CALM_STEPS && suits_eighth_order(stepper)) change_order(stepper);
+    if (!decided) return;
     stepper->implicit = !stepper->implicit;
     stepper->evidence = 0;
     stepper->radau.regime = nullptr;
@@ -225,13 +301,17 @@ static double first_step(Stepper *stepper, double span) {
 }
 
 static void prepare(Stepper *stepper, double stop) {
-    double *swapped = stepper->initial, **last = stepper->rates + stepper->tableau->stages;
+    double *swapped = stepper->initial;
     /* An implicit step finds those at its start beside its stages. */
-    if (!stepper->has_rates && (!stepper->implicit || stepper->wanted == 0))
-        flow_rates(stepper->flow, stepper->time, stepper->y, *last, stepper->directions);
-    double *first = *last;
-    *last = stepper->rates[0];
-    stepper->rates[0] = first;
+    if (stepper->has_rates)
+        for (size_t i = 0; i < stepper->size; i++)
+            stepper->rates[0][i] = stepper->rates[stepper->used->stages][i];
+    else if (!stepper->implicit || stepper->wanted == 0)
+        flow_rates(stepper->flow, stepper->time, stepper->y, stepper->rates[0],
+                   stepper->directions);
+    stepper->eighth_order &= stepper->fixed_step == 0;
+    stepper->used = stepper->eighth_order ? tableau_eighth_order() : stepper->tableau;
+    stepper->has_dense_stages = !stepper->used->dense_stages;
     if (stepper->fixed_step > 0)
         stepper->wanted =
             (stop - stepper->time) / steps_across(stop - stepper->time, stepper->fixed_step);
@@ -246,9 +326,23 @@ static void prepare(Stepper *stepper, double stop) {
 /* The factor on the step's length. Factors of the Jacobian are worth more than a slight growth. */
 static double growth(const Stepper *stepper, double ratio) {
     if (isnan(ratio)) return 0.5;
-    float root = stepper->implicit ? sqrtf(sqrtf((float)ratio)) : powf((float)ratio, 0.2F);
+    float root = stepper->implicit       ? sqrtf(sqrtf((float)ratio))
+                 : stepper->eighth_order ? sqrtf(sqrtf(sqrtf((float)ratio)))
+                                         : powf((float)ratio, 0.2F);
     double factor = clamp(SAFETY / root, LEAST_GROWTH, MOST_GROWTH);
     return stepper->implicit && ratio <= 1 && factor > 0.9 && factor < 1.3 ? 1 : factor;
+}
+
+/* A step that a stop cut short says little about the next, but for its order. */
+static void plan_next(Stepper *stepper, double next, bool cut) {
+    bool cramped = cut && stepper->length * EIGHTH_ORDER_REACH < stepper->wanted;
+    if (!cut || next > stepper->wanted) stepper->wanted = next;
+    if (!cut || stepper->implicit)
+        weigh_methods(stepper);
+    else if (!stepper->eighth_order)
+        stepper->calm_steps = 0;
+    else if (cramped)
+        change_order(stepper);
 }
 
 bool stepper_advance(Stepper *stepper, double stop) {
@@ -266,7 +360,7 @@ bool stepper_advance(Stepper *stepper, double stop) {
         if (stepper->fixed_step > 0 || stepper->length <= 3 * shortest ||
             stepper->flow->evaluator.graph.arena->failed)
             return stepper_undo(stepper), false;
-        stepper->wanted = stepper->length * fmin(growth(stepper, ratio), SAFETY);
+        stepper->wanted = stepper->length * lesser(growth(stepper, ratio), SAFETY);
     }
     if (stepper->implicit) radau_accept(stepper);
     stepper->has_rates = !stepper->implicit;
@@ -274,11 +368,8 @@ bool stepper_advance(Stepper *stepper, double stop) {
     note_sizes(stepper);
     for (int p = 0; p < stepper->directions; p++)
         stepper->tangent_sizes[p] = stepper->new_tangent_sizes[p];
-    double next = stepper->length * fmin(growth(stepper, ratio), rejected ? 1 : MOST_GROWTH);
-    /* A step that a stop cut short says little about the next. */
-    bool cut = stops && stepper->length < stepper->wanted;
-    if (!cut || stepper->implicit) weigh_methods(stepper);
-    if (!cut || next > stepper->wanted) stepper->wanted = next;
+    plan_next(stepper, stepper->length * lesser(growth(stepper, ratio), rejected ? 1 : MOST_GROWTH),
+              stops && stepper->length < stepper->wanted);
     return true;
 }
 
@@ -288,17 +379,38 @@ void stepper_undo(Stepper *stepper) {
     stepper_restart(stepper);
 }
 
-void stepper_interpolate(const Stepper *stepper, double time, double *y, size_t size) {
-    const Tableau *tableau = stepper->tableau;
+static void take_dense_stages(Stepper *stepper) {
+    const Tableau *tableau = stepper->used;
+    stepper->has_dense_stages = true;
+    if (fused_stages_run(stepper, STAGES_DENSE)) return;
+    for (int s = 1; s <= tableau->dense_stages; s++)
+        take_stage(stepper, tableau->stages + s, stepper->error);
+}
+
+/* The weights of the stages, at a share s of the step. */
+WIDE static void dense_weights(const Tableau *tableau, double length, double s, double *weights) {
+    double r = 1 - s, bump = square(s * r), ends = length * s * s * (3 - 2 * s);
+    double terms[] = {length * bump, length * bump * s, length * bump * s * r,
+                      length * bump * s * r * s};
+    for (int j = 0; j <= tableau->stages + tableau->dense_stages; j += QUAD) {
+        Quad sum = ends * *(const Quad *)(tableau->a[tableau->stages] + j);
+        for (int term = 0; term < tableau->dense_terms; term++)
+            sum += terms[term] * *(const Quad *)(tableau->dense[term] + j);
+        *(Quad *)(weights + j) = sum;
+    }
+    weights[0] += length * s * r * r;
+    weights[tableau->stages] -= length * s * s * r;
+}
+
+void stepper_interpolate(Stepper *stepper, double time, double *y, size_t size) {
+    const Tableau *tableau = stepper->used;
     double s = (time - stepper->begin) / stepper->length, weights[MAX_STAGES];
     if (stepper->was_implicit) {
         radau_interpolate(stepper, s, y, size);
         return;
     }
-    for (int j = 0, last = tableau->stages; j <= last; j++) {
-        double b = tableau->a[last][j], first = (j == 0) - b, second = b - (j == last) - first;
-        weights[j] = stepper->length * s *
-                     (b + (1 - s) * (first + s * (second + (1 - s) * tableau->dense[j])));
-    }
-    combine(stepper, y, stepper->initial, weights, stepper->rates, tableau->stages + 1, size);
+    if (!stepper->has_dense_stages) take_dense_stages(stepper);
+    dense_weights(tableau, stepper->length, s, weights);
+    combine(stepper, y, stepper->initial, weights, stepper->rates,
+            tableau->stages + 1 + tableau->dense_stages, size);
 }

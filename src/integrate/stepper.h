@@ -1,5 +1,5 @@
 /* Advances a flow by one step, and interpolates within it. It holds the error to a tolerance, and
- * changes by itself between an explicit pair and an implicit method. */
+ * changes by itself between explicit pairs of orders 5 and 8, and an implicit method. */
 #pragma once
 
 #include "integrate/flow.h"
@@ -24,6 +24,16 @@ typedef struct {
     double usual_contraction; /* which a step's first iteration counts on */
 } Radau;
 
+/* The parts of an explicit step that may be native code. */
+typedef enum : int { STAGES_USUAL, STAGES_EIGHTH_ORDER, STAGES_DENSE, STAGE_KINDS } StageKind;
+
+typedef struct {
+    double *frame; /* the plain rates', with all of a step's vectors after it */
+    NativeCode *code[STAGE_KINDS];
+    const Tableau *tableaus[STAGE_KINDS];
+    int runs[STAGE_KINDS];
+} FusedStages;
+
 typedef struct {
     Flow *flow;
     int n, most_directions, directions;
@@ -32,8 +42,9 @@ typedef struct {
     /* Set by the caller. */
     double tolerance;
     const Tableau *tableau;
-    double fixed_step; /* if not 0, steps are about this long, with no control */
-    double *assumed;   /* (n): the size of a state that starts at 0; 0 if it is not known */
+    double fixed_step;     /* if not 0, steps are about this long, with no control */
+    double *assumed;       /* (n): the size of a state that starts at 0; 0 if it is not known */
+    double borrowed_share; /* of the largest state's size, which it then takes; at first 1 */
 
     double *units; /* (directions): a large step of each entry of theta; at first 1 */
 
@@ -43,12 +54,20 @@ typedef struct {
     bool has_rates;                 /* the last stage holds those at y */
     bool implicit, was_implicit;    /* the next step, and the last */
     int evidence;                   /* recent steps that spoke for the other method */
+    bool eighth_order;              /* the next explicit step */
+    int calm_steps;                 /* in a row, that neither a stop nor stability held back */
+    const Tableau *used;            /* by the last explicit step */
+    bool has_dense_stages;
+    struct {
+        double tolerance, usual, eighth_order;
+    } limits; /* of stiffness */
 
-    double *rates[MAX_STAGES], *error;
+    double *rates[MAX_STAGES], *error, *rough_error;
     double *weights, *inverse_scales;  /* (n): see weigh_states */
     double *largest, *floors, *scales; /* (n): so far; under which errors are absolute; in hand */
     double *tangent_sizes, *new_tangent_sizes; /* (directions): so far, and with the step in hand */
     Radau radau;
+    FusedStages fused;
 } Stepper;
 
 /* Failure shows in the arena. */
@@ -64,7 +83,7 @@ void stepper_restart(Stepper *stepper);
 void stepper_undo(Stepper *stepper);
 
 /* Within the last step: the first `size` entries of y. */
-void stepper_interpolate(const Stepper *stepper, double time, double *y, size_t size);
+void stepper_interpolate(Stepper *stepper, double time, double *y, size_t size);
 
 /* ---- For the methods ---- */
 
@@ -80,6 +99,10 @@ void weigh_states(Stepper *stepper, const double *end, double tolerance);
 void weigh_tangents(Stepper *stepper);
 double quad_error(Stepper *stepper, int first, const double *error, const double *end,
                   size_t stride, double tolerance);
+
+/* Takes the stages of that kind, with the same bits as the interpreter and with no sensitivities.
+ * False if there is no native code for them, or none yet. */
+bool fused_stages_run(Stepper *stepper, StageKind kind);
 
 /* Tries the step from `begin`. Returns the error's ratio, or NaN if Newton's method failed. */
 double radau_attempt(Stepper *stepper, bool after_rejection);

@@ -157,8 +157,15 @@ Model *model_new(const System *system, Architecture architecture, int open_layer
     return nullptr;
 }
 
+void spare_free(Spare *spare) {
+    if (spare) arena_free(&spare->arena);
+    free(spare);
+}
+
 void model_free(Model *model) {
+    if (model) spare_free(model->spare);
     for (int i = 0; model && i < model->component_count; i++) {
+        spare_free(model->components[i]->spare);
         arena_free(&model->components[i]->arena);
         free(model->components[i]);
     }

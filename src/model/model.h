@@ -134,6 +134,14 @@ typedef struct {
     const char **units, **input_units, **dose_units; /* "" where none was stated */
 } Roles;
 
+/* A workspace that outlives the call that made it. */
+typedef struct {
+    Arena arena;
+    void *subject;
+} Spare;
+
+void spare_free(Spare *spare);
+
 typedef struct odefit_model {
     Arena arena;
     System system;
@@ -158,6 +166,8 @@ typedef struct odefit_model {
     /* Models of the same columns in other forms, whose members join the forecast. */
     struct odefit_model *components[MAX_COMPONENTS];
     int component_count;
+
+    _Atomic(Spare *) spare; /* of the last simulation, once the model is finished; or nullptr */
 } Model;
 
 /* A member with the model that it belongs to: the `number`th, from 1, `of` all. */
