@@ -137,7 +137,7 @@ class Model:
         return written(lambda out: call("model_show", self._handle, Options(SHOW, options), out))
 
     def analyze(self, at: Mapping[str, float] | None = None, **options: Any) -> Any:
-        """The `equilibria`, the `linearisation` and the `lyapunov` exponents."""
+        """The `equilibria`, the `linearisation`, the `responses` and the `lyapunov` exponents."""
         given = Options(ANALYZE, {"at": at, **options, "json": True})
         return json.loads(written(lambda out: given.run("analyze", self._handle, given, out)))
 
@@ -154,11 +154,22 @@ class Model:
             self.export(file.name, "json", member, pade=pade)
             return _casadi.function(json.loads(Path(file.name).read_bytes()), outputs)
 
-    def to_control(self, at: Mapping[str, float] | None = None, member: int | None = None) -> Any:
-        """python-control's state space, for small changes from where `analyze` linearises."""
+    def to_control(
+        self,
+        at: Mapping[str, float] | None = None,
+        member: int | None = None,
+        pade: int | None = None,
+    ) -> Any:
+        """python-control's state space, for small changes from where `analyze` linearises.
+
+        Each delay adds `pade` states.
+        """
         import control
 
-        found = self.analyze(at, member=member)
+        found = self.analyze(at, member=member, pade=pade)
+        if found["linearisation"]["delays"]:  # as `rhs` has them, where only inputs are delayed
+            fed_back = any(map(PAST.search, found["linearisation"]["state"]))
+            found = self.analyze(at, member=member, pade=12 if fed_back else 4)
         point = found["linearisation"]
         names = {"states": point["state"], "inputs": found["inputs"], "outputs": point["outputs"]}
         # A dot there would name a signal of a subsystem.

@@ -1,20 +1,21 @@
-/* One member's equilibria, linearisation and Lyapunov exponents, each with its spread over all. */
+/* One member's equilibria, linearisation, responses and Lyapunov exponents, each with its spread
+ * over all. */
 #pragma once
 
-#include "analyze/dynamics.h"
+#include "analyze/responses.h"
 
-#include <stdio.h>
-
-/* The spread is the members' standard deviation. It is NaN where they cannot be compared: each has
- * its own coordinates for the states that a network invented. */
+/* Of an eigenvalue z: -1 / Re z, |z|, and -Re z / |z|. */
 typedef struct {
-    double value, spread;
-} Quantity;
+    Quantity time_constant, frequency, damping;
+} Mode;
 
 typedef struct {
     Quantity *point, *outputs;
     Quantity *real, *imaginary; /* (states) */
-    Quantity *jacobian; /* of [rates | outputs], by the point; nullptr among the equilibria */
+    Mode *modes;                /* (states) */
+    /* Of [rates | outputs] by the point; nullptr among the equilibria. An input's column includes
+     * those of its delays. */
+    Quantity *jacobian;
     const char *stability;
     int members; /* that have this point too */
 } OperatingPoint;
@@ -22,17 +23,18 @@ typedef struct {
 typedef struct {
     const Dynamics *chosen;
     OperatingPoint *equilibria, linearised;
+    bool at_rest; /* the linearisation is */
+    Responses responses;
     Quantity exponents[MOST_EXPONENTS];
 } Analysis;
 
 typedef struct {
     int member;          /* from 0 */
-    const double *given; /* that member's point, with NaN for what the user left out */
+    const double *given; /* that member's point, with NaN for what the user left out; or nullptr */
     const Executor *executor;
+    int pade; /* the order for every delay; or 0, for the inputs' to be exact */
+    bool skips_exponents;
 } AnalysisSettings;
 
 [[nodiscard]] bool analyze_ensemble(Arena *arena, const Model *model, AnalysisSettings settings,
                                     Analysis *analysis, Error *err);
-
-void analysis_print(const Analysis *analysis, FILE *stream);
-[[nodiscard]] bool analysis_print_json(const Analysis *analysis, FILE *stream, Error *err);

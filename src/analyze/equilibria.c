@@ -102,6 +102,17 @@ static bool lies_within(Bounds range, double value) {
     return fabs(value - clamp(value, range.low, range.high)) <= MARGIN * (range.high - range.low);
 }
 
+bool is_equilibrium(const Dynamics *dynamics, const double *point) {
+    for (int e = 0; e < dynamics->equilibrium_count; e++) {
+        double distance = 0;
+        for (int i = 0; i < dynamics->states; i++)
+            distance +=
+                square((point[i] - dynamics->equilibria[e].point[i]) / box_width(dynamics, i));
+        if (distance <= square(SAME)) return true;
+    }
+    return false;
+}
+
 static bool is_new_and_within(const Newton *self) {
     const Dynamics *dynamics = self->dynamics;
     const Model *model = self->field->model;
@@ -111,14 +122,7 @@ static bool is_new_and_within(const Newton *self) {
         wanted &= lies_within(model->roles.output_ranges[j], outputs[j]);
     for (int i = 0; i < dynamics->states; i++)
         wanted &= lies_within(dynamics->box[i], self->point[i]);
-    for (int e = 0; e < dynamics->equilibrium_count; e++) {
-        double distance = 0;
-        for (int i = 0; i < dynamics->states; i++)
-            distance += square((self->point[i] - dynamics->equilibria[e].point[i]) /
-                               box_width(dynamics, i));
-        wanted &= distance > square(SAME);
-    }
-    return wanted;
+    return wanted && !is_equilibrium(dynamics, self->point);
 }
 
 static int by_first_state(const void *a, const void *b) {

@@ -1,70 +1,77 @@
-/* An analysis as text, and as JSON. */
-#include "analyze/analysis.h"
-
-#include "base/json.h"
+#include "analyze/printing.h"
 
 #include <string.h>
 
-/* Larger matrices are only in the JSON. */
+/* Larger matrices, and more modes or zeros, are only in the JSON. */
 constexpr int MOST_PRINTED_STATES = 64;
+constexpr int MOST_PRINTED_MODES = 12;
 
-/* A, B, C or D within the Jacobian of [rates | outputs] by [latents | t | inputs]. */
-typedef struct {
-    const char *name;
-    int first_row, rows, first_column, columns;
-} Block;
-
-static Block block_at(const Dynamics *dynamics, int index) {
+Block block_at(const Dynamics *dynamics, int index) {
     const System *system = &dynamics->fitted.model->system;
     static const char *const NAMES[] = {"A", "B", "C", "D"};
     bool outputs = index / 2, inputs = index % 2;
     return (Block){NAMES[index], outputs * latent_count(system),
                    outputs ? system->output_count : dynamics->states,
                    inputs * (latent_count(system) + 1),
-                   inputs ? system->input_count : dynamics->states};
+                   inputs ? dynamics->inputs : dynamics->states};
 }
 
-static const Quantity *block_row(const Dynamics *dynamics, const OperatingPoint *at, Block block,
-                                 int row) {
-    return at->jacobian + (block.first_row + row) * point_size(&dynamics->fitted.model->system) +
+const Quantity *block_row(const Analysis *analysis, Block block, int row) {
+    return analysis->linearised.jacobian +
+           (size_t)(block.first_row + row) * point_size(&analysis->chosen->fitted.model->system) +
            block.first_column;
 }
 
-static Phrase shown(Quantity quantity) {
+Quantity readable_trait(const Response *response, Trait trait) {
+    double scale = trait == TRAIT_OVERSHOOT ? 100 : 1;
+    return (Quantity){scale * response->traits[trait].value,
+                      scale * response->traits[trait].spread};
+}
+
+Phrase quantity_text(Quantity quantity, int digits) {
     Phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, quantity.spread > 0 ? "%.6g (\u00b1%.2g)" : "%.6g",
-             quantity.value + 0., quantity.spread);
+    snprintf(phrase.text, sizeof phrase.text, quantity.spread > 0 ? "%.*g (\u00b1%.2g)" : "%.*g",
+             digits, quantity.value + 0., quantity.spread);
     return phrase;
+}
+
+static Phrase shown(Quantity quantity) {
+    return quantity_text(quantity, 6);
+}
+
+/* A pair is printed once, at its upper root. */
+static void print_root(const char *before, Quantity real, Quantity imaginary, FILE *stream) {
+    if (imaginary.value < 0) return;
+    fprintf(stream, "%s%s", before, shown(real).text);
+    if (imaginary.value > 0) fprintf(stream, " \u00b1 %s i", shown(imaginary).text);
 }
 
 static void print_point(const Dynamics *dynamics, const OperatingPoint *at, FILE *stream) {
     const System *system = &dynamics->fitted.model->system;
-    for (int i = 0; i < dynamics->states; i++)
+    for (int i = 0; i < dynamics->given.model->system.state_count; i++)
         fprintf(stream, "%s%s = %s", i ? ", " : "    at ", system->states[i].name,
                 shown(at->point[i]).text);
     for (int j = 0; j < system->output_count; j++)
         if (system->outputs[j].state == NONE)
             fprintf(stream, ", %s = %s", system->outputs[j].name, shown(at->outputs[j]).text);
-    for (int i = 0; i < dynamics->states; i++) {
-        if (at->imaginary[i].value < 0) continue;
-        fprintf(stream, "%s%s", i ? ", " : "\n    eigenvalues ", shown(at->real[i]).text);
-        if (at->imaginary[i].value > 0)
-            fprintf(stream, " \u00b1 %s i", shown(at->imaginary[i]).text);
-    }
+    for (int i = 0; i < dynamics->states; i++)
+        print_root(i ? ", " : "\n    eigenvalues ", at->real[i], at->imaginary[i], stream);
     fputc('\n', stream);
 }
 
-static void print_blocks(const Dynamics *dynamics, const OperatingPoint *at, FILE *stream) {
-    if (dynamics->states > MOST_PRINTED_STATES) {
+static void print_blocks(const Analysis *analysis, FILE *stream) {
+    const Dynamics *dynamics = analysis->chosen;
+    if (dynamics->states > MOST_PRINTED_STATES ||
+        dynamics->states > dynamics->given.model->system.state_count) {
         fputs("    The matrices are large: --json gives them.\n", stream);
         return;
     }
-    for (int b = 0; b < 4; b++) {
+    for (int b = 0; b < BLOCKS; b++) {
         Block block = block_at(dynamics, b);
         for (int row = 0; row < block.rows && block.columns; row++) {
             fprintf(stream, "    %s", row ? " " : block.name);
             for (int c = 0; c < block.columns; c++) {
-                Phrase cell = shown(block_row(dynamics, at, block, row)[c]);
+                Phrase cell = shown(block_row(analysis, block, row)[c]);
                 fprintf(stream, " %*s",
                         (dynamics->fitted.of > 1 ? 24 : 12) + (strchr(cell.text, '(') != nullptr),
                         cell.text);
@@ -72,6 +79,70 @@ static void print_blocks(const Dynamics *dynamics, const OperatingPoint *at, FIL
             fputc('\n', stream);
         }
     }
+    if (dynamics->fitted.model->system.input_count > dynamics->inputs)
+        fputs("    B and D include what acts after a delay.\n", stream);
+}
+
+static void print_modes(const Analysis *analysis, FILE *stream) {
+    const OperatingPoint *at = &analysis->linearised;
+    const char *unit = time_unit(analysis->chosen->fitted.model);
+    fprintf(stream, "\nModes there, with times in %s and frequencies in radians:\n",
+            *unit ? unit : "the model's unit");
+    for (int i = 0, printed = 0; i < analysis->chosen->states; i++) {
+        Mode mode = at->modes[i];
+        if (at->imaginary[i].value < 0) continue;
+        if (printed++ == MOST_PRINTED_MODES) {
+            fputs("    and faster ones\n", stream);
+            break;
+        }
+        if (isfinite(mode.time_constant.value))
+            fprintf(stream, "    %stime constant %s", at->real[i].value > 0 ? "grows, with " : "",
+                    quantity_text(
+                        (Quantity){fabs(mode.time_constant.value), mode.time_constant.spread}, 4)
+                        .text);
+        else
+            fputs("    never decays", stream);
+        if (at->imaginary[i].value > 0)
+            fprintf(stream, ", natural frequency %s, damping ratio %s",
+                    quantity_text(mode.frequency, 4).text, quantity_text(mode.damping, 4).text);
+        fputc('\n', stream);
+    }
+}
+
+static void print_response(const System *system, const Response *response, FILE *stream) {
+    static const char *const LABELS[TRAITS] = {"gain at rest ",    ", dead time ",
+                                               "\n    rise time ", ", settling time ",
+                                               ", overshoot ",     "\n    bandwidth "};
+    bool inverse = false;
+    fprintf(stream, "  %s to %s: %s", system->inputs[response->input].name,
+            system->outputs[response->output].name,
+            !response->paths                            ? "no effect"
+            : isinf(response->traits[TRAIT_GAIN].value) ? "it integrates"
+                                                        : "");
+    for (Trait trait = 0; response->paths && trait < TRAITS; trait++) {
+        Quantity own = readable_trait(response, trait);
+        if (!isfinite(own.value) || (trait == TRAIT_DEAD_TIME && own.value == 0)) continue;
+        fprintf(stream, "%s%s%s", LABELS[trait], quantity_text(own, 4).text,
+                trait == TRAIT_OVERSHOOT ? "%" : "");
+    }
+    for (int i = 0; i < response->zero_count; i++) {
+        inverse |= response->zeros[2 * i].value > 0;
+        if (i < MOST_PRINTED_MODES)
+            print_root(i ? ", " : "\n    zeros ", response->zeros[2 * i],
+                       response->zeros[2 * i + 1], stream);
+    }
+    fprintf(stream, "%s%s\n", response->zero_count > MOST_PRINTED_MODES ? ", ..." : "",
+            inverse ? "; not of minimum phase" : "");
+}
+
+static void print_responses(const Analysis *analysis, FILE *stream) {
+    if (!analysis->chosen->inputs) return;
+    fputs(analysis->responses.count
+              ? "\nResponses there to small changes; --json gives their curves:\n"
+              : "\nNo responses: there are too many states, inputs and outputs.\n",
+          stream);
+    for (int r = 0; r < analysis->responses.count; r++)
+        print_response(&analysis->chosen->fitted.model->system, analysis->responses.at + r, stream);
 }
 
 static void print_exponents(const Analysis *analysis, FILE *stream) {
@@ -96,9 +167,14 @@ void analysis_print(const Analysis *analysis, FILE *stream) {
     if (members > 1)
         fprintf(stream, "Member %d of %d, with the members' standard deviation in brackets.\n",
                 dynamics->fitted.number, members);
-    for (int i = 0; i < system->input_count; i++)
+    for (int i = 0; i < dynamics->inputs; i++)
         fprintf(stream, "The input %s is held at %.6g.\n", system->inputs[i].name,
                 dynamics->usual[latent_count(system) + 1 + i]);
+    if (dynamics->states > dynamics->given.model->system.state_count)
+        fprintf(stream,
+                "Pad\u00e9 approximants with %d states stand for delays. The fast modes are their "
+                "own.\n",
+                dynamics->states - dynamics->given.model->system.state_count);
     if (system_uses_time(system))
         fprintf(stream, "Equilibria are those of the field at t = %.6g.\n",
                 dynamics->usual[latent_count(system)]);
@@ -114,74 +190,11 @@ void analysis_print(const Analysis *analysis, FILE *stream) {
                 at->members);
         print_point(dynamics, at, stream);
     }
-    fputs("\nLinearisation, x' = A x + B u and y = C x + D u:\n", stream);
+    fprintf(stream, "\nLinearisation, x' = A x + B u and y = C x + D u%s:\n",
+            analysis->at_rest ? "" : ", at a point that is not known to be at rest");
     print_point(dynamics, &analysis->linearised, stream);
-    print_blocks(dynamics, &analysis->linearised, stream);
+    print_blocks(analysis, stream);
+    print_modes(analysis, stream);
+    print_responses(analysis, stream);
     print_exponents(analysis, stream);
-}
-
-/* ---- JSON ---- */
-
-static json_t *part(Quantity quantity, bool spread) {
-    return json_number(spread ? quantity.spread : quantity.value);
-}
-
-static json_t *list(const Quantity *quantities, int count, bool spread) {
-    json_t *array = json_array();
-    for (int i = 0; i < count; i++)
-        array = json_with_item(array, part(quantities[i], spread));
-    return array;
-}
-
-/* The values, or their spreads in the same shape. */
-static json_t *point_numbers(const Dynamics *dynamics, const OperatingPoint *at, bool blocks,
-                             bool spread) {
-    const System *system = &dynamics->fitted.model->system;
-    json_t *state = json_object(), *outputs = json_object(), *eigenvalues = json_array();
-    for (int i = 0; i < dynamics->states; i++) {
-        state = json_with_key(state, system->states[i].name, part(at->point[i], spread));
-        eigenvalues =
-            json_with_item(eigenvalues, json_pack("{so so}", "real", part(at->real[i], spread),
-                                                  "imag", part(at->imaginary[i], spread)));
-    }
-    for (int j = 0; j < system->output_count; j++)
-        outputs = json_with_key(outputs, system->outputs[j].name, part(at->outputs[j], spread));
-    json_t *json =
-        json_pack("{so so so}", "state", state, "outputs", outputs, "eigenvalues", eigenvalues);
-    for (int b = 0; blocks && b < 4; b++) {
-        Block block = block_at(dynamics, b);
-        json_t *matrix = json_array();
-        for (int row = 0; row < block.rows; row++)
-            matrix = json_with_item(
-                matrix, list(block_row(dynamics, at, block, row), block.columns, spread));
-        json = json_with_key(json, block.name, matrix);
-    }
-    return json;
-}
-
-static json_t *point_json(const Dynamics *dynamics, const OperatingPoint *at, bool blocks) {
-    json_t *json = point_numbers(dynamics, at, blocks, false);
-    if (!blocks) json = json_with_key(json, "stability", json_string(at->stability));
-    json = json_with_key(json, "members", json_integer(at->members));
-    return json_with_key(json, "spread", point_numbers(dynamics, at, blocks, true));
-}
-
-bool analysis_print_json(const Analysis *analysis, FILE *stream, Error *err) {
-    const Dynamics *dynamics = analysis->chosen;
-    const System *system = &dynamics->fitted.model->system;
-    json_t *inputs = json_object(), *equilibria = json_array();
-    for (int i = 0; i < system->input_count; i++)
-        inputs = json_with_key(inputs, system->inputs[i].name,
-                               json_number(dynamics->usual[latent_count(system) + 1 + i]));
-    for (int e = 0; e < dynamics->equilibrium_count; e++)
-        equilibria =
-            json_with_item(equilibria, point_json(dynamics, analysis->equilibria + e, false));
-    json_t *root =
-        json_pack("{si si so so so s{so so so}}", "member", dynamics->fitted.number, "members",
-                  dynamics->fitted.of, "inputs", inputs, "equilibria", equilibria, "linearisation",
-                  point_json(dynamics, &analysis->linearised, true), "lyapunov", "exponents",
-                  list(analysis->exponents, exponent_count(dynamics), false), "spread",
-                  list(analysis->exponents, exponent_count(dynamics), true), "duration",
-                  json_number(dynamics->duration));
-    return json_print(root, JSON_INDENT(2), stream, err);
 }

@@ -6,6 +6,13 @@ json_t *json_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *json_numbers(const double *values, int count) {
+    json_t *array = json_array();
+    for (int i = 0; i < count; i++)
+        array = json_with_item(array, json_number(values[i]));
+    return array;
+}
+
 json_t *json_with_item(json_t *array, json_t *item) {
     if (!json_array_append_new(array, item)) return array;
     json_decref(array);

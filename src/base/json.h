@@ -7,6 +7,7 @@
 
 /* null, if it is not finite. */
 json_t *json_number(double value);
+json_t *json_numbers(const double *values, int count);
 json_t *json_with_item(json_t *array, json_t *item);
 json_t *json_with_key(json_t *object, const char *key, json_t *value);
 

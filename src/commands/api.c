@@ -2,6 +2,7 @@
  * a status. */
 #include "odefit.h"
 
+#include "analyze/printing.h"
 #include "commands/analyze.h"
 #include "commands/export.h"
 #include "commands/fit.h"

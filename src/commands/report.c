@@ -8,6 +8,7 @@
 #include "report/findings.h"
 #include "report/profiles.h"
 #include "report/residuals.h"
+#include "report/responses.h"
 #include "report/show.h"
 
 /* A forecast is drawn for this many of the horizons that the fit was judged over. */
@@ -131,9 +132,24 @@ static const char *kind_of_fit(Arena *arena, Starting starting) {
     return true;
 }
 
+[[nodiscard]] static bool write_responses(const Report *self, Error *err) {
+    Monitor quiet = {};
+    Executor executor = options_executor(self->options, &quiet);
+    Analysis analysis;
+    if (!has_responses(self->model)) return true;
+    if (!analyze_ensemble(
+            self->page->arena, self->model,
+            (AnalysisSettings){self->model->best, .executor = &executor, .skips_exponents = true},
+            &analysis, err))
+        return false;
+    page_responses(self->page, &analysis);
+    return true;
+}
+
 [[nodiscard]] static bool write_figures(const Report *self, Error *err) {
     Arena *arena = self->page->arena;
-    if (!write_forecasts(self, err) || !write_fits(self, err)) return false;
+    if (!write_forecasts(self, err) || !write_fits(self, err) || !write_responses(self, err))
+        return false;
     write_section(
         self->page, "Likelihood profiles",
         "How far the log-likelihood falls as one param is moved and the others are refitted. "

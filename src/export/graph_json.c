@@ -19,13 +19,6 @@ static const char *const OPERATORS[] = {
     [OP_IF] = "if",         [OP_TABLE] = "table",       [OP_LIST] = "list",
     [OP_CALL] = "net",      [OP_OUTPUT] = "output"};
 
-static json_t *numbers_json(const double *values, int count) {
-    json_t *array = json_array();
-    for (int i = 0; i < count; i++)
-        array = json_with_item(array, json_number(values[i]));
-    return array;
-}
-
 /* `places` are those of the nodes in the list. */
 static json_t *node_json(const Node *node, const int *places) {
     json_t *operands = json_array();
@@ -51,8 +44,8 @@ static json_t *network_json(const Network *network, const double *theta) {
         for (int i = 0; i < layer->joined_count; i++)
             joined = json_with_item(joined, json_integer(layer->joined[i]));
         layers = json_with_item(layers, json_pack("{so so so}", "joined", joined, "weights",
-                                                  numbers_json(weights, size), "biases",
-                                                  numbers_json(weights + size, layer->outputs)));
+                                                  json_numbers(weights, size), "biases",
+                                                  json_numbers(weights + size, layer->outputs)));
     }
     for (int i = 0; i < network->features + network->outputs; i++) {
         Affine unit = network->units ? network->units[i] : (Affine){0, 1};
@@ -128,8 +121,8 @@ static json_t *graph_json(Arena *arena, const Fitted *fitted) {
         nets =
             json_with_item(nets, network_json(fitted->model->networks + n, fitted->member->theta));
     for (const Lookup *own = system->tables; own != system->tables + system->table_count; own++)
-        tables = json_with_item(tables, json_pack("{so so}", "x", numbers_json(own->x, own->count),
-                                                  "y", numbers_json(own->y, own->count)));
+        tables = json_with_item(tables, json_pack("{so so}", "x", json_numbers(own->x, own->count),
+                                                  "y", json_numbers(own->y, own->count)));
     return json_with_key(json_with_key(root, "nets", nets), "tables", tables);
 }
 

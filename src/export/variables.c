@@ -25,14 +25,6 @@ static Variable *add(Listing *self, const char *name, int reference, const char 
     return PUSH(self->arena, all->at, all->count, variable) ? all->at + all->count - 1 : nullptr;
 }
 
-static const char *unit_at(const char **units, int index) {
-    return units && index != NONE && units[index] ? units[index] : "";
-}
-
-static const char *time_unit(const Model *model) {
-    return model->roles.clock.unit ? model->roles.clock.unit : "";
-}
-
 /* Marks what a member's node reads, where its states begin at `first`. Any param may have an
  * effect, and a network's terms any param, so all effects count as read. */
 static void mark_reads(Listing *self, const System *system, int node, int first, bool *reads) {

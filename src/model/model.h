@@ -215,6 +215,14 @@ static inline Model model_for_filter(const Model *model) {
     return copy;
 }
 
+/* From one of the roles' lists of units; "" where there is none. */
+static inline const char *unit_at(const char **units, int index) {
+    return units && index != NONE && units[index] ? units[index] : "";
+}
+static inline const char *time_unit(const Model *model) {
+    return model->roles.clock.unit ? model->roles.clock.unit : "";
+}
+
 /* False for plain equations, which have seen no data. */
 static inline bool model_is_fitted(const Model *model) {
     return model->roles.step > 0;

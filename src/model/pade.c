@@ -208,6 +208,23 @@ bool replace_delays(Arena *arena, Fitted *members, int count, PadeOrders orders,
     return arena_ok(arena, err);
 }
 
+double *point_without_delays(Arena *arena, const System *system, PadeOrders orders,
+                             const double *point) {
+    Origins origins = origins_of(arena, system, orders);
+    const double *inputs = point + latent_count(system) + 1;
+    int n = origins.latent_count;
+    double *wide = NEW(arena, double, n + 1 + origins.input_count);
+    if (arena->failed) return nullptr;
+    wide[n] = inputs[-1];
+    for (int i = 0; i < n + origins.input_count; i++) {
+        Origin own = i < n ? origins.latents[i] : origins.inputs[i - n];
+        wide[i + (i >= n)] = own.varies          ? 0
+                             : own.input == NONE ? point[own.latent]
+                                                 : inputs[own.input];
+    }
+    return wide;
+}
+
 double *member_lags(Arena *arena, const Fitted *fitted) {
     const System *system = &fitted->model->system;
     Graph graph = graph_new(arena);

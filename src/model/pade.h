@@ -35,5 +35,10 @@ static inline const Node *delay_source(const System *system, int delay) {
 [[nodiscard]] bool replace_delays(Arena *arena, Fitted *members, int count, PadeOrders orders,
                                   Error *err);
 
+/* A point of the system as one of that without delays, in which each delayed value has always
+ * held. nullptr if memory ran out. */
+double *point_without_delays(Arena *arena, const System *system, PadeOrders orders,
+                             const double *point);
+
 /* Each delay's lag in a member, with no random effect. nullptr if memory ran out. */
 double *member_lags(Arena *arena, const Fitted *fitted);

@@ -5,7 +5,7 @@ constexpr int MOST_CURVES = 10;
 
 static const char FORECAST[] = "forecast";
 
-static const char *with_unit(Arena *arena, const char *name, const char *unit) {
+const char *with_unit(Arena *arena, const char *name, const char *unit) {
     return *unit ? text_format(arena, "%s (%s)", name, unit) : name;
 }
 

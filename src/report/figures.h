@@ -19,6 +19,7 @@ typedef struct {
     const Conversion *outputs, *inputs;
 } Comparison;
 
+const char *with_unit(Arena *arena, const char *name, const char *unit);
 Axis time_axis(Arena *arena, const Comparison *comparison);
 const char *output_label(Arena *arena, const Comparison *comparison, int output);
 

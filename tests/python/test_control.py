@@ -78,6 +78,32 @@ class Control(unittest.TestCase):
         labels = system.state_labels, system.input_labels, system.output_labels
         self.assertEqual(labels, (["x", "x'"], ["u"], ["y"]))
 
+    def test_a_dead_time_is_approximated(self):
+        model = odefit.parse("input u; x' = (3*delay(u, 0.5) - x)/2")
+        exact = 3 * np.exp(-1j) / (4j + 1)
+        self.assertAlmostEqual(model.to_control()(2j), exact, 6)
+        self.assertEqual([model.to_control(pade=n).nstates for n in (None, 1)], [5, 2])
+
+    def test_responses_of_random_systems_are_python_controls(self):
+        random = np.random.default_rng(0)
+        for n in [1, 2, 3, 5, 8]:
+            a = random.normal(size=(n, n))
+            a -= np.eye(n) * (np.linalg.eigvals(a).real.max() + 0.3)
+            b, c, d = random.normal(size=(n, 1)), random.normal(size=(1, n)), [[n % 2]]
+            names = [*(f"x{i}" for i in range(n)), "u"]
+            sums = [" + ".join(map("({})*{}".format, row, names)) for row in np.block([[a, b], [c, np.array(d)]])]
+            lines = [f"hidden x{i}; x{i}' = {sums[i]}" for i in range(n)]
+            model = odefit.parse("; ".join(["input u", *lines, f"observe y = {sums[n]}"]))
+            (found,), system = model.analyze()["responses"], control.ss(a, b, c, d)
+            zeros = [complex(zero["real"], zero["imag"]) for zero in found["zeros"]]
+            np.testing.assert_allclose(np.poly(zeros), np.poly(system.zeros()), atol=1e-7)
+            self.assertAlmostEqual(found["gain"], system.dcgain())
+            step, bode = found["step"], found["bode"]
+            expected = control.step_response(system, step["time"]).outputs
+            np.testing.assert_allclose(step["change"], expected, atol=1e-9)
+            values = bode["magnitude"] * np.exp(1j * np.radians(bode["phase"]))
+            np.testing.assert_allclose(values, system(1j * np.array(bode["frequency"])), 1e-8)
+
     def test_networks_and_systems_with_no_input_have_one_too(self):
         _, model = network()
         system = model.to_control({NASTY: 0.5, "h1": 0.1, "u": 0.2})
