@@ -23,15 +23,16 @@ const Quantity *block_row(const Analysis *analysis, Block block, int row) {
 }
 
 Quantity readable_trait(const Response *response, Trait trait) {
-    double scale = trait == TRAIT_OVERSHOOT ? 100 : 1;
-    return (Quantity){scale * response->traits[trait].value,
-                      scale * response->traits[trait].spread};
+    Quantity own = response->traits[trait];
+    return trait == TRAIT_OVERSHOOT
+               ? (Quantity){round(1000 * own.value) / 10, round(1000 * own.spread) / 10}
+               : own;
 }
 
 Phrase quantity_text(Quantity quantity, int digits) {
     Phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, quantity.spread > 0 ? "%.*g (\u00b1%.2g)" : "%.*g",
-             digits, quantity.value + 0., quantity.spread);
+    snprintf(phrase.text, sizeof phrase.text, quantity.spread > 0 ? "%g (\u00b1%g)" : "%g",
+             rounded(quantity.value, digits) + 0., rounded(quantity.spread, 2));
     return phrase;
 }
 

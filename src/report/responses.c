@@ -35,6 +35,12 @@ static void add_response(Figure *figure, const Analysis *analysis, const Respons
               response->frequencies, response->phase, FREQUENCY_POINTS);
 }
 
+static const char *cell_of(Arena *arena, Quantity own) {
+    if (!isfinite(own.value)) return isnan(own.value) ? "" : "integrates";
+    return text_format(arena, own.spread > 0 ? "%g\u00a0\u00b1%g" : "%g", rounded(own.value, 3),
+                       rounded(own.spread, 1));
+}
+
 static Result *traits_table(const System *system, const Response *const *responses, int count) {
     static const char *const HEADINGS[TRAITS] = {"gain at rest",  "dead time",     "rise time",
                                                  "settling time", "overshoot (%)", "bandwidth"};
@@ -47,13 +53,12 @@ static Result *traits_table(const System *system, const Response *const *respons
         outputs[r] = system->outputs[responses[r]->output].name;
     }
     for (Trait trait = 0; trait < TRAITS; trait++) {
-        const char **cells = result_add_texts(table, HEADINGS[trait]);
-        for (int r = 0; cells && r < count; r++) {
-            Quantity own = readable_trait(responses[r], trait);
-            cells[r] = isnan(own.value)
-                           ? ""
-                           : text_format(&table->arena, "%s", quantity_text(own, 3).text);
-        }
+        bool any = trait != TRAIT_DEAD_TIME;
+        for (int r = 0; r < count; r++)
+            any |= responses[r]->traits[trait].value > 0;
+        const char **cells = any ? result_add_texts(table, HEADINGS[trait]) : nullptr;
+        for (int r = 0; cells && r < count; r++)
+            cells[r] = cell_of(&table->arena, readable_trait(responses[r], trait));
     }
     return table;
 }
@@ -68,7 +73,7 @@ static const char *operating_point(Arena *arena, const Analysis *analysis) {
         text_add(&text, "%s %s = %.4g", i ? "," : "", system->inputs[i].name,
                  chosen->usual[latent_count(system) + 1 + i]);
     text_add(&text, ". A nonlinear model answers differently elsewhere.");
-    if (chosen->fitted.of > 1) text_add(&text, " In brackets is the members' standard deviation.");
+    if (chosen->fitted.of > 1) text_add(&text, " After \u00b1 is the members' standard deviation.");
     return text_string(&text);
 }
 

@@ -160,12 +160,13 @@ TEST(a_delayed_state_loses_stability_where_it_should) {
 }
 
 TEST(the_bands_hold_every_member) {
-    const Model *model = keep(model_load("model/version-2.json", &err));
-    Response first = *analysis_of(model, "at x=0.5; member 1").responses.at;
+    const Model *model = fit_of(
+        runs_of("x' = sin(t) - x\nu' = cos(t)", "x=0,u=0", "until 20; step 0.1; noise 0.05", "x,u"),
+        "input u\nx' = net(x, u)", "effort quick; members 3; form linear");
+    Response first = *analysis_of(model, "member 1").responses.at;
     Moments gains = {};
     for (int m = 1; m <= ensemble_size(model); m++) {
-        Response own =
-            *analysis_of(model, text_format(&arena, "at x=0.5; member %d", m)).responses.at;
+        Response own = *analysis_of(model, text_format(&arena, "member %d", m)).responses.at;
         moments_add(&gains, own.traits[TRAIT_GAIN].value);
     }
     assert_close(first.traits[TRAIT_GAIN].spread, quantity(0, &gains).spread, 1e-9);
