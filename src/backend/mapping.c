@@ -131,7 +131,7 @@ static const Routine *run(Mapping *mapping, unsigned by, double *values) {
     } else if (routine->moving < routine->program.length) {
         evaluator->kernels->forward_point(&routine->program, routine->moving,
                                           routine->program.length, evaluator->theta, frame);
-        if (native_is_due(&routine->runs, 1))
+        if (!evaluator->interprets && native_is_due(&routine->runs, 1))
             routine->native =
                 native_for_point(evaluator->graph.arena, evaluator->kernels, moving_code(routine));
     }

@@ -24,7 +24,8 @@ typedef struct {
     const double *theta;
     unsigned binding; /* add 1 whenever theta's entries change */
     Directions directions;
-    int held; /* the point's last variables, which seldom change */
+    int held;        /* the point's last variables, which seldom change */
+    bool interprets; /* it makes no more native code for a point, which would allocate */
 } Evaluator;
 
 /* One kind of partial derivative, row by row. */

@@ -148,7 +148,7 @@ bool fused_stages_run(Stepper *stepper, StageKind kind) {
     FusedStages *fused = &stepper->fused;
     if (stepper->directions || flow->regime != flow->plain) return false;
     if (fused->tableaus[kind] != stepper->used) {
-        if (fused->tableaus[kind] || !flow_takes_quads(flow) ||
+        if (fused->tableaus[kind] || !flow_takes_quads(flow) || flow->evaluator.interprets ||
             !native_is_due(fused->runs + kind, stepper->used->stages))
             return false;
         fused->tableaus[kind] = stepper->used;

@@ -32,6 +32,7 @@ void stream_prepare(Stream *self, double step) {
     Flow *flow = &rollout->flow;
     const System *system = &flow->model->system;
     double longest = 0;
+    flow->evaluator.interprets = true;
     for (int d = 0; d < flow->delays.count; d++)
         longest = fmax(longest, flow->delays.at[d].lag);
     size_t rows = FEWEST_ROWS + (size_t)fmin(2 * CROWDING * longest / step, MOST_FORESEEN_ROWS);
