@@ -159,8 +159,8 @@ static const char *describe_method(Arena *arena, const Estimated *self) {
             ? text_format(arena, ", at one row in %zu, as the equations miss faster motion",
                           estimate->stride)
         : estimate->windows.count > self->problem->series->run_count
-            ? text_format(arena, ", in %zu windows, as longer paths amplify every error",
-                          estimate->windows.count)
+            ? text_format(arena, ", in %zu%s windows, as longer paths amplify every error",
+                          estimate->windows.count, estimate->links ? " linked" : "")
             : "");
 }
 

@@ -4,6 +4,7 @@
 #include "estimate/mixed.h"
 #include "estimate/robustness.h"
 #include "estimate/sample.h"
+#include "estimate/links.h"
 
 #include <string.h>
 
@@ -298,7 +299,8 @@ static double cost_per_row(const Estimate *estimate) {
     if (!posterior) return goes_on(self);
     choose_forms(posterior, self->settings.robust);
     polish(posterior);
-    if (isfinite(posterior->at.cost)) multistart->best = posterior->at;
+    if (isfinite(posterior->at.cost) && is_in_pieces(self)) link_windows(posterior);
+if (isfinite(posterior->at.cost)) multistart->best = posterior->at;
     bool hidden_by_stride = skipped && multistart->adequacy == UNEXPLAINED && !is_in_pieces(self) &&
                             may_choose_disturbances(self->given->system);
     return goes_on(self) && (!hidden_by_stride || try_fine_disturbances(self));

@@ -102,10 +102,6 @@ static void move(void *subject, const double *x, const double *step, double *out
     }
 }
 
-static double keep_cost(void *, double cost) {
-    return cost;
-}
-
 bool noise_params_fit(NoiseParams params, Reweighting *cells, const double *path, Member *member,
                       Error *err) {
     if (!params.count) return true;
@@ -117,8 +113,7 @@ bool noise_params_fit(NoiseParams params, Reweighting *cells, const double *path
                member,
                NEW(&arena, double, size),
                NEW(&arena, double, size *params.count)};
-    Scoring scoring =
-        scoring_new(&arena, (ScoringProblem){&fit, cost_at, move, keep_cost}, params.count, 0);
+    Scoring scoring = scoring_new(&arena, (ScoringProblem){&fit, cost_at, move}, params.count, 0);
     double x[params.count];
     for (int p = 0; p < params.count; p++)
         x[p] = member->theta[params.at[p]];

@@ -1,6 +1,7 @@
 #include "estimate/posterior.h"
 
 #include "estimate/laplace.h"
+#include "estimate/links.h"
 #include "estimate/projection.h"
 
 #include <string.h>
@@ -112,7 +113,8 @@ static double posterior_cost(void *subject, const double *x, Curvature *curvatur
     Posterior *self = subject;
     Likelihood *likelihood = &self->likelihood;
     const Estimation *estimation = likelihood->estimation;
-    const double *starts = x + estimation->system->param_count;
+    int p = estimation->system->param_count, n = estimation->starts;
+    const double *starts = x + p;
     double cost = 0;
     likelihood->forms = self->at.forms;
     likelihood->stride = self->at.stride;
@@ -128,6 +130,10 @@ static double posterior_cost(void *subject, const double *x, Curvature *curvatur
             (WindowTerm){self->at.windows.at[w], w, x, nullptr, starts + w * estimation->starts},
             curvature);
     self->prior_cost = 0;
+    for (size_t w = 0; self->at.links && w < self->at.windows.count; w++)
+        self->prior_cost +=
+            add_link(self->at.links + w * n * (p + n + 1), p, n,
+                     (WindowTerm){.block = w, x, .starts = starts + w * n}, curvature);
     for (int i = 0; i < estimation->system->param_count; i++)
         self->prior_cost += add_prior(estimation->params + i, x[i], i, curvature);
     cost += self->prior_cost;
@@ -277,6 +283,7 @@ void posterior_set_windows(Posterior *self, Spans windows, const double *hidden)
     }
     self->at.x = x;
     self->at.windows = windows;
+    self->at.links = nullptr;
     scoring_set_blocks(&self->scoring, windows.count);
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     double *latents;
     NoiseForm *forms; /* (outputs) */
     double tolerance, cost;
+ const double *links; /* between the windows, as links.h says; or nullptr */
 } Estimate;
 
 typedef struct {
@@ -25,7 +26,7 @@ typedef struct {
     Estimate at;
     struct Laplace *laplace;
     struct Projection *projection; /* the caller may set this */
-    double prior_cost;             /* within the last cost */
+    double prior_cost;             /* within the last cost; with the links' */
     /* A minimisation gives up once it has no hope of reaching the first, or has done the second. */
     double rival_cost, most_work;
     double earlier_cost;

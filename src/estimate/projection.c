@@ -58,10 +58,6 @@ static void projected_move(void *subject, const double *x, const double *step, d
     }
 }
 
-static double keep_cost(void *, double cost) {
-    return cost;
-}
-
 static bool may_slide(const Flow *flow) {
     for (int k = 0; k < flow->switch_count; k++)
         if (flow->switches[k].on_states && !flow->switches[k].corner) return true;
@@ -82,7 +78,7 @@ Projection *projection_new(Arena *arena, Posterior *posterior) {
         if (columns[i] != NONE) params[count++] = i;
     }
     if (!count) return nullptr;
-    ScoringProblem problem = {self, projected_cost, projected_move, keep_cost};
+    ScoringProblem problem = {self, projected_cost, projected_move};
     *self = (Projection){posterior,
                          scoring_new(arena, problem, count, 0),
                          {count, columns},

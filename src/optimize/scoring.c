@@ -154,7 +154,7 @@ static double improve(Scoring *self, double *x, double *cost, double *damping, d
         *damping = fmax(*damping * fmax(1 - pow(2 * (before - tried) / predicted - 1, 3), 0.1),
                         LEAST_DAMPING);
         memcpy(x, self->trial, unknown_count(&self->curvature) * sizeof *x);
-        *cost = problem->accept(problem->subject, tried);
+        *cost = problem->accept ? problem->accept(problem->subject, tried) : tried;
         return before - *cost;
     }
     return 0;
@@ -164,7 +164,7 @@ double scoring_minimise(Scoring *self, double *x, int iterations, double enough)
     const ScoringProblem *problem = &self->problem;
     double cost = self->arena->failed ? INFINITY : try_point(problem, x), damping = FIRST_DAMPING;
     if (!isfinite(cost)) return INFINITY;
-    cost = problem->accept(problem->subject, cost);
+    if (problem->accept) cost = problem->accept(problem->subject, cost);
     fill(self->metric, unknown_count(&self->curvature), 0);
     for (int iteration = 0, idle = 0; iteration < iterations; iteration++) {
         if ((problem->goes_on && !problem->goes_on(problem->subject, iteration, cost)) ||

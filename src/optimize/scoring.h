@@ -22,7 +22,7 @@ typedef struct {
     /* out = x + step, as far as is safe. */
     void (*move)(void *subject, const double *x, const double *step, double *out);
     /* Told that the last cost is the new best, it may change the cost function, and returns the
-     * cost at the same point. */
+     * cost at the same point; or nullptr. */
     double (*accept)(void *subject, double cost);
     /* Asked before each iteration; or nullptr. */
     bool (*goes_on)(void *subject, int iteration, double cost);
