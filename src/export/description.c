@@ -137,13 +137,15 @@ static bool has_role(const XmlWriter *self, const Variable *variable, Role role)
     }
 }
 
+/* In the second version, parameters are not among what a value can depend on. */
 static void add_dependencies(const XmlWriter *self, Text *list, const bool *reads) {
-    References first = self->variables.references;
     const char *gap = "";
     text_add(list, " dependencies=\"");
-    for (int i = 0; i < first.outputs - first.rates; i++) {
-        if (!reads[i]) continue;
-        text_add(list, "%s%d", gap, (i < first.rates ? i : i + first.rates) + !self->third);
+    for (int v = 0; v < self->variables.count; v++) {
+        const Variable *known = self->variables.at + v;
+        if (!reads[known->reference] || (!self->third && !strcmp(known->causality, "parameter")))
+            continue;
+        text_add(list, "%s%d", gap, self->third ? known->reference : v + 1);
         gap = " ";
     }
     text_add(list, "\"");
@@ -184,10 +186,9 @@ static const char *constants_of(XmlWriter *self, const char *guid) {
              "#include \"%s.c\"\n\n/* Where each kind begins among the value references. */\n"
              "enum { FIRST_RATE = %d, FIRST_INPUT = %d, FIRST_OUTPUT = %d, FIRST_DOSE = %d };\n"
              "enum { FIRST_PARAM = %d, TIME = %d, FIRST_INDICATOR = %d, REFERENCES = %d };\n"
-             "enum { STATES_MAY_JUMP = %d };\n"
              "static const char GUID[] = \"%s\";\n",
              self->bundle.name, first.rates, first.inputs, first.outputs, first.doses, first.params,
-             first.time, first.indicators, first.end, self->jumps, guid);
+             first.time, first.indicators, first.end, guid);
     c_add_array(&c, "FIRST_VALUES", self->variables.values, (size_t)first.time);
     c_add_array(&c, "NOMINALS", nominals, (size_t)first.rates);
     return text_string(&c);

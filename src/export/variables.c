@@ -25,27 +25,36 @@ static Variable *add(Listing *self, const char *name, int reference, const char 
     return PUSH(self->arena, all->at, all->count, variable) ? all->at + all->count - 1 : nullptr;
 }
 
-/* Marks what a member's node reads, where its states begin at `first`. Any param may have an
- * effect, and a network's terms any param, so all effects count as read. */
-static void mark_reads(Listing *self, const System *system, int node, int first, bool *reads) {
+/* Marks what a member's node reads. Any param may have an effect, so all effects count as read. */
+static void mark_reads(Listing *self, const Fitted *fitted, int node, bool *reads) {
+    const System *system = &fitted->model->system;
+    References first = self->all->references;
+    int states = 0;
+    for (const Fitted *earlier = self->bundle.members; earlier != fitted; earlier++) {
+        states += latent_count(&earlier->model->system);
+        first.params += earlier->model->system.param_count;
+    }
     if (!reads) return;
-    memset(reads + first + system->state_count, true, (size_t)system->effect_count);
-    self->arena->failed |=
-        !system_mark_leaves(system, node, OP_STATE, reads + first) ||
-        !system_mark_leaves(system, node, OP_INPUT, reads + self->all->references.rates);
+    memset(reads + states + system->state_count, true, (size_t)system->effect_count);
+    int terms = node_at(&system->graph, node)->uses & USES_NET ? system->term_count : 0;
+    for (int i = 0; i <= terms; i++) {
+        int root = i < terms ? system->terms[i].value : node;
+        self->arena->failed |= !system_mark_leaves(system, root, OP_STATE, reads + states) ||
+                               !system_mark_leaves(system, root, OP_INPUT, reads + first.inputs) ||
+                               !system_mark_leaves(system, root, OP_PARAM, reads + first.params) ||
+                               !system_mark_leaves(system, root, OP_TIME, reads + first.time);
+    }
 }
 
 static bool *new_reads(Listing *self) {
-    return NEW(self->arena, bool,
-               self->all->references.rates + self->bundle.model->system.input_count);
+    return NEW(self->arena, bool, self->all->references.end);
 }
 
 static bool *output_reads(Listing *self, int output) {
     bool *reads = new_reads(self);
-    for (int m = 0, first = 0; m < self->bundle.count; m++) {
-        const System *system = &self->bundle.members[m].model->system;
-        mark_reads(self, system, system->outputs[output].value, first, reads);
-        first += latent_count(system);
+    for (int m = 0; m < self->bundle.count; m++) {
+        const Fitted *fitted = self->bundle.members + m;
+        mark_reads(self, fitted, fitted->model->system.outputs[output].value, reads);
     }
     return reads;
 }
@@ -113,7 +122,8 @@ static void add_states(Listing *self, const Fitted *fitted) {
 }
 
 /* While a state slides along a switch, its rate may read anything. */
-static void add_rates(Listing *self, const System *system) {
+static void add_rates(Listing *self, const Fitted *fitted) {
+    const System *system = &fitted->model->system;
     const char *time = time_unit(self->bundle.model);
     int first = self->all->count - self->all->references.rates;
     for (int i = 0; !self->arena->failed && i < latent_count(system); i++) {
@@ -123,8 +133,7 @@ static void add_rates(Listing *self, const System *system) {
         if (!rate) return;
         if (*state.unit && *time) rate->unit = text_format(self->arena, "%s/%s", state.unit, time);
         if (!system->jumps) rate->reads = new_reads(self);
-        if (i < system->state_count)
-            mark_reads(self, system, system->states[i].rate, first, rate->reads);
+        if (i < system->state_count) mark_reads(self, fitted, system->states[i].rate, rate->reads);
         if (rate->reads) rate->reads[first + i] |= is_bounded(state.bounds);
     }
 }
@@ -195,7 +204,7 @@ bool catalogue_make(Arena *arena, Bundle bundle, int switches, Catalogue *catalo
     for (int m = 0; m < bundle.count; m++)
         add_states(&self, bundle.members + m);
     for (int m = 0; m < bundle.count; m++)
-        add_rates(&self, &bundle.members[m].model->system);
+        add_rates(&self, bundle.members + m);
     add_columns(&self);
     for (int m = 0, at = first.params; m < bundle.count; m++) {
         add_params(&self, bundle.members + m, at);

@@ -15,8 +15,7 @@ typedef struct {
     const char *initial;   /* or nullptr */
     double start, nominal; /* NaN for none */
     Bounds bounds;
-    /* Of a rate or an output: [states | inputs], those that it reads; nullptr if it may read all.
-     */
+    /* Of a rate or an output: by reference, those that it reads; nullptr if it may read all. */
     bool *reads;
 } Variable;
 

@@ -91,7 +91,10 @@ class Control(unittest.TestCase):
             a -= np.eye(n) * (np.linalg.eigvals(a).real.max() + 0.3)
             b, c, d = random.normal(size=(n, 1)), random.normal(size=(1, n)), [[n % 2]]
             names = [*(f"x{i}" for i in range(n)), "u"]
-            sums = [" + ".join(map("({})*{}".format, row, names)) for row in np.block([[a, b], [c, np.array(d)]])]
+            sums = [
+                " + ".join(map("({})*{}".format, row, names))
+                for row in np.block([[a, b], [c, np.array(d)]])
+            ]
             lines = [f"hidden x{i}; x{i}' = {sums[i]}" for i in range(n)]
             model = odefit.parse("; ".join(["input u", *lines, f"observe y = {sums[n]}"]))
             (found,), system = model.analyze()["responses"], control.ss(a, b, c, d)

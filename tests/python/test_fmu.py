@@ -37,6 +37,52 @@ class Fmu(ExportTest):
         """A path and a mode, for both versions and both kinds."""
         return product([self.fmu(model, name, to, **how) for to in VERSIONS], MODES)
 
+    def instance(self, model, name, to, mode):
+        """It, its references by name, and its getter and setter."""
+        folder = fmpy.extract(self.fmu(model, name, to), self.folder / f"{name}_{to}")
+        description = fmpy.read_model_description(folder)
+        at = {variable.name: variable.valueReference for variable in description.modelVariables}
+        unit = fmpy.instantiate_fmu(folder, description, mode)
+        self.addCleanup(unit.freeInstance)
+        if to == "fmu":
+            return unit, at, unit.getReal, unit.setReal
+        return unit, at, unit.getFloat64, unit.setFloat64
+
+    def test_a_saved_state_holds_the_past_and_no_step_passes_the_stop_time(self):
+        model = odefit.parse("input u; start x = 0; x' = delay(u, 1.5)")
+        unit, at, get, put = self.instance(model, "saved", "fmu3", "CoSimulation")
+        unit.enterInitializationMode(stopTime=3)
+        unit.exitInitializationMode()
+        put([at["u"]], [2])
+        unit.doStep(0, 1)
+        saved = unit.serializeFMUState(unit.getFMUState())
+        for later in [0, 4]:
+            unit.setFMUState(unit.deserializeFMUState(saved))
+            put([at["u"]], [later])
+            unit.doStep(1, 2)
+            self.assertAlmostEqual(*get([at["x"]]), 2 + later / 2)
+        with self.assertRaises(FMICallException):
+            unit.doStep(3, 0.1)
+
+    def test_an_importer_may_go_back_and_is_told_only_of_states_that_moved(self):
+        model = odefit.parse("input u; start x = 0; x' = delay(u, 1); when t > 2.5: x = 7")
+        unit, at, get, put = self.instance(model, "back", "fmu", "ModelExchange")
+        unit.enterInitializationMode()
+        unit.exitInitializationMode()
+        self.assertFalse(unit.newDiscreteStates()[3])
+        unit.enterContinuousTimeMode()
+        for t in [0.5, 1, 1.5, 2, 3]:
+            unit.setTime(t)
+            put([at["u"]], [t * t])
+            unit.completedIntegratorStep()
+            if t == 1:  # the first value has come out
+                unit.enterEventMode(), unit.newDiscreteStates(), unit.enterContinuousTimeMode()
+        unit.setTime(2.25)
+        self.assertAlmostEqual(*get([at["der(x)"]]), (1 + 2.25) / 2)
+        unit.setTime(3)
+        unit.enterEventMode()
+        self.assertTrue(unit.newDiscreteStates()[3])
+
     def test_a_network_follows_its_inputs(self):
         signals = held(TIMES[::10], u=DRIVE["u"][::10])
         for path, mode in self.each(self.model, "plant"):
@@ -90,17 +136,12 @@ class Fmu(ExportTest):
 
     def test_directional_derivatives_are_those_of_the_rates_and_outputs(self):
         for to in VERSIONS:
-            folder = fmpy.extract(
-                self.fmu(odefit.parse(EVERYTHING), "slopes", to), self.folder / to
-            )
-            description = fmpy.read_model_description(folder)
-            at = {variable.name: variable.valueReference for variable in description.modelVariables}
-            unit = fmpy.instantiate_fmu(folder, description, "ModelExchange")
-            self.addCleanup(unit.freeInstance)
-            get, put = (
-                (unit.getReal, unit.setReal) if to == "fmu" else (unit.getFloat64, unit.setFloat64)
+            unit, at, get, put = self.instance(
+                odefit.parse(EVERYTHING), "slopes", to, "ModelExchange"
             )
             unit.enterInitializationMode()
+            put([at["u"]], [0.3])  # z starts at k + u^2
+            self.assertAlmostEqual(*unit.getDirectionalDerivative([at["z"]], [at["u"]], [2]), 1.2)
             unit.exitInitializationMode()
             knowns, unknowns = (
                 [at[n] for n in ("x", "z", "u")],
@@ -118,7 +159,9 @@ class Fmu(ExportTest):
     def test_the_description_has_units_bounds_and_dependencies(self):
         data = {"t (min)": TIMES, "T (°C)": 20 + np.exp(-TIMES), "flow (furlongs)": DRIVE["u"]}
         data |= {"c (mg/L)": np.exp(-2 * TIMES), "time": DRIVE["u"][::-1]}
-        text = "input flow, time; state T < 90; param k > 0; T' = k*(20 - T) + 0*flow; c' = -2*c"
+        text = (
+            "input flow, time; state T < 90; param k > 0; T' = k*(20 - T) + 0*flow; c' = 0*t - 2*c"
+        )
         model = odefit.fit(data, text, time="t", effort="quick", quiet=True)
         for to in VERSIONS:
             description = fmpy.read_model_description(self.fmu(model, "described", to))
@@ -137,7 +180,8 @@ class Fmu(ExportTest):
             reads = {
                 d.variable.name: [v.name for v in d.dependencies] for d in description.derivatives
             }
-            self.assertEqual(reads, {"der(T)": ["T", "flow"], "der(c)": ["c"]})
+            params = ["k"] * (to == "fmu3")
+            self.assertEqual(reads, {"der(T)": ["T", "flow", *params], "der(c)": ["c", "time_"]})
 
     def test_the_binary_is_filed_under_its_processor(self):
         compiler = self.folder / "cross"
