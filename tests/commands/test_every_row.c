@@ -77,9 +77,11 @@ TEST(proportional_noise_gives_bands_that_follow_the_forecast) {
     const Result *result = forecast_of(model, test, "warmup 50");
     Moments widths = {};
     for (size_t row = 100; row < result->rows; row++)
-        moments_add(&widths, column_of(result, "y_hi")[row] - column_of(result, "y_lo")[row]);
-    assert_close(widths.high, 0.4 * 3.9, 0.2);
-    assert_below(widths.low, widths.high / 3);
+        moments_add(&widths, (column_of(result, "y_hi")[row] - column_of(result, "y_lo")[row]) /
+                                 column_of(result, "y")[row]);
+    /* The noise alone gives 0.39, and a calibration on few rows adds a little. */
+    assert_close(widths.low, 0.42, 0.05);
+    assert_close(widths.high, 0.42, 0.05);
     assert_close(score_of(model, test, "warmup 50").coverage, 0.96, 0.03);
 }
 
