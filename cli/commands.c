@@ -156,7 +156,7 @@ const Command COMMANDS[] = {
     {"show", ODEFIT_SHOW, "MODEL", "Print a model's equations, constants and evidence",
      "odefit show model.json", 1, 1, run_show},
     {"analyze", ODEFIT_ANALYZE, "MODEL",
-     "Find a model's equilibria, linearisation and Lyapunov exponents",
+     "Find a model's equilibria, time constants, responses and Lyapunov exponents",
      "odefit analyze model.json --at u=2", 1, 1, run_analyze},
     {"export", ODEFIT_EXPORT, "MODEL --to c|fmu -o PATH", "Write a model as C source, or as an FMU",
      "odefit export model.json --to c -o plant.c", 1, 1, run_export},

@@ -135,7 +135,7 @@ odefit_status odefit_model_show(const odefit_model *model, const odefit_options 
                                 FILE *stream, odefit_error *error);
 void odefit_model_free(odefit_model *model);
 
-/* Writes its equilibria, its linearisation and its Lyapunov exponents. */
+/* Writes its equilibria, its linearisation, its responses and its Lyapunov exponents. */
 odefit_status odefit_analyze(const odefit_model *model, const odefit_options *options, FILE *stream,
                              odefit_error *error);
 
@@ -157,7 +157,8 @@ odefit_status odefit_study(const char *name, const char *directory, const odefit
 
 /* ---- Fields: one member's right-hand side, for a solver of your own ---- */
 
-/* It uses the model, which must outlive it. Calls on one field must not overlap. */
+/* It uses the model, which must outlive it. Calls on one field must not overlap. Each `delay` adds
+ * the states of its Pade approximant. */
 typedef struct odefit_field odefit_field;
 
 odefit_status odefit_field_new(const odefit_model *model, const odefit_options *options,

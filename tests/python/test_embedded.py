@@ -1,6 +1,7 @@
 """Exported C for small processors: fixed steps, float, derivatives and the Kalman filter."""
 
 import ctypes
+import subprocess
 import unittest
 
 import numpy as np
@@ -17,6 +18,7 @@ from exports import (
     delayed_plant,
 )
 
+CORTEX = "clang-22 --target=arm-none-eabihf -mcpu=cortex-m4 -std=c99 -isystem /usr/include/newlib"
 SINGLE = ["gcc -O2 -Wdouble-promotion"]
 # A load, a drifting sensor, heavy tails, a logarithm, a bound, an event and an input that ramps.
 DISTURBED = """
@@ -65,6 +67,13 @@ class Steps(ExportTest):
                 u = single(DRIVE["u"][[row]])
                 self.assertEqual(call("step", TIMES[row], 0.1, x.ctypes, u), 0)
             np.testing.assert_allclose(x, [self.truth[n][80] for n in self.start], atol=1e-3)
+
+    def test_a_cortex_m_needs_no_doubles_and_no_system(self):
+        source, binary = self.folder / "cortex.c", self.folder / "cortex.o"
+        delayed_plant()[1].export(source, float=True, solver="rk4", filter=True)
+        subprocess.run([*CORTEX.split(), "-c", source, "-o", binary], check=True)
+        for symbol in subprocess.check_output(["nm", "-uj", binary], text=True).split():
+            self.assertRegex(symbol, r"^(__aeabi_(mem|unwind)\w+|mem\w+|\w+f)$")
 
     def test_what_cannot_be_written_is_named(self):
         plain = odefit.parse("x' = -1e60*x")
