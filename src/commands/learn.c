@@ -4,6 +4,7 @@
 #include "commands/finish.h"
 #include "discover/forms.h"
 #include "discover/search.h"
+#include "commands/structure.h"
 
 static const char *describe_phase(Arena *arena, Phase phase, const char *subject) {
     bool adam = phase.adam.steps || phase.adam.epochs;
@@ -126,7 +127,7 @@ static void announce_blend(const Selection *selection, const Blend *blend) {
     if (!ensemble_train(selection->arena, rows, &blend, &score, err)) return false;
     if (!chosen->finished) blend.score = score;
     record_findings(selection, &blend);
-    if (!ensemble_finish(selection->arena, rows, &blend, err)) return false;
+    if (!ensemble_finish(selection->arena, rows, &blend, err) || !conclude_structure(partition, chosen, err)) return false;
     every_row_announce(selection->arena, rows, layout, chosen->model);
     announce_result(partition, chosen);
     return arena_ok(&chosen->model->arena, err) && arena_ok(selection->arena, err);

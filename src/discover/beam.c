@@ -11,7 +11,7 @@ constexpr int WIDTH = 2;
 constexpr int FEW_CHILDREN = 3;
 constexpr int CHILDREN = 10;
 /* Sums are followed up to this many constants past the best: a law with a coefficient. */
-constexpr int LOOKAHEAD = 2;
+constexpr int LOOKAHEAD = 3;
 constexpr int MOST_EXPANSIONS = 80;
 /* In the deviance: what luck could add to the fit of a sum that leaves only noise. */
 constexpr double LUCK = 12;
@@ -143,7 +143,7 @@ static int kind_of(const Laws *laws, const Summand *term) {
 static void screen(Beam *self, const SumFit *fit, int rank, const Dictionary *dictionary,
                    Offer offers[KINDS][CHILDREN]) {
     size_t count = (size_t)dictionary->count;
-    double cells = self->response->sizes[0], own = fit->variance * cells,
+    double cells = self->response->sizes[0] / self->response->caution, own = fit->variance * cells,
            highest = highest_price(self);
     self->products = arena_reserve(self->arena, self->products, (rank + 1) * count, sizeof(double));
     if (self->arena->failed) return;
@@ -305,7 +305,7 @@ Ranking beam_search(Arena *arena, const Response *response, bool plain) {
     for (int degree = 1; degree <= 3; degree++)
         descend(&self, degree);
     exhaust(&self);
-    if (!arena->failed && has_laws(&self.fits[self.best].sum)) {
+    if (!arena->failed && !plain && has_laws(&self.fits[self.best].sum)) {
         vary_laws(&self);
         exhaust(&self);
     }
@@ -314,4 +314,11 @@ Ranking beam_search(Arena *arena, const Response *response, bool plain) {
     while (self.fits[self.count - 1].sum.count > MOST_TERMS)
         self.count--;
     return (Ranking){self.fits, self.count, self.separable};
+}
+
+const SumFit *best_at_price(Ranking ranking, double factor) {
+    const SumFit *best = ranking.at;
+    for (const SumFit *fit = ranking.at; fit != ranking.at + ranking.count; fit++)
+        if (fit->deviance + factor * fit->price < best->deviance + factor * best->price) best = fit;
+    return best;
 }

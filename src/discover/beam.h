@@ -17,3 +17,6 @@ typedef struct {
 
 /* Failure shows in the arena. */
 Ranking beam_search(Arena *arena, const Response *response, bool plain);
+
+/* If every price were this many times as high. There must be a fit. */
+const SumFit *best_at_price(Ranking ranking, double factor);

@@ -19,9 +19,7 @@ Collocation *collocation_new(Arena *arena, const Unknowns *unknowns, const Laws 
     if (!self || !arena_on_free(arena, free_compiled, self)) return nullptr;
     *self = (Collocation){arena,
                           unknowns,
-                          laws,
-                          mesh,
-                          .kalman = kalman_new(arena, (int)n, (int)m, nodes, mesh.first),
+                          laws, mesh, INFINITY, .kalman = kalman_new(arena, (int)n, (int)m, nodes, mesh.first),
                           .entries = NEW(arena, double, (nodes * n * n)),
                           .rates = NEW(arena, double, (2 * latents * nodes)),
                           .middles = NEW(arena, double, (latents * nodes)),

@@ -15,6 +15,8 @@
 /* In the columns' scales: less noise than this is not sought, so no term is chosen to explain it.
  */
 constexpr double LEAST_NOISE = 3e-6;
+/* However smooth a misfit is, it counts as this many independent cells. */
+constexpr double FEWEST_INDEPENDENT = 30;
 
 /* All of it lies in `numbers`. */
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
     double *process; /* (latents): the variance that a unit of time adds */
     double *freedom; /* (latents): how many constants that noise is worth */
     double *noise;   /* (readings): variances */
+    double *correlation; /* (readings): how many neighbouring innovations count as one */
 } Path;
 
 /* The latent variables that may move, and the readings that show them. */
@@ -36,8 +39,9 @@ typedef struct {
     const Unknowns *unknowns;
     const Laws *laws;
     Mesh mesh;
+    double most_freedom; /* of each process noise; see Path */
     Scope scope;
-    Kalman kalman;
+ Kalman kalman;
     double *entries; /* (nodes, scope, scope): how a change of the rates moves the next node */
     double *rates;   /* (2, latents, nodes): at each interval's start, and its end */
     double *middles; /* (latents, nodes) */

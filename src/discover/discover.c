@@ -1,164 +1,174 @@
 #include "discover/discover.h"
 
+#include "discover/doubts.h"
 #include "discover/pursuit.h"
-#include "discover/dictionary.h"
 
-/* Of a function's sum of squares: what a leading term must explain. */
-constexpr double LEADING_SHARE = 0.01;
+/* In the cost: a form that is this far behind on the first fold goes no further. */
+constexpr double FAR_BEHIND = 30;
+/* Of the rates: what a net may add to terms that seem to leave nothing. */
+constexpr double LEAST_NET = 0.01;
 
-/* One pursuit's. All of it lies in `numbers`, which is a job's result. */
-typedef struct {
-    Numbers numbers;
-    Formula whole, leading;
-    double *leftover; /* (unknowns): the share that the leading terms leave; 0 if nothing is amiss */
-} Finding;
-
-typedef struct {
+/* One pursuit. All of its result lies in `numbers`. */
+typedef struct Task {
     const Unknowns *unknowns;
     Spans spans;
-    const Finding *seeds;
-    int seed_count;
-    Finding *finding;
+    const Formula *seeds[MOST_FOLDS];
+    const double *seed_path;
+    bool last; /* it is on all the rows */
+
+    Numbers numbers;
+    Formula formula, leading;
+    double *leftover; /* (unknowns): see Pursuit */
+    Doubts doubts;
 } Task;
 
 typedef struct {
+    Arena *arena;
     const Partition *partition;
-    const Task *tasks;
+    int folds, forms;
+    Task *tasks; /* (folds + 1, forms); one that is not run has no unknowns */
+    Task **running;
 } Work;
 
-static Finding finding_new(Arena *arena, const Unknowns *unknowns) {
-    size_t each = formula_size(unknowns), size = 2 * each + unknowns->count;
+static Task task_new(Arena *arena, const Unknowns *unknowns, Spans spans) {
+    size_t head = 2 * formula_size(unknowns), size = head + unknowns->count + doubts_size(unknowns);
     double *at = NEW(arena, double, size);
-    if (!at) return (Finding){};
-    return (Finding){{at, size}, formula_at(at, unknowns), formula_at(at + each, unknowns),
-                     at + 2 * each};
-}
-
-/* The fewest terms that come near the function's own values along the path. */
-static void find_leading(Pursuit *pursuit, Arena *arena, int unknown, Finding *finding) {
-    Response along;
-    if (!pursuit_linearise(pursuit, arena, unknown, &along)) return;
-    Sum *sum = finding->leading.sums + unknown;
-    double *values = sum_tabulate(arena, &along, pursuit->formula.sums + unknown), least = INFINITY;
-    if (arena->failed) return;
-    *sum = (Sum){};
-    Response response = response_of_values(arena, pursuit_pricing(pursuit, &finding->leading, unknown),
-                                           along.points, along.variables, values, nullptr);
-    Ranking ranking = beam_search(arena, &response, false);
-    for (const SumFit *fit = ranking.at; fit != ranking.at + ranking.count; fit++) {
-        double left = fit->squares / (double)along.points;
-        double cost = left + LEADING_SHARE * fit->price / price_of_process_noise(along.pricing.cells);
-        if (cost < least) least = cost, *sum = fit->sum, finding->leftover[unknown] = fmax(left, 1e-6);
-    }
+    if (!at) return (Task){};
+    return (Task){unknowns,
+                  spans,
+                  .numbers = {at, size},
+                  formula_at(at, unknowns),
+                  formula_at(at + head / 2, unknowns),
+                  at + head,
+                  doubts_at(at + head + unknowns->count, unknowns)};
 }
 
 [[nodiscard]] static bool run_task(Job *job, const void *context) {
     const Work *work = context;
-    const Task *task = work->tasks + job->index;
-    Finding *finding = task->finding;
+    Task *task = work->running[job->index];
+    int count = task->unknowns->count;
     Pursuit pursuit;
-    bool ok = pursuit_init(&pursuit, job, work->partition, task->unknowns, task->spans);
-    for (const Finding *seed = task->seeds; ok && seed != task->seeds + task->seed_count; seed++)
-        if (isfinite(*seed->whole.cost) && !same_formula(&seed->whole, &pursuit.formula, task->unknowns->count))
-            ok = pursuit_offer(&pursuit, &seed->whole);
-    if (!ok || !pursuit_run(&pursuit)) return false;
-    formula_copy(&finding->whole, &pursuit.formula);
-    formula_copy(&finding->leading, &pursuit.formula);
-    for (int u = 0; ok && u < task->unknowns->count; u++) {
-        Arena arena = {};
-        if (pursuit_is_disturbed(&pursuit, u)) find_leading(&pursuit, &arena, u, finding);
-        ok = arena_ok(&arena, job->err) && arena_ok(&job->arena, job->err);
-        arena_free(&arena);
-    }
-    return ok;
+    bool ok =
+        pursuit_init(&pursuit, job, work->partition, task->unknowns, task->spans, task->seed_path);
+    for (int s = 0; ok && s < MOST_FOLDS; s++)
+        if (task->seeds[s] && !same_formula(task->seeds[s], &pursuit.formula, count))
+            ok = pursuit_offer(&pursuit, task->seeds[s]);
+    if (!ok || !pursuit_run(&pursuit) ||
+        (task->last && !pursuit.hopeless && !doubts_find(&pursuit, &task->doubts)))
+        return false;
+    formula_copy(&task->formula, &pursuit.formula);
+    formula_copy(&task->leading, &pursuit.leading);
+    if (pursuit.hopeless && task - work->tasks < work->forms) *task->formula.cost = INFINITY;
+    memcpy(task->leftover, pursuit.leftover, count * sizeof(double));
+    return true;
 }
 
-[[nodiscard]] static bool run_tasks(Arena *arena, const Partition *partition, const char *stage,
-                                    const Task *tasks, int count, Error *err) {
-    Numbers results[count + 1];
-    for (int i = 0; i < count; i++)
-        results[i] = (*tasks[i].finding = finding_new(arena, tasks[i].unknowns)).numbers;
-    JobList jobs = {stage, (size_t)count, run_task, &(Work){partition, tasks}, results};
-    return arena_ok(arena, err) && (!count || jobs_run(&partition->problem->executor, &jobs, err));
+/* Those of the folds in [from, to). */
+[[nodiscard]] static bool run_tasks(Work *work, const char *stage, int from, int to, Error *err) {
+    Numbers results[work->forms * (MOST_FOLDS + 1)];
+    size_t count = 0;
+    for (Task *task = work->tasks + from * work->forms; task != work->tasks + to * work->forms;
+         task++)
+        if (task->unknowns) results[count] = task->numbers, work->running[count++] = task;
+    JobList jobs = {stage, count, run_task, work, results};
+    return arena_ok(work->arena, err) &&
+           (!count || jobs_run(&work->partition->problem->executor, &jobs, err));
 }
 
-/* `findings` are the folds', and then that of all the rows. */
-static Discovery write_down(Arena *arena, Writing writing, const Finding *findings, int folds,
-                            bool leading) {
-    const Formula *last = leading ? &findings[folds].leading : &findings[folds].whole;
-    Discovery discovery = {formula_write(arena, last, &writing)};
-    for (int f = 0; f < folds; f++) {
-        const Formula *own = leading ? &findings[f].leading : &findings[f].whole;
-        if (!same_formula(own, last, writing.unknowns->count))
-            discovery.folds[f] = formula_write(arena, own, &writing);
+static const Task *best_task(const Work *work, int fold) {
+    const Task *best = nullptr, *first = work->tasks + fold * work->forms;
+    for (const Task *task = first; task != first + work->forms; task++)
+        if (task->unknowns && (!best || *task->formula.cost < *best->formula.cost)) best = task;
+    return best;
+}
+
+/* The folds' formulas are where the search of all the rows sets out from. */
+static void plan_tasks(Work *work, const Unknowns *forms, const Seeds *seeds, int fold,
+                       bool races) {
+    const Partition *partition = work->partition;
+    for (int i = 0; i < work->forms; i++) {
+        Task *task = work->tasks + fold * work->forms + i;
+        if (races && *work->tasks[i].formula.cost > *best_task(work, 0)->formula.cost + FAR_BEHIND)
+            continue;
+        bool last = fold == work->folds;
+        *task = task_new(work->arena, forms + i,
+                         last ? partition->searched : partition->folds[fold].train);
+        task->last = last;
+        if (seeds) {
+            task->seeds[0] = seeds->formulas + (last ? 0 : fold);
+            task->seed_path = seeds->paths[last ? 0 : fold];
+        }
+        for (int f = 0; last && f < work->folds; f++)
+            task->seeds[f] = &work->tasks[f * work->forms + i].leading;
     }
-    return discovery;
+}
+
+typedef enum : int { WHOLE, LEADING, MIXED } Version;
+
+static const Formula *version_of(const Task *task, Version version) {
+    return version == WHOLE ? &task->formula : &task->leading;
 }
 
 /* Where the terms leave only noise, a net may still find something in every function. */
-[[nodiscard]] static bool collect(Arena *arena, const Unknowns *unknowns, const Finding *findings,
-                                  int folds, Discoveries *found, Error *err) {
-    const Finding *last = findings + folds;
+static const System *write_task(Arena *arena, const Laws *laws, const Task *task, Version version) {
+    int count = task->unknowns->count;
+    bool nets[count], any = dot(task->leftover, task->leftover, (size_t)count) > 0;
+    for (int u = 0; u < count; u++)
+        nets[u] = version == MIXED && (!any || task->leftover[u] > 0);
+    return formula_write(arena, version_of(task, version), &(Writing){task->unknowns, laws, nets});
+}
+
+static Discovery write_version(const Work *work, const Laws *laws, Version version) {
+    const Task *last = best_task(work, work->folds);
+    Provenance *provenance = NEW(work->arena, Provenance, 1);
+    for (int f = 0; provenance && f < work->folds; f++) {
+        const Task *own = best_task(work, f);
+        if (own->unknowns != last->unknowns ||
+            !same_formula(version_of(own, version), version_of(last, version),
+                          last->unknowns->count))
+            provenance->folds[f] = write_task(work->arena, laws, own, version);
+    }
+    if (provenance && version == WHOLE && isfinite(*last->doubts.shares))
+        provenance->structure = doubts_describe(work->arena, &last->doubts, &last->formula,
+                                                (Writing){last->unknowns, laws});
+    return (Discovery){write_task(work->arena, laws, last, version), provenance};
+}
+
+[[nodiscard]] static bool collect(const Work *work, Discoveries *found, Error *err) {
+    const Task *last = best_task(work, work->folds);
     Laws laws;
-    Writing writing = {unknowns, &laws};
-    bool with_net[unknowns->count];
-    if (isinf(*last->whole.cost)) return true;
-    if (!laws_make(arena, unknowns->model->kernels.f64, &laws, err)) return false;
-    found->net_size = sqrt(LEADING_SHARE) / 10;
-    for (int u = 0; u < unknowns->count; u++) {
-        found->disturbed |= last->leftover[u] > 0;
-        found->net_size = fmax(found->net_size, sqrt(last->leftover[u]));
+    if (isinf(*last->formula.cost)) return true;
+    if (!laws_make(work->arena, last->unknowns->model->kernels.f64, &laws, err)) return false;
+    *found =
+        (Discoveries){write_version(work, &laws, WHOLE), .mixed = write_version(work, &laws, MIXED),
+                      .only_noise = true, .net_size = LEAST_NET};
+    if (!same_formula(&last->leading, &last->formula, last->unknowns->count))
+        found->leading = write_version(work, &laws, LEADING);
+    for (int u = 0; u < last->unknowns->count; u++) {
+        found->only_noise &= last->leftover[u] == 0;
+        found->net_size = fmax(found->net_size, last->leftover[u]);
     }
-    for (int u = 0; u < unknowns->count; u++)
-        with_net[u] = !found->disturbed || last->leftover[u] > 0;
-    found->whole = write_down(arena, writing, findings, folds, false);
-    if (!same_formula(&last->leading, &last->whole, unknowns->count))
-        found->leading = write_down(arena, writing, findings, folds, true);
-    writing.with_net = with_net;
-    found->mixed = write_down(arena, writing, findings, folds, true);
     found->with_net = found->mixed.system;
-    return arena_ok(arena, err);
+    return arena_ok(work->arena, err);
 }
 
-static void free_model(void *model) {
-    model_free(model);
-}
-
-/* Keeps those that can be pursued. */
-[[nodiscard]] static bool list_unknowns(Arena *arena, const Partition *partition, const Form *forms,
-                                        int *count, Unknowns *unknowns, Error *err) {
-    int kept = 0;
-    for (int i = 0; i < *count; i++) {
-        Candidate candidate;
-        bool made = candidate_make(partition, forms[i], &candidate, err);
-        if (!arena_on_free(arena, free_model, candidate.model)) model_free(candidate.model);
-        if (!made || !arena_ok(arena, err)) return false;
-        unknowns[kept] = unknowns_of(arena, candidate.model);
-        kept += can_pursue(unknowns + kept);
-    }
-    *count = kept;
-    return arena_ok(arena, err);
-}
-
-bool discover(Arena *arena, const Partition *partition, const Form *forms, int count,
-              Discoveries *found, Error *err) {
-    int folds = partition->held_out ? partition->fold_count : 0, best = 0;
-    Unknowns unknowns[count];
-    Finding firsts[count], findings[MOST_FOLDS + 1];
-    Task tasks[count + MOST_FOLDS];
+bool discover(Arena *arena, const Partition *partition, const Unknowns *forms, int count,
+              const Seeds *seeds, Discoveries *found, Error *err) {
+    int folds = partition->held_out ? partition->fold_count : 0, done = folds > 0;
+    Work work = {arena,
+                 partition,
+                 folds,
+                 count,
+                 NEW(arena, Task, (count * (folds + 1))),
+                 NEW(arena, Task *, (count * (folds + 1)))};
     *found = (Discoveries){};
-    if (!list_unknowns(arena, partition, forms, &count, unknowns, err)) return false;
-    if (!count) return true;
-    int done = count > 1;
-    for (int i = 0; i < count; i++)
-        tasks[i] = (Task){unknowns + i, partition->folds->train, .finding = firsts + i};
-    if (!run_tasks(arena, partition, "Looking for coordinates", tasks, done * count, err)) return false;
-    for (int i = 0; i < done * count; i++)
-        if (*firsts[i].whole.cost <= *firsts[best].whole.cost) findings[0] = firsts[best = i];
-    for (int f = done; f < folds; f++)
-        tasks[f] = (Task){unknowns + best, partition->folds[f].train, .finding = findings + f};
-    Task last = {unknowns + best, partition->searched, findings, folds, findings + folds};
-    return run_tasks(arena, partition, "Looking for terms", tasks + done, max_int(folds - done, 0), err) &&
-           run_tasks(arena, partition, "Looking for terms in all the rows", &last, 1, err) &&
-           collect(arena, unknowns + best, findings, folds, found, err);
+    if (!arena_ok(arena, err)) return false;
+    if (done) plan_tasks(&work, forms, seeds, 0, false);
+    if (!run_tasks(&work, "Looking for terms", 0, done, err)) return false;
+    if (done && isinf(*best_task(&work, 0)->formula.cost)) return true;
+    for (int fold = done; fold <= folds; fold++)
+        plan_tasks(&work, forms, seeds, fold, done);
+    return run_tasks(&work, "Looking for terms in the other folds", done, folds, err) &&
+           run_tasks(&work, "Looking for terms in all the rows", folds, folds + 1, err) &&
+           collect(&work, found, err);
 }

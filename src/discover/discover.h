@@ -5,21 +5,26 @@
 #include "discover/sums.h"
 #include "select/candidate.h"
 
-/* One kind of result. The systems are drafts. */
 typedef struct {
-    const System *system;            /* from all the rows; nullptr if there is none */
-    const System *folds[MOST_FOLDS]; /* from each fold's; nullptr where it has the same terms */
+    const System *system; /* a draft; nullptr if there is none */
+    const Provenance *provenance;
 } Discovery;
 
 typedef struct {
     Discovery whole;
-    bool disturbed;    /* the formula does not explain all of the motion */
-    Discovery leading; /* then: the terms that carry most of each function, if they are fewer */
-    Discovery mixed;   /* the leading terms, and nets for what they leave */
+    Discovery leading; /* without the terms that only free runs call for, if there are any */
+    Discovery mixed;   /* the leading terms, with nets for what they leave */
     const System *with_net;
-    double net_size;   /* what they leave, as a share of the functions */
+    double net_size; /* what they leave, as a share of the rates */
+    bool only_noise; /* is left */
 } Discoveries;
 
-/* Of several forms with nets, it keeps the one that the first fold's rows make most probable. */
-[[nodiscard]] bool discover(Arena *arena, const Partition *partition, const Form *forms, int count,
-                            Discoveries *found, Error *err);
+/* A formula to set out from, for each fold. */
+typedef struct {
+    const Formula *formulas;
+    const double *const *paths; /* (the series' rows, latents) */
+} Seeds;
+
+/* Each search keeps the form whose formula its rows make most probable. */
+[[nodiscard]] bool discover(Arena *arena, const Partition *partition, const Unknowns *forms,
+                            int count, const Seeds *seeds, Discoveries *found, Error *err);

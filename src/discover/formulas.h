@@ -11,3 +11,6 @@ bool can_discover(const Partition *partition);
 
 [[nodiscard]] bool enter_found_terms(Selection *selection, Order order, Discoveries *found,
                                      Error *err);
+
+/* Of the best network that was given the problem's own equations, if a network leads. */
+[[nodiscard]] bool enter_network_formulas(Selection *selection, Error *err);

@@ -85,8 +85,8 @@ static const Constant CONSTANTS[] = {
     {"r", X_PER_Y, true, INFINITY, 2, {0.4, 2.5}},
     {"a", PER_X, false, 30, 4, {-5, -1.5, 1.5, 5}},
     {"g", PER_X, false, 100, 4, {-12, -4, 4, 12}},
-    {"s", PER_X, true, 200, 3, {3, 10, 100}},
-    {"w", PER_X, true, INFINITY, 10, {3, 5, 7, 9, 11, 13, 16, 19, 22, 25}},
+    {"s", PER_X, true, 100, 3, {3, 10, 50}},
+    {"w", PER_X, true, 300, 10, {3, 5, 7, 9, 11, 13, 16, 19, 22, 25}},
     {"b", PER_Y, false, 100, 2, {-4, 4}},
     {"d", SHIFT, false, INFINITY, 3, {-2, 0, 2}},
     {"phase", SHIFT, false, INFINITY, 2, {0, M_PI_2}},
@@ -172,6 +172,7 @@ bool law_start(const Laws *laws, Factor *factor, const Moments *x, const Moments
         const Constant *constant = CONSTANTS + law->params[i];
         double *value = factor->constants + i;
         *value = constant->grid[index % constant->count] * unit_size(constant->unit, x, y);
+        factor->limits[i] = rounded(constant->most * unit_size(constant->unit, x, y), 1);
         index /= constant->count;
         if (constant->unit == SHIFT) *value -= at_means;
         at_means += *value * (constant->unit == PER_Y ? y : x)->mean;
@@ -179,12 +180,12 @@ bool law_start(const Laws *laws, Factor *factor, const Moments *x, const Moments
     return index == 0;
 }
 
-void law_move(const Laws *laws, Factor *factor, int constant, double step, const Moments *x,
-              const Moments *y) {
-    const Constant *kind = CONSTANTS + laws->at[factor->law].params[constant];
-    double *value = factor->constants + constant, most = kind->most * unit_size(kind->unit, x, y);
-    *value = kind->positive ? *value * exp(clamp(step / *value, -2, 2)) : *value + step;
-    *value = clamp(*value, -most, most);
+void law_move(const Laws *laws, Factor *factor, int constant, double step) {
+    double *value = factor->constants + constant;
+    *value = is_bounded(law_constant(laws, factor->law, constant)->bounds)
+                 ? *value * exp(clamp(step / *value, -2, 2))
+                 : *value + step;
+    *value = clamp(*value, -factor->limits[constant], factor->limits[constant]);
 }
 
 void law_tabulate(const Laws *laws, const Factor *factor, const double *x, const double *y,

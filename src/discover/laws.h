@@ -11,6 +11,8 @@ constexpr int LAW_CONSTANTS = 3;
 typedef struct {
     int law, x, y; /* `y` is `x` where the law has one variable */
     double constants[LAW_CONSTANTS];
+    /* In size: anything steeper is a jump, as far as the data can say. One that is there is held. */
+    double limits[LAW_CONSTANTS];
 } Factor;
 
 typedef struct {
@@ -35,9 +37,8 @@ bool law_suits(int law, const Moments *x, const Moments *y);
 /* Sets the factor's constants to the `index`th point of a grid that covers its likely shapes. False
  * past the last. */
 bool law_start(const Laws *laws, Factor *factor, const Moments *x, const Moments *y, int index);
-/* Moves a constant by about `step`, but not to a shape that is too steep to be believed. */
-void law_move(const Laws *laws, Factor *factor, int constant, double step, const Moments *x,
-              const Moments *y);
+/* Moves a constant by about `step`, within its bounds and its limit. */
+void law_move(const Laws *laws, Factor *factor, int constant, double step);
 
 static inline const Param *law_constant(const Laws *laws, int law, int constant) {
     return laws->system.params + laws->at[law].params[constant];

@@ -49,9 +49,10 @@ static size_t add_row(Mesh *mesh, size_t node, const Partition *partition, const
     for (int part = 0; part < parts; part++, node++) {
         mesh->steps[node] =
             row + 1 < span.end ? (series->time[row + 1] - series->time[row]) / parts : 0;
-        set_drive(mesh, node, series, system, row, part);
-    }
-    return node;
+        mesh->rows[node] = row;
+ set_drive(mesh, node, series, system, row, part);
+ }
+ return node;
 }
 
 Mesh mesh_new(Arena *arena, const Partition *partition, const System *system, Spans spans) {
@@ -69,7 +70,8 @@ Mesh mesh_new(Arena *arena, const Partition *partition, const System *system, Sp
         readings += system->states[i].start != NO_NODE;
     Mesh mesh = {partition->summary,
                  .first = NEW(arena, bool, count),
-                 .steps = NEW(arena, double, count),
+                 .rows = NEW(arena, size_t, count),
+ .steps = NEW(arena, double, count),
                  .drive = NEW(arena, double, (PLACES * count * (1 + system->input_count))),
                  .readings = readings,
                  .measured = NEW(arena, double, (count * readings)),

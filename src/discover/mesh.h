@@ -11,6 +11,7 @@ typedef struct {
     const Summary *summary;
     size_t count;
     bool *first;   /* (count): it begins a span */
+    size_t *rows; /* (count): at it, or last before it */
     double *steps; /* (count): to the next node; 0 at a span's last */
     double *drive; /* (PLACES, 1 + inputs, count): the time and the inputs */
     /* A reading is a column, or after those a state's distance from its stated start. */

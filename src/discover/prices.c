@@ -78,8 +78,8 @@ double sum_price(const Pricing *self, const Sum *sum) {
 double formula_price(Pricing pricing) {
     Unknowns all = *pricing.unknowns;
     int count = all.count;
-    double price = 0;
-    pricing.unknowns = &all;
+    double price = all.model->system.param_count * log(pricing.cells);
+ pricing.unknowns = &all;
     for (pricing.unknown = 0; pricing.unknown < count; pricing.unknown++) {
         all.count = pricing.unknown + 1;
         price += sum_price(&pricing, pricing.formula->sums + pricing.unknown);

@@ -1,12 +1,17 @@
 #include "discover/pursuit.h"
 
 constexpr int MOST_ROUNDS = 5;
+/* In the times that the fastest column takes to move: as long as the windows of multiple shooting.
+ */
+constexpr size_t FREE_RUN = 12;
 /* The filter's work grows with the cube of its states. Past the first number each function's own
  * state is followed alone, where that can be done. */
 constexpr int FEW_LATENTS = 6;
 constexpr int MOST_LATENTS = 12;
 /* Of a rate: the error that a wrong form is taken to have. */
 constexpr double DOUBT = 0.1;
+/* Of a rate: what a formula may leave, and still be worth more work. */
+constexpr double HOPELESS = 0.25;
 /* In the cost: the settling's own error. */
 constexpr double CLEAR_GAIN = 0.5;
 /* Process noise hides what a term would gain, so sums are also tried at these shares of their
@@ -26,7 +31,7 @@ static bool splits(const Unknowns *unknowns) {
     for (int i = 0; i < system->state_count; i++)
         splits &= is_plainly_measured(system, i);
     for (int u = 0; u < unknowns->count; u++)
-        splits &= unknowns->at[u].drives != NONE;
+        splits &= unknowns->at[u].readers == 1;
     return splits && unknowns->count > 1;
 }
 
@@ -56,6 +61,29 @@ static Scope scope_of(Arena *arena, const System *system, const Mesh *mesh, int 
     return scope;
 }
 
+/* In the columns that show a function; or with NONE, in all. */
+static double correlation_of(const Pursuit *self, const Path *path, int unknown) {
+    const System *system = &self->unknowns->model->system;
+    int state = unknown == NONE ? NONE : self->unknowns->at[unknown].drives;
+    while (state != NONE && system->states[state].output == NONE)
+        state = system->states[state].position;
+    double most = 1;
+    for (int j = 0; j < system->output_count; j++)
+        if (state == NONE || j == system->states[state].output)
+            most = fmax(most, path->correlation[j]);
+    return most;
+}
+
+/* Where no formula is right, what is left runs together, and says less than its cells' number would
+ * have it. So the likelihood is tempered, as far as both formulas' innovations call for. */
+double pursuit_gain(const Pursuit *self, int unknown) {
+    double saved = formula_price(pursuit_pricing(self, &self->formula, 0)) -
+                   formula_price(pursuit_pricing(self, &self->trial, 0));
+    return saved + (*self->formula.cost - *self->trial.cost - saved) /
+                       fmin(correlation_of(self, &self->path, unknown),
+                            correlation_of(self, &self->trial_path, unknown));
+}
+
 /* Of `trial`, with its price. */
 static double settle_trial(Pursuit *self, double *costs) {
     double cost = 0;
@@ -69,7 +97,7 @@ bool pursuit_offer(Pursuit *self, const Formula *formula) {
     double costs[self->scope_count];
     formula_copy(&self->trial, formula);
     path_copy(&self->trial_path, &self->path);
-    if (settle_trial(self, costs) < *self->formula.cost) {
+    if (isfinite(settle_trial(self, costs)) && pursuit_gain(self, NONE) > 0) {
         formula_copy(&self->formula, &self->trial);
         path_copy(&self->path, &self->trial_path);
         memcpy(self->costs, costs, sizeof costs);
@@ -87,7 +115,7 @@ bool pursuit_offer(Pursuit *self, const Formula *formula) {
 }
 
 bool pursuit_init(Pursuit *self, Job *job, const Partition *partition, const Unknowns *unknowns,
-                  Spans spans) {
+                  Spans spans, const double *path) {
     Arena *arena = &job->arena;
     const Model *model = unknowns->model;
     Mesh mesh = mesh_new(arena, partition, &model->system, spans);
@@ -95,6 +123,7 @@ bool pursuit_init(Pursuit *self, Job *job, const Partition *partition, const Unk
         (Pursuit){job, partition, unknowns, .scope_count = splits(unknowns) ? unknowns->count : 1};
     self->scopes = NEW(arena, Scope, self->scope_count);
     self->costs = NEW(arena, double, self->scope_count);
+    self->leftover = NEW(arena, double, unknowns->count);
     if (!arena_ok(arena, job->err) || !laws_make(arena, model->kernels.f64, &self->laws, job->err))
         return false;
     Scope largest = {};
@@ -106,12 +135,28 @@ bool pursuit_init(Pursuit *self, Job *job, const Partition *partition, const Unk
     }
     self->collocation = collocation_new(arena, unknowns, &self->laws, mesh, largest);
     Formula *formulas[] = {&self->formula, &self->trial, &self->kept};
+    self->leading = formula_new(arena, unknowns);
     Path *paths[] = {&self->path, &self->trial_path, &self->kept_path};
     for (int i = 0; i < COUNT_OF(paths); i++) {
         *formulas[i] = formula_new(arena, unknowns);
-        *paths[i] = path_new(arena, &mesh, model, partition->summary);
+        *paths[i] = path_new(arena, &mesh, model, path);
     }
     return arena_ok(arena, job->err) && begin(self);
+}
+
+static double leftover_of(const Pursuit *self, int unknown) {
+    const Model *model = self->unknowns->model;
+    const Unknown *own = self->unknowns->at + unknown;
+    double most = 0, step = self->partition->summary->step;
+    for (int i = 0; i < model->system.state_count; i++)
+        if ((own->readers > 1 || own->drives == i) && self->path.freedom[i] > 1)
+            most = fmax(most, sqrt(self->path.process[i] / step) / model->scaling.rates[i].scale);
+    return most;
+}
+
+/* A misfit that runs together is no noise, even where the columns' noise has taken it over. */
+static bool leaves_more_than_noise(const Pursuit *self, int unknown) {
+    return leftover_of(self, unknown) > 0 || correlation_of(self, &self->path, unknown) > 1;
 }
 
 static double *cost_of(const Pursuit *self, int unknown) {
@@ -129,10 +174,10 @@ bool pursuit_linearise(Pursuit *self, Arena *arena, int unknown, Response *respo
         settle(self->collocation, &self->formula, &self->path, pursuit_scope(self, unknown));
     add_up_costs(self);
     if (isinf(*cost_of(self, unknown))) return false;
-    *response =
-        response_along_path(arena, self->collocation,
-                            pursuit_pricing(self, &self->formula, unknown), self->partition->pace);
-    response->only_noise = !pursuit_is_disturbed(self, unknown);
+    *response = response_along_path(arena, self->collocation,
+                                    pursuit_pricing(self, &self->formula, unknown),
+                                    correlation_of(self, &self->path, unknown));
+    response->only_noise = !leaves_more_than_noise(self, unknown);
     return !arena->failed;
 }
 
@@ -148,34 +193,18 @@ double pursuit_try(Pursuit *self, int unknown, const Sum *sum) {
     return cost;
 }
 
-bool pursuit_is_disturbed(const Pursuit *self, int unknown) {
-    int drives = self->unknowns->at[unknown].drives;
-    bool disturbed = false;
-    for (int i = 0; i < self->unknowns->model->system.state_count; i++)
-        disturbed |= (drives == NONE || drives == i) && self->path.freedom[i] > 1;
-    return disturbed;
-}
-
-static const SumFit *best_at_discount(Ranking ranking, double discount) {
-    const SumFit *best = ranking.at;
-    for (const SumFit *fit = ranking.at; fit != ranking.at + ranking.count; fit++)
-        if (fit->deviance + discount * fit->price < best->deviance + discount * best->price)
-            best = fit;
-    return best;
-}
-
 /* Returns whether one of them was better. */
 static bool try_the_best(Pursuit *self, int unknown, Ranking ranking) {
-    double best = *self->formula.cost - CLEAR_GAIN, cost = NAN;
-    int tries = pursuit_is_disturbed(self, unknown) ? COUNT_OF(DISCOUNTS) : 1;
+    double best = CLEAR_GAIN, cost = NAN;
+    int tries = leaves_more_than_noise(self, unknown) ? COUNT_OF(DISCOUNTS) : 1;
     const SumFit *last = nullptr;
     for (int i = 0; i < tries && ranking.count; i++) {
-        const SumFit *fit = best_at_discount(ranking, DISCOUNTS[i]);
+        const SumFit *fit = best_at_price(ranking, DISCOUNTS[i]);
         const Sum *present = self->formula.sums + unknown;
         if (fit == last || (same_terms(&fit->sum, present) && !fit->tangent_count)) continue;
         double own = pursuit_try(self, unknown, &(last = fit)->sum);
-        if (!(*self->trial.cost < best)) continue;
-        best = *self->trial.cost, cost = own;
+        if (!(pursuit_gain(self, unknown) > best)) continue;
+        best = pursuit_gain(self, unknown), cost = own;
         formula_copy(&self->kept, &self->trial);
         path_copy(&self->kept_path, &self->trial_path);
     }
@@ -213,13 +242,13 @@ static bool try_the_best(Pursuit *self, int unknown, Ranking ranking) {
         }
         if (collocation_take(self->collocation, &self->kept, pursuit_scope(self, u)) &&
             isfinite(collocation_linearise(self->collocation, &self->kept_path))) {
-            Response response =
-                response_along_path(&arena, self->collocation,
-                                    pursuit_pricing(self, &self->kept, u), self->partition->pace);
+            Response response = response_along_path(&arena, self->collocation,
+                                                    pursuit_pricing(self, &self->kept, u),
+                                                    correlation_of(self, &self->path, u));
             Unknowns earlier = *self->unknowns;
             earlier.count = u + 1;
             response.pricing.unknowns = &earlier;
-            response.only_noise = !pursuit_is_disturbed(self, u);
+            response.only_noise = !leaves_more_than_noise(self, u);
             Ranking ranking = arena.failed ? (Ranking){} : beam_search(&arena, &response, false);
             if (ranking.count) self->kept.sums[u] = ranking.at->sum;
         }
@@ -258,22 +287,56 @@ static bool has_terms(const Pursuit *self) {
     return any;
 }
 
-/* The first round only needs to find the path, which polynomials can do. The search ends once every
- * function has stood since the last change. */
+/* White process noise in measured states may be real. Otherwise, terms that leave this much of a
+ * rate show that the states are not the right ones, and more of them would not mend that. */
+static bool is_hopeless(const Pursuit *self) {
+    bool hopeless = isinf(*self->formula.cost),
+         measured = model_fully_measured(self->unknowns->model);
+    for (int u = 0; u < self->unknowns->count; u++)
+        hopeless |= leftover_of(self, u) > HOPELESS &&
+                    (!measured || correlation_of(self, &self->path, u) > 1);
+    return hopeless;
+}
+
+/* Until every function has stood since the last change; or one round, with no new laws. */
+[[nodiscard]] static bool descend(Pursuit *self, bool plain) {
+    int count = self->unknowns->count;
+    for (int turn = 0, stood = 0;
+         stood < count && turn < MOST_ROUNDS * count && isfinite(*self->formula.cost); turn++) {
+        if (turn == count && (plain || is_hopeless(self))) break;
+        if (turn % count == 0) reweigh(self);
+        bool improved, sure = !leaves_more_than_noise(self, turn % count);
+        if (!improve(self, turn % count, plain, &improved)) return false;
+        stood = improved ? sure : stood + 1;
+    }
+    return true;
+}
+
+/* Process noise that is not white is the formula's own error. It hides terms such as damping, which
+ * are small from row to row but decide a free run; so it is then allowed only a little. */
+[[nodiscard]] static bool follow_free_runs(Pursuit *self) {
+    const Mesh *mesh = &self->collocation->mesh;
+    double most = mesh->cells / mesh->readings / (double)(FREE_RUN * self->partition->pace);
+    bool needed = false;
+    for (int u = 0; u < self->unknowns->count; u++) {
+        self->leftover[u] = leftover_of(self, u);
+        needed |= self->leftover[u] > 0 && correlation_of(self, &self->path, u) > 1;
+    }
+    self->hopeless = is_hopeless(self);
+    formula_copy(&self->leading, &self->formula);
+    if (!needed || self->hopeless) return true;
+    self->collocation->most_freedom = fmax(most, 1);
+
+    return descend(self, true);
+}
+
+/* The first round only needs to find the path, which polynomials can do. */
 bool pursuit_run(Pursuit *self) {
     int count = self->unknowns->count;
     bool improved, plain = !has_terms(self);
     for (int u = 0; u < count && plain && isfinite(*self->formula.cost); u++)
         if (!improve(self, u, true, &improved)) return false;
-    if (self->scope_count < count && isfinite(*self->formula.cost) && !leap(self)) return false;
-    for (int turn = 0, stood = 0;
-         stood < count && turn < MOST_ROUNDS * count && isfinite(*self->formula.cost); turn++) {
-        if (turn % count == 0) reweigh(self);
-        bool sure = !pursuit_is_disturbed(self, turn % count);
-        if (!improve(self, turn % count, false, &improved) ||
-            !job_progress(self->job, (turn + 1.) / (MOST_ROUNDS * count)))
-            return false;
-        stood = improved ? sure : stood + 1;
-    }
-    return true;
+    bool leaps = self->scope_count < count && isfinite(*self->formula.cost);
+    return job_progress(self->job, 0.2) && (!leaps || leap(self)) && job_progress(self->job, 0.5) &&
+           descend(self, false) && follow_free_runs(self);
 }

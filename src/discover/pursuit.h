@@ -1,9 +1,9 @@
 /* Seeks the formula that some rows make most probable.
  *
  * It sets out with no terms, and process noise in their place. One unknown function at a time, the
- * fit is linearised, a beam search proposes sums, and the best are settled; one that lowers the cost
- * is kept. As terms explain the motion the process noise falls, so what begins as gradient matching
- * ends as a fit of trajectories. */
+ * fit is linearised, a beam search proposes sums, and the best are settled; one that lowers the
+ * cost is kept. As terms explain the motion the process noise falls, so what begins as gradient
+ * matching ends as a fit of trajectories. */
 #pragma once
 
 #include "discover/beam.h"
@@ -20,14 +20,20 @@ typedef struct {
     Formula formula, trial, kept;
     Path path, trial_path, kept_path;
     double *costs; /* (scopes): without the formula's price */
+    /* (unknowns), once it has run: the process noise within a step, as a share of the rates that
+     * each function drives; 0 where none is needed. */
+    double *leftover;
+    Formula leading; /* once it has run: without the terms that only free runs call for */
+    bool hopeless;   /* once it has run: no formula comes near */
 } Pursuit;
 
 /* Whether collocation can follow the system. */
 bool can_pursue(const Unknowns *unknowns);
 
-/* All of it lies in the job's arena, and the pursuit must stay where it is. */
+/* All of it lies in the job's arena, and the pursuit must stay where it is. `path` is (the series'
+ * rows, latents), where the hidden states are first taken to be; or nullptr. */
 [[nodiscard]] bool pursuit_init(Pursuit *self, Job *job, const Partition *partition,
-                                const Unknowns *unknowns, Spans spans);
+                                const Unknowns *unknowns, Spans spans, const double *path);
 
 /* Takes the formula in place of its own, if that is better once it is settled. */
 [[nodiscard]] bool pursuit_offer(Pursuit *self, const Formula *formula);
@@ -42,12 +48,12 @@ static inline Scope pursuit_scope(const Pursuit *self, int unknown) {
     return self->scopes[self->scope_count > 1 ? unknown : 0];
 }
 
-/* Settles the formula, and leaves its regression for one function in `arena`. False if the formula is
- * not finite, or memory ran out. */
+/* Settles the formula, and leaves its regression for one function in `arena`. False if the formula
+ * is not finite, or memory ran out. */
 bool pursuit_linearise(Pursuit *self, Arena *arena, int unknown, Response *response);
 
 /* Leaves in `trial` the formula with another sum, settled, and returns its scope's cost. */
 double pursuit_try(Pursuit *self, int unknown, const Sum *sum);
 
-/* Whether the formula needs process noise in the rates that the function drives. */
-bool pursuit_is_disturbed(const Pursuit *self, int unknown);
+/* How much better `trial` is, in the cost. It differs in one function, or with NONE in any. */
+double pursuit_gain(const Pursuit *self, int unknown);

@@ -3,7 +3,7 @@
 #include "base/linear.h"
 
 /* About as many cells as a search among terms can use. */
-constexpr size_t WANTED_CELLS = 400;
+constexpr double WANTED_CELLS = 400;
 /* A column whose new part is under this share of it is lost in rounding error. */
 constexpr double DEPENDENT = 1e-8;
 
@@ -90,7 +90,7 @@ WIDE static void respond(const Response *self, const double *values, int count, 
     }
 }
 
-static void make_blocks(Arena *arena, Response *self, size_t most_rows) {
+static void make_blocks(Arena *arena, Response *self) {
     Along *along = self->subject;
     const Kalman *kalman = &along->collocation->kalman;
     size_t rows = 0, m = (size_t)self->groups;
@@ -98,7 +98,9 @@ static void make_blocks(Arena *arena, Response *self, size_t most_rows) {
         along->blocks[k] = rows;
         rows += dot(kalman->weights + k * m, kalman->weights + k * m, m) > 0;
     }
-    size_t each = max_size(min_size(ceil_div(rows * m, WANTED_CELLS), most_rows), 1);
+    const Summary *summary = along->collocation->mesh.summary;
+    size_t each = (size_t)clamp(ceil((double)(rows * m) / WANTED_CELLS), 1, fmax(summary->time_scale / summary->step, 2));
+    self->caution = fmax(self->caution / (double)each, 1);
     size_t length = rows / each + 1;
     self->cells = length * m;
     self->sizes = NEW(arena, double, m);
@@ -125,20 +127,17 @@ static bool is_nuisance(const Collocation *collocation, const Sum *sum, int para
     return false;
 }
 
-Response response_along_path(Arena *arena, Collocation *collocation, Pricing pricing,
-                             size_t most_rows) {
+Response response_along_path(Arena *arena, Collocation *collocation, Pricing pricing, double correlation) {
     size_t nodes = collocation->mesh.count, all = nodes * collocation->scope.reading_count;
     size_t count = (size_t)collocation->moving_count;
     Along along = {collocation, NEW(arena, double, (nodes * collocation->scope.latent_count)),
                    NEW(arena, size_t, nodes)};
-    Response self = {pricing,
-                     false,
-                     nodes,
+    Response self = {pricing, false, correlation, nodes,
                      NEW(arena, double, (nodes * pricing.unknowns->variable_count)),
                      .groups = collocation->scope.reading_count,
                      .respond = respond,
                      .subject = CLONE(arena, Along, &along, 1)};
-    if (!arena->failed) make_blocks(arena, &self, most_rows);
+    if (!arena->failed) make_blocks(arena, &self);
     double *columns = NEW(arena, double, (all * (1 + count))), parts[count + 1];
     self.misfit = NEW(arena, double, self.cells);
     self.nuisance = NEW(arena, double, (count * self.cells));
@@ -160,33 +159,28 @@ Response response_along_path(Arena *arena, Collocation *collocation, Pricing pri
     return self;
 }
 
-static void weigh(const Response *self, const double *values, int count, double *columns) {
-    const double *weights = self->subject;
-    for (int i = 0; i < count; i++)
-        for (size_t k = 0; k < self->points; k++)
-            *columns++ = weights[k] * *values++;
+static void rescale(const Response *self, const double *values, int count, double *columns) {
+    for (size_t at = 0; at < count * self->points; at++)
+        columns[at] = *(const double *)self->subject * values[at];
 }
 
 /* Scaled so that the values have a mean square of 1. */
 Response response_of_values(Arena *arena, Pricing pricing, size_t points, double *variables,
-                            const double *values, const double *weights) {
-    double *scaled = NEW(arena, double, points), squares = 0;
+                            const double *values) {
+    double count = (double)points, squares = dot(values, values, points);
+    double scale = squares > 0 ? sqrt(count / squares) : 1;
     Response self = {pricing,
-                     false,
+                     .caution = fmax(count / FEWEST_INDEPENDENT, 1),
                      points,
                      variables,
                      .cells = points,
                      .groups = 1,
-                     .sizes = CLONE(arena, double, &(double){(double)points}, 1),
+                     .sizes = CLONE(arena, double, &count, 1),
                      .misfit = NEW(arena, double, points),
-                     .respond = weigh,
-                     .subject = scaled};
+                     .respond = rescale,
+                     .subject = CLONE(arena, double, &scale, 1)};
     describe_variables(arena, &self);
-    if (arena->failed) return self;
-    for (size_t k = 0; k < points; k++)
-        squares += square((scaled[k] = weights ? weights[k] : 1) * values[k]);
-    for (size_t k = 0; k < points; k++)
-        self.misfit[k] =
-            -values[k] * (scaled[k] *= squares > 0 ? sqrt((double)points / squares) : 1);
+    for (size_t k = 0; k < points && !arena->failed; k++)
+        self.misfit[k] = -scale * values[k];
     return self;
 }

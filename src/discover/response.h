@@ -12,6 +12,7 @@
 typedef struct Response {
     Pricing pricing;
     bool only_noise; /* the present sum leaves nothing else, so no other can fit much better */
+    double caution; /* how many cells count as one, which divides the deviance */
     size_t points;
     double *variables; /* (variables, points) */
     Moments *values;   /* (variables) */
@@ -30,15 +31,13 @@ typedef struct Response {
 } Response;
 
 /* Of a collocation that is linearised, and for as long as it stays so. Neighbouring innovations are
- * summed, up to `most_rows` of them: terms move them together, so that loses little. Failure shows
+ * summed, within the time that the fastest column takes to move: terms move them together, so that loses little. Failure shows
  * in the arena. */
-Response response_along_path(Arena *arena, Collocation *collocation, Pricing pricing,
-                             size_t most_rows);
+Response response_along_path(Arena *arena, Collocation *collocation, Pricing pricing, double correlation);
 
-/* Of a function that is known at some points, where it counts by its `weights`; nullptr for even
- * ones. The formula's own sum must be empty. */
+/* Of a function that is known at some points. The formula's own sum must be empty. */
 Response response_of_values(Arena *arena, Pricing pricing, size_t points, double *variables,
-                            const double *values, const double *weights);
+                            const double *values);
 
 /* Columns with the nuisance taken out. */
 void response_columns(const Response *self, const double *values, int count, double *columns);

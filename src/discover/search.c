@@ -216,8 +216,7 @@ bool search(Selection *selection, Error *err) {
     if (problem->settings.form == FORM_LINEAR)
         return add_linear(&search, 0, err) && try_traits(selection, err) &&
                climb_linear_orders(&search, err) && try_remedies(selection, err);
-    return search_given_states(&search, err) && search_hidden_states(&search, err) &&
-           try_remedies(selection, err);
+    return search_given_states(&search, err) && search_hidden_states(&search, err) && enter_network_formulas(selection, err) && selection_judge(selection, "Trying the network's terms", err) && try_remedies(selection, err);
 }
 
 /* Each column is a state of its own, or an input. */

@@ -167,8 +167,8 @@ static void judge(const Separable *self, SumFit *fit) {
         if (response->sizes[g] == 0) continue;
         inner_products(&squares, residual, 1, residual, 1, length);
         double variance = (squares + self->floors[g]) / response->sizes[g];
-        fit->deviance += response->sizes[g] * log(variance);
-        fit->variance = fmin(fit->variance, variance);
+        fit->deviance += response->sizes[g] * log(variance) / response->caution;
+ fit->variance = fmin(fit->variance, variance * response->caution);
     }
 }
 
@@ -245,8 +245,7 @@ static double propose(const Projection *self, Slopes slopes, double damping, Sum
         for (Factor *factor = term->factors; factor != term->factors + term->factor_count; factor++)
             for (int first = first_inner(self, factor), c = 0;
                  first != NONE && c < response->pricing.laws->at[factor->law].constant_count; c++)
-                law_move(response->pricing.laws, factor, c, step[first + c],
-                         response->values + factor->x, response->values + factor->y);
+                law_move(response->pricing.laws, factor, c, step[first + c]);
     return dot(step, slopes.side, (size_t)count);
 }
 

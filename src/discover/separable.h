@@ -15,7 +15,7 @@ typedef struct {
     double *residual;            /* (cells) */
     double worth[MOST_SUMMANDS]; /* how far the squares would rise without each term */
     double squares;
-    double variance; /* the least of the groups' */
+    double variance; /* the least of the groups', times the caution */
     double deviance; /* -2 log of the likelihood, with each group's variance fitted */
     double price;
 } SumFit;

@@ -13,10 +13,13 @@ constexpr double LEAST_DAMPING = 1e-13;
 /* Process noise that is worth under this share of the rows may be none at all. */
 constexpr double WEAK = 0.1;
 
-static Path path_at(Arena *arena, size_t states, size_t latents, size_t size) {
+
+static Path path_at(Arena *arena, size_t states, size_t latents, size_t readings) {
+    size_t size = states + 2 * (latents + readings);
     double *at = NEW(arena, double, size);
     if (!at) return (Path){};
-    return (Path){{at, size}, at, at + states, at + states + latents, at + states + 2 * latents};
+    double *process = at + states, *noise = process + 2 * latents;
+    return (Path){{at, size}, at, process, process + latents, noise, noise + readings};
 }
 
 /* Empty cells hold the value before them, which the first smoothing mends. */
@@ -38,14 +41,18 @@ static bool may_be_disturbed(const System *system, int state) {
     return measured;
 }
 
-Path path_new(Arena *arena, const Mesh *mesh, const Model *model, const Summary *summary) {
-    const System *system = &model->system;
+Path path_new(Arena *arena, const Mesh *mesh, const Model *model, const double *hidden) {
+ const Summary *summary = mesh->summary;
+ const System *system = &model->system;
     size_t latents = (size_t)latent_count(system), states = latents * mesh->count + 1;
-    Path path = path_at(arena, states, latents, states + 2 * latents + mesh->readings);
+    Path path = path_at(arena, states, latents, (size_t)mesh->readings);
     if (arena->failed) return path;
     for (int i = 0; i < latent_count(system); i++) {
         follow_column(mesh, latent_output(system, i), model->scaling.states[i].shift,
                       path.states + i * mesh->count);
+        for (size_t k = 0; hidden && latent_output(system, i) == NONE && k < mesh->count; k++)
+            if (isfinite(hidden[mesh->rows[k] * latents + i]))
+                path.states[i * mesh->count + k] = hidden[mesh->rows[k] * latents + i];
         if (i < system->state_count && may_be_disturbed(system, i))
             path.process[i] = square(model->scaling.rates[i].scale) * summary->time_scale;
     }
@@ -56,7 +63,7 @@ Path path_new(Arena *arena, const Mesh *mesh, const Model *model, const Summary 
 
 Path path_clone(Arena *arena, const Path *path) {
     Path copy = path_at(arena, (size_t)(path->process - path->states),
-                        (size_t)(path->freedom - path->process), path->numbers.count);
+                        (size_t)(path->freedom - path->process), (size_t)(path->correlation - path->noise));
     if (!arena->failed) path_copy(&copy, path);
     return copy;
 }
@@ -135,8 +142,9 @@ static void update_noises(Settling *self) {
         double *variance = self->path->process + scope.latents[i];
         double freedom = fmax(*variance * sum.expected, 0);
         sum.seen /= 1 + 2 / fmax(freedom, 0.2);
-        double next = rescaled(*variance, sum, rows);
-        if (freedom > 1e-3 || next > *variance) *variance = next;
+        double next = fmin(rescaled(*variance, sum, rows),
+ *variance * fmax(square(self->collocation->most_freedom / freedom), 1e-2));
+ if (freedom > 1e-3 || next > *variance) *variance = next;
         self->path->freedom[scope.latents[i]] = freedom;
         disturbed |= freedom > WEAK * rows;
     }
@@ -187,6 +195,15 @@ static void retreat(Settling *self, double share) {
     self->damping = fmax(100 * self->damping, 1e-8);
 }
 
+/* Then the cost must rise. */
+static bool is_too_free(const Settling *self) {
+    Scope scope = self->collocation->scope;
+    bool free = false;
+    for (int i = 0; i < scope.latent_count; i++)
+        free |= self->path->freedom[scope.latents[i]] > 1.01 * self->collocation->most_freedom;
+    return free;
+}
+
 static double iterate(Settling *self) {
     double cost = measure(self);
     for (int iteration = 0, retreats = 0; iteration < MOST_ITERATIONS && isfinite(cost);
@@ -194,7 +211,8 @@ static double iterate(Settling *self) {
         double before = cost;
         bool whole = true;
         advance(self);
-        while (!((cost = measure(self)) < before + SETBACK)) {
+        bool capped = is_too_free(self);
+ while (!((cost = measure(self)) < (capped ? INFINITY : before + SETBACK))) {
             whole = false;
             retreat(self, ++retreats < MOST_RETREATS ? 0.3 : 0);
             if (retreats >= MOST_RETREATS) return measure(self);
@@ -225,6 +243,24 @@ static double calm(Settling *self, double cost) {
     return cost;
 }
 
+/* For neighbours' correlation p, the length is (1 + p) / (1 - p). Innovations that are far smaller
+ * than the least noise are the rule's own error, which no term will be chosen for. */
+static void measure_correlation(const Settling *self) {
+    const Collocation *collocation = self->collocation;
+    size_t m = (size_t)collocation->scope.reading_count;
+    for (size_t j = 0; j < m; j++) {
+        double squares = 0, products = 0, count = 0, last = 0;
+        for (size_t cell = j; cell < self->cells; cell += m) {
+            if (collocation->kalman.weights[cell] == 0) continue;
+            squares += square(self->columns[cell]), products += last * self->columns[cell];
+            last = self->columns[cell], count++;
+        }
+        bool white = !(fabs(products) / fmax(squares, count / 2) > 3 / sqrt(count));
+        self->path->correlation[collocation->scope.readings[j]] =
+            white ? 1 : fmax(count / FEWEST_INDEPENDENT, 1);
+    }
+}
+
 double settle(Collocation *collocation, Formula *formula, Path *path, Scope scope) {
     if (!collocation_take(collocation, formula, scope)) return INFINITY;
     Arena *arena = &collocation->compiled;
@@ -248,5 +284,10 @@ double settle(Collocation *collocation, Formula *formula, Path *path, Scope scop
         *slot.value = param_value(collocation->system->params + slot.param,
                                   collocation->theta[collocation->unknowns->count + slot.param]);
     }
+    bool confined = false;
+    for (int u = 0; u < collocation->unknowns->count; u++)
+        confined |= sum_confine(formula->sums + u);
+    if (confined) return settle(collocation, formula, path, scope);
+    measure_correlation(&self);
     return cost;
 }

@@ -34,11 +34,13 @@ static void add_unknown(Arena *arena, Unknowns *self, int node) {
     int count = net->argument_count + net->term_count;
     Unknown unknown = {node, NEW(arena, int, count), count, net->argument_count, NONE};
     bool *read = NEW(arena, bool, system->call_count);
-    for (int i = 0, call = node_at(&system->graph, node)->index, rates = 0;
+    for (int i = 0, call = node_at(&system->graph, node)->index;
          read && i < system->state_count; i++, read[call] = false) {
         arena->failed |= !system_mark_leaves(system, system->states[i].rate, OP_NET, read);
-        if (read[call]) unknown.drives = rates++ ? NONE : i;
+        if (read[call]) unknown.drives = unknown.readers++ ? NONE : i;
     }
+    for (int i = system->state_count; i-- > 0;)
+        if (system_node(system, system->states[i].rate) == node_at(&system->graph, node)) unknown.drives = i;
     for (int f = 0; f < count && !arena->failed; f++)
         unknown.variables[f] =
             variable_for(arena, self, net_feature(system, net, f), f >= net->argument_count);
@@ -147,6 +149,17 @@ static int by_terms(const void *a, const void *b) {
     return compare_terms(a, b);
 }
 
+bool sum_confine(Sum *sum) {
+    bool beyond = false;
+    for (Summand *term = sum->terms; term != sum->terms + sum->count; term++)
+        for (Factor *own = term->factors; own != term->factors + term->factor_count; own++)
+            for (int i = 0; i < LAW_CONSTANTS; i++) {
+                beyond |= fabs(own->constants[i]) > own->limits[i];
+                own->constants[i] = clamp(own->constants[i], -own->limits[i], own->limits[i]);
+            }
+    return beyond;
+}
+
 void sum_sort(Sum *sum) {
     qsort(sum->terms, (size_t)sum->count, sizeof(Summand), by_terms);
 }
@@ -213,12 +226,14 @@ static int write_factor(Substitution *self, Factor *factor) {
         WrittenFactor fresh = {*factor};
         for (int i = 0; i < constants; i++) {
             const Param *kind = law_constant(laws, factor->law, i);
-            fresh.params[i] = add_constant(self, kind->name, factor->constants[i], kind->bounds);
+            fresh.params[i] = fabs(factor->constants[i]) < factor->limits[i]
+    ? add_constant(self, kind->name, factor->constants[i], kind->bounds)
+    : graph_number(&self->system->graph, factor->constants[i]);
         }
         if (!PUSH(self->system->graph.arena, self->factors, self->factor_count, fresh)) return ZERO;
     }
     for (int i = 0; i < constants; i++)
-        add_slot(self, self->factors[at].params[i], factor->constants + i);
+        if (fabs(factor->constants[i]) < factor->limits[i]) add_slot(self, self->factors[at].params[i], factor->constants + i);
     return law_write(laws, factor->law, self->system,
                      (int[]){variable_node(self, factor->x), variable_node(self, factor->y)},
                      self->factors[at].params);

@@ -34,7 +34,8 @@ typedef struct {
     int node;
     int *variables, count; /* its arguments first */
     int arguments;
-    int drives; /* the state whose rate alone reads it, or NONE */
+    int drives; /* the state whose rate it is, or whose rate alone reads it; or NONE */
+    int readers; /* how many rates read it */
 } Unknown;
 
 typedef struct {
@@ -71,6 +72,8 @@ int compare_terms(const Summand *a, const Summand *b);
 bool same_terms(const Sum *a, const Sum *b);
 bool same_formula(const Formula *a, const Formula *b, int unknowns);
 
+/* Brings inner constants back to their limits, and returns whether any was beyond. */
+bool sum_confine(Sum *sum);
 void sum_sort(Sum *sum);
 void sum_remove(Sum *sum, int term);
 /* Whether one of the first `terms` has it. */

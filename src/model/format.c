@@ -185,6 +185,39 @@ static void exchange_runs(Codec *codec, json_t *json, Findings *findings, size_t
     codec->out_of_memory |= codec->arena->failed;
 }
 
+static void exchange_names(Codec *codec, json_t *json, const char *key, Names *names) {
+    json_t *list = codec_list(codec, json, key, &names->count, MOST_LISTED);
+    if (codec->reading) names->at = NEW(codec->arena, const char *, names->count);
+    codec->out_of_memory |= codec->reading && codec->arena->failed;
+    for (int i = 0; i < names->count && codec_ok(codec); i++) {
+        codec_text(codec, json_array_get(list, (size_t)i), "text", names->at + i);
+        codec_require(codec, key, names->at[i]);
+    }
+}
+
+static void exchange_structure(Codec *codec, json_t *json, Structure *structure) {
+    json_t *terms = codec_list(codec, json, "terms", &structure->term_count, MOST_LISTED);
+    json_t *rivals = codec_list(codec, json, "rivals", &structure->rival_count, MOST_LISTED);
+    if (codec->reading) {
+        structure->terms = NEW(codec->arena, TermShare, structure->term_count);
+        structure->rivals = NEW(codec->arena, Rival, structure->rival_count);
+        codec->out_of_memory |= codec->arena->failed;
+    }
+    for (int i = 0; i < structure->term_count && codec_ok(codec); i++) {
+        json_t *item = json_array_get(terms, (size_t)i);
+        codec_text(codec, item, "param", &structure->terms[i].param);
+        codec_require(codec, "param", structure->terms[i].param);
+        codec_number(codec, item, "share", &structure->terms[i].share, NOT_NEGATIVE);
+    }
+    for (int i = 0; i < structure->rival_count && codec_ok(codec); i++) {
+        json_t *item = json_array_get(rivals, (size_t)i);
+        codec_text(codec, item, "equations", &structure->rivals[i].equations);
+        codec_require(codec, "equations", structure->rivals[i].equations);
+        codec_number(codec, item, "odds", &structure->rivals[i].odds, NOT_NEGATIVE);
+    }
+    exchange_names(codec, json, "conserved", &structure->conserved);
+}
+
 void exchange_evidence(Codec *codec, json_t *json, Findings *findings) {
     codec_text(codec, json, "method", &findings->method);
     codec_whole(codec, json, "seed", &findings->seed, 0, INT_MAX);
@@ -194,16 +227,8 @@ void exchange_evidence(Codec *codec, json_t *json, Findings *findings) {
     codec_number(codec, json, "constant_score", &findings->constant_score, ANY_NUMBER);
     codec_number(codec, json, "linear_score", &findings->linear_score, ANY_NUMBER);
     exchange_candidates(codec, json, findings);
-}
-
-static void exchange_names(Codec *codec, json_t *json, const char *key, Names *names) {
-    json_t *list = codec_list(codec, json, key, &names->count, MOST_LISTED);
-    if (codec->reading) names->at = NEW(codec->arena, const char *, names->count);
-    codec->out_of_memory |= codec->reading && codec->arena->failed;
-    for (int i = 0; i < names->count && codec_ok(codec); i++) {
-        codec_text(codec, json_array_get(list, (size_t)i), "text", names->at + i);
-        codec_require(codec, key, names->at[i]);
-    }
+    if (!codec->reading || json_object_get(json, "structure"))
+        exchange_structure(codec, codec_object(codec, json, "structure"), &findings->structure);
 }
 
 static void exchange_interval(Codec *codec, json_t *json, Interval *interval) {

@@ -7,6 +7,7 @@
 #include "jobs/jobs.h"
 #include "model/inference.h"
 #include "system/system.h"
+#include "model/structure.h"
 
 constexpr int MAX_DEPTH = 16;
 constexpr int MAX_WEIGHTS = 1 << 24;
@@ -122,6 +123,7 @@ typedef struct {
     Names runs; /* the runs that have per-run values */
     NameIndex run_index;
     double *run_states; /* (runs, latents) */
+Structure structure;
 } Findings;
 
 /* What the model remembers of the training data. */

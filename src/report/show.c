@@ -3,6 +3,7 @@
 #include "language/print.h"
 #include "model/file.h"
 #include "system/expand.h"
+#include "report/structure.h"
 
 #include <limits.h>
 
@@ -256,6 +257,7 @@ const char *show_equations(Arena *arena, const Model *model, const Member *membe
     write_equations(&text, model, member, &estimates);
     write_formulas(&text, model, &estimates);
     write_nets(&text, model, member);
+    write_structure(&text, &model->findings.structure);
     write_runs(&text, model, member);
     return arena_ok(arena, err) ? text_string(&text) : nullptr;
 }

@@ -13,6 +13,14 @@ typedef struct {
     bool limited; /* a measured state is bounded where its column comes to rest */
 } Traits;
 
+/* How a search of the data came to a form's system. */
+typedef struct {
+    /* What it found from each fold's training rows alone, which is what that fold scores; nullptr
+     * where it has the same terms. */
+    const System *folds[MOST_FOLDS];
+    Structure structure;
+} Provenance;
+
 typedef struct Candidate Candidate;
 
 typedef struct {
@@ -33,6 +41,7 @@ typedef struct {
 
     Traits traits;
     const Candidate *parent; /* a linear one, with no more states, to set out from; or nullptr */
+    const Provenance *provenance; /* or nullptr */
 } Form;
 
 struct Candidate {
