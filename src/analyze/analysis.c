@@ -85,7 +85,7 @@ static void set_box(Dynamics *dynamics) {
     dynamics->box = NEW(&dynamics->arena, Bounds, dynamics->states);
     set_usual_point(ensemble, dynamics);
     set_columns(ensemble, dynamics);
-    if (!arena_ok(&dynamics->arena, job->err)) return false;
+    if (!arena_ok(&dynamics->arena, job->err) || !dynamics->usual) return false;
     set_box(dynamics);
     if (!field_init(&field, &job->arena, dynamics->fitted.model, dynamics->fitted.member->theta,
                     job->err) ||

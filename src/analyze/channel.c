@@ -100,7 +100,7 @@ static void find_step_traits(Arena *arena, Channel channel, double *traits) {
 
 /* Without the factor for the shortest lag. */
 static double complex prompt_value(Arena *arena, Channel channel, double frequency) {
-    double complex sum = 0, s = CMPLX(0, frequency);
+    double complex sum = 0, s = frequency * I;
     for (const Transfer *path = channel.paths; path != channel.paths + channel.count; path++)
         sum += transfer_at(arena, path, s) * cexp(s * (channel.paths->lag - path->lag));
     return sum;

@@ -79,9 +79,9 @@ static void add_curves(Arena *arena, Arena *scratch, Response *response, Channel
     double step[STEP_POINTS], magnitudes[FREQUENCY_POINTS], phases[FREQUENCY_POINTS];
     channel_step(scratch, channel, response->times[STEP_POINTS - 1], STEP_POINTS, step);
     channel_bode(scratch, channel, response->frequencies, FREQUENCY_POINTS, magnitudes, phases);
-    double turns = response->phase.value ? round((*response->phase.value - *phases) / 360) : 0;
-    for (int k = 0; isfinite(turns) && k < FREQUENCY_POINTS; k++)
-        phases[k] += 360 * turns;
+    for (int k = 0; response->phase.value && k < FREQUENCY_POINTS;
+         k++) /* whole turns are no doubt */
+        phases[k] = response->phase.value[k] + remainder(phases[k] - response->phase.value[k], 360);
     add_to_curve(arena, &response->step, step, STEP_POINTS);
     add_to_curve(arena, &response->magnitude, magnitudes, FREQUENCY_POINTS);
     add_to_curve(arena, &response->phase, phases, FREQUENCY_POINTS);

@@ -58,7 +58,7 @@ static double complex *roots_of(Arena *arena, double *a, int n, double still) {
     if (arena->failed || !n) return roots;
     if (!eigenvalues(arena, a, n, parts, parts + n)) fill(parts, 2 * (size_t)n, NAN);
     for (int i = 0; i < n; i++)
-        roots[i] = CMPLX(fabs(parts[i]) < still ? 0 : parts[i], parts[n + i]);
+        roots[i] = (fabs(parts[i]) < still ? 0 : parts[i]) + parts[n + i] * I;
     return roots;
 }
 

@@ -26,8 +26,8 @@ typedef struct {
 /* A target is a word here, and the function save_WORD in a file of its own. */
 #define EXPORT_TARGETS(first, next) first(c) next(fmu) next(fmu3) next(json)
 
-#define DECLARE_TARGET(word)                                                                       \
-    [[nodiscard]] bool save_##word(Arena *arena, Bundle bundle, const char *path, Error *err);
+typedef bool Target(Arena *arena, Bundle bundle, const char *path, Error *err);
+#define DECLARE_TARGET(word) [[nodiscard]] Target save_##word;
 EXPORT_TARGETS(DECLARE_TARGET, DECLARE_TARGET)
 
 /* `name`, after the member's number if there are several. */

@@ -14,7 +14,7 @@ constexpr double LONGEST_RK4_STEP = 1;
 constexpr double LONGEST_EULER_STEP = 0.15;
 
 #define TARGET_FUNCTION(word) save_##word,
-static typeof(save_c) *const TARGETS[] = {EXPORT_TARGETS(TARGET_FUNCTION, TARGET_FUNCTION)};
+static Target *const TARGETS[] = {EXPORT_TARGETS(TARGET_FUNCTION, TARGET_FUNCTION)};
 
 static bool has_ending(const char *path, const char *ending) {
     return strlen(path) > strlen(ending) && !strcmp(path + strlen(path) - strlen(ending), ending);

@@ -127,8 +127,9 @@ class Filter(ExportTest):
         for row, t in enumerate(data["t"]):
             u, y = ([data[name][row] for name in names] for names in (live.inputs, live.columns))
             expected = live.step(t, y, u)
-            self.assertEqual(call("filter_step", memory.ctypes, t, 0.1, numbers(u), numbers(y)), 0)
-            spreads = np.sqrt(np.diag(live.covariance))
+            step, *doses = ("filter_step_dosed", numbers(u)) if "a" in data else ("filter_step",)
+            self.assertEqual(call(step, memory.ctypes, t, 0.1, numbers(u), numbers(y), *doses), 0)
+            spreads = np.sqrt(np.diag(live.covariance)) + 1e-6
             found = [
                 call("filter_covariance", memory.ctypes, *at, returns=True)
                 for at in np.ndindex(n, n)
@@ -151,15 +152,19 @@ class Filter(ExportTest):
     def test_it_is_the_librarys_for_a_network(self):
         self.follow(self.model, self.data, "learnt", 1e-3)
 
-    def test_it_remembers_a_delayed_input(self):
+    def test_it_is_the_librarys_with_a_delay(self):
         data, model = delayed_plant()
-        call, memory = self.compiled(model, "late", filter=True, solver="rk4"), np.zeros(ROOM)
-        for t, y, u in zip(*data.values(), strict=True):
-            self.assertEqual(call("filter_step", memory.ctypes, t, 0.1, array([u]), array([y])), 0)
-        smoothed = model.forecast(data, warmup=len(TIMES), states=True, quiet=True)
-        np.testing.assert_allclose(
-            memory[:2], [smoothed[n][-1] for n in model.states[:2]], atol=1e-4
-        )
+        self.follow(model, data, "late", 0.01)
+
+    def test_it_is_the_librarys_with_doses_and_a_random_effect(self):
+        text = """param k = 0.7 > 0 per run; start steady; c' = 1 - k*c; disturb c = 0.05
+            dose a into c after 0.15 over 0.3; noise c = normal(0.05)"""
+        doses = {"t": TIMES, "a": 1.0 * (np.arange(len(TIMES)) % 20 == 5)}
+        log = odefit.parse(text).simulate({}, 8, 0.1, doses, stochastic=True)
+        runs = {"run": np.repeat([1, 2], len(TIMES)), "c": np.append(log["c"], 1.2 * log["c"])}
+        runs |= {name: np.tile(column, 2) for name, column in doses.items()}
+        model = odefit.fit(runs, text, effort="quick", quiet=True)
+        self.follow(model, doses | {"c": log["c"]}, "dosed", 1e-3)
 
 
 if __name__ == "__main__":

@@ -166,7 +166,7 @@ class Source(ExportTest):
         lines = ["input u; start steady; const a0 = 0, b0 = 0; let a151 = u; let b151 = 0"]
         for own, other in ["ab", "ba"]:
             lines += [
-                f"{own}{i}' = {own}{i - 1} - 2*{own}{i} + {own}{i + 1} + ({other}{i} - {own}{i})/999"
+                f"{own}{i}' = {own}{i - 1} - 2*{own}{i} + {own}{i + 1} + ({other}{i} - {own}{i})/99"
                 for i in range(1, 151)
             ]
         hub = "hub' = " + " + ".join(f"a{i} + b{i}" for i in range(1, 151)) + " - hub^3 - hub"

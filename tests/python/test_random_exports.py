@@ -1,4 +1,4 @@
-"""Random systems with switches, events, doses, delays and rests: exported, they follow the rollout."""
+"""Random systems with switches, events, doses, delays and rests: exports follow the rollout."""
 
 import os
 import unittest
