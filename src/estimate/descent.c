@@ -8,6 +8,9 @@ constexpr double GAIN = 2e-3;
 constexpr int STAGE_ITERATIONS = 25;
 constexpr double STAGE_GAIN = 0.1;
 constexpr size_t GROWTH = 4;
+/* Windows that start on a smoothed path may be this much longer. The shortest would wander off it.
+ */
+constexpr size_t GUIDED = 3;
 
 /* Logarithms of how far windows amplify their starts. Past the first they only double; and a
  * joining that costs much more than the unknowns that it frees is then put down to chaos, and
@@ -82,7 +85,8 @@ static void fit_starts(Posterior *self) {
 
 static void shoot(Posterior *self, Spans spans, const double *hidden) {
     Arena *arena = self->likelihood.arena;
-    posterior_set_windows(self, spans_tile(arena, spans, shortest_window(self)), hidden);
+    posterior_set_windows(
+        self, spans_tile(arena, spans, shortest_window(self) * (self->path ? GUIDED : 1)), hidden);
     double cost = posterior_minimise(self, STAGE_ITERATIONS, STAGE_GAIN);
     for (bool chaotic = false; isfinite(cost) && self->at.windows.count > spans.count;) {
         Estimate before = estimate_copy(arena, self->likelihood.estimation, &self->at);

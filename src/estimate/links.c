@@ -5,11 +5,13 @@
 #include <string.h>
 
 constexpr int MOST_ROUNDS = 6;
-constexpr int ITERATIONS = 25;
+constexpr int ITERATIONS = 100;
 constexpr double GAIN = 2e-3;
 /* In standard deviations of what links cost by chance: the most for one, and for all together. */
 constexpr double BROKEN = 5;
 constexpr double CONTRADICTED = 3;
+/* Of the joints. False minima open a few; a disturbance opens more. */
+constexpr double MOST_OPEN = 0.25;
 
 /* A link is n residuals, each a row over [params | start | 1]. */
 typedef struct {
@@ -76,8 +78,12 @@ static double slack(Chain *self) {
     for (int at = 0; at < p * p; at++)
         own->reduced[at] += self->information[at];
     if (!p || !cholesky(own->reduced, p)) return 0;
-    solve_lower(own->reduced, p, own->curvature.gradient, 1);
-    return dot(own->curvature.gradient, own->curvature.gradient, (size_t)p) / 2;
+    double *gradient = own->curvature.gradient;
+    solve_lower(own->factors, self->n, gradient + p, 1);
+    for (int at = 0; at < self->n * p; at++)
+        gradient[at % p] -= own->eliminated[at] * gradient[p + at / p];
+    solve_lower(own->reduced, p, gradient, 1);
+    return dot(gradient, gradient, (size_t)p) / 2;
 }
 
 /* What the linearisation leaves out is of the second order in the end's uncertainty. */
@@ -182,7 +188,7 @@ void link_windows(Posterior *posterior) {
         posterior_minimise(posterior, ITERATIONS, GAIN);
         if (open >= earlier) break;
     }
-    if (!(posterior->at.cost + (double)open * by_chance(n, BROKEN) <
-          before.cost + by_chance((double)joints * n, CONTRADICTED)))
+    if ((double)open > MOST_OPEN * (double)joints ||
+        !(posterior->at.cost < before.cost + by_chance((double)(joints - open) * n, CONTRADICTED)))
         posterior->at = before;
 }

@@ -1,10 +1,10 @@
 #include "estimate/maximum.h"
 
 #include "estimate/disturbances.h"
+#include "estimate/links.h"
 #include "estimate/mixed.h"
 #include "estimate/robustness.h"
 #include "estimate/sample.h"
-#include "estimate/links.h"
 
 #include <string.h>
 
@@ -221,19 +221,33 @@ static const Estimation *with_params_held(Search *self) {
     return goes_on(self);
 }
 
-/* Errors that run together over fewer rows than the first sample skipped show only now. */
-[[nodiscard]] static bool try_fine_disturbances(Search *self) {
+/* For the best params so far, which are held. nullptr on failure. */
+static Variant *disturb_held(Search *self, Sample sample) {
     const Estimation *held = with_params_held(self);
-    Sample sample = sample_rows(self->arena, self->given, FIRST_SAMPLE, false);
     Estimate from = {sample.spans, 1, self->multistart.best.x};
     Contenders contenders;
-    if (!goes_on(self)) return false;
-    if (!choose_disturbances(self->arena, held, &from, self->settings, &contenders, self->err))
-        return false;
-    Variant *variant = contenders.best;
+    return goes_on(self) && choose_disturbances(self->arena, held, &from, self->settings,
+                                                &contenders, self->err)
+               ? contenders.best
+               : nullptr;
+}
+
+/* Errors that run together over fewer rows than the first sample skipped show only now. */
+[[nodiscard]] static bool try_fine_disturbances(Search *self) {
+    Sample sample = sample_rows(self->arena, self->given, FIRST_SAMPLE, false);
+    Variant *variant = disturb_held(self, sample);
+    if (!variant) return false;
     variant->estimation.holding = HOLD_NONE;
     if (beats_undisturbed(self, variant, sample)) maximum_take(self->maximum, variant);
     return goes_on(self);
+}
+
+/* A filter that only just held a chaotic path may lose it now that the params have moved. */
+[[nodiscard]] static bool choose_tracking_again(Search *self) {
+    const Variant *variant =
+        disturb_held(self, sample_rows(self->arena, self->given, FIRST_SAMPLE, false));
+    if (variant && isfinite(variant->estimate.cost)) self->maximum->tracking = &variant->scatter;
+    return variant;
 }
 
 [[nodiscard]] static bool next_sample(Search *self) {
@@ -300,7 +314,7 @@ static double cost_per_row(const Estimate *estimate) {
     choose_forms(posterior, self->settings.robust);
     polish(posterior);
     if (isfinite(posterior->at.cost) && is_in_pieces(self)) link_windows(posterior);
-if (isfinite(posterior->at.cost)) multistart->best = posterior->at;
+    if (isfinite(posterior->at.cost)) multistart->best = posterior->at;
     bool hidden_by_stride = skipped && multistart->adequacy == UNEXPLAINED && !is_in_pieces(self) &&
                             may_choose_disturbances(self->given->system);
     return goes_on(self) && (!hidden_by_stride || try_fine_disturbances(self));
@@ -327,6 +341,8 @@ static const Estimation *without_disturbances(Search *self) {
     bool doubtful = multistart->adequacy == UNEXPLAINED || is_in_pieces(self);
     if ((stated || (may_choose && doubtful)) && !try_disturbances(self)) return false;
     if (!self->maximum->variant && !finish_undisturbed(self)) return false;
+    if (self->maximum->tracking && isfinite(multistart->best.cost))
+        return choose_tracking_again(self);
     return !self->maximum->variant || finish_disturbed(self);
 }
 
@@ -340,7 +356,7 @@ bool find_maximum(Arena *arena, const Estimation *estimation, SearchSettings set
         multistart_new(arena, plain, settings.executor, settings.seed, settings.budget);
     bool ok = search(&self);
     maximum->late = self.multistart.late;
- maximum->minima = self.multistart.minima;
+    maximum->minima = self.multistart.minima;
     if (!maximum->variant) {
         maximum->estimate = self.multistart.best;
         maximum->scatter.forms = self.multistart.best.forms;
