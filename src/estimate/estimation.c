@@ -129,8 +129,9 @@ void start_belief(const Estimation *self, Span window, double *belief) {
     const Member *member = self->base.member;
     Spans windows = self->found.windows;
     int n = self->system->state_count;
-    const Span *found = member && windows.count ? bsearch(&window, windows.at, windows.count, sizeof window, compare_begins)
-                      : nullptr;
+    const Span *found = member && windows.count ? bsearch(&window, windows.at, windows.count,
+                                                          sizeof window, compare_begins)
+                                                : nullptr;
     for (int i = 0; i < n; i++) {
         belief[i] = found
                         ? self->found.states[(found - windows.at) * latent_count(self->system) + i]

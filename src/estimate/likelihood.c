@@ -149,14 +149,16 @@ static bool spread_follows_prediction(const Likelihood *self, int output) {
     Noise noise = system->outputs[output].noise;
     if (uses_form(self, output)) return self->forms[output].relative > 0;
     return is_logarithmic(noise.law) ||
-           (noise.law->arguments && node_at(&system->graph, noise.arguments[0])->uses & USES_VARIABLE);
+           (noise.law->arguments &&
+            node_at(&system->graph, noise.arguments[0])->uses & USES_VARIABLE);
 }
 
 static double add_row(Likelihood *self, size_t row, double *information) {
     double cost = 0;
     for (int j = 0; j < self->series->outputs && isfinite(cost); j++) {
         double y = measured_at(self->series, row)[j],
-               predicted = self->filter ? filter_reading(self->filter, j)[READING_VALUE] : self->rollout->outputs[j];
+               predicted = self->filter ? filter_reading(self->filter, j)[READING_VALUE]
+                                        : self->rollout->outputs[j];
         if (!isnan(y) && !(is_foregone(y, predicted) && spread_follows_prediction(self, j)))
             cost += (self->filter ? add_innovation : add_cell)(self, row, j, information);
     }

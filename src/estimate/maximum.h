@@ -22,8 +22,8 @@ typedef struct {
      */
     const Scatter *tracking, *row_by_row;
     double *misses; /* (outputs): if disturbances were chosen, how far the path is off without */
-    Minima minima; /* without disturbances or random effects */
- int starts, hits;
+    Minima minima;  /* without disturbances or random effects */
+    int starts, hits;
     bool late, unbeatable;
 } Maximum;
 

@@ -56,8 +56,8 @@ typedef struct {
     Spans spans;
     size_t most_windows;
     double rival_cost;
- bool alone;
- Elite elite;
+    bool alone;
+    Elite elite;
     Numbers results[WAVE];
 } Wave;
 
@@ -265,7 +265,8 @@ static bool same_params(const Estimation *estimation, const Estimate *a, const E
 static void note_minimum(Multistart *self, double priced, const Estimate *found) {
     Minima *minima = &self->minima;
     size_t width = 1 + (size_t)self->estimation->system->param_count;
-    minima->at = arena_reserve(self->arena, minima->at, (minima->count + 1) * width, sizeof(double));
+    minima->at =
+        arena_reserve(self->arena, minima->at, (minima->count + 1) * width, sizeof(double));
     if (self->arena->failed) return;
     double *own = minima->at + minima->count++ * width;
     *own = priced;
@@ -291,7 +292,7 @@ static void take_result(Multistart *self, Wave *wave, Numbers result, Estimate *
     double gain =
         self->hits ? criterion(wave, self->best.cost, self->best.windows.count) - priced : INFINITY;
     elite_offer(&wave->elite, priced, found->x);
-if (!wave->alone) note_minimum(self, priced, found);
+    if (!wave->alone) note_minimum(self, priced, found);
     bool same_point = self->hits && same_params(self->estimation, &self->best, found);
     bool same = same_point || fabs(gain) < (self->hinted ? TIE : SAME_COST);
     self->hits = same ? self->hits + (outcome.fresh != 0) : gain > 0 ? 1 : self->hits;
@@ -325,8 +326,9 @@ static bool is_settled(const Multistart *self) {
 bool multistart_race(Multistart *self, Spans spans, size_t stride, bool alone, Error *err) {
     const Estimation *estimation = self->estimation;
     Arena arena = {};
-    Wave wave = {self, self->best, spans,
-                 spans.count + (estimation->may_shoot ? spans_rows(spans) / 2 : 0), INFINITY, alone};
+    Wave wave = {self,     self->best,
+                 spans,    spans.count + (estimation->may_shoot ? spans_rows(spans) / 2 : 0),
+                 INFINITY, alone};
     Estimate found = {{NEW(&arena, Span, wave.most_windows), wave.most_windows},
                       wave.from.stride = stride,
                       .forms =
@@ -343,8 +345,11 @@ bool multistart_race(Multistart *self, Spans spans, size_t stride, bool alone, E
     bool ok = arena_ok(&arena, err);
     self->starts = self->fresh_starts = self->hits = 0;
     self->adequacy = UNEXPLAINED;
- if (!alone) self->minima = (Minima){self->minima.at, 0, (double)spans_rows(spans) / (double)(stride * estimation->series->rows)};
- while (ok && (ok = jobs_run(self->executor, &jobs, err))) {
+    if (!alone)
+        self->minima =
+            (Minima){self->minima.at, 0,
+                     (double)spans_rows(spans) / (double)(stride * estimation->series->rows)};
+    while (ok && (ok = jobs_run(self->executor, &jobs, err))) {
         for (size_t i = 0; i < jobs.count; i++)
             take_result(self, &wave, wave.results[i], &found);
         self->drawn += WAVE;

@@ -32,8 +32,8 @@ typedef struct {
     double work;
     bool until_late; /* the caller may set this: the budget does not end a race */
     double deadline; /* by seconds_now */
-    bool late; /* the time limit has passed */
- Minima minima; /* of the last race that had more than one start */
+    bool late;       /* the time limit has passed */
+    Minima minima;   /* of the last race that had more than one start */
 } Multistart;
 
 /* With no params yet, and additive noise. Failure shows in the arena. */

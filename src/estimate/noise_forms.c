@@ -40,7 +40,7 @@ static double strided_cost(const NoiseForm *form, Residuals cells, size_t stride
     double sum = 0, at[NOISE_PARAMETERS];
     for (size_t i = 0; i < cells.count; i += stride) {
         if (is_skipped(cells, i)) continue;
-at[0] = cells.predicted[i];
+        at[0] = cells.predicted[i];
         form_arguments(form, at);
         sum += cell_cost(form->law, cells.measured[i], cells.censored[i], at);
     }
@@ -56,7 +56,7 @@ static void scoring_step(const NoiseForm *form, Residuals cells, size_t stride, 
     double g[2] = {}, h[3] = {1e-9, 0, 1e-9}, at[NOISE_PARAMETERS];
     for (size_t i = 0; i < cells.count; i += stride) {
         if (is_skipped(cells, i)) continue;
-at[0] = cells.predicted[i];
+        at[0] = cells.predicted[i];
         form_arguments(form, at);
         NoiseSlopes slopes = cell_slopes(form->law, cells.measured[i], cells.censored[i], at);
         double a = square(form->additive) / at[1], b = form->law == &NEGBIN ? -2 * at[1]
@@ -130,7 +130,7 @@ static int list_forms(Residuals cells, size_t stride, bool robust, NoiseForm *fo
     int count = 0;
     for (size_t i = 0; i < cells.count; i++) {
         if (is_skipped(cells, i)) continue;
-whole &= cells.measured[i] >= 0 && cells.measured[i] == floor(cells.measured[i]);
+        whole &= cells.measured[i] >= 0 && cells.measured[i] == floor(cells.measured[i]);
         positive &= cells.measured[i] > 0 && cells.predicted[i] > 0;
         if (i % stride) continue;
         errors[0][sampled] = fabs(cells.measured[i] - cells.predicted[i]);
@@ -180,7 +180,7 @@ double residual_correlation(Residuals cells) {
 int forms_ranked(Residuals cells, bool robust, NoiseForm forms[MOST_FORMS]) {
     size_t stride = max_size(ceil_div(cells.count, MOST_SAMPLED), 1);
     cells.skips_foregone = true;
-int count = list_forms(cells, stride, robust, forms);
+    int count = list_forms(cells, stride, robust, forms);
     double criteria[MOST_FORMS], correlation = residual_correlation(cells),
                                  n = (double)cells.count / correlation;
     for (int i = 0; i < count; i++) {

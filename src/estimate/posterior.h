@@ -17,7 +17,7 @@ typedef struct {
     double *latents;
     NoiseForm *forms; /* (outputs) */
     double tolerance, cost;
- const double *links; /* between the windows, as links.h says; or nullptr */
+    const double *links; /* between the windows, as links.h says; or nullptr */
 } Estimate;
 
 typedef struct {

@@ -90,8 +90,9 @@ static double needed_excess(const Model *model, Misses misses, int output, int k
             (!knot || miss->horizon > horizons[knot - 1]))
             needs[count++] =
                 (isfinite(miss->error)
-                    ? clamp(square(miss->error / z) - fmin(miss->variance, ceiling), 0, ceiling)
-                    : ceiling) / pow(miss->loudness, model->calibration.powers[output]);
+                     ? clamp(square(miss->error / z) - fmin(miss->variance, ceiling), 0, ceiling)
+                     : ceiling) /
+                pow(miss->loudness, model->calibration.powers[output]);
     *weight = (double)count;
     return count ? quantile(needs, count, fmin(1, CALIBRATED_LEVEL * (1 + 1. / (double)count))) : 0;
 }
@@ -111,7 +112,8 @@ static void make_rising(double *values, const double *weights, int count) {
 }
 
 /* Returns the mean logarithm of the variances that the misses' bands then have. */
-static double calibrate_column(Model *model, Misses misses, int output, double power, double *work) {
+static double calibrate_column(Model *model, Misses misses, int output, double power,
+                               double *work) {
     Calibration *calibration = &model->calibration;
     double *excess = calibration->excess + output * BAND_KNOTS, weights[BAND_KNOTS] = {};
     Moments logs = {};
@@ -121,7 +123,8 @@ static double calibrate_column(Model *model, Misses misses, int output, double p
     make_rising(excess, weights, calibration->knots);
     for (const Miss *miss = misses.at; miss != misses.at + misses.count; miss++)
         if (miss->output == output)
-            moments_add(&logs, log(miss->variance + bands_excess(model, output, miss->horizon, miss->loudness)));
+            moments_add(&logs, log(miss->variance +
+                                   bands_excess(model, output, miss->horizon, miss->loudness)));
     return logs.mean;
 }
 
@@ -130,7 +133,8 @@ bool bands_calibrate(Model *model, Misses misses, Error *err) {
     Arena arena = {};
     double *work = NEW(&arena, double, misses.count);
     bool ok = arena_ok(&arena, err);
-    if (ok && misses.count) place_knots(&model->calibration, misses, model->system.output_count, work);
+    if (ok && misses.count)
+        place_knots(&model->calibration, misses, model->system.output_count, work);
     for (int j = 0; ok && j < model->system.output_count; j++) {
         double least = calibrate_column(model, misses, j, 0, work);
         int best = 0;
@@ -174,5 +178,7 @@ static double usual_excess(const Model *model, int output, double horizon) {
 }
 
 double bands_excess(const Model *model, int output, double horizon, double loudness) {
-    return fmin(usual_excess(model, output, horizon) * pow(loudness, model->calibration.powers[output]), bands_ceiling(model, output));
+    return fmin(usual_excess(model, output, horizon) *
+                    pow(loudness, model->calibration.powers[output]),
+                bands_ceiling(model, output));
 }

@@ -17,7 +17,7 @@ typedef struct {
     double horizon; /* since the last row seen */
     double error;
     double variance; /* of the noise and the start */
- double loudness;
+    double loudness;
 } Miss;
 
 typedef struct {

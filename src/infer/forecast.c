@@ -180,8 +180,9 @@ static void combine(const Work *work, Run run, const size_t *lost_at, const RunO
             double variance =
                 fmin(work->start_variance[cell], bands_ceiling(model, j) + square(members.mean)) +
                 fmax(spread,
-                     bands_excess(model, j, series->time[row] - series->time[outcome->seen - 1], noise_loudness(model, j, at)));
-Bounds edges = band_edges(bands + j, at, variance);
+                     bands_excess(model, j, series->time[row] - series->time[outcome->seen - 1],
+                                  noise_loudness(model, j, at)));
+            Bounds edges = band_edges(bands + j, at, variance);
             forecast->mean[cell] = members.mean;
             forecast->deviation[cell] = sqrt(square(bands[j].law->spread(at)) + variance);
             forecast->low[cell] = edges.low;

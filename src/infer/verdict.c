@@ -200,8 +200,11 @@ static Names far_params(const Judge *self, const double *values) {
     for (int k = 0; k < self->system->param_count; k++) {
         Interval own = self->intervals[k];
         double width = fmax(own.high - own.low, NEGLIGIBLE * fabs(self->values[k]));
-        if (isfinite(own.low + own.high) && (values[k] < own.low - width || values[k] > own.high + width))
-            names_add(self->arena, &far, text_format(self->arena, "%s = %.4g", self->system->params[k].name, values[k]));
+        if (isfinite(own.low + own.high) &&
+            (values[k] < own.low - width || values[k] > own.high + width))
+            names_add(
+                self->arena, &far,
+                text_format(self->arena, "%s = %.4g", self->system->params[k].name, values[k]));
     }
     return far;
 }
@@ -217,7 +220,9 @@ static void judge_rivals(Judge *self, Minima minima) {
     if (!best || !rival || !(fabs(*rival - *best) < AS_GOOD * minima.share)) return;
     Names far = far_params(self, rival + 1);
     far.count = min_int(far.count, MOST_NAMED);
-    WARN(self, "Another fit is as good, with %s. The intervals are of this one alone; a bound or a prior would choose between them.",
+    WARN(self,
+         "Another fit is as good, with %s. The intervals are of this one alone; a bound or a prior "
+         "would choose between them.",
          names_join(self->arena, far));
 }
 
@@ -246,7 +251,7 @@ Names find_warnings(Arena *arena, const System *system, const Maximum *maximum,
     else
         judge_identifiability(&self);
     judge_rivals(&self, maximum->minima);
- if (maximum->late || (maximum->hits == 1 && !maximum->unbeatable))
+    if (maximum->late || (maximum->hits == 1 && !maximum->unbeatable))
         WARN(&self, "%s%d of %s reached this fit, so a better one may exist.",
              maximum->late ? "The time limit ended the search. " : "Only ", maximum->hits,
              counted((size_t)maximum->starts, "starting point").text);

@@ -105,7 +105,8 @@ static void exchange_forecasting(Codec *codec, json_t *json, Model *model) {
     codec_numbers(codec, json, "excess", calibration->excess,
                   (size_t)model->system.output_count * BAND_KNOTS, NOT_NEGATIVE);
     if (!codec->reading || json_object_get(json, "excess_powers"))
-        codec_numbers(codec, json, "excess_powers", calibration->powers, (size_t)model->system.output_count, NOT_NEGATIVE);
+        codec_numbers(codec, json, "excess_powers", calibration->powers,
+                      (size_t)model->system.output_count, NOT_NEGATIVE);
     size_t widenings = (size_t)model->system.output_count * AHEAD_KNOTS;
     if (codec->reading && json_object_get(json, "widenings"))
         codec->out_of_memory |= !(calibration->widenings = NEW(codec->arena, double, widenings));

@@ -116,7 +116,7 @@ static Affine *identities(Arena *arena, int count) {
                            .units = NEW(arena, const char *, system->output_count),
                            .input_units = NEW(arena, const char *, system->input_count)};
     model->calibration.excess = NEW(arena, double, (system->output_count * BAND_KNOTS));
-model->calibration.powers = NEW(arena, double, system->output_count);
+    model->calibration.powers = NEW(arena, double, system->output_count);
     model->findings = (Findings){
         .method = "", .score = NAN, .constant_score = NAN, .linear_score = NAN, .horizon = NAN};
     model->inference = (Inference){.log_likelihood = NAN, .dof = INFINITY, .inflation = 1};

@@ -95,7 +95,7 @@ typedef struct {
     int knots;
     double horizons[BAND_KNOTS];
     double *excess; /* (outputs, BAND_KNOTS) */
- double *powers; /* (outputs): of the noise's size, that the excess grows with */
+    double *powers; /* (outputs): of the noise's size, that the excess grows with */
     /* (outputs, AHEAD_KNOTS): the factors that a trained model's filter needs on its bands; or
      * nullptr */
     double *widenings;
