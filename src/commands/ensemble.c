@@ -1,6 +1,5 @@
 #include "commands/ensemble.h"
 
-#include "commands/stabilise.h"
 #include "select/schedule.h"
 
 #include <string.h>
@@ -30,8 +29,9 @@ static int wanted_members(const Problem *problem, const Blend *blend) {
 
 /* Where residuals are a slow drift, only long windows weigh it as a forecast will. */
 static bool ends_on_long_windows(const Partition *partition, const Candidate *candidate) {
-    return candidate->finished && partition->problem->settings.window == UNSET &&
-           !partition->whole_runs && candidate->schedule.trajectory.lm_steps &&
+    return candidate->finished && !candidate->schedule.observed &&
+           partition->problem->settings.window == UNSET && !partition->whole_runs &&
+           candidate->schedule.trajectory.lm_steps &&
            (candidate->schedule.seen_rows ||
             (candidate->score < FORECASTS_FAR && candidate->fit > DRIFT_WORTH_WEIGHING &&
              4 * candidate->folds->facts->correlation > (double)candidate->schedule.last_window));
@@ -94,21 +94,24 @@ static double validation_of(const Entry *entry) {
     return entry->schedule.validation_share > 0 && phase_runs(entry->schedule.derivative) &&
                    !isnan(loss)
                ? loss
-               : square(tally_score(&entry->tally));
+               : square(entry->score.error);
 }
 
 static bool has_relapsed(const Entry *entry) {
+    if (entry->score.runs_away != 0) return entry->candidate->finished;
     return entry->bootstrap == 0 && entry->candidate->finished &&
-           !(tally_score(&entry->tally) <
-             RELAPSE * fmax(entry->candidate->fold_scores[0], SMALL_SCORE));
+           !(entry->score.error < RELAPSE * fmax(entry->candidate->scores->error, SMALL_SCORE));
 }
 
-/* Puts the member that its fold trained in place of one that went unstable since. */
+/* Puts a sound member of a fold in place of one that went unstable since. */
 static void undo_relapse(Entry *entry) {
     const Candidate *candidate = entry->candidate;
-    int fold = fold_is_sound(candidate, entry->fold) ? entry->fold : 0;
+    int fold = entry->fold;
+    for (int tried = 0; tried < candidate->folds_done && !fold_is_sound(candidate, fold); tried++)
+        fold = (fold + 1) % candidate->folds_done;
     member_copy(&entry->member, candidate->folds + fold);
-    entry->member.facts->validation_loss = square(candidate->fold_scores[0]);
+    entry->score = candidate->scores[fold];
+    entry->member.facts->validation_loss = square(entry->score.error);
 }
 
 /* Gives a candidate's model those of the entries that are its own. */
@@ -157,7 +160,8 @@ static void undo_relapse(Entry *entry) {
         if (!entry->schedule.weighed) continue;
         entry->member.facts->validation_loss = validation_of(entry);
         if (!rows->partition->held_out || !has_relapsed(entry) ||
-            system_states_noise(&entries->candidate->model->system))
+            (system_states_noise(&entries->candidate->model->system) &&
+             entry->score.runs_away == 0))
             continue;
         memcpy(entry->member.theta, before->member.theta,
                (size_t)entry->candidate->model->theta_size * sizeof(double));
@@ -170,7 +174,8 @@ bool ensemble_train(Arena *arena, EveryRow *rows, const Blend *blend, double *sc
     const Partition *partition = rows->partition;
     const Candidate *leader = blend->shares[0];
     int count = wanted_members(partition->problem, blend), kept = 0;
-    bool bootstraps = blend->count == 1 && leader->finished && !has_hidden_layers(leader->model) &&
+    bool bootstraps = blend->count == 1 && leader->finished &&
+                      (!has_hidden_layers(leader->model) || leader->form.patience) &&
                       leader->schedule.trajectory.lm_steps;
     int own = bootstraps ? 1 : count;
     Entry *entries = NEW(arena, Entry, count);
@@ -183,7 +188,7 @@ bool ensemble_train(Arena *arena, EveryRow *rows, const Blend *blend, double *sc
     }
     const char *stage = text_format(arena, "Training %s", counted((size_t)own, "member").text);
     if (!train_entries(arena, partition, stage, entries, own, err) ||
-        !entries_stabilise(arena, partition, entries, (size_t)own, err) ||
+
         !train_on_every_row(arena, rows, entries, own, err))
         return false;
     if (!isfinite(entries->member.facts->train_loss)) count = own;
@@ -202,7 +207,6 @@ bool ensemble_train(Arena *arena, EveryRow *rows, const Blend *blend, double *sc
     if (kept < count)
         notice(partition->problem->executor.monitor, "Left out %s that did not converge.",
                counted((size_t)(count - kept), "member").text);
-    *score =
-        tally_score(&entries[leader->model->member_count == count ? leader->model->best : 0].tally);
+    *score = entries[leader->model->member_count == count ? leader->model->best : 0].score.error;
     return true;
 }

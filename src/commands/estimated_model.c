@@ -170,14 +170,14 @@ static const char *describe_method(Arena *arena, const Estimated *self) {
     Findings *findings = &model->findings;
     Trials trials = partition->folds->trials;
     Misses misses = {};
-    Tally tally = {};
+    LogScore score = {};
     findings->horizon = 0;
     for (const Trial *trial = trials.at; trial != trials.at + trials.count; trial++)
         findings->horizon = fmax(findings->horizon, partition->series->time[trial->span.end - 1] -
                                                         partition->series->time[trial->seen - 1]);
-    if (!tally_member(partition, model, model->members, trials, &tally, err)) return false;
-    findings->score = tally_score(&tally);
-    findings->constant_score = forecast_error(partition, trials, nullptr);
+    if (!score_member(partition, model, model->members, trials, &score, err)) return false;
+    findings->score = score.error;
+    findings->constant_score = score_forecast(partition, trials, nullptr).error;
     for (Member *member = model->members; member != model->members + model->member_count; member++)
         member->facts->validation_loss = square(findings->score);
     return self->uncertainty.correlation == 1 || model->starting.filtered ||

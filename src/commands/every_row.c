@@ -114,10 +114,10 @@ typedef struct {
     Entry *entry = lead->entry;
     Training training = entry_training(partition, entry);
     training.summary = &lead->stage->subsample->sound_summary;
-    entry->tally = (Tally){};
+    entry->score = (LogScore){};
     return refit_member(&lead->stage->refit, &training, &entry->member, job) &&
-           (!lead->stage->refit.stale || tally_member(partition, training.model, &entry->member,
-                                                      entry->trials, &entry->tally, job->err));
+           (!lead->stage->refit.stale || score_member(partition, training.model, &entry->member,
+                                                      entry->trials, &entry->score, job->err));
 }
 
 static Entry *best_of_leader(Entry *entries, int count) {
@@ -144,7 +144,7 @@ static void take_noise(const EveryRow *self, const Model *model, Member *member)
     if (!arena_ok(arena, err)) return false;
     for (Entry *entry = entries; entry != entries + count; entry++) {
         if (!isfinite(entry->member.facts->train_loss)) continue;
-        if (entry == led && entry->schedule.trajectory.lm_steps) {
+        if (entry == led && self->lead->schedule.trajectory.lm_steps) {
             *entry = *self->lead;
             continue;
         }
@@ -180,6 +180,8 @@ bool every_row_train(Arena *arena, EveryRow *self, Entry *entries, int count, Er
     self->refit.stale = spans_rows(best->spans) < whole->series->rows;
     if (!arena_ok(arena, err)) return false;
     *lead = on_every_row(self, best);
+    if (lead->schedule.observed)
+        lead->schedule.trajectory.lm_steps = 0; /* it only finds the noise */
     lead->member = member_new(arena, best->candidate->model);
     JobList jobs = {self->refit.stale ? "Fitting every row" : nullptr, 1, refit_lead,
                     &(Lead){self, lead}, .divisible = true};

@@ -6,7 +6,7 @@
 #include "commands/learn.h"
 #include "commands/log_likelihood.h"
 #include "commands/tracking.h"
-#include "discover/search.h"
+#include "discover/yardstick.h"
 #include "language/print.h"
 
 static const char OUT_OF_TIME[] =

@@ -2,9 +2,9 @@
 
 #include "commands/ensemble.h"
 #include "commands/finish.h"
-#include "discover/forms.h"
-#include "discover/search.h"
 #include "commands/structure.h"
+#include "discover/dead_time.h"
+#include "discover/search.h"
 
 static const char *describe_phase(Arena *arena, Phase phase, const char *subject) {
     bool adam = phase.adam.steps || phase.adam.epochs;
@@ -82,7 +82,6 @@ static void announce_result(const Partition *partition, const Candidate *chosen)
 
 [[nodiscard]] static Candidate *choose(Selection *selection, Error *err) {
     const Problem *problem = selection->partition->problem;
-    Monitor *monitor = problem->executor.monitor;
     if (problem->settings.form == FORM_LINEAR &&
         (wants_network(problem) || training_is_given(&problem->settings) ||
          problem->system->term_count)) {
@@ -99,10 +98,8 @@ static void announce_result(const Partition *partition, const Candidate *chosen)
     }
     if (!search(selection, err)) return nullptr;
     Candidate *leader = selection_leader(selection);
-    if (!leader)
-        error_set(err, ODEFIT_DIVERGED, "no candidate stayed finite. " DIVERGENCE_ADVICE);
-    else if (selection->count > 1)
-        notice(monitor, "Chose, from %d candidates: %s.", selection->count, leader->form.name);
+    if (!leader) error_set(err, ODEFIT_DIVERGED, "no candidate stayed finite. " DIVERGENCE_ADVICE);
+
     return leader;
 }
 
@@ -116,21 +113,28 @@ static void announce_blend(const Selection *selection, const Blend *blend) {
                "Forecasts do better when averaged with: %s.", text_string(&names));
 }
 
-[[nodiscard]] static bool complete(Selection *selection, EveryRow *rows, const Layout *layout,
-                                   Candidate *chosen, Error *err) {
+[[nodiscard]] static Model *complete(Selection *selection, EveryRow *rows, const Layout *layout,
+                                     Candidate *leader, Error *err) {
     const Partition *partition = selection->partition;
-    Blend blend = blend_of(chosen);
+    Blend blend = blend_of(leader);
     double score;
-    if (!blend_choose(selection, &blend, err)) return false;
+    if (!blend_choose(selection, &blend, err)) return nullptr;
+    Candidate *chosen = blend.shares[0];
+    if (selection->count > 1)
+        notice(partition->problem->executor.monitor, "Chose, from %d candidates: %s.",
+               selection->count, chosen->form.name);
     announce_blend(selection, &blend);
     announce_method(partition, chosen);
-    if (!ensemble_train(selection->arena, rows, &blend, &score, err)) return false;
+    if (!ensemble_train(selection->arena, rows, &blend, &score, err)) return nullptr;
     if (!chosen->finished) blend.score = score;
     record_findings(selection, &blend);
-    if (!ensemble_finish(selection->arena, rows, &blend, err) || !conclude_structure(partition, chosen, err)) return false;
+    if (!ensemble_finish(selection->arena, rows, &blend, err) ||
+        !conclude_structure(partition, chosen, err))
+        return nullptr;
     every_row_announce(selection->arena, rows, layout, chosen->model);
     announce_result(partition, chosen);
-    return arena_ok(&chosen->model->arena, err) && arena_ok(selection->arena, err);
+    return arena_ok(&chosen->model->arena, err) && arena_ok(selection->arena, err) ? chosen->model
+                                                                                   : nullptr;
 }
 
 [[nodiscard]] static Model *salvage(Selection *selection, const EveryRow *rows, Error *err) {
@@ -162,23 +166,47 @@ static void announce_blend(const Selection *selection, const Blend *blend) {
            (!explained || subsample_make(arena, problem, false, subsample, err));
 }
 
-Model *learn_model(const Problem *problem, const Layout *layout, Error *err) {
+/* If it finds any, `problem` and its subsample become those of the delayed inputs. */
+[[nodiscard]] static bool take_dead_times(Arena *arena, Problem *problem, Subsample *subsample,
+                                          double *lags, Error *err) {
+    const System *system = problem->system;
+    if (!choose_dead_times(&subsample->problem, lags, err)) return false;
+    if (dot(lags, lags, (size_t)system->input_count) == 0) return true;
+    for (int i = 0; i < system->input_count; i++)
+        if (lags[i] > 0)
+            notice(problem->executor.monitor, "The input '%s' acts after a dead time of %g.",
+                   system->inputs[i].name, lags[i]);
+    problem->series = delayed_series(arena, problem->series, lags);
+    return arena_ok(arena, err) && take_subsample(arena, problem, subsample, err);
+}
+
+[[nodiscard]] static bool state_dead_times(Model *model, const double *lags, Error *err) {
+    if (dot(lags, lags, (size_t)model->system.input_count) == 0) return true;
+    for (int c = 0; c < model->component_count; c++)
+        if (!model_delay_inputs(model->components[c], lags, err)) return false;
+    return model_delay_inputs(model, lags, err);
+}
+
+Model *learn_model(const Problem *given, const Layout *layout, Error *err) {
     Arena arena = {};
+    Problem problem = *given;
+    double *lags = NEW(&arena, double, given->series->inputs);
     Subsample subsample;
     Partition partition;
     EveryRow rows = {&subsample, &partition};
     Selection *selection = NEW(&arena, Selection, 1);
     Model *model = nullptr;
-    if (arena_ok(&arena, err) && check_effects(problem->system, err) &&
-        take_subsample(&arena, problem, &subsample, err) &&
+    if (arena_ok(&arena, err) && check_effects(given->system, err) &&
+        take_subsample(&arena, &problem, &subsample, err) &&
+        take_dead_times(&arena, &problem, &subsample, lags, err) &&
         partition_make(&arena, &subsample.problem, &partition, err)) {
         announce_subsample(&rows);
         selection->arena = &arena;
         selection->partition = &partition;
         Candidate *chosen = choose(selection, err);
-        model = chosen && complete(selection, &rows, layout, chosen, err)
-                    ? chosen->model
-                    : salvage(selection, &rows, err);
+        model = chosen ? complete(selection, &rows, layout, chosen, err) : nullptr;
+        if (!model) model = salvage(selection, &rows, err);
+        if (model && !state_dead_times(model, lags, err)) model = nullptr;
         selection_end(selection, model);
     }
     arena_free(&arena);

@@ -1,261 +1,417 @@
 #include "discover/search.h"
 
-#include "discover/forms.h"
+#include "discover/design.h"
 #include "discover/formulas.h"
-#include "discover/variations.h"
+
 #include "select/schedule.h"
-#include "select/score.h"
-#include "select/subsample.h"
 
-/* While the leader is off by this much, one state that does not help does not end the search, and
- * networks are also trained from scratch. */
-constexpr double STILL_POOR = 0.25;
-/* In the columns' scales: with more noise than this, no velocity can be estimated. */
-constexpr double SMOOTH_ENOUGH = 0.2;
-/* Under this, a state could add too little to be worth the warm-up that it needs. */
-constexpr double GOOD_ENOUGH = 0.01;
-/* A linear model's order stops growing after some states that each fail to take this share off. */
-constexpr double LINEAR_GAIN = 0.93;
-
-constexpr int IDLE_LINEAR_STATES = 2;
-constexpr int CELLS_PER_LINEAR_WEIGHT = 4;
-constexpr int YARDSTICK_ROWS = 256;
-constexpr int YARDSTICK_SPANS = 64;
+#include <string.h>
 
 typedef struct {
     Selection *selection;
+    const Partition *partition;
     const Problem *problem;
-    bool free_form;
-    int most; /* hidden states to add */
-    const Candidate
-        *linear[MOST_HIDDEN + 1]; /* by their hidden states; nullptr where there is none */
-    int linear_order;             /* the hidden states of the best of them */
+    Error *err;
+    Design designs[MOST_CANDIDATES]; /* of the selection's candidates */
+    int most_hidden;
+
+    bool sought[SECOND_ORDER + 1]; /* formulas, by their order */
+    bool swept[MOST_HIDDEN + 1];   /* networks, by their hidden states */
+    bool read;                     /* whether formulas were read off a network */
+    Discoveries found;
 } Search;
+
+static Design design_of(const Search *search, const Candidate *candidate) {
+    return search->designs[candidate - search->selection->candidates];
+}
 
 static int states_added(const Search *search, const Candidate *candidate) {
     return candidate->model->system.state_count - search->problem->system->state_count;
 }
 
-static bool is_satisfied(Selection *selection) {
-    const Candidate *leader = selection_leader(selection);
+/* ---- Entering candidates ---- */
+
+/* One with the same structure and the same value of a feature, or of all FEATURES; or nullptr. */
+static const Candidate *find_tried(const Search *search, const Design *design, Feature feature) {
+    for (int c = 0; c < search->selection->count; c++) {
+        const Design *tried = search->designs + c;
+        if (tried->formula == design->formula &&
+            !memcmp(tried->at, design->at,
+                    (feature == FEATURES ? FEATURES : STRUCTURE) * sizeof(int)) &&
+            (feature == FEATURES || tried->at[feature] == design->at[feature]))
+            return search->selection->candidates + c;
+    }
+    return nullptr;
+}
+
+/* The best linear model that a form can set out from: one with an output map serves only another.
+ */
+static const Candidate *linear_parent(const Search *search, int hidden, bool mapped) {
+    const Candidate *best = nullptr, *c = search->selection->candidates;
+    for (const Design *d = search->designs; d != search->designs + search->selection->judged;
+         d++, c++)
+        if (is_linear(c) && d->at[HIDDEN] == hidden && d->at[MAPPED] <= mapped && c->finished &&
+            isfinite(c->score) && takes_a_state_space(c->model) &&
+            (!best || c->score < best->score))
+            best = c;
+    return best;
+}
+
+static void enter(Search *search, Design design, const Candidate *origin) {
+    Selection *selection = search->selection;
+    if (search->err->status != ODEFIT_OK || selection->count == MOST_CANDIDATES ||
+        !design_suits(search->partition, &design) || find_tried(search, &design, FEATURES))
+        return;
+    Form form = design_form(selection->arena, search->partition, &design);
+    int hidden = design.at[HIDDEN];
+    if (design.at[KIND] != KIND_DEEP && !design.formula && !design.at[VELOCITIES])
+        form.parent =
+            origin ? origin->form.parent : linear_parent(search, hidden, design.at[MAPPED]);
+    if (form.degree == 1 && !form.parent)
+        form.parent = linear_parent(search, hidden - 1, design.at[MAPPED]);
+    form.origin = origin;
+    search->designs[selection->count] = design;
+    Candidate *candidate = arena_ok(selection->arena, search->err)
+                               ? selection_enter(selection, form, search->err)
+                               : nullptr;
+    if (candidate) candidate->yardstick = is_linear(candidate) && wants_network(search->problem);
+}
+
+/* It reads the columns as the leader does. */
+static Design fresh_design(Search *search, Kind kind, int hidden) {
+    const Candidate *leader = selection_leader(search->selection);
+    Traits traits = leader ? leader->form.traits : (Traits){};
+    return (Design){{kind, hidden, [SMOOTH] = traits.smooth, [LIMITED] = traits.limited}};
+}
+
+static Design with(Design design, Feature feature, int value) {
+    design.at[feature] = value;
+    if (design.at[MAPPED]) design.at[LIMITED] = false;
+    return design;
+}
+
+/* Each value of a feature is tried once on each structure. */
+static void vary(Search *search, const Candidate *candidate, Feature feature, int value) {
+    Design design = with(design_of(search, candidate), feature, value);
+    if (!find_tried(search, &design, feature))
+        enter(search, design, feature < STRUCTURE ? nullptr : candidate);
+}
+
+/* ---- Where the search stands ---- */
+
+static bool is_nonlinear(const Candidate *candidate) {
+    return !is_linear(candidate) && !candidate->form.resigned;
+}
+
+static bool is_formula(const Candidate *candidate) {
+    return !candidate->model->params_at;
+}
+
+static bool is_thorough(const Search *search) {
+    return search->problem->settings.effort == EFFORT_THOROUGH;
+}
+
+/* More states could add nothing, or too little. */
+static bool has_states_enough(Search *search) {
+    const Candidate *leader = selection_leader(search->selection);
     return leader &&
-           (leaves_only_noise(selection->partition, leader->folds) || leader->score < GOOD_ENOUGH);
+           (leaves_only_noise(search->partition, leader->folds) ||
+            (leader->score < GOOD_ENOUGH && (is_formula(leader) || !states_added(search, leader))));
+}
+
+/* A formula or a linear model leaves only noise, and so no network could do better. */
+static bool is_explained(Search *search) {
+    const Candidate *leader = selection_leader(search->selection);
+    return leader && (is_formula(leader) || is_linear(leader)) && !is_thorough(search) &&
+           leaves_only_noise(search->partition, leader->folds);
 }
 
 /* Not even the nearest rows can be forecast, so more effort would only fit the noise. */
-static bool is_hopeless(Selection *selection) {
-    const Candidate *leader = selection_leader(selection);
-    return leader &&
-           (leader->form.resigned ||
-            leader->score > NO_BETTER_THAN_THE_MEAN * constant_score(selection->partition));
+static bool is_hopeless(Search *search) {
+    const Candidate *leader = selection_leader(search->selection);
+    return leader && (leader->form.resigned ||
+                      leader->score > NO_BETTER_THAN_THE_MEAN * constant_score(search->partition));
 }
 
-static bool is_poor(Selection *selection) {
-    const Candidate *leader = selection_leader(selection);
-    return !leader || (leader->score > STILL_POOR && !is_hopeless(selection));
+static bool may_be_plain(const Search *search) {
+    return search->problem->system->net_count && !wants_network(search->problem);
 }
 
-static const Candidate *as_parent(const Candidate *linear) {
-    return linear && linear->finished && isfinite(linear->score) &&
-                   takes_a_state_space(linear->model)
-               ? linear
+static bool may_be_nonlinear(Search *search) {
+    return search->problem->system->net_count && search->problem->settings.form != FORM_LINEAR &&
+           !is_explained(search);
+}
+
+/* The hidden states that the nonlinear forms get next, or NONE: one more than suits them best so
+ * far, or more while they do no better than a linear model; and then as many as that has. */
+static int next_order(Search *search) {
+    const Candidate *linear = selection_simplest(search->selection, is_linear),
+                    *nonlinear = selection_simplest(search->selection, is_nonlinear),
+                    *leader = selection_leader(search->selection);
+    if (!may_be_nonlinear(search)) return NONE;
+    int most = (nonlinear ? states_added(search, nonlinear) : 0) +
+               (leader && !is_linear(leader) ? 1 : STATES_AHEAD);
+    int usual = linear && !is_hopeless(search) ? states_added(search, linear) : 0;
+    if (has_states_enough(search)) most = states_added(search, leader), usual = 0;
+    for (int hidden = 0; hidden <= search->most_hidden; hidden++)
+        if (!search->swept[hidden] && (hidden <= most || hidden == usual)) return hidden;
+    return NONE;
+}
+
+/* ---- The edits ---- */
+
+static void first_models(Search *search) {
+    Selection *selection = search->selection;
+    if (selection->count) return;
+    if (!search->problem->system->net_count) {
+        (void)selection_enter(selection, (Form){.name = "the given equations"}, search->err);
+        return;
+    }
+    enter(search, fresh_design(search, KIND_LINEAR, 0), nullptr);
+    if (search->partition->feedback)
+        enter(search, with(fresh_design(search, KIND_LINEAR, 0), OBSERVED, true), nullptr);
+    if (search->err->status != ODEFIT_OK || !may_be_plain(search) || !may_be_nonlinear(search) ||
+        !knows_no_physics(search->problem) || !model_fully_measured(selection->candidates->model))
+        return;
+    Form settling = settling_form(selection->arena, search->partition);
+    if (arena_ok(selection->arena, search->err))
+        (void)selection_enter(selection, settling, search->err);
+}
+
+static void seek_formulas(Search *search, Order order, Discoveries *found) {
+    const Candidate *leader = selection_leader(search->selection);
+    if (search->sought[order] || !may_be_plain(search) ||
+        search->problem->settings.form == FORM_LINEAR)
+        return;
+    search->sought[order] = true;
+    search->selection->traits = leader ? leader->form.traits : (Traits){};
+    (void)enter_found_terms(search->selection, order, found, search->err);
+    search->selection->traits = (Traits){};
+}
+
+static void found_terms(Search *search) {
+    seek_formulas(search, FIRST_ORDER, &search->found);
+}
+
+static void vary_readings(Search *search, const Candidate *candidate) {
+    vary(search, candidate, SMOOTH, true);
+    vary(search, candidate, LIMITED, true);
+}
+
+static void readings_of_a_formula(Search *search) {
+    const Candidate *leader = selection_leader(search->selection);
+    if (leader && is_formula(leader)) vary_readings(search, leader);
+}
+
+/* One order at a time, in the variation that does best. */
+static void add_linear_state(Search *search, const Candidate *linear) {
+    int order = linear ? states_added(search, linear) : MOST_HIDDEN,
+        entered = search->selection->count;
+    for (int hidden = order + 1; hidden <= min_int(order + STATES_AHEAD, search->most_hidden) &&
+                                 entered == search->selection->count;
+         hidden++)
+        enter(search, with(design_of(search, linear), HIDDEN, hidden), nullptr);
+}
+
+static void linear_states(Search *search) {
+    if (has_states_enough(search)) return;
+    add_linear_state(search, selection_simplest(search->selection, is_linear));
+    add_linear_state(search, selection_causal(search->selection));
+}
+
+/* Without inputs they would only add up sines, and can wait. */
+static void linear_states_if_driven(Search *search) {
+    if (is_driven(search->partition)) linear_states(search);
+}
+
+static void linear_variations(Search *search) {
+    const Candidate *linear = selection_simplest(search->selection, is_linear);
+    if (!linear || !is_driven(search->partition) || is_explained(search)) return;
+    vary_readings(search, linear);
+    vary(search, linear, OBSERVED, true);
+    if (may_be_plain(search)) vary(search, linear, MAPPED, true);
+    if (selection_causal(search->selection))
+        vary_readings(search, selection_causal(search->selection));
+}
+
+static void linear_states_first(Search *search) {
+    if (next_order(search) != 0) linear_states(search);
+}
+
+static void linear_start(Search *search) {
+    int hidden = next_order(search);
+    if (hidden != NONE && !linear_parent(search, hidden, false))
+        enter(search, fresh_design(search, KIND_LINEAR, hidden), nullptr);
+}
+
+static void plain_equations(Search *search) {
+    int hidden = next_order(search);
+    if (hidden == NONE || !may_be_plain(search) ||
+        (!hidden && model_fully_measured(search->selection->candidates->model)))
+        return;
+    if (may_be_second_order(search->problem, hidden))
+        seek_formulas(search, SECOND_ORDER, &(Discoveries){});
+    for (Kind kind = KIND_QUADRATIC; kind <= KIND_CUBIC; kind++) {
+        Design design = fresh_design(search, kind, hidden);
+        if (!find_tried(search, &design, KIND)) enter(search, design, nullptr);
+    }
+}
+
+/* Terms that name no layer are tried at each, then on the direct path, and then at all at once.
+ * Later networks put them where they did best. */
+static void enter_deep_networks(Search *search, Design design) {
+    const System *system = search->problem->system;
+    int depth = or_else(search->problem->settings.layers.depth, 2);
+    const Candidate *best = nullptr, *c = search->selection->candidates;
+    bool open = false;
+    design.at[OBSERVED] = false;
+    if (design.at[HIDDEN] > budget_of(search->problem)->most_deep_hidden) return;
+    for (const Design *d = search->designs; d != search->designs + search->selection->judged;
+         d++, c++)
+        if (d->at[KIND] == KIND_DEEP && (!best || c->score < best->score)) best = c;
+    for (int i = 0; i < system->term_count; i++)
+        open |= system->terms[i].layer == LAYER_OPEN;
+    for (int layer = 1; open && !best && layer <= max_int(depth + (depth > 1), 1); layer++)
+        enter(search,
+              with(design, LAYER,
+                   layer < depth              ? layer
+                   : layer == depth || !depth ? LAYER_DIRECT
+                                              : LAYER_ALL),
+              nullptr);
+    design.at[LAYER] = best ? best->form.open_layer : LAYER_OPEN;
+    if ((!open || best) && !find_tried(search, &design, KIND)) enter(search, design, nullptr);
+}
+
+static void networks(Search *search) {
+    int hidden = next_order(search);
+    if (hidden == NONE) return;
+    search->swept[hidden] = true;
+    Design design = fresh_design(search, KIND_SHALLOW, hidden);
+    if (!may_be_plain(search)) {
+        enter_deep_networks(search, with(design, KIND, KIND_DEEP));
+        return;
+    }
+    enter(search, design, nullptr);
+    enter(search, with(design, VELOCITIES, true), nullptr);
+    if (search->partition->feedback) enter(search, with(design, OBSERVED, true), nullptr);
+    if (linear_parent(search, hidden, true)) enter(search, with(design, MAPPED, true), nullptr);
+}
+
+static void deep_networks_of_given_states(Search *search) {
+    const Candidate *leader = selection_leader(search->selection);
+    if (!may_be_plain(search) || !may_be_nonlinear(search) || !search->swept[0] ||
+        is_hopeless(search) || (leader && states_added(search, leader)))
+        return;
+    Form mixed = {"leading terms and a network", search->found.with_net, .found = true,
+                  .net_size = search->found.net_size};
+    search->found.with_net = nullptr;
+    enter_deep_networks(search, fresh_design(search, KIND_DEEP, 0));
+    if (mixed.system && search->err->status == ODEFIT_OK)
+        (void)selection_enter(search->selection, mixed, search->err);
+}
+
+static void terms_of_the_network(Search *search) {
+    if (!search->read) (void)enter_network_formulas(search->selection, search->err);
+    search->read = true;
+}
+
+/* The leader, unless its residuals are noise or it takes no steps that could be varied. */
+static const Candidate *leader_to_vary(Search *search) {
+    const Candidate *leader = selection_leader(search->selection);
+    return leader && leader->schedule.trajectory.lm_steps && !leader->form.resigned &&
+                   !leaves_only_noise(search->partition, leader->folds)
+               ? leader
                : nullptr;
 }
 
-[[nodiscard]] static bool add_linear(Search *search, int hidden, Error *err) {
-    if (search->linear[hidden]) return true;
-    const Candidate *parent = hidden ? as_parent(search->linear[hidden - 1]) : nullptr;
-    search->linear[hidden] = enter_linear(search->selection, hidden, parent, err);
-    return search->linear[hidden] &&
-           selection_judge(search->selection,
-                           name_with(search->selection, "Trying a linear model", hidden), err);
+static bool is_overfitted(const Candidate *candidate) {
+    return candidate->score > OVERFITTED * candidate->fit;
 }
 
-/* Linear models are cheap, so they go further than the others, and show how many states to try. */
-[[nodiscard]] static bool climb_linear_orders(Search *search, Error *err) {
-    const System *system = search->problem->system;
-    size_t cells =
-        spans_rows(search->selection->partition->searched) * (size_t)system->output_count;
-    for (int hidden = 1; hidden <= search->most; hidden++) {
-        size_t states = (size_t)system->state_count + hidden;
-        if (hidden > search->linear_order + IDLE_LINEAR_STATES + (system->input_count > 0) ||
-            states * (states + system->input_count + 1) * CELLS_PER_LINEAR_WEIGHT > cells)
-            break;
-        if (!add_linear(search, hidden, err)) return false;
-        const Candidate *best = search->linear[search->linear_order];
-        if (!best->finished || !(search->linear[hidden]->score >= LINEAR_GAIN * best->score))
-            search->linear_order = hidden;
-        if (is_satisfied(search->selection)) break;
-    }
-    if (!search->free_form) return true;
-    Form mapped = {"linear", .degree = 1,
-                   .parent = as_parent(search->linear[search->linear_order])};
-    return (!mapped.parent ||
-            enter_output_map(search->selection, search->linear_order, mapped, err)) &&
-           selection_judge(search->selection, "Trying feed-through", err) &&
-           try_traits(search->selection, err);
+static void longer_training(Search *search) {
+    const Candidate *leader = leader_to_vary(search);
+    if (leader && has_hidden_layers(leader->model) && !is_overfitted(leader))
+        vary(search, leader, PATIENCE, leader->form.patience + 1);
 }
 
-/* Forms that need no Adam: they set out from the linear model, or from rest. */
-[[nodiscard]] static bool try_light_forms(Search *search, int hidden, bool polynomials,
-                                          Error *err) {
+static void variations(Search *search) {
+    const Candidate *leader = leader_to_vary(search);
+    if (!leader) return;
+    vary_readings(search, leader);
+    if (leader->schedule.seen_rows && !is_overfitted(leader))
+        vary(search, leader, FREE_STARTS, true);
+    if (leader->folds->facts->correlation < WHITE_RESIDUALS) return;
+    vary(search, leader, OBSERVED, true);
+    if (2 * leader->schedule.last_window < search->partition->horizon && !leader->form.observed)
+        vary(search, leader, LONG_WINDOWS, true);
+    if (!is_formula(leader) && !is_linear(leader))
+        vary(search, leader, FIRMNESS, leader->form.firmness + (is_overfitted(leader) ? 1 : -1));
+}
+
+static void larger_networks(Search *search) {
+    const Candidate *leader = leader_to_vary(search);
+    if (!leader || !leader->form.shallow || (is_overfitted(leader) && !is_thorough(search))) return;
+    Design design = design_of(search, leader);
+    if (lm_affordability(search->partition, 2 * leader->model->field_size) == 1)
+        vary(search, leader, WIDENED, design.at[WIDENED] + 1);
+    if (!design.at[VELOCITIES])
+        enter_deep_networks(search, with(fresh_design(search, KIND_DEEP, design.at[HIDDEN]), MAPPED,
+                                         design.at[MAPPED]));
+}
+
+static const struct {
+    const char *stage;
+    void (*enter)(Search *search);
+} EDITS[] = {
+    {"Trying a first model", first_models},
+    {"Trying the found terms", found_terms},
+    {"Trying other readings of the columns", readings_of_a_formula},
+    {"Trying a linear model", linear_states_if_driven},
+    {"Trying variations of the linear model", linear_variations},
+    {"Trying a linear model", linear_states_first},
+    {"Trying networks", deep_networks_of_given_states},
+    {"Trying a linear model", linear_start},
+    {"Trying plain equations", plain_equations},
+    {"Trying networks", networks},
+    {"Trying the network's terms", terms_of_the_network},
+    {"Training the leader for longer", longer_training},
+    {"Trying variations of the leader", variations},
+    {"Trying larger networks", larger_networks},
+};
+
+[[nodiscard]] static bool judge(Search *search, const char *stage) {
     Selection *selection = search->selection;
-    const Candidate *parent = as_parent(search->linear[hidden]);
-    Form shallow = {"shallow network", .shallow = true}, mapped = shallow;
-    Discoveries found;
-    mapped.parent = shallow.parent = parent;
-    if (!search->free_form) return true;
-    bool second = may_be_second_order(search->problem, hidden);
-    if (second && selection->partition->noise < SMOOTH_ENOUGH &&
-        !enter_found_terms(selection, SECOND_ORDER, &found, err))
-        return false;
-    if ((polynomials && !enter_polynomials(selection, hidden, parent, err)) ||
-        !selection_judge(selection, name_with(selection, "Trying plain equations", hidden), err))
-        return false;
-    if (selection_is_solved(selection)) return true;
-    return (!second || enter_second_order(selection, shallow, err)) &&
-           enter_shallow_network(selection, hidden, parent, err) &&
-           (!parent || !polynomials || enter_output_map(selection, hidden, mapped, err)) &&
-           selection_judge(selection, name_with(selection, "Trying shallow networks", hidden),
-                           err) &&
-           try_traits(selection, err);
+    const Candidate *last = selection->candidates + selection->count - 1;
+    for (int c = selection->judged; c < selection->count; c++)
+        if (search->designs[c].at[KIND] == KIND_FORMULA && !search->designs[c].formula)
+            search->designs[c] = design_of_formula(&selection->candidates[c].form);
+    return selection_judge(
+        selection, name_with(selection->arena, stage, states_added(search, last)), search->err);
 }
 
-[[nodiscard]] static bool try_deep_networks(Search *search, int hidden, const Discoveries *found,
-                                            Error *err) {
-    Selection *selection = search->selection;
-    Form mixed = {.name = "leading terms and a network",
-                  .system = found->with_net,
-                  .net_size = found->net_size,
-                  .found = true};
-    bool maps = search->free_form && (hidden || search->problem->settings.hidden > 0);
-    return (!mixed.system || selection_enter(selection, mixed, err)) &&
-           enter_deep_networks(selection, hidden, err) &&
-           (!maps || enter_output_map(selection, hidden, (Form){.name = "network"}, err)) &&
-           selection_judge(selection, name_with(selection, "Trying networks", hidden), err);
-}
-
-/* With the given states, that is. Terms that leave only noise have already beaten a shallow one. */
-static bool needs_no_deep_network(const Search *search, const Candidate *leader) {
-    bool plain = leader->form.found || leader->form.degree == 1;
-    return states_added(search, leader) || is_hopeless(search->selection) ||
-           (plain && leaves_only_noise(search->selection->partition, leader->folds) &&
-            search->problem->settings.effort != EFFORT_THOROUGH);
-}
-
-/* In wide data, no network is worth its training once a plain model leaves only noise. */
-static bool is_beyond_rivals(Selection *selection) {
-    const Candidate *leader = selection_leader(selection);
-    return leader && is_wide(selection->partition) &&
-           leaves_only_noise(selection->partition, leader->folds) &&
-           selection->partition->problem->settings.effort != EFFORT_THOROUGH;
-}
-
-[[nodiscard]] static bool search_given_states(Search *search, Error *err) {
-    Selection *selection = search->selection;
-    bool discovers = search->free_form && can_discover(selection->partition);
-    Discoveries found = {};
-    search->linear[0] = enter_linear(selection, 0, nullptr, err);
-    if (!search->linear[0] || (discovers && knows_no_physics(search->problem) && model_fully_measured(search->linear[0]->model) && !enter_settling(selection, err)) ||
-        !selection_judge(selection, "Trying a linear model", err) ||
-        (discovers && !enter_found_terms(selection, FIRST_ORDER, &found, err)) ||
-        !selection_judge(selection, "Trying the found terms", err) || !try_traits(selection, err))
-        return false;
-    if (selection_is_solved(selection) || (search->free_form && is_beyond_rivals(selection)))
-        return true;
-    if (!try_light_forms(search, 0, !discovers, err)) return false;
-    if (selection_is_solved(selection)) return true;
-    if (!is_satisfied(selection) && !climb_linear_orders(search, err)) return false;
-    const Candidate *leader = selection_leader(selection);
-    if (search->free_form && leader && needs_no_deep_network(search, leader)) return true;
-    return try_deep_networks(search, 0, &found, err);
-}
-
-/* After a state that did not help, the search goes on only at the best linear model's order. */
-static int next_order(const Search *search, int hidden) {
-    const Candidate *leader = selection_leader(search->selection);
-    int idle = leader ? hidden - states_added(search, leader) : 0;
-    if (is_satisfied(search->selection) && idle >= 0) return NONE;
-    if (!hidden || !idle || (idle == 1 && is_poor(search->selection))) return hidden + 1;
-    return search->linear_order > hidden && !is_hopeless(search->selection) ? search->linear_order
-                                                                            : NONE;
-}
-
-[[nodiscard]] static bool search_hidden_states(Search *search, Error *err) {
-    Selection *selection = search->selection;
-    bool thorough = search->problem->settings.effort == EFFORT_THOROUGH;
-    for (int hidden = next_order(search, 0); hidden != NONE && hidden <= search->most;
-         hidden = next_order(search, hidden)) {
-        const Candidate *leader = selection_leader(selection);
-        bool deep_leads = leader && has_hidden_layers(leader->model) &&
-                          leader->model->architecture.layers.depth > 1;
-        if (!add_linear(search, hidden, err) || !try_light_forms(search, hidden, true, err))
-            return false;
-        bool deep = !search->free_form || (!selection_is_solved(selection) &&
-                                           (thorough || deep_leads || is_poor(selection)));
-        if (deep && hidden <= budget_of(search->problem)->most_deep_hidden &&
-            !try_deep_networks(search, hidden, &(Discoveries){}, err))
-            return false;
-    }
-    return true;
+static int most_hidden(const Partition *partition) {
+    const Problem *problem = partition->problem;
+    const System *system = problem->system;
+    bool open =
+        problem->settings.hidden == UNSET && problem->settings.method != METHOD_DERIVATIVE &&
+        system->open_count && partition->held_out &&
+        lm_affordability(partition,
+                         system->state_count * (system->state_count + system->input_count)) == 1;
+    return open ? min_int(budget_of(problem)->most_hidden, MAX_STATES - system->state_count) : 0;
 }
 
 bool search(Selection *selection, Error *err) {
-    const Problem *problem = selection->partition->problem;
-    const System *system = problem->system;
-    Search search = {selection, problem, .free_form = !wants_network(problem)};
-    if (!system->net_count)
-        return selection_enter(selection, (Form){.name = "the given equations"}, err) &&
-               selection_judge(selection, "Fitting the constants", err) &&
-               try_traits(selection, err) && try_remedies(selection, err);
-    if (problem->settings.hidden == UNSET && problem->settings.method != METHOD_DERIVATIVE &&
-        system->open_count && selection->partition->held_out &&
-        lm_affordability(selection->partition,
-                         system->state_count * (system->state_count + system->input_count)) == 1)
-        search.most = min_int(budget_of(problem)->most_hidden, MAX_STATES - system->state_count);
-    if (problem->settings.form == FORM_LINEAR)
-        return add_linear(&search, 0, err) && try_traits(selection, err) &&
-               climb_linear_orders(&search, err) && try_remedies(selection, err);
-    return search_given_states(&search, err) && search_hidden_states(&search, err) && enter_network_formulas(selection, err) && selection_judge(selection, "Trying the network's terms", err) && try_remedies(selection, err);
-}
-
-/* Each column is a state of its own, or an input. */
-[[nodiscard]] static bool plain_columns(Arena *arena, const System *given, System *plain,
-                                        Error *err) {
-    *plain = system_new(arena);
-    for (int j = 0; j < given->output_count; j++) {
-        int state = system_add_state(plain, given->outputs[j].name, false);
-        if (!arena->failed)
-            system_add_output(plain, given->outputs[j].name,
-                              graph_leaf(&plain->graph, OP_STATE, state));
+    const Partition *partition = selection->partition;
+    Search *self = NEW(selection->arena, Search, 1);
+    if (!arena_ok(selection->arena, err)) return false;
+    *self = (Search){selection, partition, partition->problem, err,
+                     .most_hidden = most_hidden(partition)};
+    for (int e = 0; e < COUNT_OF(EDITS) && !selection_is_solved(selection); e++) {
+        EDITS[e].enter(self);
+        if (err->status != ODEFIT_OK) return false;
+        if (selection->judged == selection->count) continue;
+        if (!judge(self, EDITS[e].stage)) return false;
+        e = -1;
     }
-    for (int i = 0; i < given->input_count; i++)
-        (void)PUSH(arena, plain->inputs, plain->input_count, (Input){given->inputs[i].name});
-    return system_complete(plain, err);
-}
-
-bool linear_yardstick(const Problem *given, int hidden, double *score, Error *err) {
-    Arena arena = {};
-    Subsample subsample;
-    System plain;
-    Partition partition;
-    Selection *selection = NEW(&arena, Selection, 1);
-
-    bool ok = subsample_make(&arena, given, given->robust, &subsample, err) &&
-              partition_make(&arena, &subsample.problem, &partition, err) &&
-              plain_columns(&arena, given->system, &plain, err);
-    if (ok) {
-        *selection = (Selection){.arena = &arena, .partition = &partition};
-        subsample.problem.system = &plain;
-        subsample.problem.settings = settings_unset();
-        if (!partition.held_out)
-            partition.folds->train = spans_sample(
-                &arena, spans_tile(&arena, partition.searched, YARDSTICK_ROWS), YARDSTICK_SPANS);
-        ok = enter_linear(selection, hidden, nullptr, err) &&
-             selection_judge(selection, "Fitting a linear model", err);
-        *score = selection->candidates->score;
-        selection_end(selection, nullptr);
-    }
-    arena_free(&arena);
-    return ok;
+    return true;
 }

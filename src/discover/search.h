@@ -1,10 +1,8 @@
-/* Which candidates enter the selection, and in what order: the simple ones first, and richer ones
- * only while the data hold something that the leader does not explain. */
+/* What to try next is a table of edits, from the cheapest down. The first edit that makes a new
+ * candidate is applied, its candidates race, and the table is read again from the top. The search
+ * ends when no edit is left, or when the leader leaves nothing to find. */
 #pragma once
 
 #include "select/selection.h"
 
 [[nodiscard]] bool search(Selection *selection, Error *err);
-
-/* The score of a linear model of the problem's columns, whatever its equations and settings are. */
-[[nodiscard]] bool linear_yardstick(const Problem *given, int hidden, double *score, Error *err);

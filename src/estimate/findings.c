@@ -79,7 +79,7 @@ bool find_param_errors(Shooting *shooting) {
             fmax(gram[i * size + i] * (1 + ROUNDING), misfit.variance / square(UNDETERMINED));
     if (!wanted && found && cholesky(gram, (int)size)) {
         invert_factored(gram, (int)size);
-        for (size_t i = (size_t)model->params_at; i < size; i++)
+        for (size_t i = (size_t)model->params_at; i < (size_t)model->gains_at; i++)
             shooting->member->param_error[i - model->params_at] =
                 sqrt(misfit.variance * gram[i * size + i]);
     }

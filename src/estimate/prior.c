@@ -2,6 +2,7 @@
 #include "system/expand.h"
 
 constexpr double DIRECT_PRECISION = 0.05;
+constexpr double GAIN_PRECISION = 1;
 
 LocalPrior start_prior_new(Arena *arena, const Trajectory *trajectory) {
     int count = trajectory->objective.locals;
@@ -66,7 +67,9 @@ static void field_precisions(const void *subject, const double *theta, double pe
     const Model *model = subject;
     const System *system = &model->system;
     fill(precisions, (size_t)model->params_at, penalty);
-    for (int i = model->params_at; i < model->field_size; i++)
+    fill(precisions + model->gains_at, (size_t)(model->field_size - model->gains_at),
+         GAIN_PRECISION);
+    for (int i = model->params_at; i < model->gains_at; i++)
         approximate_prior(system->params + i - model->params_at, theta[i], precisions + i,
                           centres + i);
     for (int n = 0; n < system->net_count; n++) {

@@ -87,6 +87,7 @@ bool shooting_init(Shooting *shooting, const Training *training, Member *member,
     bool anchored = training->schedule.whole_runs && member->facts->stepping.tolerance > 0;
     shooting->column_cells = NEW(arena, double, training->series->outputs);
     shooting->column_squares = NEW(arena, double, training->series->outputs);
+    shooting->whitenings = NEW(arena, Whitening, training->series->outputs);
     shooting->whole = trajectory_new(arena, model, member, &shooting->series, kernels,
                                      training_shoots(training) ? model->field_size : 0, anchored);
     shooting->starts_only =
@@ -307,6 +308,11 @@ static void trace_group(Shooting *shooting, Group group, Moments *states) {
                 objective->kernels->sum_squares(block + j, 1, group.lanes);
         for (int lane = 0; lane < group.lanes; lane++) {
             size_t row = whole->spans[lane].begin + whole->row;
+            for (int j = 0; row < whole->spans[lane].end && j < objective->width; j++)
+                whitening_add(shooting->whitenings + j, lane, !whole->row,
+                              isnan(measured_at(&shooting->series, row)[j])
+                                  ? NAN
+                                  : lane_value(block + j, lane));
             for (int i = 0; row < whole->spans[lane].end && i < latents; i++) {
                 double value = shooting->path[row * latents + i] =
                     trajectory_latent(whole, i, lane);
@@ -319,8 +325,12 @@ static void trace_group(Shooting *shooting, Group group, Moments *states) {
 static void record_noise(Shooting *shooting) {
     const Misfit *misfit = &shooting->misfit;
     double *noise = shooting->member->noise;
+    Moments logs = {};
     count_cells(shooting);
     for (int j = 0; j < shooting->series.outputs; j++) {
+        double unit =
+            shooting->whole->weights[j] * shooting->whole->model->scaling.outputs[j].scale;
+        moments_add(&logs, log(whitened_size(shooting->whitenings + j) / unit));
         if (shooting->column_cells[j] > 0)
             noise[j] = sqrt(shooting->column_squares[j] / shooting->column_cells[j] /
                             (1 - misfit->unknown_share)) /
@@ -329,6 +339,7 @@ static void record_noise(Shooting *shooting) {
         if (misfit->loss.cells <= shooting_unknowns(shooting))
             noise[j] = fmax(noise[j], shooting->training->summary->outputs[j].noise);
     }
+    shooting->member->facts->innovation = logs.count ? exp(logs.mean) : NAN;
     shooting->member->facts->correlation = shooting->member->facts->start_variance =
         misfit->correlation;
 }
@@ -379,6 +390,7 @@ bool shooting_trace(Shooting *shooting) {
     if (!arena_ok(&shooting->tracker->job->arena, shooting->tracker->job->err)) return false;
     if (isinf(shooting->misfit.loss.squares)) return true;
     fill(shooting->column_squares, (size_t)objective->width, 0);
+    memset(shooting->whitenings, 0, objective->width * sizeof(Whitening));
     for (size_t first = 0; first < objective->items; first += (size_t)objective->lanes)
         trace_group(shooting,
                     group_from(objective, first, member->theta, starts_of(shooting), items),

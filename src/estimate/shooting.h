@@ -3,6 +3,7 @@
 
 #include "estimate/refine.h"
 #include "estimate/train.h"
+#include "estimate/whitening.h"
 #include "optimize/lm.h"
 
 typedef struct {
@@ -16,6 +17,8 @@ typedef struct {
     Misfit misfit;
     double *column_cells,
         *column_squares; /* (outputs): of the windows; of the misfit, once traced */
+
+    Whitening *whitenings; /* (outputs): likewise */
 
     double *path; /* (series rows, latents): the fitted states, within the windows */
     bool has_path;

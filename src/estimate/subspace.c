@@ -147,6 +147,15 @@ static double *trace_states(const Lagged *self) {
     return turn_to_outputs(self, table) ? table : nullptr;
 }
 
+/* Writes a sample's [z; u; 1], and returns where that ends. */
+static double *write_point(const Lagged *self, const double *states, size_t sample, double *row) {
+    int n = self->states;
+    memcpy(row, states + sample * (n + 1 + self->outputs), n * sizeof *row);
+    memcpy(row + n, self->lagged + sample * self->width + 1, self->inputs * sizeof *row);
+    row[n + self->inputs] = 1;
+    return row + n + self->inputs + 1;
+}
+
 /* First next = F [z; u; 1]. Then the rate (F [z; u; 1] - z) / spacing is put at the midpoint. */
 static void fit_field(const Lagged *self, const double *states, double spacing,
                       StateSpace *linear) {
@@ -155,10 +164,7 @@ static void fit_field(const Lagged *self, const double *states, double spacing,
     size_t count = 0;
     for (size_t k = 0; table && k + 1 < self->count; k++) {
         if (!self->follows[k + 1]) continue;
-        memcpy(row, states + k * stride, n * sizeof *row);
-        memcpy(row + n, self->lagged + k * self->width + 1, self->inputs * sizeof *row);
-        row[known - 1] = 1;
-        memcpy(row + known, states + (k + 1) * stride, n * sizeof *row);
+        memcpy(write_point(self, states, k, row), states + (k + 1) * stride, n * sizeof *row);
         row += known + n, count++;
     }
     const double *map = table ? least_squares(self->arena, table, count, known, n, RIDGE) : nullptr;
@@ -170,6 +176,18 @@ static void fit_field(const Lagged *self, const double *states, double spacing,
     }
     map = map ? least_squares(self->arena, table, count, known, n, TUSTIN_RIDGE) : nullptr;
     if (map) memcpy(linear->matrix, map, sizeof *map * n * known);
+}
+
+/* y = [C D c] [z; u; 1], which a model uses if it has an output map. */
+static void fit_outputs(const Lagged *self, const double *states, StateSpace *linear) {
+    int n = self->states, known = linear->width, p = self->outputs;
+    double *table = NEW(self->arena, double, (self->count * (known + p)));
+    for (size_t k = 0; table && k < self->count; k++)
+        memcpy(write_point(self, states, k, table + k * (known + p)),
+               states + k * (n + 1 + p) + n + 1, p * sizeof *table);
+    const double *map =
+        table ? least_squares(self->arena, table, self->count, known, p, RIDGE) : nullptr;
+    if (map) memcpy(linear->matrix + n * known, map, sizeof *map * p * known);
 }
 
 bool state_space_from_data(StateSpace *linear, const Model *model, const Series *series,
@@ -190,7 +208,7 @@ bool state_space_from_data(StateSpace *linear, const Model *model, const Series 
         arena_release(&arena, grid);
     }
     const double *states = arena.failed ? nullptr : trace_states(&self);
-    if (states) fit_field(&self, states, spacing, linear);
+    if (states) fit_field(&self, states, spacing, linear), fit_outputs(&self, states, linear);
     bool ok = arena_ok(&arena, err);
     arena_free(&arena);
     return ok;

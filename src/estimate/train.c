@@ -3,11 +3,12 @@
 #include "estimate/cell_noise.h"
 #include "estimate/derivatives.h"
 #include "estimate/findings.h"
+#include "estimate/observer.h"
 
 constexpr int MOST_ADAM_WINDOWS = 100000;
 constexpr int SUMMARY_WINDOWS = 32;
 constexpr int SUMMARY_ROWS = 16;
-constexpr int OVERLAPPING_LANES = 8;
+constexpr int OVERLAPPING_LANES = 4;
 constexpr int PROBED_WINDOWS = 4;
 constexpr double PROBE_TOLERANCE = 1e-3;
 constexpr int MOST_JUDGED_WINDOWS = 256;
@@ -297,8 +298,14 @@ bool train_member(const Training *training, Member *member, Job *job) {
                          tracker_until(&tracker, first_share)))
         return false;
 
+    Training traced = *training;
+    if (schedule->observed)
+        traced.schedule.trajectory.lm_steps = 0,
+        traced.schedule.first_window = schedule->last_window;
+    if (schedule->observed && !fit_prediction_errors(training, member, job)) return false;
+
     Shooting shooting;
-    if (!shooting_init(&shooting, training, member, &tracker) ||
+    if (!shooting_init(&shooting, &traced, member, &tracker) ||
         !(shoots ? lm_on_windows(&shooting, &random) : summarise(&shooting, &random)))
         return false;
     if (!shooting.has_path && phase_runs(schedule->trajectory))

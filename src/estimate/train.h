@@ -38,6 +38,8 @@ typedef struct {
      * is free to suit the whole window can cancel an unstable mode, and so hide it. */
     size_t seen_rows;
 
+    bool observed; /* LM fits prediction errors; see observer.h */
+
     double penalty;        /* the precision of the prior on each weight */
     double least_variance; /* see lm.h */
     Stepping stepping;     /* to begin with */
@@ -97,5 +99,5 @@ static inline bool phase_runs(Phase phase) {
 /* Whether it ends on all the windows, with theta's Jacobian at hand. */
 static inline bool training_shoots(const Training *training) {
     return training->schedule.trajectory.lm_steps || training->schedule.derivative.lm_steps ||
-           training->linearised;
+           training->linearised || training->schedule.observed;
 }

@@ -86,6 +86,23 @@ static void step_inputs(const Model *model, const Series *series, size_t row, do
     }
 }
 
+/* The step's last inputs. Rows that are closer than the observer's own each count for less. */
+static void observer_inputs(Lanes *batch, int lane, size_t row, bool corrects) {
+    const Series *series = batch->series;
+    int stride = batch->kernels->lanes, outputs = series->outputs;
+    int first = batch->step.inputs - latent_count(&batch->model->system) - 2 * outputs;
+    double *target = batch->staging + first * stride + lane;
+    double gate =
+        corrects
+            ? fmin((series->time[row + 1] - series->time[row]) / batch->model->observer_step, 1)
+            : 0;
+    for (int j = 0; j < outputs; j++, target += stride) {
+        double value = corrects ? measured_at(series, row)[j] : NAN;
+        *target = isnan(value) ? 0 : value;
+        target[outputs * stride] = isnan(value) ? 0 : gate;
+    }
+}
+
 /* Runs a program on the next frame. The staging area holds its inputs from row `staged` on, and
  * the rows before that are the walk's state. */
 static Row *run(Lanes *batch, const Program *program, int staged) {
@@ -182,6 +199,8 @@ bool lanes_next(Lanes *batch) {
             step_inputs(
                 batch->model, batch->series, rows[lane], min_int(s, counts[lane]) * lengths[lane],
                 s < counts[lane] ? lengths[lane] : 0, batch->staging + lane, batch->kernels->lanes);
+        for (int lane = 0; model_has_observer(batch->model) && lane < lanes; lane++)
+            observer_inputs(batch, lane, rows[lane], !s && counts[lane]);
         move(batch,
              batch->record   ? &batch->step
              : batch->follow ? &batch->followed_step

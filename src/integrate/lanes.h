@@ -28,6 +28,7 @@ typedef struct Lanes {
     const void *theta;
     const Program *start;
     Span windows[MAX_LANES];
+    size_t unseen[MAX_LANES]; /* the first row that an observer may not see; the caller sets it */
     int lanes;
     size_t row, rows; /* within the windows: where the walk is, and the longest of them */
     size_t cells;     /* measured ones, so far */

@@ -21,6 +21,7 @@ typedef struct {
     Expansion expansion;
     int latents, extra; /* the first input after the point */
     int *roots;
+    int *from; /* (latents): where a move sets out */
 } Draft;
 
 /* False if memory ran out. */
@@ -33,6 +34,9 @@ static bool draft_begin(Draft *draft, const Model *model, int roots) {
     draft->graph = graph_new(&draft->scratch);
     draft->expansion = expansion_new(&draft->graph, system, model->params_at);
     draft->roots = NEW(&draft->scratch, int, roots);
+    draft->from = NEW(&draft->scratch, int, draft->latents);
+    for (int i = 0; draft->from && i < draft->latents; i++)
+        draft->from[i] = graph_leaf(&draft->graph, OP_VARIABLE, i);
     return !draft->scratch.failed;
 }
 
@@ -61,8 +65,8 @@ static int confine_to(Graph *graph, double bound, double side, int from, int to)
 /* Bends a move from the given state, so that it stays within the bounds. */
 static int confined(Draft *draft, int latent, int to) {
     Bounds bounds = latent_bounds(draft->system, latent);
-    to = confine_to(&draft->graph, bounds.low, 1, input(draft, latent), to);
-    return confine_to(&draft->graph, bounds.high, -1, input(draft, latent), to);
+    to = confine_to(&draft->graph, bounds.low, 1, draft->from[latent], to);
+    return confine_to(&draft->graph, bounds.high, -1, draft->from[latent], to);
 }
 
 /* Moves the point to a stage. `rates` is (stages, states). */
@@ -71,7 +75,7 @@ static void move_to_stage(Draft *draft, const Tableau *tableau, int stage, const
     int *point = draft->expansion.point, n = draft->system->state_count,
         h = input(draft, draft->extra), next = draft->extra + 1;
     for (int i = 0; i < n; i++) {
-        point[i] = input(draft, i);
+        point[i] = draft->from[i];
         for (int s = 0; s < stage; s++)
             point[i] = graph_add(graph, point[i],
                                  graph_mul(graph, graph_affine(graph, tableau->a[stage][s], h, 0),
@@ -90,16 +94,41 @@ static void move_to_stage(Draft *draft, const Tableau *tableau, int stage, const
     expansion_restart(&draft->expansion);
 }
 
+/* x += K (y - prediction) * gate. The targets y and then their gates are the inputs from `first`
+ * on. */
+static void correct(Draft *draft, int first) {
+    const Model *model = draft->model;
+    Graph *graph = &draft->graph;
+    int outputs = draft->system->output_count, innovations[outputs];
+    for (int j = 0; j < outputs; j++) {
+        int predicted = expand(&draft->expansion, draft->system->outputs[j].value);
+        innovations[j] = graph_mul(graph, graph_sub(graph, input(draft, first + j), predicted),
+                                   input(draft, first + outputs + j));
+    }
+    for (int i = 0; i < draft->system->state_count; i++) {
+        int state = draft->from[i];
+        for (int j = 0; j < outputs; j++) {
+            int gain = graph_affine(
+                graph, model->scaling.states[i].scale / model->scaling.outputs[j].scale,
+                graph_leaf(graph, OP_THETA, model_gain(model, i, j)), 0);
+            state = graph_add(graph, state, graph_mul(graph, gain, innovations[j]));
+        }
+        draft->expansion.point[i] = draft->from[i] = confined(draft, i, state);
+    }
+    expansion_restart(&draft->expansion);
+}
+
 /* Leaves the next latents in the point, and returns the number of inputs. */
 static int draft_step(Draft *draft, const Model *model, const Tableau *tableau) {
     const System *system = &model->system;
     int n = system->state_count, inputs = point_size(system) + 1;
+    for (int i = 0; i < system->input_count; i++)
+        inputs += input_degree(system->inputs + i);
     bool ok = draft_begin(draft, model, tableau->stages * n);
+    if (ok && model_has_observer(model)) correct(draft, inputs), inputs += 2 * system->output_count;
     for (int s = 0; ok && s < tableau->stages; move_to_stage(draft, tableau, ++s, draft->roots))
         for (int i = 0; i < n; i++)
             draft->roots[s * n + i] = expand(&draft->expansion, system->states[i].rate);
-    for (int i = 0; i < system->input_count; i++)
-        inputs += input_degree(system->inputs + i);
     return inputs;
 }
 

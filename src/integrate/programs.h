@@ -7,9 +7,10 @@
 
 /* One Runge-Kutta step, so that the kernels' reverse pass gives its derivatives. Over it an input
  * is u + c1 s + c2 s^2 + c3 s^3 for s in [0, 1]. A switch is not located, and a bound bends the
- * step.
+ * step. A model's observer corrects the states first, by the targets whose gates are not 0.
  *
- * [point | h | each input's c, as many as its degree] -> the next latents */
+ * [point | h | each input's c, as many as its degree | with an observer: targets | gates] -> the
+ * next latents */
 Program compile_step(Arena *arena, const Model *model, const Tableau *tableau);
 
 /* The model's own step as native code; its `native` is nullptr if that cannot be, or would not pay.

@@ -56,6 +56,12 @@ bool model_encodes(const Model *model, int latent) {
            (model->architecture.encoder_corrects || latent_output(&model->system, latent) == NONE);
 }
 
+void model_drop_encoder(Model *model) {
+    model->architecture.encoder_rows = 0;
+    model->theta_size = model->field_size;
+    model->networks[model->system.net_count] = (Network){};
+}
+
 bool model_encoder_reads(const Model *model, int output) {
     return !model->architecture.given_at_start || !model->architecture.given_at_start[output];
 }
@@ -90,7 +96,7 @@ bool model_encoder_reads(const Model *model, int output) {
     for (int i = 0; i < system->net_count; i++)
         if (!lay_out_net(model, system->nets + i, model->networks + i, err)) return false;
     model->params_at = model->theta_size;
-    model->field_size = model->theta_size += system->param_count;
+    model->field_size = model->gains_at = model->theta_size += system->param_count;
     return lay_out_encoder(model, err);
 }
 
@@ -180,12 +186,17 @@ Member member_new(Arena *arena, const Model *model) {
     const struct {
         double **array;
         size_t count;
-    } parts[] = {
-        {&member.theta, model->theta_size},         {&facts, sizeof(MemberFacts) / sizeof(double)},
-        {&member.centre, latent_count(system)},     {&member.spread, latent_count(system)},
-        {&member.noise, system->output_count},      {&member.param_error, system->param_count},
-        {&member.net_shares, latent_count(system)}, {&member.train_curve, CURVE_POINTS},
-        {&member.validation_curve, CURVE_POINTS},   {&member.anchors, model->params_at}};
+    } parts[] = {{&member.theta, model->theta_size},
+                 {&facts, sizeof(MemberFacts) / sizeof(double)},
+                 {&member.centre, latent_count(system)},
+                 {&member.spread, latent_count(system)},
+                 {&member.noise, system->output_count},
+                 {&member.param_error, system->param_count},
+                 {&member.net_shares, latent_count(system)},
+                 {&member.train_curve, CURVE_POINTS},
+                 {&member.validation_curve, CURVE_POINTS},
+                 {&member.anchors, model->params_at},
+                 {&member.gains, (size_t)system->state_count * system->output_count}};
     for (int i = 0; i < COUNT_OF(parts); i++)
         member.numbers.count += parts[i].count;
     double *next = member.numbers.at = NEW(arena, double, member.numbers.count);

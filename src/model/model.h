@@ -40,6 +40,7 @@ typedef struct {
     Widths encoder_layers;
     bool encoder_corrects; /* it adjusts measured states too */
     bool *given_at_start;  /* (outputs): those that only first rows hold; or nullptr for none */
+
 } Architecture;
 
 typedef struct {
@@ -74,6 +75,7 @@ typedef struct {
     double train_loss, validation_loss;
     double correlation;    /* how many residuals count as one independent one */
     double start_variance; /* of the rows that a start is estimated from, in noise variances */
+    double innovation; /* the residuals' size once whitened, over the columns' scales; not saved */
     double curve_points;
 } MemberFacts;
 
@@ -81,12 +83,13 @@ typedef struct {
 typedef struct {
     Numbers numbers;
     MemberFacts *facts;
-    double *theta;           /* [nets | params | encoder] */
-    double *anchors;         /* (nets' weights): the centres of their prior; not saved */
-    double *centre, *spread; /* (latents): in training */
-    double *noise;           /* (outputs): the residuals' standard deviation */
-    double *param_error;     /* (params): standard errors in theta; NaN if unknown */
-    double *net_shares;      /* (states): the nets' part in each rate's variance */
+    double *theta;   /* [nets | params | encoder, or in training an observer's gains] */
+    double *anchors; /* (nets' weights): the centres of their prior; not saved */
+    double *gains;   /* (states, outputs): of the observer that it was trained with; not saved */
+    double *centre, *spread;                /* (latents): in training */
+    double *noise;                          /* (outputs): the residuals' standard deviation */
+    double *param_error;                    /* (params): standard errors in theta; NaN if unknown */
+    double *net_shares;                     /* (states): the nets' part in each rate's variance */
     double *train_curve, *validation_curve; /* (CURVE_POINTS) */
 } Member;
 
@@ -150,8 +153,9 @@ typedef struct odefit_model {
     Architecture architecture;
     KernelSet kernels;
 
-    Network *networks;                     /* the nets', and then the encoder */
-    int params_at, field_size, theta_size; /* where the parts of theta begin and end */
+    Network *networks;                               /* the nets', and then the encoder */
+    int params_at, gains_at, field_size, theta_size; /* where the parts of theta begin and end */
+    double observer_step; /* only in training: the time between the rows that its gains suit */
 
     Scaling scaling;
     Starting starting;
@@ -202,6 +206,15 @@ Fitted ensemble_member(const Model *model, int index);
 static inline const Network *model_encoder(const Model *model) {
     return model->networks + model->system.net_count;
 }
+static inline bool model_has_observer(const Model *model) {
+    return model->field_size > model->gains_at;
+}
+/* The entry of theta that holds a gain, in the state's and the output's scales. */
+static inline int model_gain(const Model *model, int state, int output) {
+    return model->gains_at + state * model->system.output_count + output;
+}
+/* Starts are then found from the columns and the usual states alone. */
+void model_drop_encoder(Model *model);
 /* Whether the encoder sets this latent variable. */
 bool model_encodes(const Model *model, int latent);
 /* Whether the encoder reads this output. */

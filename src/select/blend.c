@@ -1,15 +1,5 @@
 #include "select/blend.h"
 
-#include "select/score.h"
-
-/* A blend must take this share of the leader's score; of found terms, which carry further beyond
- * the data than held-out rows can show, the second. */
-constexpr double CLEARLY = 0.95;
-constexpr double BEYOND_TERMS = 0.7;
-/* Times the leader's score: others are not considered. */
-constexpr double FARTHEST_BEHIND = 3;
-constexpr double HEDGE_WITHIN = 1.3;
-
 constexpr int MOST_CONSIDERED = 16;
 
 typedef struct {
@@ -28,6 +18,12 @@ static bool may_blend(Selection *selection, const Candidate *leader) {
            (problem->settings.members == UNSET || problem->settings.members >= BLEND_SHARES);
 }
 
+static bool stays_bounded(const Candidate *candidate) {
+    for (int f = 0; f < candidate->folds_done; f++)
+        if (candidate->scores[f].runs_away != 0 || isinf(candidate->scores[f].error)) return false;
+    return true;
+}
+
 /* The leader, and then the others from the best down. */
 static void consider(Selection *selection, Candidate *leader, Pile *pile) {
     double last = 0;
@@ -36,8 +32,8 @@ static void consider(Selection *selection, Candidate *leader, Pile *pile) {
         next = nullptr;
         for (Candidate *c = selection->candidates; c != selection->candidates + selection->judged;
              c++)
-            if (c != leader && c->finished && c->score > last &&
-                c->score < (next ? next->score : FARTHEST_BEHIND * leader->score))
+            if (c != leader && selection_admits(selection, c) && stays_bounded(c) &&
+                c->score > last && c->score < (next ? next->score : WORST_ERROR))
                 next = c;
         if (next) last = next->score;
     }
@@ -50,45 +46,33 @@ static void consider(Selection *selection, Candidate *leader, Pile *pile) {
     size_t fold = job->index % partition->fold_count;
     return predict(
         candidate->model, candidate->folds + fold, partition->series, partition->folds[fold].trials,
-        (Prediction){.values = pile->forecasts[job->index].at, .monitor = job->monitor}, job->err);
+        (Prediction){
+            .values = pile->forecasts[job->index].at, .rough = true, .monitor = job->monitor},
+        job->err);
 }
 
 /* Of the sums so far with one more candidate's forecasts, which makes `shares` in all. */
-static double score_with(const Pile *pile, int candidate, int shares) {
+static double score_with(const Pile *pile, int candidate, int shares, LogScore *scores) {
     const Partition *partition = pile->partition;
-    double scores[MOST_FOLDS];
     for (int f = 0; f < partition->fold_count; f++) {
         Numbers forecast = pile->forecasts[candidate * partition->fold_count + f];
         for (size_t i = 0; i < forecast.count; i++)
             pile->means[f][i] = (pile->sums[f][i] + forecast.at[i]) / shares;
-        scores[f] = forecast_error(partition, partition->folds[f].trials, pile->means[f]);
+        scores[f] = score_forecast(partition, partition->folds[f].trials, pile->means[f]);
     }
-    return score_over_folds(scores, partition->fold_count);
+    return error_over_folds(scores, partition->fold_count);
 }
 
-/* Where nothing beats settling to the mean, held-out rows cannot say whether the linear model's use
- * of the inputs is sound, so it gets every other share. Returns its place in the pile, or 0 for no
- * hedge. */
-static int find_hedge(const Pile *pile) {
-    const Candidate *leader = pile->candidates[0];
-    for (int c = 1; c < pile->count && leader->form.resigned && pile->partition->series->inputs;
-         c++)
-        if (pile->candidates[c]->form.degree == 1 &&
-            pile->candidates[c]->score < HEDGE_WITHIN * leader->score)
-            return c;
-    return 0;
-}
-
-static Blend hand_out_shares(Pile *pile, int hedge) {
+static Blend hand_out_shares(Pile *pile, LogScore *scores) {
     Blend blend = {.count = 0};
     while (blend.count < BLEND_SHARES) {
         int best = 0;
         blend.score = INFINITY;
-        int first = blend.count % 2 * hedge, end = blend.count && !hedge ? pile->count : first + 1;
-        for (int c = first; c < end; c++) {
-            double score = score_with(pile, c, blend.count + 1);
+        for (int c = 0; c < pile->count; c++) {
+            double score = score_with(pile, c, blend.count + 1, scores);
             if (score < blend.score) blend.score = score, best = c;
         }
+        score_with(pile, best, blend.count + 1, scores);
         blend.shares[blend.count++] = pile->candidates[best];
         for (int f = 0; f < pile->partition->fold_count; f++) {
             Numbers forecast = pile->forecasts[best * pile->partition->fold_count + f];
@@ -97,6 +81,30 @@ static Blend hand_out_shares(Pile *pile, int hedge) {
         }
     }
     return blend;
+}
+
+/* The candidate whose own forecasts are nearest to the blend's is the one to show and export. */
+static void put_nearest_first(const Pile *pile, Blend *blend) {
+    const Partition *partition = pile->partition;
+    double least = INFINITY;
+    for (int c = 0; c < pile->count; c++) {
+        double distance = 0;
+        int share = 0;
+        while (share < blend->count && blend->shares[share] != pile->candidates[c])
+            share++;
+        for (int f = 0; f < partition->fold_count; f++) {
+            Numbers own = pile->forecasts[c * partition->fold_count + f];
+            for (size_t i = 0; i < own.count; i++) {
+                double scale = partition->summary->outputs[i % partition->series->outputs].scale;
+                distance += square(
+                    fmin(fabs(own.at[i] - pile->sums[f][i] / blend->count) / scale, WORST_ERROR));
+            }
+        }
+        if (share == blend->count || distance >= least) continue;
+        least = distance;
+        blend->shares[share] = blend->shares[0];
+        blend->shares[0] = pile->candidates[c];
+    }
 }
 
 bool blend_choose(Selection *selection, Blend *blend, Error *err) {
@@ -118,10 +126,13 @@ bool blend_choose(Selection *selection, Blend *blend, Error *err) {
                     .run = forecast_fold,
                     .context = &pile};
     bool ok = arena_ok(&arena, err) && jobs_run(&partition->problem->executor, &jobs, err);
-    int hedge = find_hedge(&pile);
-    Blend mixed = ok ? hand_out_shares(&pile, hedge) : *blend;
-    if (hedge || mixed.score < (leader->form.found ? BEYOND_TERMS : CLEARLY) * leader->score)
+    LogScore scores[MOST_FOLDS];
+    Blend mixed = ok ? hand_out_shares(&pile, scores) : *blend;
+    if (ok && standard_errors_behind(leader->scores, scores, partition->fold_count) >
+                  (opacity(leader) ? 0 : 1)) {
         *blend = mixed;
+        put_nearest_first(&pile, blend);
+    }
     arena_free(&arena);
     return ok;
 }

@@ -4,8 +4,6 @@
 
 #include "select/selection.h"
 
-constexpr int BLEND_SHARES = 8;
-
 /* A candidate holds as many shares as it appears. The first is the selection's leader. */
 typedef struct {
     Candidate *shares[BLEND_SHARES];
@@ -18,7 +16,7 @@ static inline Blend blend_of(Candidate *leader) {
 }
 
 /* Hands out shares one at a time, each to the candidate that lowers the held-out score the most.
- * Leaves the leader alone unless the blend is clearly better. */
+ * Leaves the leader alone unless the blend is a standard error ahead. */
 [[nodiscard]] bool blend_choose(Selection *selection, Blend *blend, Error *err);
 
 /* Whether a share is its candidate's first. */

@@ -28,7 +28,8 @@ static Architecture choose_architecture(const Partition *partition, Form form,
         .encoder_layers = {{32}, 1},
         .encoder_corrects = !paper};
     if (form.shallow)
-        architecture.layers = (Widths){{budget_of(partition->problem)->shallow_width}, 1};
+        architecture.layers =
+            (Widths){{(int)ldexp(budget_of(partition->problem)->shallow_width, form.widened)}, 1};
 
     if (form.degree) architecture.layers.depth = 0;
     if (paper || settings->layers.depth != UNSET) architecture.encoder_layers = architecture.layers;

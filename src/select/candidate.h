@@ -3,7 +3,7 @@
 
 #include "estimate/state_space.h"
 #include "estimate/train.h"
-#include "select/partition.h"
+#include "select/score.h"
 
 constexpr int MOST_TRIES = 12;
 
@@ -34,14 +34,21 @@ typedef struct {
     bool patchwork;       /* discovery chose them, and they can only approximate */
     int family;           /* of those terms: the higher, the more unusual */
     bool resigned;        /* it only settles to the mean */
+    int widened;          /* that layer is this power of two times as wide as the effort's */
+    bool mapped;   /* the net gives the columns too, and so may pass an input straight to them */
+    bool observed; /* it is trained on prediction errors */
+    int patience;  /* it trains for this power of two times as many steps */
     bool long_windows;
-    int firmness;    /* the prior on the weights is this power of ten stronger */
-    bool hides;      /* the system has hidden states of its own */
-    double net_size; /* what the nets are expected to add, as a share of the rates; 0 for all */
+    bool free_starts; /* each suits its whole window */
+    int firmness;     /* the prior on the weights is this power of ten stronger */
+    bool hides;       /* the system has hidden states of its own */
+    double net_size;  /* what the nets are expected to add, as a share of the rates; 0 for all */
 
     Traits traits;
     const Candidate *parent; /* a linear one, with no more states, to set out from; or nullptr */
     const Provenance *provenance; /* or nullptr */
+    const Candidate
+        *origin; /* one with the same weights, whose members go on training; or nullptr */
 } Form;
 
 struct Candidate {
@@ -49,10 +56,11 @@ struct Candidate {
     Model *model;
     Schedule schedule;          /* the try that did best */
     Schedule tries[MOST_TRIES]; /* the ways of training that are worth trying */
-    int try_count;
-    Member folds[MOST_FOLDS]; /* trained on each fold */
-    double fold_scores[MOST_FOLDS];
-    double score;   /* held out; see selection.h */
+    int try_count, best_try;
+    Member folds[MOST_FOLDS];               /* trained on each fold */
+    LogScore screening, scores[MOST_FOLDS]; /* after the first lap; and of those members */
+    int folds_done;
+    double score;   /* the held-out error over those folds */
     double fit;     /* the root mean square residual in training */
     bool finished;  /* it was trained in full, on every fold */
     bool yardstick; /* it is there to be compared with, and cannot be chosen */
@@ -70,5 +78,6 @@ bool has_hidden_layers(const Model *model);
 
 /* Whether a fold's member did about as well as the candidate's others. */
 static inline bool fold_is_sound(const Candidate *candidate, int fold) {
-    return candidate->fold_scores[fold] < 2 * candidate->score;
+    return candidate->scores[fold].error < 2 * candidate->score &&
+           candidate->scores[fold].runs_away == 0;
 }

@@ -5,10 +5,10 @@
 typedef struct {
     const Partition *partition;
     Entry *entries;
-    Numbers *results; /* each is a member's numbers, and then a tally */
+    Numbers *results; /* each is a member's numbers, and then a score */
 } Work;
 
-constexpr int TALLY_NUMBERS = sizeof(Tally) / sizeof(double);
+constexpr int SCORE_NUMBERS = sizeof(LogScore) / sizeof(double);
 
 /* The noise runs together as the residuals did: neighbours' correlation is (L - 1) / (L + 1). */
 [[nodiscard]] static bool bootstrap(const Entry *entry, Training *training, Job *job) {
@@ -60,12 +60,13 @@ Training entry_training(const Partition *partition, const Entry *entry) {
         if (isfinite(member->facts->train_loss))
             member->facts->train_loss = entry->from->facts->train_loss;
     }
-    Tally tally = {};
-    if (!tally_member(partition, training.model, member, entry->trials, &tally, job->err))
+    LogScore score = {.error = INFINITY};
+    if (!isinf(member->facts->train_loss) &&
+        !score_member(partition, training.model, member, entry->trials, &score, job->err))
         return false;
     double *result = memcpy(work->results[job->index].at, member->numbers.at,
                             member->numbers.count * sizeof(double));
-    memcpy(result + member->numbers.count, &tally, sizeof tally);
+    memcpy(result + member->numbers.count, &score, sizeof score);
     return true;
 }
 
@@ -84,7 +85,7 @@ bool entries_train(Arena *arena, const Partition *partition, const char *stage, 
     Work work = {partition, entries, NEW(&scratch, Numbers, count)};
     for (size_t i = 0; work.results && i < count; i++) {
         entries[i].member = member_new(arena, entries[i].candidate->model);
-        size_t size = entries[i].member.numbers.count + TALLY_NUMBERS;
+        size_t size = entries[i].member.numbers.count + SCORE_NUMBERS;
         work.results[i] = (Numbers){NEW(&scratch, double, size), size};
     }
     JobList jobs = {stage, count, train_entry, &work, work.results, .divisible = true};
@@ -93,7 +94,7 @@ bool entries_train(Arena *arena, const Partition *partition, const char *stage, 
     for (size_t i = 0; ok && i < count; i++) {
         Numbers numbers = entries[i].member.numbers;
         memcpy(numbers.at, work.results[i].at, numbers.count * sizeof(double));
-        memcpy(&entries[i].tally, work.results[i].at + numbers.count, sizeof(Tally));
+        memcpy(&entries[i].score, work.results[i].at + numbers.count, sizeof(LogScore));
     }
     if (!ok) leave_drafts(entries, count);
     arena_free(&scratch);

@@ -15,10 +15,10 @@ typedef struct {
     /* Not 0: train on data with noise added, this many times `from`'s residuals. Two
      * entries with one stream and opposite signs straddle the best fit. */
     double bootstrap;
-    Trials trials; /* sets the member's tally */
+    Trials trials; /* to score the member by */
 
     Member member;
-    Tally tally;
+    LogScore score;
 } Entry;
 
 Training entry_training(const Partition *partition, const Entry *entry);

@@ -1,5 +1,7 @@
 #include "select/partition.h"
 
+#include "estimate/arx.h"
+#include "select/constants.h"
 #include "select/sample.h"
 
 constexpr int MOST_TRIALS = 48;
@@ -188,5 +190,16 @@ bool partition_make(Arena *arena, const Problem *problem, Partition *partition, 
     if (!arena_ok(arena, err)) return false;
     set_lengths(partition);
     make_folds(arena, partition);
-    return arena_ok(arena, err);
+    bool may_loop = is_driven(partition) && partition->held_out && !partition->whole_runs &&
+                    knows_no_physics(problem);
+    return arena_ok(arena, err) &&
+           (!may_loop || shows_feedback(problem->series, problem->summary, partition->folds->train,
+                                        &partition->feedback, err));
+}
+
+bool leaves_only_noise(const Partition *partition, const Member *member) {
+    double fit = sqrt(member->facts->train_loss);
+    /* Between far rows, what passes for noise may be signal. */
+    return fit < SOLVED || (partition->pace > 2 && fit < NEAR_NOISE * partition->scatter &&
+                            member->facts->correlation < WHITE_RESIDUALS);
 }

@@ -26,7 +26,8 @@ typedef struct {
     bool whole_runs;       /* windows must start at first rows, where the equations pin the state */
     bool anchored;         /* and every span does, as the equations hold only from there */
     double noise, scatter; /* the columns' root mean square, over their scales */
-    /* Why derivatives cannot be estimated well, or nullptr if they can. */
+    bool feedback;         /* a black box's inputs oppose its outputs */
+                           /* Why derivatives cannot be estimated well, or nullptr if they can. */
     const char *against_derivatives;
 } Partition;
 
@@ -36,6 +37,10 @@ typedef struct {
 
 /* All the rows, cut at gaps that no window should cross. */
 Spans unbroken_spans(Arena *arena, const Partition *partition);
+
+/* Whether a member's residuals in training are white, and no larger than the scatter between rows.
+ */
+bool leaves_only_noise(const Partition *partition, const Member *member);
 
 /* With more columns than this, a fit of any dense model takes seconds. */
 static inline bool is_wide(const Partition *partition) {

@@ -46,8 +46,8 @@ typedef struct {
     int most_folds, tries, members;
     int most_hidden, most_deep_hidden; /* states to add, and to add to networks that need Adam */
     long adam_steps;
-    int lm_steps;
-    double lm_work; /* of one step: cells times the weights squared */
+    int lm_steps, most_patience; /* which may be doubled so many times */
+    double lm_work;              /* of one step: cells times the weights squared */
     int width,
         shallow_width; /* of a network's two hidden layers, and of a shallow one's only one */
 } Budget;

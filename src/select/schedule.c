@@ -31,7 +31,7 @@ bool trains_on_derivatives(const Partition *partition, Form form) {
     if (settings->recipe != UNSET)
         return or_else(settings->method, settings->recipe == RECIPE_ANODE) == METHOD_DERIVATIVE;
     if (settings->method != UNSET) return settings->method == METHOD_DERIVATIVE;
-    return !form.hidden && !form.hides && !partition->against_derivatives &&
+    return !form.observed && !form.hidden && !form.hides && !partition->against_derivatives &&
            settings->window == UNSET;
 }
 
@@ -99,6 +99,7 @@ static void choose_phases(const Partition *partition, Form form, const Model *mo
     int lm_steps = max_int((int)(share * share * budget->lm_steps), FEWEST_LM_STEPS);
     schedule->frugal = share < LEAST_LM_SHARE || (form.degree == 1 && is_wide(partition));
     if (schedule->frugal) lm_steps = min_int(lm_steps, FRUGAL_LM_STEPS);
+    lm_steps <<= form.patience;
     bool suits_lm = model->field_size <= MOST_LM_WEIGHTS &&
                     (share > LEAST_LM_SHARE || !has_hidden_layers(model));
     bool lm = or_else(settings->optimizer, suits_lm) == OPTIMIZER_LM;
@@ -139,9 +140,10 @@ size_t rows_for_a_start(const Partition *partition, const Model *model) {
  * and far steadier where it is not. */
 static bool add_cautious_try(const Partition *partition, Candidate *candidate, Schedule schedule) {
     bool may_hide_a_mode = candidate->model->params_at || !model_fully_measured(candidate->model);
-    if (!may_hide_a_mode || candidate->model->system.effect_count ||
-        partition->problem->settings.window != UNSET || partition->whole_runs || schedule.frugal ||
-        !schedule.trajectory.lm_steps || partition->look_back <= partition->warmup)
+    if (!may_hide_a_mode || candidate->form.free_starts || schedule.observed ||
+        candidate->model->system.effect_count || partition->problem->settings.window != UNSET ||
+        partition->whole_runs || schedule.frugal || !schedule.trajectory.lm_steps ||
+        partition->look_back <= partition->warmup)
         return false;
     schedule.last_window = max_size(partition->horizon / 2, schedule.last_window);
     schedule.first_window = 3 * schedule.adam_window;
@@ -183,7 +185,7 @@ static void plan_tries(const Partition *partition, Candidate *candidate) {
                                             : INITIAL_SUBSPACE;
 
     candidate->tries[candidate->try_count++] = schedule;
-    if (linear_start && form.degree == 1 && form.parent && !form.hides) {
+    if (linear_start && form.degree == 1 && form.parent) {
         schedule.initialisation = INITIAL_SUBSPACE;
         candidate->tries[candidate->try_count++] = schedule;
     }
@@ -191,8 +193,20 @@ static void plan_tries(const Partition *partition, Candidate *candidate) {
     if (form.parent && form.degree != 1)
         schedule.least_variance =
             PARENTS_VARIANCE * square(form.parent->fit) * form.parent->folds->facts->correlation;
+    /* A driven system forgets its start, so long windows have few false minima and need no other
+     * try. */
+    if (add_cautious_try(partition, candidate, schedule) && is_driven(partition) && form.parent &&
+        form.degree != 1)
+        candidate->tries[0] = candidate->tries[--candidate->try_count];
+}
 
-    add_cautious_try(partition, candidate, schedule);
+/* It keeps the try that its origin did best with. */
+static void follow_origin(Candidate *candidate) {
+    Schedule *schedule = candidate->tries;
+    *schedule =
+        candidate->tries[min_int(candidate->form.origin->best_try, candidate->try_count - 1)];
+    if (candidate->form.long_windows) schedule->last_window = candidate->schedule.last_window;
+    candidate->try_count = 1;
 }
 
 void schedule_choose(const Partition *partition, Candidate *candidate) {
@@ -207,7 +221,10 @@ void schedule_choose(const Partition *partition, Candidate *candidate) {
     choose_windows(partition, model, schedule);
     choose_phases(partition, form, model, schedule);
     if (form.long_windows) schedule->last_window = partition->horizon;
+    schedule->observed =
+        form.observed && schedule->trajectory.lm_steps && schedule->stepping.tolerance == 0;
     plan_tries(partition, candidate);
+    if (form.origin) follow_origin(candidate);
 }
 
 static void follow_recipe(const Partition *partition, Candidate *candidate) {

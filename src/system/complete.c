@@ -85,7 +85,12 @@ static void number_nets(System *system, Arena *scratch) {
                       NEW(scratch, int, system->call_count)};
     const Statement *end = system->statements + system->statement_count;
     system->calls = NEW(system->graph.arena, NetCall, system->call_count);
+    int *delayed = NEW(scratch, int, system->delay_count);
     if (scratch->failed) return;
+    for (int d = 0; d < system->delay_count; d++) /* each is a variable of its own */
+        delayed[d] =
+            graph_leaf(&plain, OP_VARIABLE, point_size(system) + system->dose_columns.count + d);
+    self.expansion.delayed = delayed;
     for (const Statement *statement = system->statements; statement != end; statement++)
         number_statement(&self, *statement);
     for (const Statement *statement = system->statements; statement != end; statement++)
@@ -191,8 +196,9 @@ bool system_complete(System *system, Error *err) {
     if (!arena_ok(system->graph.arena, err)) return false;
     add_place_tables(system);
     add_default_rates(system);
+    bool ok = find_delays(system, err);
     number_nets(system, &scratch);
-    bool ok = attach_terms(system, &scratch, err) && find_delays(system, err);
+    ok = ok && attach_terms(system, &scratch, err);
     if (ok) find_switches(system, &scratch);
     ok = ok && arena_ok(&scratch, err) && arena_ok(system->graph.arena, err);
     arena_free(&scratch);

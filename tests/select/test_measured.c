@@ -4,8 +4,9 @@
 #include "report/show.h"
 #include "select/partition.h"
 
-#include "commands/stabilise.h"
+#include "discover/design.h"
 #include "fixtures.h"
+#include "select/stability.h"
 
 /* A drive that jumps every `hold` rows, and repeats after `period` of them. */
 static const char *driven_table(const char *equations, const char *start, int rows, int hold,
@@ -104,25 +105,34 @@ TEST(dry_friction_does_not_trap_the_starts_of_short_windows) {
     assert_close(param_of(model, "d"), 0.01, 1e-5);
 }
 
-TEST(a_member_that_runs_away_is_trained_on_the_whole_record) {
+TEST(a_member_that_runs_away_scores_no_better_than_the_mean) {
     Dataset dataset;
     Partition partition;
     Candidate candidate;
-    assert_ok(try_dataset(
-        driven_table("input u\nx'' = 3*u - 0.4*x' - 4*x", "x=0,x'=0", 2000, 5, 9999, 0.01, "u,x"),
-        "input u; param b = -0.03; x'' = 3*u - b*x' - 4*x", "", &dataset));
+    assert_ok(try_dataset(driven_table("input u\nx' = 0.1*u", "x=0", 2000, 5, 9999, 0.01, "u,x"),
+                          nullptr, "input u", &dataset));
     Problem problem = {&dataset.system, &dataset.series, &dataset.summary, settings_unset(),
                        .executor.monitor = &(Monitor){}};
     assert_ok(partition_make(&arena, &problem, &partition, &err));
-    assert_ok(candidate_make(&partition, (Form){.name = "unstable"}, &candidate, &err));
+    assert_ok(candidate_make(&partition, design_form(&arena, &partition, &(Design){{KIND_LINEAR}}),
+                             &candidate, &err));
     Model *model = keep(candidate.model);
-    Entry entry = {&candidate, candidate.schedule, .spans = partition.final,
-                   .member = member_new(&arena, model)};
+    Member member = member_new(&arena, model);
     member_initialise(
-        &(Training){model, partition.series, partition.summary, .schedule = entry.schedule},
-        &entry.member, &(Random){});
-    assert_ok(entries_stabilise(&arena, &partition, &entry, 1, &err));
-    assert_close(member_param(model, &entry.member, 0, nullptr), 0.4, 0.005);
+        &(Training){model, partition.series, partition.summary, .schedule = candidate.schedule},
+        &member, &(Random){});
+    Affine u = *model->scaling.inputs, x = *model->scaling.states;
+    for (int unstable = 0; unstable < 2; unstable++) {
+        double matrix[] = {
+            0.03 * unstable, 0.1 * u.scale / x.scale, 0.1 * u.shift / x.scale, 1, 0, 0};
+        LogScore score;
+        state_space_into_weights(&(StateSpace){1, 3, matrix}, model, member.theta);
+        assert_ok(score_member(&partition, model, &member, partition.folds->trials, &score, &err));
+        assert_int_equal(score.runs_away, unstable);
+        assert_true(
+            (score.error >= score_forecast(&partition, partition.folds->trials, nullptr).error) ==
+            unstable);
+    }
 }
 
 TEST(where_no_form_explains_the_data_several_are_averaged) {
@@ -144,5 +154,5 @@ RUN_TESTS(CASE(the_subspace_model_has_the_systems_poles_and_survives_the_weights
           CASE(a_position_alone_gives_the_terms_of_its_acceleration),
           CASE(dry_friction_does_not_trap_the_starts_of_short_windows),
 
-          CASE(a_member_that_runs_away_is_trained_on_the_whole_record),
+          CASE(a_member_that_runs_away_scores_no_better_than_the_mean),
           CASE(where_no_form_explains_the_data_several_are_averaged))
