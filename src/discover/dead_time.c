@@ -95,9 +95,12 @@ typedef struct {
         return false;
     if (!memcmp(rows, none, sizeof rows)) return true;
     if (!fit_linear(partition, none, 0, STATES_AHEAD + 1, &without, err)) return false;
+    /* The simpler must be a standard error behind to lose, and delays are simpler only if they save
+     * a state. */
     bool helps = with.cost < without.cost &&
                  (partition->feedback ||
-                  standard_errors_behind(with.scores, without.scores, partition->fold_count) < 0);
+                  standard_errors_behind(with.scores, without.scores, partition->fold_count) <
+                      (with.hidden < without.hidden ? 1 : -1));
     for (int i = 0; helps && i < inputs; i++)
         lags[i] = rounded(rows[i] * partition->summary->step, 10);
     return true;
@@ -135,7 +138,7 @@ bool model_delay_inputs(Model *model, const double *lags, Error *err) {
     for (int i = 0; i < system->definition_count; i++)
         graph_rewrite(&system->graph, delay_input, lags, &system->definitions[i].value, 1);
     system->open_count = 0;
-    *system = system_draft(&model->arena, system);
     model_drop_encoder(model); /* it has read the delayed inputs */
+    *system = system_draft(&model->arena, system);
     return system_complete(system, err);
 }

@@ -302,9 +302,10 @@ static void deep_networks_of_given_states(Search *search) {
     if (!may_be_plain(search) || !may_be_nonlinear(search) || !search->swept[0] ||
         is_hopeless(search) || (leader && states_added(search, leader)))
         return;
-    Form mixed = {"leading terms and a network", search->found.with_net, .found = true,
+    Form mixed = {"leading terms and a network", search->found.mixed.system,
+                  .provenance = search->found.mixed.provenance, .found = true,
                   .net_size = search->found.net_size};
-    search->found.with_net = nullptr;
+    search->found.mixed.system = nullptr;
     enter_deep_networks(search, fresh_design(search, KIND_DEEP, 0));
     if (mixed.system && search->err->status == ODEFIT_OK)
         (void)selection_enter(search->selection, mixed, search->err);
