@@ -23,6 +23,12 @@ if(ODEFIT_KERNELS_ONLY)
   return()
 endif()
 
+# Each test links all the objects and OpenBLAS, which takes gold a third of the time.
+find_program(GOLD ld.gold)
+if(GOLD)
+  set(CMAKE_LINKER_TYPE GOLD)
+endif()
+
 add_library(fixtures OBJECT fixtures.c)
 target_link_libraries(fixtures PUBLIC internals PkgConfig::CMOCKA)
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS test_*.c)

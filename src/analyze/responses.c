@@ -29,6 +29,7 @@ static Matrices matrices_at(Arena *arena, MemberPoint member) {
     arena->failed |=
         !field_init(&field, &scratch, model, dynamics->fitted.member->theta, &(Error){});
     if (!arena->failed) field_linearise(&field, member.point, jacobian);
+    arena->failed |= scratch.failed;
     for (int k = 0; !arena->failed && k < n + columns; k++) {
         const double *column = jacobian + (k < n ? k : latents + 1 + k - n);
         double unit = k < n ? box_width(dynamics, k) : 1;

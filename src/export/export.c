@@ -32,7 +32,7 @@ static const char *stem_of(Arena *arena, const char *path) {
 }
 
 /* The largest eigenvalue's size at the training data's mean; 0 if it is not known. */
-static double fastest_rate(const Fitted *fitted) {
+static double fastest_rate(const Fitted *fitted, bool *failed) {
     const System *system = &fitted->model->system;
     Arena arena = {};
     Field field;
@@ -46,18 +46,19 @@ static double fastest_rate(const Fitted *fitted) {
         linearise_at(&arena, &field, point, &local))
         for (int i = 0; i < system->state_count; i++)
             fastest = fmax(fastest, hypot(local.real[i], local.imaginary[i]));
+    *failed |= arena.failed;
     arena_free(&arena);
     return fastest;
 }
 
 /* A whole share of the time between rows. */
-static double usual_step(Bundle bundle) {
+static double usual_step(Arena *arena, Bundle bundle) {
     double row = bundle.model->roles.step, steps = 1;
     double longest = bundle.code.solver == SOLVER_EULER ? LONGEST_EULER_STEP : LONGEST_RK4_STEP;
     for (const Fitted *fitted = bundle.members; fitted != bundle.members + bundle.count; fitted++) {
         Stepping trained = fitted->member->facts->stepping;
         if (fitted->model->architecture.solver != SOLVER_EULER)
-            steps = fmax(steps, ceil(row * fastest_rate(fitted) / longest));
+            steps = fmax(steps, ceil(row * fastest_rate(fitted, &arena->failed) / longest));
         if (trained.tolerance == 0 && trained.step > 0)
             steps = fmax(steps, round(row / trained.step));
     }
@@ -100,7 +101,7 @@ bool export_files(const Model *model, ExportSettings settings, const char *path,
                                                        : text_format(&arena, "model%s", name),
                          stem};
         if (bundle.code.solver != SOLVER_DOPRI && bundle.code.longest_step == 0)
-            bundle.code.longest_step = usual_step(bundle);
+            bundle.code.longest_step = usual_step(&arena, bundle);
         ok = TARGETS[settings.target](&arena, bundle, path, err);
     }
     arena_free(&arena);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <jansson.h>
 #include <limits.h>
+#include <unistd.h>
 
 static long made, doomed, held;
 
@@ -104,6 +105,38 @@ TEST(and_in_a_search) {
     fail_in_turn(CSV, SETTINGS, 150);
 }
 
+static odefit_status analyze_and_export(const Model *model, const Options *options,
+                                        const char *path) {
+    FILE *sink = fopen("/dev/null", "w");
+    odefit_status status = odefit_analyze(model, options, sink, &err);
+    fclose(sink);
+    return status ? status : odefit_export(model, options, path, &err);
+}
+
+TEST(and_in_analyzing_and_exporting_delays) {
+    doomed = 0;
+    const Model *model = fit_of(
+        CSV, "input u; param k = 1; x' = delay(u, 1) - k*x - 0.1*delay(x, 2); disturb x = 0.1",
+        "effort quick; members 2");
+    Options options = options_of("threads 1; pade 2; to c");
+    const char *path = file_of("");
+    options.json = options.single = options.filter = true;
+    json_set_alloc_funcs(spared_malloc, __real_free);
+    made = 0;
+    assert_ok(!analyze_and_export(model, &options, path));
+    for (long all = made, next = 1; next <= all; next += all / 30 + 1) {
+        made = held = 0;
+        doomed = next;
+        odefit_status status = analyze_and_export(model, &options, path);
+        doomed = 0;
+        if (status != ODEFIT_NO_MEMORY || held)
+            stop("allocation %ld of %ld: status %d (%s), %ld leaked\n", next, all, status,
+                 err.message, held);
+    }
+    unlink(text_format(&arena, "%s.c", path));
+    unlink(text_format(&arena, "%s.h", path));
+}
+
 TEST(a_live_filter_allocates_nothing_for_a_row) {
     doomed = 0;
     const Model *model = fit_of(
@@ -123,4 +156,5 @@ TEST(a_live_filter_allocates_nothing_for_a_row) {
 
 RUN_TESTS(CASE(a_live_filter_allocates_nothing_for_a_row),
           CASE(every_failure_in_a_small_fit_is_an_error_and_leaks_nothing),
-          CASE(so_is_every_failure_in_fitting_constants), CASE(and_in_a_search))
+          CASE(so_is_every_failure_in_fitting_constants), CASE(and_in_a_search),
+          CASE(and_in_analyzing_and_exporting_delays))

@@ -34,9 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         require(show_json(last, sink, &err) || *err.message);
         require(model_write(model, sink, &err) || *err.message);
         fclose(sink);
-        require(
-            sources_write(&arena, (Bundle){model, &last, 1, "model"}, "model.h", &sources, &err) ||
-            *err.message);
+        Bundle bundle = {model, &last, 1, &last, {SOLVER_DOPRI, .single = size % 2}, "model"};
+        require(sources_write(&arena, bundle, "model.h", &sources, &err) || *err.message);
         forecast_a_few_rows(&arena, model);
     }
     model_free(model);

@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 STRICT = "-std=c99 -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -pedantic -Werror"
 ROOM = 20_000  # numbers, for a state with its past, a filter or doses
 NASTY = '=x*/ "<script>??/\\'
+QUICK = "clang-22 -O0"
 OPTIMISING = ["clang-22 -O2", "gcc -O2"]  # some warnings come only from the optimiser
 VERSIONS = ["fmu", "fmu3"]
 MODES = ["ModelExchange", "CoSimulation"]
@@ -115,7 +116,7 @@ class ExportTest(unittest.TestCase):
         cls.start = {NASTY: 0.5, "h1": 0.1}
         cls.truth = cls.model.simulate(cls.start, 8, 0.1, DRIVE)
 
-    def compiled(self, model, name, member=None, compilers=("gcc -O0",), **options):
+    def compiled(self, model, name, member=None, compilers=(QUICK,), **options):
         source, binary = self.folder / f"{name}.c", self.folder / f"{name}.so"
         model.export(source, "c", member, **options)
         for compiler in compilers:

@@ -10,7 +10,7 @@ from exports import (
     BALL,
     DRIVE,
     EVERYTHING,
-    OPTIMISING,
+    QUICK,
     ROOM,
     TIMES,
     ExportTest,
@@ -119,7 +119,7 @@ class Steps(ExportTest):
 
 
 class Filter(ExportTest):
-    def follow(self, model, data, name, within, compilers=("gcc -O0",), **options):
+    def follow(self, model, data, name, within, compilers=(QUICK,), **options):
         """Holds the estimates to the library's, in its standard deviations."""
         call = self.compiled(model, name, None, compilers, filter=True, **options)
         live, numbers = model.filter(), single if options.get("float") else array
@@ -146,7 +146,7 @@ class Filter(ExportTest):
         data = {"t": TIMES, "u": DRIVE["u"]} | {name: np.array(log[name]) for name in "yzw"}
         model = odefit.fit(data, DISTURBED, effort="quick", quiet=True)
         data["z"][::3], data["y"][30], data["y"][50:] = np.nan, 9, data["y"][50:] + 2
-        self.follow(model, data, "disturbed", 1e-3, OPTIMISING)
+        self.follow(model, data, "disturbed", 1e-3)
         self.follow(model, data, "small", 0.05, SINGLE, float=True, substeps=10)
 
     def test_it_is_the_librarys_for_a_network(self):

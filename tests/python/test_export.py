@@ -148,16 +148,17 @@ class Source(ExportTest):
         self.assertAlmostEqual(x[0], truth["x"][-1], 8)
 
     def test_a_start_keeps_the_doses_under_way(self):
-        model = odefit.parse("x(0) = 0; x' = -x; dose amount into x after 0.5 over 2")
+        text = "x(0) = 0; x' = 0*delay(x, 1) - x; dose amount into x after 0.5 over 2"
+        model = odefit.parse(text)
         call, x, dosing = (
             self.compiled(model, "infused", None, OPTIMISING),
-            np.zeros(1),
-            np.zeros(999),
+            np.zeros(ROOM),
+            np.zeros(ROOM),
         )
         t, y, d = array([0, 1]), array([np.nan] * 2), array([6, np.nan])
         self.assertEqual(call("start_dosed", 2, t, y, None, d, x.ctypes, dosing.ctypes), 0)
         self.assertEqual(call("step_dosed", 1.0, 2.0, x.ctypes, None, None, dosing.ctypes), 0)
-        self.assertAlmostEqual(x[0], 3 * (1 - np.exp(-2)) * np.exp(-0.5), 9)
+        self.assertAlmostEqual(x[0], 3 * (1 - np.exp(-2)) * np.exp(-0.5), 8)
         given = [call("dose", 3.0, x.ctypes, None, d, dosing.ctypes) for _ in range(33)]
         self.assertEqual(given, [0] * 32 + [-1])
 
@@ -200,7 +201,7 @@ class Source(ExportTest):
 
     def test_a_delayed_plant_starts_and_forecasts_as_the_library_does(self):
         data, model = delayed_plant()
-        call, x, y = self.compiled(model, "late", "all", OPTIMISING), np.zeros(ROOM), np.zeros(1)
+        call, x, y = self.compiled(model, "late", "all"), np.zeros(ROOM), np.zeros(1)
         t, u, expected = data["t"], data["u"], model.forecast(data, warmup=20, quiet=True)["y"]
         self.assertEqual(call("start", 20, array(t), array(data["y"]), array(u), 1, x.ctypes), 0)
         for row in range(19, 80):

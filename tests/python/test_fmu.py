@@ -33,9 +33,9 @@ def simulate(path, mode, until, **options):
 
 
 class Fmu(ExportTest):
-    def each(self, model, name, **how):
+    def each(self, model, name):
         """A path and a mode, for both versions and both kinds."""
-        return product([self.fmu(model, name, to, **how) for to in VERSIONS], MODES)
+        return product([self.fmu(model, name, to) for to in VERSIONS], MODES)
 
     def instance(self, model, name, to, mode):
         """It, its references by name, and its getter and setter."""
@@ -95,7 +95,9 @@ class Fmu(ExportTest):
     def test_a_ball_bounces_as_it_should(self):
         fall, speed = np.sqrt(2 / 9.81), np.sqrt(2 * 9.81)
         flight = 2.5 - fall * (1 + 2 * 0.8 + 2 * 0.8**2 + 2 * 0.8**3)  # since the fourth bounce
-        for path, mode in self.each(odefit.parse(BALL), "ball", flags=""):
+        model = odefit.parse(BALL)
+        paths = self.fmu(model, "ball", "fmu", flags=""), self.fmu(model, "ball", "fmu3")
+        for path, mode in product(paths, MODES):
             height = simulate(path, mode, 2.5, start_values={"h": 1})["h"][-1]
             self.assertAlmostEqual(height, 0.8**4 * speed * flight - 9.81 / 2 * flight**2, 6)
 
