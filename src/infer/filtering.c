@@ -220,9 +220,11 @@ static bool strays(const Filter *filter) {
     return false;
 }
 
-/* These two return whether the path held. */
-static bool look_ahead(Predicting *self, size_t from, size_t row) {
+/* These three return whether the path held. */
+static bool look_ahead(Predicting *self, size_t from, Horizon horizon) {
     Rollout *rollout = self->tracking.filter->rollout;
+    size_t row = from + horizon.ahead;
+    if (from % horizon.shares != horizon.share) return true;
     fork_leave(&self->fork);
     rollout->until = rollout->series->time[row];
     bool ok = true;
@@ -234,7 +236,7 @@ static bool look_ahead(Predicting *self, size_t from, size_t row) {
 }
 
 /* Filters the last rows up to this one again, from the start that a search finds for them. */
-static bool restart(Predicting *self, size_t row) {
+static bool restart_from_search(Predicting *self, size_t row) {
     Tracking *tracking = &self->tracking;
     Span span = self->trial.span;
     span.begin = row + 1 - min_size(row + 1 - span.begin, self->warmup);
@@ -248,24 +250,34 @@ static bool restart(Predicting *self, size_t row) {
     return ok;
 }
 
+static bool restart_from_prior(Predicting *self, size_t row) {
+    self->tracking.doubt = INFINITY;
+    return tracking_begin(&self->tracking, (Span){self->trial.span.run, row, self->trial.span.end},
+                          nullptr) &&
+           take_next(self, row);
+}
+
 /* From a wide prior, a filter linearises far from the path, and may never find it. So it starts
- * again once a search has its warm-up, and whenever it is lost. A system that is fitted as
- * disturbed has no such search, and one that starts from a run's first row has it only there. */
+ * again once a search has its warm-up, and whenever it is lost: by another search if the last was a
+ * warm-up ago, and failing that from this row alone. A system that was fitted as disturbed has no
+ * search, and one that starts from a run's first row cannot start elsewhere. */
 static void predict_rows(Predicting *self, Horizon horizon) {
     Starting starting = self->tracking.fitted.model->starting;
     Span span = self->trial.span;
-    size_t warm = span.begin + self->warmup - 1, next_try = span.begin;
-    bool alive = tracking_begin(&self->tracking, span, nullptr);
+    size_t warm = span.begin + self->warmup - 1, next_search = warm;
+    bool alive = false;
     for (size_t row = span.begin; !self->failed && row + horizon.ahead < span.end; row++) {
-        bool wanted = row % horizon.shares == horizon.share,
-             may_restart = !starting.filtered &&
-                           (row <= warm || (row >= next_try && !starting.from_first_row));
-        alive = alive && !(may_restart && row == warm) && take_next(self, row);
-        if ((alive && (!wanted || look_ahead(self, row, row + horizon.ahead))) || !may_restart)
-            continue;
-        alive = restart(self, row);
-        if (!alive || (wanted && !look_ahead(self, row, row + horizon.ahead)))
-            next_try = row + self->warmup;
+        bool may_start = row == span.begin || !starting.from_first_row,
+             may_search = !starting.filtered && row >= next_search && (row == warm || may_start);
+        alive = alive && !(may_search && row == warm) && take_next(self, row);
+        if (alive && look_ahead(self, row, horizon)) continue;
+        if (may_search) {
+            next_search = row + self->warmup;
+            if ((alive = restart_from_search(self, row)) && look_ahead(self, row, horizon))
+                continue;
+        }
+        if (!alive && may_start && (alive = restart_from_prior(self, row)))
+            look_ahead(self, row, horizon);
     }
 }
 
