@@ -4,8 +4,7 @@ import ctypes
 import os
 import sys
 import threading
-import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_size_t, c_uint, c_void_p
 from pathlib import Path
 from typing import Any
@@ -42,7 +41,7 @@ RETURNED: list[tuple[Any, Any]] = [
     (library.odefit_result_rows, c_size_t),
     (library.odefit_result_columns, c_size_t),
     (library.odefit_result_name, c_char_p),
-    (library.odefit_result_numbers, POINTER(c_double)),
+    (library.odefit_result_numbers, c_void_p),
     (library.odefit_result_texts, POINTER(c_char_p)),
     (library.odefit_field_state, c_char_p),
     (library.odefit_field_input, c_char_p),
@@ -70,7 +69,10 @@ class Handle:
 
     def __init__(self, kind: str, address: int | None = None) -> None:
         self._as_parameter_ = self.pointer = c_void_p(address)
-        weakref.finalize(self, getattr(library, f"odefit_{kind}_free"), self.pointer).atexit = False
+        self._free = getattr(library, f"odefit_{kind}_free")
+
+    def __del__(self) -> None:
+        self._free(self.pointer)
 
 
 def call(name: str, *arguments: object) -> None:
@@ -94,11 +96,39 @@ def written(write: Callable[[c_void_p], None]) -> str:
 
 
 def _spelled(value: object) -> str:
-    if isinstance(value, Mapping):
-        return ",".join(f"{name}={float(number)!r}" for name, number in value.items())
-    if isinstance(value, Iterable) and not isinstance(value, str):
+    if isinstance(value, (float, int, str)):
+        return str(value)
+    if isinstance(value, (dict, Mapping)):
+        return ",".join([f"{name}={float(number)!r}" for name, number in value.items()])
+    if isinstance(value, Iterable):
         return ",".join(map(str, value))
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+class _Watch(threading.local):
+    """A listener that lets the calling thread's signal handlers run, and cancels if one raises.
+
+    It resumes a generator, as an exception at the top of a function could not be caught.
+    """
+
+    def __init__(self) -> None:
+        self.raised: BaseException | None = None
+        answers = self._answers()
+        next(answers)
+        self.listener = ctypes.CFUNCTYPE(c_int)(answers.__next__)
+
+    def _answers(self) -> Iterator[bool]:
+        while True:
+            try:
+                while True:
+                    yield self.raised is not None
+            except GeneratorExit:
+                return
+            except BaseException as error:
+                self.raised = error
+
+
+_watch = _Watch()
 
 
 class Options(Handle):
@@ -117,6 +147,16 @@ class Options(Handle):
                 raise UsageError(f"this call has no option '{keyword}'")
             for item in value if name == "inject" and not isinstance(value, str) else [value]:
                 call("options_set", self, name.encode(), os.fsencode(_spelled(item)))
+
+    def run_here(self, name: str, *arguments: object) -> None:
+        """For a call that gives no notices and uses one thread. It may last only microseconds."""
+        library.odefit_options_listen(self, _watch.listener, None)
+        try:
+            call(name, *arguments)
+        finally:
+            raised, _watch.raised = _watch.raised, None
+            if raised:
+                raise raised from None
 
     def run(self, name: str, *arguments: object) -> None:
         """Makes a long call on another thread, as only this one can hear Ctrl-C."""

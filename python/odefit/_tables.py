@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from ctypes import byref, c_char_p, c_size_t
+from ctypes import byref, c_char_p, c_size_t, string_at
 from datetime import timedelta
 from typing import Any
 
@@ -146,8 +146,8 @@ def columns_of(result: Handle) -> Result:
         name = library.odefit_result_name(result, index).decode()
         numbers = library.odefit_result_numbers(result, index)
         texts = library.odefit_result_texts(result, index)
-        if numbers and (not texts or _is_number(texts[0], numbers[0])):
-            columns[name] = np.ctypeslib.as_array(numbers, (rows,)).copy()
-        else:
+        if numbers:
+            columns[name] = np.frombuffer(string_at(numbers, 8 * rows)).copy()
+        if not numbers or (texts and not _is_number(texts[0], columns[name][0])):
             columns[name] = np.array([text.decode() for text in texts[:rows]])
     return columns

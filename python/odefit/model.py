@@ -46,8 +46,9 @@ class Model:
 
     def _result(self, name: str, data: Handle | None, options: Options) -> Result:
         result = Handle("result")
+        run = options.run if data else options.run_here
         try:
-            options.run(name, self._handle, data, options, byref(result.pointer))
+            run(name, self._handle, data, options, byref(result.pointer))
         except DivergedError as error:
             error.result = _tables.columns_of(result) if result.pointer else None
             raise
