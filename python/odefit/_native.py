@@ -1,6 +1,7 @@
 """The C API, through ctypes."""
 
 import ctypes
+import functools
 import os
 import sys
 import threading
@@ -16,9 +17,13 @@ library = ctypes.CDLL(PATH)
 # Its calls keep the interpreter's lock, so those on one field never overlap.
 locked = ctypes.PyDLL(PATH)
 libc = ctypes.CDLL(None)
+copied_bytes = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_ssize_t)(
+    ("PyByteArray_FromStringAndSize", ctypes.pythonapi)
+)
 
 FIT, FORECAST, SCORE, SIMULATE, SHOW, ANALYZE, EXPORT = 1, 2, 4, 8, 16, 64, 128
 NOTICE = 0
+FILE_ENCODING = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 Listener = ctypes.CFUNCTYPE(c_int, c_void_p, c_int, c_char_p, c_double)
 
 
@@ -64,12 +69,17 @@ def _commands_by_option() -> dict[str, int]:
 COMMANDS_BY_OPTION = _commands_by_option()
 
 
+@functools.cache
+def _function(name: str) -> Any:
+    return getattr(library, f"odefit_{name}")
+
+
 class Handle:
     """Owns one of the library's objects, such as "model" or "data". ctypes passes its pointer."""
 
     def __init__(self, kind: str, address: int | None = None) -> None:
         self._as_parameter_ = self.pointer = c_void_p(address)
-        self._free = getattr(library, f"odefit_{kind}_free")
+        self._free = _function(f"{kind}_free")
 
     def __del__(self) -> None:
         self._free(self.pointer)
@@ -77,7 +87,7 @@ class Handle:
 
 def call(name: str, *arguments: object) -> None:
     failure = Failure()
-    if getattr(library, f"odefit_{name}")(*arguments, byref(failure)):
+    if _function(name)(*arguments, byref(failure)):
         raise BY_STATUS[failure.status](failure.message.decode(errors="replace"))
 
 
@@ -103,6 +113,14 @@ def _spelled(value: object) -> str:
     if isinstance(value, Iterable):
         return ",".join(map(str, value))
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+@functools.cache
+def _option_name(command: int, keyword: str) -> bytes:
+    name = keyword.strip("_").replace("_", "-")
+    if not COMMANDS_BY_OPTION.get(name, command) & command or name in ("output", "report"):
+        raise UsageError(f"this call has no option '{keyword}'")
+    return name.encode()
 
 
 class _Watch(threading.local):
@@ -140,17 +158,15 @@ class Options(Handle):
             raise MemoryError
         self.quiet = bool(keywords.get("quiet"))
         for keyword, value in keywords.items():
-            name = keyword.strip("_").replace("_", "-")
-            if value is None or value is False or name == "quiet":
+            if value is None or value is False or keyword == "quiet":
                 continue
-            if not COMMANDS_BY_OPTION.get(name, command) & command or name in ("output", "report"):
-                raise UsageError(f"this call has no option '{keyword}'")
-            for item in value if name == "inject" and not isinstance(value, str) else [value]:
-                call("options_set", self, name.encode(), os.fsencode(_spelled(item)))
+            name = _option_name(command, keyword)
+            for item in value if name == b"inject" and not isinstance(value, str) else [value]:
+                call("options_set", self.pointer, name, _spelled(item).encode(*FILE_ENCODING))
 
     def run_here(self, name: str, *arguments: object) -> None:
         """For a call that gives no notices and uses one thread. It may last only microseconds."""
-        library.odefit_options_listen(self, _watch.listener, None)
+        library.odefit_options_listen(self.pointer, _watch.listener, None)
         try:
             call(name, *arguments)
         finally:

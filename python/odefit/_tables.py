@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from ctypes import byref, c_char_p, c_size_t, string_at
+from ctypes import byref, c_char_p, c_size_t
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import Column, Handle, Options, call, library
+from ._native import Column, Handle, Options, call, copied_bytes, library
 from .errors import DataError
 
 # A path, a list of paths, a pandas or Polars DataFrame, an Arrow table, or a dict of arrays.
@@ -139,15 +139,16 @@ def _is_number(text: bytes, number: float) -> bool:
         return False
 
 
-def columns_of(result: Handle) -> Result:
+def columns_of(handle: Handle) -> Result:
     """Times are numbers, unless they were written as dates."""
+    result = handle.pointer
     rows, columns = library.odefit_result_rows(result), {}
     for index in map(c_size_t, range(library.odefit_result_columns(result))):
         name = library.odefit_result_name(result, index).decode()
         numbers = library.odefit_result_numbers(result, index)
         texts = library.odefit_result_texts(result, index)
         if numbers:
-            columns[name] = np.frombuffer(string_at(numbers, 8 * rows)).copy()
+            columns[name] = np.frombuffer(copied_bytes(numbers, 8 * rows))
         if not numbers or (texts and not _is_number(texts[0], columns[name][0])):
             columns[name] = np.array([text.decode() for text in texts[:rows]])
     return columns

@@ -154,7 +154,8 @@ WIDE static double iterate_states(Attempt *self, int iteration) {
         worst = QUAD_MAX(change, worst);
         poison += 0 * change;
     }
-    return poison[0] + poison[2] + fmax(fmax(worst[0], worst[1]), worst[2]);
+    worst = QUAD_MAX(worst, (Quad){} + worst[1]);
+    return poison[0] + poison[2] + (worst[0] > worst[2] ? worst[0] : worst[2]);
 }
 
 /* Where a stiff component is off its slow path, as after a jump, a second pass damps that out of

@@ -222,8 +222,11 @@ static void observe(Rollout *self, double time) {
     Flow *flow = &self->flow;
     Mapping *outputs = &flow->regime->outputs;
     bool inflows = flow->others_move && (flow->regime->slides || flow->delays.count);
-    if (stepper->time > time) stepper_interpolate(stepper, time, self->between, stepper->size);
-    widen(self, stepper->time > time ? self->between : stepper->y);
+    bool within = stepper->time > time;
+    if (within)
+        stepper_interpolate(stepper, time, self->directions ? self->between : self->y,
+                            stepper->size);
+    if (self->directions || !within) widen(self, within ? self->between : stepper->y);
     for (int k = flow->model->system.switch_count; k < flow->switch_count; k++) {
         Bounds bounds = flow->model->system.states[flow->switches[k].state].bounds;
         self->y[flow->switches[k].state] =

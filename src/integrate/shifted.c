@@ -90,7 +90,7 @@ void shifted_solve(ShiftedJacobian *self, double *y, int directions) {
 }
 
 double shifted_spectral_radius(ShiftedJacobian *self, const double *scales) {
-    double *v = self->eigenvector, *product = self->sides, logs = 0;
+    double *v = self->eigenvector, *product = self->sides, growth = 1;
     for (int step = 0; step <= POWER_STEPS; step++) {
         double size = 0;
         for (int r = 0; r < self->n; r++) {
@@ -98,12 +98,13 @@ double shifted_spectral_radius(ShiftedJacobian *self, const double *scales) {
             product[r] = step ? 0 : v[r] + 1e-3 * scales[r] * (r % 2 ? 1 + 1. / r : -1);
             for (int e = self->first[r]; step && e < self->first[r + 1]; e++)
                 product[r] += self->jacobian[e] * v[self->columns[e]];
-            size = fmax(size, fabs(product[r]) / scales[r]);
+            double own = fabs(product[r]) / scales[r];
+            size = own > size ? own : size;
         }
         if (!(size > 0 && isfinite(size))) return fill(v, (size_t)self->n, 0), size;
         for (int r = 0; r < self->n; r++)
             v[r] = product[r] / size;
-        if (step) logs += log(size);
+        if (step) growth *= size;
     }
-    return exp(logs / POWER_STEPS);
+    return pow(growth, 1. / POWER_STEPS);
 }

@@ -27,9 +27,8 @@ double decimal_time(double time, double largest, double step) {
     while (places >= DIGITS && places + 1 < COUNT_OF(POWERS) &&
            (largest + step) * POWERS[places + 1] <= POWERS[DIGITS])
         places++;
-    return places >= 0 && step * POWERS[places] > 1e6
-               ? round(time * POWERS[places]) / POWERS[places]
-               : time;
+    return places >= 0 && step * POWERS[places] > 1e6 ? rint(time * POWERS[places]) / POWERS[places]
+                                                      : time;
 }
 
 /* One that is a row's but for rounding is that row's, so its inputs and doses hold. */

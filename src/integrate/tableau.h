@@ -14,7 +14,7 @@ typedef struct {
     double a[MAX_STAGES][MAX_STAGES]; /* row `stages` gives the step's end */
     double c[MAX_STAGES];
     /* The local error is e = h * the sum of error[s] * k[s]. If a rougher estimate r is given in
-     * the same way, it is e^2 / hypot(e, r / 10), which falls as fast as the method's own. */
+     * the same way, it is e^2 / max(e, r / 10), which falls as fast as the method's own. */
     double error[MAX_STAGES], rough_error[MAX_STAGES];
     /* With d[i] = h * the sum of dense[i][s] * k[s], the cubic through both ends and their rates is
      * corrected by s^2 (1 - s)^2 (d0 + s (d1 + (1 - s) (d2 + s d3))). */

@@ -94,6 +94,47 @@ TEST(every_dense_output_has_its_order) {
             scheme->dense_order + 1, 0.15);
 }
 
+typedef struct {
+    double end, within;
+} Errors;
+
+/* Of one step, which the tolerance lets pass. */
+static Errors eighth_order_errors(double length) {
+    Stepper *stepper = &rollout_of(TANGENT, BEGIN, 9, (double[]){solution(BEGIN)})->stepper;
+    double time = BEGIN + 0.37 * length, x;
+    stepper->tolerance = 1;
+    stepper->eighth_order = true;
+    stepper->wanted = length;
+    assert_true(stepper_advance(stepper, 9));
+    stepper_interpolate(stepper, time, &x, 1);
+    return (Errors){fabs(*stepper->y - solution(BEGIN + length)), fabs(x - solution(time))};
+}
+
+TEST(the_eighth_order_pair_has_its_orders) {
+    Errors longer = eighth_order_errors(0.16), shorter = eighth_order_errors(0.08);
+    assert_close(log2(longer.end / shorter.end), 9, 0.7);
+    assert_close(log2(longer.within / shorter.within), 8, 0.7);
+}
+
+/* The first path is interpreted, and the last is all native code. */
+TEST(a_path_has_the_same_bits_however_often_it_is_taken) {
+    static const char CHAOS[] = "x' = 10*(y - x) + sin(t)\ny' = x*(28 - z) - y\nz' = x*y - 8*z/3";
+    const double start[] = {1, 0, 0};
+    for (int digits = 3; digits <= 9; digits += 6) {
+        Rollout *rollout = rollout_of(CHAOS, 0, 1, start);
+        double first[3];
+        rollout->stepper.tolerance = pow(10, -digits);
+        for (int time = 0; time < 60; time++) {
+            assert_true(rollout_begin(rollout, nullptr, (Span){0, 0, 2}, 1, start, false));
+            assert_true(rollout_to_row(rollout, 1));
+            if (!time) memcpy(first, rollout->y, sizeof first);
+            assert_memory_equal(rollout->y, first, sizeof first);
+        }
+        assert_true(rollout->stepper.fused.code[digits > 3 ? STAGES_EIGHTH_ORDER : STAGES_USUAL] ||
+                    !native_calls(rollout->flow.evaluator.kernels).point);
+    }
+}
+
 /* One step of length 1 on w' = z w, for a complex z. */
 static double amplification(double real, double imaginary) {
     const char *equations = text_format(
@@ -144,7 +185,9 @@ TEST(the_method_changes_with_the_stiffness_and_back) {
     assert_below(rollout->steps, 1000);
 }
 
-RUN_TESTS(CASE(every_stepper_has_its_order), CASE(every_dense_output_has_its_order),
+RUN_TESTS(CASE(the_eighth_order_pair_has_its_orders),
+          CASE(a_path_has_the_same_bits_however_often_it_is_taken),
+          CASE(every_stepper_has_its_order), CASE(every_dense_output_has_its_order),
           CASE(the_implicit_method_is_l_stable), CASE(the_error_follows_the_tolerance),
           CASE(tolerances_follow_each_states_own_scale),
           CASE(the_method_changes_with_the_stiffness_and_back))
