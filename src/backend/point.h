@@ -4,8 +4,10 @@
 
 #include "backend/activation.h"
 #include "backend/arithmetic.h"
+#include "base/numbers.h"
 
-constexpr int POINT_VECTORS = 4;
+/* Sums that are taken at once, so that no multiply-add waits for the one before. */
+constexpr int POINT_VECTORS = 8;
 constexpr int SHORT_VECTOR = 3;
 
 /* Rounded as native code rounds it, whether or not the compiler would contract it. */
@@ -26,15 +28,20 @@ INLINE vec vec_fused(vec a, vec b, vec c) {
 }
 
 /* The first `count` entries, and then zeros. */
-INLINE vec load_first(const double *from, int count) {
-    if (count >= WIDTH) return *(const loose_vec *)from;
+INLINE vec load_part(const double *from, int count) {
 #if defined(__AVX512F__)
     return NATIVE(maskz_loadu)((1U << count) - 1, from);
+#elif defined(__AVX2__)
+    return NATIVE(maskload)(from, (__m256i)(lane_numbers() < count));
 #else
     vec x = {};
     UNROLLED for (int i = 0; i < WIDTH; i++) x[i] = i < count ? from[i] : 0;
     return x;
 #endif
+}
+
+INLINE vec load_first(const double *from, int count) {
+    return count >= WIDTH ? *(const loose_vec *)from : load_part(from, count);
 }
 
 INLINE void store_first(double *to, vec x, int count) {
@@ -49,23 +56,41 @@ INLINE void store_first(double *to, vec x, int count) {
 #endif
 }
 
-/* `count` vectors of a layer's units, from unit `first` on. With no `slopes` it is linear. */
+/* Vector j of `count`, the last of which has only so many entries. */
+INLINE vec load_units(const double *from, int j, int count, int last) {
+    return j + 1 < count ? *(const loose_vec *)(from + j * WIDTH)
+                         : load_part(from + j * WIDTH, last);
+}
+
+/* `count` vectors of a layer's units, from unit `first` on; a few take their inputs in several
+ * chains. With no `slopes` it is linear. */
 INLINE void point_units(const Layer *layer, Activation activation, const double *w, const double *x,
                         double *y, double *slopes, int first, int count) {
-    vec sums[POINT_VECTORS], slope = {};
-    int left = layer->outputs - first;
+    const int chains = count <= 2   ? 4
+                       : count <= 4 ? 2
+                                    : 1,
+              left = layer->outputs - first, inputs = layer->inputs;
+    const ptrdiff_t stride = layer->outputs;
+    const int last = min_int(left - (count - 1) * WIDTH, WIDTH);
+    vec sums[POINT_VECTORS] = {}, slope = {};
+    w += first;
     UNROLLED for (int j = 0; j < count; j++) sums[j] =
-        load_first(w + layer->inputs * layer->outputs + first + j * WIDTH,
-                   j + 1 < count ? WIDTH : left - j * WIDTH);
-    for (int k = 0; k < layer->inputs; k++)
+        load_units(w + inputs * stride, j, count, last);
+    int k = 0;
+    for (; k + chains <= inputs; k += chains)
+        UNROLLED for (int j = 0; j < chains * count; j++) sums[j] +=
+            x[k + j / count] * load_units(w + (k + j / count) * stride, j % count, count, last);
+    for (; k < inputs; k++)
         UNROLLED for (int j = 0; j < count; j++) sums[j] +=
-            x[k] * load_first(w + k * layer->outputs + first + j * WIDTH,
-                              j + 1 < count ? WIDTH : left - j * WIDTH);
+            x[k] * load_units(w + k * stride, j, count, last);
+    UNROLLED for (int half = chains * count / 2; half >= count; half /= 2) {
+        UNROLLED for (int j = 0; j < half; j++) sums[j] += sums[j + half];
+    }
     UNROLLED for (int j = 0; j < count; j++) {
         store_first(y + first + j * WIDTH, slopes ? activate(activation, sums[j], &slope) : sums[j],
-                    left - j * WIDTH);
+                    j + 1 < count ? WIDTH : last);
         if (slopes && activation != ACTIVATION_RELU)
-            store_first(slopes + first + j * WIDTH, slope, left - j * WIDTH);
+            store_first(slopes + first + j * WIDTH, slope, j + 1 < count ? WIDTH : last);
     }
 }
 
@@ -76,10 +101,11 @@ static void point_network(const Network *network, const double *theta, const dou
         double *x = storage + layer->x, *y = layer < last ? storage + layer[1].x : outputs;
         for (int i = 0; i < layer->joined_count; i++)
             x[layer->inputs - layer->joined_count + i] = features[layer->joined[i]];
-        for (int first = 0; first < layer->outputs; first += POINT_VECTORS * WIDTH) {
-            int wanted = (layer->outputs - first + WIDTH - 1) / WIDTH;
+        int all = (layer->outputs + WIDTH - 1) / WIDTH;
+        for (int first = 0, wanted; all; first += wanted * WIDTH, all -= wanted) {
+            wanted = all > 2 * POINT_VECTORS ? POINT_VECTORS : all > POINT_VECTORS ? all / 2 : all;
             UNROLLED for (int count = 1; count <= POINT_VECTORS; count++) {
-                if (count == (wanted < POINT_VECTORS ? wanted : POINT_VECTORS))
+                if (count == wanted)
                     point_units(layer, network->activation, theta + layer->weights, x, y,
                                 layer < last ? storage + layer->slopes : nullptr, first, count);
             }

@@ -21,11 +21,10 @@ constexpr int EVIDENCE_TO_SWITCH = 15;
 constexpr double EAGER_SHARE = 0.5;
 constexpr int EAGER_EVIDENCE = 4;
 
-/* The eighth order pays from these tolerances down, once so many steps have run freely:
- * sensitivities make its dense output dear. Its steps are about three times as long, and it has
- * stability limits of its own, with an eighth root. */
-constexpr double EIGHTH_ORDER_TOLERANCE = 1e-5;
-constexpr double EIGHTH_ORDER_SENSITIVE_TOLERANCE = 3e-7;
+/* The eighth order's estimates can be trusted from this tolerance down. It is taken up once so many
+ * steps have run freely. Its steps are about three times as long, and it has stability limits of
+ * its own, with an eighth root. */
+constexpr double EIGHTH_ORDER_TOLERANCE = 3e-7;
 constexpr int CALM_STEPS = 4;
 constexpr double EIGHTH_ORDER_REACH = 3;
 constexpr double EIGHTH_STABILITY_LIMIT = 4.5;
@@ -258,9 +257,8 @@ static void find_limits(Stepper *stepper) {
 static bool suits_eighth_order(const Stepper *stepper) {
     const Flow *flow = stepper->flow;
     bool kinked = flow->model->params_at && flow->model->architecture.activation == ACTIVATION_RELU;
-    return stepper->tolerance <=
-               (stepper->directions ? EIGHTH_ORDER_SENSITIVE_TOLERANCE : EIGHTH_ORDER_TOLERANCE) &&
-           !flow->switch_count && !flow->delays.count && !kinked;
+    return stepper->tolerance <= EIGHTH_ORDER_TOLERANCE && !flow->switch_count &&
+           !flow->delays.count && !kinked;
 }
 
 static void change_order(Stepper *stepper) {
@@ -327,24 +325,13 @@ static void prepare(Stepper *stepper, double stop) {
     stepper->was_implicit = stepper->implicit;
 }
 
-/* x^(-1/order) to within 5%, which is enough for a step's length: a float's bits, read as a whole
- * number, are nearly its logarithm. The next step waits for this. */
-static double inverse_root(double x, int order) {
-    constexpr int32_t ONE = 0x3f7a4000; /* a little under 1, which centres the error */
-    union {
-        float number;
-        int32_t bits;
-    } value = {(float)x};
-    value.bits = ONE - (value.bits - ONE) / order;
-    return value.number;
-}
-
 /* The factor on the step's length. Factors of the Jacobian are worth more than a slight growth. */
 static double growth(const Stepper *stepper, double ratio) {
     if (isnan(ratio)) return 0.5;
-    double factor = clamp(stepper->implicit       ? SAFETY * inverse_root(ratio, 4)
-                          : stepper->eighth_order ? EIGHTH_ORDER_SAFETY * inverse_root(ratio, 8)
-                                                  : SAFETY * inverse_root(ratio, 5),
+    float root = stepper->implicit       ? sqrtf(sqrtf((float)ratio))
+                 : stepper->eighth_order ? sqrtf(sqrtf(sqrtf((float)ratio)))
+                                         : powf((float)ratio, 0.2F);
+    double factor = clamp((stepper->eighth_order ? EIGHTH_ORDER_SAFETY : SAFETY) / root,
                           LEAST_GROWTH, MOST_GROWTH);
     return stepper->implicit && ratio <= 1 && factor > 0.9 && factor < 1.3 ? 1 : factor;
 }
