@@ -154,10 +154,13 @@ static void reverse(const Program *program, const void *theta, const Row *frame,
     WITH_SPAN(lanes, reverse_over, program, theta, frame, pullback, lanes);
 }
 
+extern const Kernels JOIN(kernels_, ISA, _, 32);
+
 const Kernels JOIN(kernels_, ISA, _,
                    REAL_BITS) = {.name = QUOTE(ISA),
                                  .lanes = LANES,
                                  .real_size = sizeof(real),
+                                 .narrow = &JOIN(kernels_, ISA, _, 32),
                                  .forward = forward,
                                  .reverse = reverse,
 #if REAL_BITS == 64 && VECTOR_BYTES == 32

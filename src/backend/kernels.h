@@ -25,7 +25,8 @@ typedef struct {
 } Pullback;
 
 /* A matrix product in each lane, for y and `base` of shape (rows, columns) and x of shape (depth,
- * columns): y[m][i] = base[m][i] + the sum over k of a[m * a_row + k * a_depth] * x[k][i]. */
+ * columns): y[m][i] = base[m][i] + the sum over k of a[m * a_row + k * a_depth] * x[k][i].
+ * With no `base`, it is the sum alone. */
 typedef struct {
     Row *y;
     const Row *base, *a, *x;
@@ -44,11 +45,12 @@ typedef struct {
     void (*point)(void), (*quad)(void);
 } NativeCalls;
 
-typedef struct {
+typedef struct Kernels {
     const char *name;
     int lanes;
     size_t real_size;
-    NativeCalls calls; /* of AVX2 in float64 alone */
+    const struct Kernels *narrow; /* the same set in float32 */
+    NativeCalls calls;            /* of AVX2 in float64 alone */
 
     void (*forward)(const Program *program, const void *theta, Row *frame, int lanes);
     void (*reverse)(const Program *program, const void *theta, const Row *frame,
@@ -82,9 +84,10 @@ typedef struct {
     /* Turns `count` rows into one row per lane: entry j of lane k goes to
      * panels[j / L * depth + k][j % L], for L lanes to a row. */
     void (*transpose)(Row *panels, int depth, const Row *rows, int count, int lanes);
-    /* The lower triangle of `gram` (stride by stride, a multiple of L) gains J'J, where J is the
-     * first `used` rows of each panel and has `count` columns. */
-    void (*add_gram)(void *gram, int stride, const Row *panels, int depth, int used, int count);
+    /* Rows [first, count) of the lower triangle of `gram` (stride by stride) gain
+     * those of J'J, where J is the first `used` rows of each panel and has `count` columns. */
+    void (*add_gram)(void *gram, int stride, const Row *panels, int depth, int used, int first,
+                     int count);
 
     /* Row k of the panels is X[k], of `count` columns; `sums` and `moves` are (lanes, count padded
      * to whole rows). For each lane k, sums[k] += (targets[k] - X[k] . moves[k]) X[k]. */

@@ -123,17 +123,26 @@ INLINE void product(Product p, Finish finish) {
             column_of_tiles(&p, finish, v, 1);
 }
 
-static void add_gram(void *gram, int stride, const Row *panels, int depth, int used, int count) {
-    for (int i = 0; i < count; i += LANES)
-        for (int j = 0; j <= i; j += LANES)
-            product((Product){.a = (const real *)(panels + i / LANES * depth),
+/* A strip of columns stays in the nearest cache, while the rows from its diagonal down pass by. */
+static void add_gram(void *gram, int stride, const Row *panels, int depth, int used, int first,
+                     int count) {
+    constexpr int STRIP = (VECTOR_BYTES < 64 ? 64 : ROW_BYTES) / sizeof(real);
+    for (int j = 0; j < count; j += STRIP)
+        for (int i = max_int(j, first), rows; i < count; i += rows) {
+            real *c = (real *)gram + (ptrdiff_t)i * stride + j;
+            rows = min_int(LANES - i % LANES, count - i);
+            for (ptrdiff_t m = 0; m < rows; m++)
+                __builtin_prefetch(c + m * stride, 1);
+            product((Product){.a = (const real *)(panels + i / LANES * depth) + i % LANES,
                               .a_row = 1,
                               .a_depth = LANES,
-                              .b = panels + j / LANES * depth,
-                              .c = (real *)gram + (ptrdiff_t)i * stride + j,
+                              .b = (const Row *)((const real *)(panels + j / LANES * depth) +
+                                                 j % LANES),
+                              .c = c,
                               .c_row = stride,
-                              .rows = min_int(LANES, count - i),
-                              .columns = min_int(LANES, count - j),
+                              .rows = rows,
+                              .columns = min_int(STRIP, count - j),
                               .depth = used},
                     FINISH_ADD);
+        }
 }

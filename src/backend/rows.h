@@ -38,11 +38,13 @@ INLINE void lane_tile(const LaneProduct *p, int m, int rows, int i, int columns,
     EACH_VECTOR (v, lanes) {
         vec sums[LANE_TILE_ROWS][LANE_TILE_COLUMNS];
         const Row *a = p->a + m * p->a_row, *x = p->x + i;
-        const Row *base = p->base + m * p->columns + i;
+
         Row *y = p->y + m * p->columns + i;
         UNROLLED for (int j = 0; j < rows * columns; j++) {
             sums[j / columns][j % columns] =
-                read_vectors(base + j / columns * p->columns + j % columns)[v];
+                p->base
+                    ? read_vectors(p->base + (m + j / columns) * p->columns + i + j % columns)[v]
+                    : splat(0);
         }
         for (int k = 0; k < p->depth; k++, a += p->a_depth, x += p->columns)
             UNROLLED for (int j = 0; j < rows * columns; j++) {

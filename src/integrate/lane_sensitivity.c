@@ -9,16 +9,19 @@ static Program *slices(Arena *arena, Program program, int count) {
     return parts;
 }
 
-static void find_reads(const Program *slice, int states, int range[2]) {
-    range[0] = states;
+static Reads find_reads(const Program *slice, int states) {
+    Reads reads = {states};
     for (const Instruction *in = slice->code; in != slice->code + slice->length; in++) {
         const int operands[] = {in->a, in->b, in->c};
+        reads.theta |= in->varies & VARIES_WITH_THETA;
         for (int i = 0; i < op_operands(in->op); i++) {
             if (operands[i] >= states || !(in->varies & VARIES_WITH_STATE)) continue;
-            range[0] = min_int(range[0], operands[i]);
-            range[1] = max_int(range[1], operands[i] + 1);
+            reads.first = min_int(reads.first, operands[i]);
+            reads.end = max_int(reads.end, operands[i] + 1);
         }
     }
+    reads.first = min_int(reads.first, reads.end);
+    return reads;
 }
 
 void sensitivity_take_workspace(Sensitivity *sensitivity, Lanes *batch) {
@@ -40,18 +43,19 @@ bool sensitivity_init(Sensitivity *sensitivity, Lanes *batch, int size, Error *e
                       .steps = slices(arena, batch->step, sloped.native ? 0 : states),
                       .residuals = slices(arena, batch->observation, batch->series->outputs)};
     sensitivity_take_workspace(sensitivity, batch);
-    sensitivity->reads = NEW(arena, typeof(*sensitivity->reads), batch->series->outputs);
+    sensitivity->reads = NEW(arena, Reads, batch->series->outputs);
     bool made = !arena->failed && sensitivity->residuals && sensitivity->reads;
     for (int j = 0; made && j < batch->series->outputs; j++)
-        find_reads(sensitivity->residuals + j, states, sensitivity->reads[j]);
+        sensitivity->reads[j] = find_reads(sensitivity->residuals + j, states);
     return arena_ok(arena, err);
 }
 
-/* The derivatives of one of a program's outputs by theta, and by the states that it was given. */
+/* The derivatives of one of a program's outputs by theta, unless `total` is nullptr, and by the
+ * states that it was given. */
 static void differentiate(const Sensitivity *sensitivity, const Program *program, const Row *frame,
                           int output, Row *total, Row *by_state) {
     const Lanes *batch = sensitivity->batch;
-    memset(total, 0, (size_t)sensitivity->width * sizeof(Row));
+    if (total) memset(total, 0, (size_t)sensitivity->width * sizeof(Row));
     batch->kernels->fill(batch->adjoint + program->output + output, 1);
     lanes_pull_back(batch, program, frame,
                     (Pullback){.jacobian = sensitivity->size ? total : nullptr}, by_state);
@@ -95,9 +99,9 @@ void sensitivity_follow(void *follower, const Program *program, const Row *frame
 
 void sensitivity_of_residual(Sensitivity *sensitivity, int output, Row *jacobian) {
     const Lanes *batch = sensitivity->batch;
-    const int *read = sensitivity->reads[output];
-    differentiate(sensitivity, sensitivity->residuals + output, batch->observed, output, jacobian,
+    Reads reads = sensitivity->reads[output];
+    Row *direct = reads.theta ? jacobian : nullptr;
+    differentiate(sensitivity, sensitivity->residuals + output, batch->observed, output, direct,
                   sensitivity->by_state);
-    if (read[0] < read[1])
-        chain(sensitivity, jacobian, jacobian, sensitivity->by_state, 1, read[0], read[1]);
+    chain(sensitivity, jacobian, direct, sensitivity->by_state, 1, reads.first, reads.end);
 }

@@ -6,6 +6,12 @@
 
 #include "integrate/lanes.h"
 
+/* What an output depends on. */
+typedef struct {
+    int first, end; /* of the states */
+    bool theta;
+} Reads;
+
 typedef struct {
     Lanes *batch;
     int size;  /* the leading entries of theta that are followed: all of the field's, or none */
@@ -13,7 +19,7 @@ typedef struct {
     Row *now, *next;            /* (states, width) */
     Row *by_state;              /* (states, states): A */
     Program *steps, *residuals; /* slices: for each state, and each output */
-    int (*reads)[2];            /* (outputs): the range of the states that it reads */
+    Reads *reads;               /* (outputs) */
 } Sensitivity;
 
 [[nodiscard]] bool sensitivity_init(Sensitivity *sensitivity, Lanes *batch, int size, Error *err);

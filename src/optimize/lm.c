@@ -15,6 +15,9 @@ constexpr double MOST_BEND = 0.75;
 constexpr double NEGLIGIBLE_GAIN = 0.05;
 constexpr double LEAST_VARIANCE = 1e-22;
 
+/* The curvature may grow by this factor in a step, before float32 is given up for it. */
+constexpr double STALE_MARGIN = 3;
+
 constexpr int MOST_REJECTIONS = 12;
 constexpr int IDLE_STEPS_TO_STOP = 3;
 
@@ -201,14 +204,33 @@ static bool find_bend(Lm *lm) {
     return turn <= square(MOST_BEND) * speed;
 }
 
-/* Finds a damped step's velocity, and returns the gain that the linear model predicts; NaN if there
- * is none. */
-static double propose(Lm *lm, double damping) {
+static void damp(Lm *lm, double damping) {
     for (size_t i = 0; i < lm->count; i++) {
         lm->diagonal[i] = lm->precision[i] + damping * lm->metric[i];
         if (lm->diagonal[i] == 0) lm->diagonal[i] = 1; /* nothing bears on it, so it stays */
-        lm->velocity[i] = -lm->gradient[i];
     }
+}
+
+static bool may_be_narrow(Lm *lm, double damping) {
+    damp(lm, damping);
+    return normal_may_be_narrow(&lm->normal, lm->diagonal);
+}
+
+/* In float32, for as long as the damping hides its rounding. */
+static void linearise_for(Lm *lm, Misfit misfit, double damping) {
+    lm->normal.narrow = damping > SLIGHT_DAMPING && may_be_narrow(lm, damping);
+    linearise(lm, misfit);
+    if (!lm->normal.narrow || may_be_narrow(lm, STALE_MARGIN * damping)) return;
+    lm->normal.narrow = false;
+    linearise(lm, misfit);
+}
+
+/* Finds a damped step's velocity, and returns the gain that the linear model predicts; NaN if there
+ * is none. */
+static double propose(Lm *lm, double damping) {
+    damp(lm, damping);
+    for (size_t i = 0; i < lm->count; i++)
+        lm->velocity[i] = -lm->gradient[i];
     if (!schur_reduce(&lm->schur, lm->diagonal) || !cholesky(lm->schur.reduced, (int)lm->size))
         return NAN;
     schur_solve(&lm->schur, lm->velocity);
@@ -249,7 +271,7 @@ static double improve(Lm *lm, double *damping, Misfit *misfit) {
 [[nodiscard]] static bool iterate(Lm *lm, LmProblem *problem, Misfit *misfit, Tracker *tracker) {
     if (problem->damping == 0) problem->damping = FIRST_DAMPING;
     for (int step = 0, idle = 0; step < problem->iterations; step++) {
-        linearise(lm, *misfit);
+        linearise_for(lm, *misfit, problem->damping);
         if (!crew_ok(&lm->crew, tracker->job->err) ||
             !monitor_check(tracker->job->monitor, tracker->job->err))
             return false;

@@ -10,6 +10,8 @@ constexpr int LOCAL_DEPTH = 8;
 constexpr double PART_ROWS = 512;
 /* From this width on the products outweigh the interpreter, so half a group makes a part. */
 constexpr int WIDE_X = 128;
+/* Of a sum in float32, relative to the sizes of its two columns. */
+constexpr double NARROW_ROUNDING = 4e-8;
 constexpr double MOST_KEPT_NUMBERS = 1 << 22;
 
 bool normal_init(Normal *normal, Arena *arena, const Objective *objective, double residuals,
@@ -23,7 +25,7 @@ bool normal_init(Normal *normal, Arena *arena, const Objective *objective, doubl
                        (int)stride,
                        NEW(arena, double, (stride * stride)),
                        NEW(arena, double, (items * objective->locals * width)),
-                       unit * max_size(units, 1)};
+                       .part_items = unit * max_size(units, 1)};
     if (keep && objective->size && residuals * (double)stride <= MOST_KEPT_NUMBERS)
         normal->kept = NEW(arena, Sheet *, ceil_div(items, normal->part_items));
     return arena_ok(arena, err);
@@ -44,12 +46,31 @@ static Gatherer *gatherer_of(Normal *normal, const Part *part) {
         *own = (Gatherer){NEW(part->arena, Row, LOCAL_DEPTH * normal->width),
                           NEW(part->arena, Row, (size_t)part->objective->locals * normal->width),
                           NEW(part->arena, double, part->objective->size ? stride *stride : 0)};
+    size_t panels = ceil_div(stride, MAX_LANES);
+    if (normal->narrow && !own->narrow_gram) {
+        own->narrow_panels = NEW(part->arena, Row, panels * SHEET_ROWS);
+        own->narrow_gram = NEW(part->arena, float, (stride * stride));
+    }
     return part->arena->failed ? nullptr : own;
 }
 
+static void fold_narrowly(const Normal *normal, const Gatherer *own) {
+    const Kernels *narrow = normal->objective->kernels->narrow;
+    int lanes = normal->objective->kernels->lanes;
+    for (int panel = 0; panel < normal->stride / lanes; panel++)
+        for (int k = 0; k < own->at.used; k++)
+            narrow->from_doubles(
+                (float *)(own->narrow_panels + panel / 2 * SHEET_ROWS + k) + panel % 2 * lanes,
+                (const double *)(own->at.sheet->panels + panel * SHEET_ROWS + k), (size_t)lanes);
+    narrow->add_gram(own->narrow_gram, normal->stride, own->narrow_panels, SHEET_ROWS, own->at.used,
+                     0, normal->width - 1);
+}
+
 static void fold_sheet(const Normal *normal, Gatherer *own) {
+    if (normal->narrow) fold_narrowly(normal, own);
     normal->objective->kernels->add_gram(own->gram, normal->stride, own->at.sheet->panels,
-                                         SHEET_ROWS, own->at.used, normal->width);
+                                         SHEET_ROWS, own->at.used,
+                                         normal->narrow ? normal->width - 1 : 0, normal->width);
     own->at.used = 0;
 }
 
@@ -119,12 +140,29 @@ static void gather_part(void *subject, const Part *part) {
 
 static void collect_gram(void *subject, const Part *part) {
     Normal *normal = subject;
-    double *restrict sum = normal->gram, *restrict own = normal->gatherers[part->worker].gram;
-    for (size_t i = 0; part->objective->size && i < (size_t)normal->width; i++)
-        for (size_t at = i * normal->stride; at <= i * normal->stride + i; at++) {
-            sum[at] += own[at];
-            own[at] = 0;
-        }
+    const Gatherer *own = normal->gatherers + part->worker;
+    for (size_t i = 0; part->objective->size && i < (size_t)normal->width; i++) {
+        size_t first = i * normal->stride, end = first + i + 1;
+        if (normal->narrow && i + 1 < (size_t)normal->width)
+            for (size_t at = first; at < end; own->narrow_gram[at++] = 0)
+                normal->gram[at] += own->narrow_gram[at];
+        else
+            for (size_t at = first; at < end; own->gram[at++] = 0)
+                normal->gram[at] += own->gram[at];
+    }
+}
+
+/* With t the curvatures over the diagonal, the errors' norm is under rounding * sqrt(max t * sum
+ * t). */
+bool normal_may_be_narrow(const Normal *normal, const double *diagonal) {
+    double largest = 0, sum = 0;
+    for (size_t i = 0; i < (size_t)normal->objective->size; i++) {
+        double curvature = normal->gram[i * normal->stride + i],
+               t = curvature == 0 ? 0 : curvature / diagonal[i];
+        largest = fmax(largest, t);
+        sum += t;
+    }
+    return normal->width >= WIDE_X && NARROW_ROUNDING * sqrt(largest * sum) < 1;
 }
 
 void normal_build(Normal *normal, Crew *crew, const double *theta, const double *locals) {

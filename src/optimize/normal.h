@@ -26,6 +26,8 @@ typedef struct {
     double *gram; /* of its part */
     Sheet *sheet; /* used again and again, if X is not kept */
     SheetCursor at;
+    Row *narrow_panels;
+    float *narrow_gram;
 } Gatherer;
 
 typedef struct {
@@ -36,6 +38,9 @@ typedef struct {
     double *gram;
     /* Per item, the rows of its own X'X that belong to its locals: (items, locals, width). */
     double *local;
+
+    /* Set by the caller: all of `gram` but its last row may be multiplied in float32. */
+    bool narrow;
 
     size_t part_items;
     Sheet **kept; /* X itself, a list for each part; or nullptr */
@@ -50,6 +55,10 @@ typedef struct {
 /* For all of the objective's items. `locals` is (items, locals). Failure shows in the crew, which
  * must be the same at each call. */
 void normal_build(Normal *normal, Crew *crew, const double *theta, const double *locals);
+
+/* Whether float32 would pay, and its rounding be lost beside a diagonal that is to be added. It
+ * judges by the last `gram`, and any will do before the first. */
+bool normal_may_be_narrow(const Normal *normal, const double *diagonal);
 
 /* For an objective of size 0: sets `local` for one group of a part. */
 void normal_set_group(Normal *normal, const Part *part, Group group);

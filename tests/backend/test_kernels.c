@@ -374,7 +374,8 @@ TEST(gathered_samples_give_their_gram_matrix) {
             *gram = NEW(&arena, Row, 4 * STRIDE);
         k->gather(rows, packed(k, table, SAMPLES * COLUMNS, 0), COLUMNS, items, lanes);
         k->transpose(panels, DEPTH, rows, COLUMNS, lanes);
-        k->add_gram(gram, STRIDE, panels, DEPTH, lanes, COLUMNS);
+        k->add_gram(gram, STRIDE, panels, DEPTH, lanes, 0, COLUMNS - 2);
+        k->add_gram(gram, STRIDE, panels, DEPTH, lanes, COLUMNS - 2, COLUMNS);
         for (int i = 0; i < COLUMNS; i++)
             for (int j = 0; j <= i; j++) {
                 double sum = 0;
