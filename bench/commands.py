@@ -14,17 +14,19 @@ def main() -> None:
     sys.path += [str(ROOT / "python"), str(ROOT / "bench" / "peers")]
     import features
     import races
+    import scaling
 
     parts = {
         "steps": races.training_steps,
         "lm": races.lm_iterations,
         "forecast": races.forecasts,
-        "simulate": races.simulations,
         "recipes": races.recipes,
         "reading": features.reading,
         "interfaces": features.interfaces,
         "growth": features.growth,
         "exported": features.exported,
+        "threads": features.threads,
+        "scaling": scaling.sweep,
         "ranks": features.ranks,
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -125,6 +125,16 @@ def exported(folder: Path) -> None:
         print(f"  {states} states, width {width}: {call * 1e6:.3g} us, {rate:.1f} GFLOP/s")
 
 
+def threads(_folder: Path) -> None:
+    print("\nOne LM fit on two threads over one:")
+    how: Any = {"method": "trajectory", "optimizer": "lm", "window": 39, "members": 1, "steps": 10}
+    for states, width, windows in [(2, 7, 1000), (3, 16, 100), (8, 24, 50)]:
+        fit = partial(odefit.fit, ring(states, windows, 40), layers=[width] * 2, quiet=True, **how)
+        one, two = (fastest(partial(fit, threads=count), 2) for count in (1, 2))
+        size = f"{states} states, width {width}, {windows} windows"
+        print(f"  {size}: {one:.2f} s and {two:.2f} s, {one / two:.2f} times as fast", flush=True)
+
+
 def ranks(folder: Path) -> None:
     print("\nTwo MPI ranks over one, each with one thread:")
     data = saved(ring(3, 8, 400), folder / "data.csv")

@@ -39,6 +39,11 @@ def fastest(work: Callable[[], object], repeats: int = 3) -> float:
     return min(timeit.repeat(work, number=1, repeat=repeats))
 
 
+def cheapest(work: Callable[[], object], repeats: int = 3) -> float:
+    """In seconds of this process's processor time, which other processes hardly change."""
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeats))
+
+
 def shown(model: Path) -> Any:
     return json.loads(odefit("show", model, "--json"))
 

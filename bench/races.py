@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import odefit
 from accuracy import CORNERS, FIRST_PAPER, WARMUP
-from harness import EXAMPLES, fastest, forecast, median_nrmse, simulate, timed_fit
+from harness import EXAMPLES, cheapest, forecast, median_nrmse, simulate, timed_fit
 from workloads import ring
 
 ADAM = {"method": "trajectory", "optimizer": "adam", "substeps": 1}
@@ -44,7 +44,7 @@ def step_seconds(data: Any, steps: int, **options: Any) -> float:
     """The difference between two fits, which leaves out what a fit does once."""
     fit = partial(odefit.fit, data, members=1, **ALONE, **options)
     few = steps // 5 + 1
-    return (fastest(lambda: fit(steps=few + steps), 2) - fastest(lambda: fit(steps=few), 2)) / steps
+    return (cheapest(lambda: fit(steps=few + steps), 2) - cheapest(lambda: fit(steps=few), 2)) / steps
 
 
 def training_steps(_folder: Path) -> None:
@@ -80,41 +80,8 @@ def forecasts(_folder: Path) -> None:
         for width in (14, 50):
             model = odefit.fit(ring(3, 8, 100), layers=[width, width], **how, **ALONE)
             for runs, rows in [(1, 2000), (1000, 100)]:
-                ours = fastest(partial(model.forecast, ring(3, runs, rows), 1, **ALONE))
+                ours = cheapest(partial(model.forecast, ring(3, runs, rows), 1, **ALONE))
                 row(f"{width}, {runs}, {rows}", ours, jax.forecast(3, width, 5, runs, rows))
-
-
-def simulations(_folder: Path) -> None:
-    from scipy.integrate import solve_ivp
-
-    def lorenz(_t: float, s: Any) -> list[float]:
-        return [10 * (s[1] - s[0]), s[0] * (28 - s[2]) - s[1], s[0] * s[1] - 8 / 3 * s[2]]
-
-    def kinetics(_t: float, s: Any) -> list[float]:
-        back, on = 1e4 * s[1] * s[2] - 0.04 * s[0], 3e7 * s[1] ** 2
-        return [back, -back - on, on]
-
-    heading("simulate, beside solve_ivp's fastest method", "SciPy")
-    stiff = odefit.parse("let r = 1e4*y*z - 0.04*x; x' = r; y' = -r - 3e7*y^2; z' = 3e7*y^2")
-    for name, model, field, start, until, methods in [
-        (
-            "Lorenz",
-            odefit.load(EXAMPLES / "lorenz.ode"),
-            lorenz,
-            [1, 1, 1],
-            100,
-            "RK45 DOP853 LSODA",
-        ),
-        ("Robertson's kinetics", stiff, kinetics, [1, 0, 0], 1e5, "BDF LSODA"),
-    ]:
-        for tolerance in (1e-6, 1e-10):
-            given, times = dict(zip("xyz", start, strict=True)), np.linspace(0, until, 2001)
-            ours = fastest(partial(model.simulate, given, until, times[1], tolerance=tolerance))
-            solve = partial(solve_ivp, field, (0, until), start, t_eval=times, rtol=tolerance)
-            peer = min(
-                fastest(partial(solve, m, atol=tolerance * 1e-4), 1) for m in methods.split()
-            )
-            row(f"{name} to {tolerance:g}", ours, peer)
 
 
 def recipes(folder: Path) -> None:

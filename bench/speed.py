@@ -1,4 +1,4 @@
-"""Races the two training steps against their peers, on one core.
+"""Races the two training steps against their peers, in processor time on one core.
 
 Ours is timed as a whole process: reading, training, scoring and saving. Timings drift, so ours and
 JAX's alternate, and the ratio given is the median over the rounds.
@@ -32,6 +32,7 @@ class Race:
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    processor_seconds: float
     megabytes: float
 
 
@@ -81,10 +82,11 @@ def cores(count: int) -> list[str]:
 
 def run_ours(race: Race, folder: Path, threads: int) -> Cost:
     memory, model = folder / "memory", folder / "model.json"
-    measured = ["time", "-f", "%M", "-o", str(memory), str(ODEFIT), "fit", "-o", str(model)]
+    measured = ["time", "-f", "%U %S %M", "-o", str(memory), str(ODEFIT), "fit", "-o", str(model)]
     start = time.perf_counter()
     subprocess.run(cores(threads) + measured + race.arguments, check=True, capture_output=True)
-    return Cost(time.perf_counter() - start, int(memory.read_text()) / 1024)
+    user, system, kilobytes = map(float, memory.read_text().split())
+    return Cost(time.perf_counter() - start, user + system, kilobytes / 1024)
 
 
 def run_peer(race: Race, peer: str) -> tuple[str, float]:
@@ -107,7 +109,7 @@ def report(race: Race, folder: Path, rounds: int, all_peers: bool) -> None:
     print(f"\n{race.title}\n{'':44}{'us/step':>10}{'x ours':>9}")
     ours, shares, peers = [], [], []
     for _ in range(rounds):
-        ours.append(run_ours(race, folder, 1).seconds / race.steps * 1e6)
+        ours.append(run_ours(race, folder, 1).processor_seconds / race.steps * 1e6)
         peers.append(run_peer(race, race.peers[0]))
         shares.append(race.operations / ours[-1] / 1e3 / peak_gigaflops())
     typical = statistics.median(ours)
@@ -128,14 +130,15 @@ def report_threads(race: Race, folder: Path, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--jax-only", action="store_true", help="skip the slower peers")
+    parser.add_argument("--jax-only", action="store_true", help="skip the slower peers, and two threads")
     options = parser.parse_args()
     print(odefit("--peak"), end="")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         derivative = derivative_race(folder)
         report(derivative, folder, options.rounds, not options.jax_only)
-        report_threads(derivative, folder, options.rounds)
+        if not options.jax_only:
+            report_threads(derivative, folder, options.rounds)
         report(trajectory_race(folder), folder, options.rounds, not options.jax_only)
 
 

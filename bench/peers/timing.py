@@ -24,13 +24,13 @@ def glorot(rng: np.random.Generator, shapes: Iterable[tuple[int, int]], members:
 
 
 def median_microseconds(run: Callable[[], object], steps: int, repeats: int = 5) -> float:
-    """Per step. A first call, which compiles, is not timed."""
+    """Of processor time, per step. A first call, which compiles, is not timed."""
     run()
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = time.process_time()
         run()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return float(np.median(times)) / steps * 1e6
 
 

@@ -115,7 +115,7 @@ static void add_weight_jacobian(const Layer *layer, const Row *x, const Row *del
 
 /* dx[i] = sum over o of W[i][o] delta[o], for `count` inputs from `first` on. */
 static void pull_through(const Layer *layer, Finish finish, const real *theta, const Row *delta,
-                         const Row *gate, Row *dx, int first, int count, int lanes) {
+                         const Row *x, const Row *gate, Row *dx, int first, int count, int lanes) {
     Product p = {.a = theta + layer->weights + first * layer->outputs,
                  .a_row = layer->outputs,
                  .a_depth = 1,
@@ -125,7 +125,8 @@ static void pull_through(const Layer *layer, Finish finish, const real *theta, c
                  .rows = count,
                  .columns = lanes,
                  .depth = layer->outputs,
-                 .gate = gate};
+                 .gate = gate,
+                 .wanted_next = x};
     switch (finish) {
     case FINISH_GATE: product(p, FINISH_GATE); break;
     case FINISH_POSITIVE: product(p, FINISH_POSITIVE); break;
@@ -146,10 +147,10 @@ static void network_reverse(const Network *network, const real *theta, const Row
         if (pullback->jacobian)
             add_weight_jacobian(layer, x, delta, pullback->jacobian + layer->weights, lanes);
         if (hidden)
-            pull_through(layer, relu ? FINISH_POSITIVE : FINISH_GATE, theta, delta,
+            pull_through(layer, relu ? FINISH_POSITIVE : FINISH_GATE, theta, delta, x,
                          relu ? x : storage + layer[-1].slopes, dx, 0, hidden, lanes);
         if (d_features) {
-            pull_through(layer, FINISH_STORE, theta, delta, nullptr, dx, hidden,
+            pull_through(layer, FINISH_STORE, theta, delta, nullptr, nullptr, dx, hidden,
                          layer->joined_count, lanes);
             for (int i = 0; i < layer->joined_count; i++)
                 EACH_VECTOR (v, lanes) {

@@ -30,9 +30,9 @@ typedef struct {
     ptrdiff_t c_row;
     int rows, columns, depth;
     const real *bias;
-    const Row *gate;
-    Row *slopes;          /* or nullptr */
-    const uint16_t *live; /* the `depth` values of k for which b[k] is not all zero */
+    const Row *gate, *wanted_next; /* a row of each for each of c */
+    Row *slopes;                   /* or nullptr */
+    const uint16_t *live;          /* the `depth` values of k for which b[k] is not all zero */
 } Product;
 
 /* Many ReLU units are off for a whole batch, so their deltas are zero. Going forward there are too
@@ -63,6 +63,15 @@ INLINE void tile(const Product *p, Finish finish, int m, int rows, int v, int co
         vec start = splat(finish <= FINISH_BIAS ? p->bias[m + i] : 0);
         UNROLLED for (int j = 0; j < count; j++) sum[i][j] = start;
     }
+    /* A recorded walk outgrows the nearer caches. */
+    UNROLLED for (int i = 0; i < rows; i++) {
+        if (finish == FINISH_GATE) __builtin_prefetch(read_vectors(p->gate + m + i) + v);
+        if (finish == FINISH_GATE) __builtin_prefetch(read_vectors(p->wanted_next + m + i) + v);
+        if (finish < FINISH_RELU && p->slopes)
+            __builtin_prefetch(vectors(p->slopes + m + i) + v, 1);
+        if (finish < FINISH_RELU && p->slopes)
+            __builtin_prefetch(p->c + (m + i) * p->c_row + v * WIDTH, 1);
+    }
     for (ptrdiff_t step = 0; step < p->depth; step++) {
         ptrdiff_t k = skips_zero_rows(finish) ? p->live[step] : step;
         const real *a = p->a + m * p->a_row + k * p->a_depth;
@@ -90,9 +99,13 @@ INLINE void column_of_tiles(const Product *p, Finish finish, int v, int count) {
     int m = 0;
     if (SPARE_ROWS && finish == FINISH_ADD && p->rows > TILE_ROWS && p->rows % TILE_ROWS == 1)
         tile(p, finish, m, TILE_ROWS + SPARE_ROWS, v, count), m += TILE_ROWS + 1;
-    for (; m + TILE_ROWS <= p->rows; m += TILE_ROWS)
+    /* A tile of one or two rows would wait on its own sums, so it shares with the one before. */
+    int left = (p->rows - m) % TILE_ROWS,
+        shared = TILE_ROWS < 8 && (left == 1 || left == 2) ? TILE_ROWS : 0;
+    for (; m + TILE_ROWS + shared <= p->rows; m += TILE_ROWS)
         tile(p, finish, m, TILE_ROWS, v, count);
-    if (p->rows - m >= 4) tile(p, finish, m, 4, v, count), m += 4;
+    for (; p->rows - m >= 4; m += 4)
+        tile(p, finish, m, 4, v, count);
     if (p->rows - m == 3) tile(p, finish, m, 3, v, count);
     if (p->rows - m == 2) tile(p, finish, m, 2, v, count);
     if (p->rows - m == 1) tile(p, finish, m, 1, v, count);
