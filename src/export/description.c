@@ -11,7 +11,7 @@ constexpr int DEFAULT_ROWS = 500;
 typedef struct {
     Arena *arena;
     Bundle bundle;
-    Catalogue variables;
+    FmuVariables variables;
     Text xml;
     bool third; /* version of the standard. It names variables by reference; the second, by place */
     bool jumps; /* whether an event can move the states */
@@ -213,7 +213,7 @@ bool fmu_describe(Arena *arena, Bundle bundle, const char *guid, int switches,
     for (int m = 0; m < bundle.count; m++)
         self.delays |= bundle.members[m].model->system.delay_count > 0;
 
-    if (!catalogue_make(arena, bundle, switches, &self.variables, err)) return false;
+    if (!fmu_variables_make(arena, bundle, switches, &self.variables, err)) return false;
     write_header(&self, guid);
     if (!write_units(&self, err)) return false;
     write_experiment(&self);

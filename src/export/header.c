@@ -52,8 +52,8 @@ static void write_delays(Text *text, Bundle bundle) {
         for (int d = 0; lags && d < system->delay_count; d++) {
             const char *written = expression_text(arena, system, system->delays[d]);
             names_add(arena, &delays,
-                      text_format(arena, "%s, %g ago", member_name(arena, bundle, fitted, written),
-                                  lags[d]));
+                      text_format(arena, "%s, whose lag is %g",
+                                  member_name(arena, bundle, fitted, written), lags[d]));
             pieces =
                 fmax(pieces, pieces_for(bundle, delay_source(system, d)->op == OP_STATE, lags[d]));
         }

@@ -8,7 +8,7 @@
 typedef struct {
     Arena *arena;
     Bundle bundle;
-    Catalogue *all;
+    FmuVariables *all;
     Names names;
     NameIndex index;
 } Listing;
@@ -16,7 +16,7 @@ typedef struct {
 /* A name that is taken gets underscores. nullptr if memory ran out. */
 static Variable *add(Listing *self, const char *name, int reference, const char *causality,
                      const char *initial) {
-    Catalogue *all = self->all;
+    FmuVariables *all = self->all;
     while (names_intern(self->arena, &self->names, &self->index, name) < all->count &&
            !self->arena->failed)
         name = text_format(self->arena, "%s_", name);
@@ -194,13 +194,14 @@ static References references_of(Bundle bundle, int switches) {
     return first;
 }
 
-bool catalogue_make(Arena *arena, Bundle bundle, int switches, Catalogue *catalogue, Error *err) {
+bool fmu_variables_make(Arena *arena, Bundle bundle, int switches, FmuVariables *variables,
+                        Error *err) {
     References first = references_of(bundle, switches);
-    Listing self = {arena, bundle, catalogue};
-    *catalogue = (Catalogue){.references = first, .values = NEW(arena, double, first.end)};
+    Listing self = {arena, bundle, variables};
+    *variables = (FmuVariables){.references = first, .values = NEW(arena, double, first.end)};
     if (!arena_ok(arena, err)) return false;
     for (int i = 0; i < bundle.model->system.input_count; i++)
-        catalogue->values[first.inputs + i] = bundle.model->scaling.inputs[i].shift;
+        variables->values[first.inputs + i] = bundle.model->scaling.inputs[i].shift;
     for (int m = 0; m < bundle.count; m++)
         add_states(&self, bundle.members + m);
     for (int m = 0; m < bundle.count; m++)

@@ -25,7 +25,7 @@ typedef struct {
     int count;
     References references;
     double *values; /* by reference, before the importer sets any */
-} Catalogue;
+} FmuVariables;
 
-[[nodiscard]] bool catalogue_make(Arena *arena, Bundle bundle, int switches, Catalogue *catalogue,
-                                  Error *err);
+[[nodiscard]] bool fmu_variables_make(Arena *arena, Bundle bundle, int switches,
+                                      FmuVariables *variables, Error *err);

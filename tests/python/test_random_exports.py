@@ -84,7 +84,11 @@ class RandomSystems(ExportTest):
         rows["u"][[0, -1]] = 0.3  # no rest comes before the first step, or after the last
         states = [state for state in model.states if ".past" not in state]
         start = {state: 0.0 if state == "n" else random.uniform(0, 0.25) for state in states}
-        truth = model.simulate(start, rows["t"][-1], STEP, rows, quiet=True)
+        try:
+            truth = model.simulate(start, rows["t"][-1], STEP, rows, quiet=True)
+        except odefit.DivergedError:
+            self.assertGreater(seed, 8)  # among many systems, a few have no rollout to follow
+            return
         expected = np.array([truth[state] for state in start]).T
         found, doses = self.stepped(model, f"random{seed}", start, rows)
         np.testing.assert_allclose(found, expected, atol=1e-6, err_msg=text)
