@@ -147,7 +147,7 @@ static DataForecast forecast_data(const Model *model, const char *csv, const cha
 
 const Result *forecast_of(const Model *model, const char *csv, const char *settings) {
     DataForecast forecast = forecast_data(model, csv, settings);
-    return keep_result(forecast_result(model, &forecast, &err));
+    return keep_result(forecast_result(&arena, model, &forecast, &err));
 }
 
 const double *column_of(const Result *result, const char *name) {

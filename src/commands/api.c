@@ -216,7 +216,7 @@ odefit_status odefit_forecast(const odefit_model *model, const odefit_data *data
         options->settings.warmup == UNSET ? SEE_EVERYTHING : (size_t)options->settings.warmup;
     bool ok = predicted_make(&call.arena, model, data->tables, options, warmup, &forecast, error);
     ok = ok && (!options->plot || forecast_plot_save(model, &forecast, options, error));
-    *result = ok ? forecast_result(model, &forecast, error) : nullptr;
+    *result = ok ? forecast_result(&call.arena, model, &forecast, error) : nullptr;
     return leave(&call, *result && predicted_check(&forecast, error));
 }
 

@@ -278,25 +278,42 @@ static void add_quantities(Result *result, const Model *model, const DataForecas
     }
 }
 
-Result *forecast_result(const Model *model, const DataForecast *predicted, Error *err) {
-    const double *parts[] = {predicted->forecast.mean, predicted->forecast.low,
-                             predicted->forecast.high};
-    const System *system = &model->system;
-    Result *result = result_new(predicted->series.rows);
-    const size_t *places = result ? place_rows(predicted, result) : nullptr;
+/* The forecast's arrays are freed as the result takes their place, as each may be very large. */
+static void add_outputs(Arena *arena, Result *result, const System *system, DataForecast *predicted,
+                        const size_t *places) {
+    double **parts[] = {&predicted->forecast.mean, &predicted->forecast.low,
+                        &predicted->forecast.high};
+    size_t first = result->column_count;
     Names outputs = {};
-    for (int j = 0; places && j < system->output_count; j++)
+    for (int j = 0; j < system->output_count; j++)
         names_add(&result->arena, &outputs, system->outputs[j].name);
-    for (int c = 0; places && c < 3 * system->output_count; c++) {
+    for (int c = 0; c < 3 * system->output_count; c++) {
         const char *name =
             text_format(&result->arena, "%s%s", system->outputs[c / 3].name, SUFFIXES[c % 3]);
-        double *cells =
-            result_add_numbers(result, c % 3 ? result_distinct_name(result, outputs, name) : name);
-        for (size_t row = 0, at = (size_t)c / 3; cells && row < result->rows;
-             row++, at += system->output_count)
-            cells[places[row]] = convert(predicted->dataset.output_units[c / 3], parts[c % 3][at]);
+        result_add_blank(result, c % 3 ? result_distinct_name(result, outputs, name) : name);
     }
+    for (int part = 0; part < 3 && !result->arena.failed; part++) {
+        for (int j = 0; j < system->output_count; j++) {
+            double *cells = result->columns[first + 3 * (size_t)j + part].numbers;
+            for (size_t row = 0, at = (size_t)j; row < result->rows;
+                 row++, at += system->output_count)
+                cells[places[row]] =
+                    convert(predicted->dataset.output_units[j], (*parts[part])[at]);
+        }
+        arena_release(arena, *parts[part]);
+        *parts[part] = nullptr;
+    }
+}
+
+Result *forecast_result(Arena *arena, const Model *model, DataForecast *predicted, Error *err) {
+    arena_release(arena, predicted->forecast.deviation);
+    arena_release(arena, predicted->series.measured);
+    predicted->forecast.deviation = predicted->series.measured = nullptr;
+    Result *result = result_new(predicted->series.rows);
+    size_t *places = result ? place_rows(predicted, result) : nullptr;
+    if (places) add_outputs(arena, result, &model->system, predicted, places);
     if (places && predicted->quantities.values) add_quantities(result, model, predicted, places);
+    if (places) arena_release(&result->arena, places);
     return result_checked(result, err);
 }
 

@@ -31,7 +31,8 @@ static inline size_t scoring_warmup(const Model *model, const Options *options) 
 /* False, with ODEFIT_DIVERGED, if any run's forecast stops early. */
 [[nodiscard]] bool predicted_check(const DataForecast *predicted, Error *err);
 
-[[nodiscard]] Result *forecast_result(const Model *model, const DataForecast *predicted,
+/* It takes the forecast's cells, and the series', from the arena that they were made in. */
+[[nodiscard]] Result *forecast_result(Arena *arena, const Model *model, DataForecast *predicted,
                                       Error *err);
 [[nodiscard]] Result *score_result(const Model *model, const DataForecast *predicted, Error *err);
 /* `inputs` may be empty, and --inputs replaces them. */

@@ -32,10 +32,14 @@ static bool add_column(Result *result, const char *name, ResultColumn column) {
     return PUSH(&result->arena, result->columns, result->column_count, column);
 }
 
-double *result_add_numbers(Result *result, const char *name) {
+double *result_add_blank(Result *result, const char *name) {
     double *numbers = NEW(&result->arena, double, result->rows);
-    if (!add_column(result, name, (ResultColumn){.numbers = numbers})) return nullptr;
-    fill(numbers, result->rows, NAN);
+    return add_column(result, name, (ResultColumn){.numbers = numbers}) ? numbers : nullptr;
+}
+
+double *result_add_numbers(Result *result, const char *name) {
+    double *numbers = result_add_blank(result, name);
+    if (numbers) fill(numbers, result->rows, NAN);
     return numbers;
 }
 

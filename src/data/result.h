@@ -25,6 +25,8 @@ void result_free(Result *result);
 /* These add a column and return its cells, or nullptr if memory ran out. Numbers start as NaN. */
 double *result_add_numbers(Result *result, const char *name);
 const char **result_add_texts(Result *result, const char *name);
+/* Zeros, which take no memory until they are written. */
+double *result_add_blank(Result *result, const char *name);
 
 /* `name`, with as many underscores after it as set it apart from `taken` and the result's names. */
 const char *result_distinct_name(Result *result, Names taken, const char *name);

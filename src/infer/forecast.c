@@ -67,8 +67,8 @@ typedef struct {
     const Series *series;
     Trials trials;
     int members;
-    size_t shares;                  /* jobs for each member */
-    double *values;                 /* (members, rows, outputs) */
+    size_t shares;   /* jobs for each member */
+    double **values; /* (members) of (rows, outputs); those that are given are used */
     double *start_variance, *noise; /* of the best member; as in Prediction */
     bool *outliers;
     int first; /* the member that the others follow */
@@ -82,8 +82,7 @@ typedef struct {
                     0};
     Fitted fitted = ensemble_member(model, work->first + (int)member);
     bool best = work->first + (int)member == model->best;
-    Prediction prediction = {.values =
-                                 work->values + member * work->series->rows * work->series->outputs,
+    Prediction prediction = {.values = work->values[member],
                              .start_variance = best ? work->start_variance : nullptr,
                              .noise = best ? work->noise : nullptr,
                              .rough = !best && model->starting.filtered,
@@ -94,7 +93,7 @@ typedef struct {
 }
 
 static double member_value(const Work *work, int member, size_t row, int output) {
-    return work->values[(member * work->series->rows + row) * work->series->outputs + output];
+    return work->values[member][row * work->series->outputs + output];
 }
 
 /* Sets each member's first row that has left the finite numbers, or the other members. */
@@ -169,9 +168,11 @@ static void combine(const Work *work, Run run, const size_t *lost_at, const RunO
     for (size_t row = run.begin; row < run.end; row++)
         for (int j = 0; j < series->outputs; j++) {
             size_t cell = row * series->outputs + j;
-            forecast->mean[cell] = forecast->deviation[cell] = forecast->low[cell] =
-                forecast->high[cell] = NAN;
-            if (row >= outcome->end) continue;
+            if (row >= outcome->end) {
+                forecast->mean[cell] = forecast->deviation[cell] = forecast->low[cell] =
+                    forecast->high[cell] = NAN;
+                continue;
+            }
             Moments members = members_at(work, lost_at, outcome->end, row, j);
             double at[NOISE_PARAMETERS],
                 spread = members.squares / fmax((double)members.count - 1, 1);
@@ -227,12 +228,12 @@ static void find_outside(const Model *model, const Series *series, const double 
 
 /* Only the best member's filter smooths, and the params matter little where the data are seen. */
 static void share_seen_rows(const Work *work) {
-    size_t outputs = (size_t)work->series->outputs, cells = work->series->rows * outputs;
+    size_t outputs = (size_t)work->series->outputs;
     for (const Trial *trial = work->trials.at; trial != work->trials.at + work->trials.count;
          trial++)
         for (int m = 0; m < work->members; m++)
-            memmove(work->values + m * cells + trial->out * outputs,
-                    work->values + (work->model->best - work->first) * cells + trial->out * outputs,
+            memmove(work->values[m] + trial->out * outputs,
+                    work->values[work->model->best - work->first] + trial->out * outputs,
                     (trial->seen - trial->span.begin) * outputs * sizeof(double));
 }
 
@@ -241,7 +242,8 @@ static void share_seen_rows(const Work *work) {
     size_t cells = work->series->rows * work->series->outputs;
     work->trials = forecast_trials(arena, work->model, work->series, warmup);
     work->shares = ceil_div(work->trials.count, TRIALS_PER_JOB);
-    work->values = NEW(arena, double, work->members *cells);
+    for (int m = 0; m < work->members; m++)
+        if (!work->values[m]) work->values[m] = NEW(arena, double, cells);
     if (system_states_noise(&work->model->system))
         work->noise = NEW(arena, double, cells *NOISE_ARGUMENTS);
     JobList jobs = {.count = work->members * work->shares, .run = predict_share, .context = work};
@@ -255,13 +257,14 @@ static void share_seen_rows(const Work *work) {
 bool forecast_log_likelihood(const Model *model, const Series *series, const Executor *executor,
                              double *log_likelihood, Error *err) {
     Arena arena = {};
-    Work work = {model, series, .members = 1, .first = model->best};
+    Work work = {model, series, .members = 1, .values = (double *[]){nullptr},
+                 .first = model->best};
     bool ok = predict_members(&arena, &work, SEE_EVERYTHING, executor, err);
     *log_likelihood = 0;
     for (size_t cell = 0; ok && cell < series->rows * series->outputs; cell++) {
         const NoiseLaw *law = model->system.outputs[cell % series->outputs].noise.law;
         double at[NOISE_PARAMETERS];
-        law_at(&work, cell, work.values[cell], at);
+        law_at(&work, cell, work.values[0][cell], at);
         if (!isnan(series->measured[cell]))
             *log_likelihood -= cell_cost(law ? law : &NORMAL, series->measured[cell],
                                          series->censored ? series->censored[cell] : 0, at);
@@ -280,15 +283,21 @@ Forecast forecast_new(Arena *arena, const Series *series) {
 bool forecast_series(Arena *arena, const Model *model, const Series *series, size_t warmup,
                      double level, const Executor *executor, Forecast *forecast, Error *err) {
     Arena scratch = {};
-    size_t cells = series->rows * series->outputs, members = (size_t)ensemble_size(model);
+    size_t members = (size_t)ensemble_size(model);
     Work work = {model, series, .members = (int)members,
-                 .start_variance = NEW(&scratch, double, cells)};
+                 .values = NEW(&scratch, double *, members + 2)};
     size_t *lost_at = NEW(&scratch, size_t, members);
     double *values = NEW(&scratch, double, members);
     Band *bands = NEW(&scratch, Band, series->outputs);
     *forecast = forecast_new(arena, series);
     work.outliers = forecast->outliers;
-    bool ok = arena_ok(arena, err) && predict_members(&scratch, &work, warmup, executor, err);
+    /* Until a cell is combined, the forecast's own arrays hold what it is made from. */
+    work.start_variance = forecast->deviation;
+    if (work.values)
+        work.values[0] = forecast->mean, work.values[1] = forecast->low,
+        work.values[2] = forecast->high;
+    bool ok = arena_ok(arena, err) && arena_ok(&scratch, err) &&
+              predict_members(&scratch, &work, warmup, executor, err);
     for (int j = 0; ok && j < series->outputs; j++)
         bands[j] = band_new(model, j, level);
     for (size_t r = 0; ok && r < series->run_count; r++) {

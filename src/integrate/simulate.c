@@ -1,11 +1,12 @@
 #include "integrate/simulate.h"
 
-#include "integrate/rollout.h"
+#include "integrate/timeline.h"
 
 #include <float.h>
 #include <stdlib.h>
 
 constexpr double MOST_STEPS = 2e7;
+constexpr size_t ROWS_PER_CHECK = 4096;
 /* A state that stays under this share of the size that it borrowed is solved again at its own. */
 constexpr double DWARFED = 1e-4;
 constexpr double SCOUTING_TOLERANCE = 1e-3;
@@ -71,6 +72,13 @@ static bool learn_sizes(Stepper *stepper) {
                          simulation->start, false);
 }
 
+bool simulation_reach(Rollout *rollout, const Simulation *simulation, size_t index, double time) {
+    monitor_advance(simulation->monitor, (double)index / (double)simulation->rows);
+    return rollout_to_time(rollout, time) &&
+           ((index + 1) % ROWS_PER_CHECK || monitor_continues(simulation->monitor) ||
+            halt(rollout, ROLLOUT_CANCELLED));
+}
+
 static double *put(double *table, const volatile double *values, int count) {
     for (int i = 0; i < count; i++)
         *table++ = values[i]; /* as narrowly as it was stored */
@@ -84,7 +92,7 @@ static double *put(double *table, const volatile double *values, int count) {
     if (!begin(rollout, simulation)) return false;
     for (; *reached < simulation->rows; ++*reached) {
         double time = simulation_time(simulation, *reached, &row);
-        if (!rollout_to_time(rollout, time)) return false;
+        if (!simulation_reach(rollout, simulation, *reached, time)) return false;
         *table++ = simulation->inputs->epoch + time;
         table = put(table, rollout->y, system->state_count);
         table = put(table, rollout->flow.inputs, system->input_count);

@@ -1,7 +1,7 @@
 /* One trajectory from a known start, on a regular grid of output times. */
 #pragma once
 
-#include "model/model.h"
+#include "integrate/rollout.h"
 
 typedef struct {
     SolverName solver;
@@ -22,6 +22,10 @@ double decimal_time(double time, double largest, double step);
 
 /* The `index`th output time. `*row` is an input row at or before it, and moves on. */
 double simulation_time(const Simulation *simulation, size_t index, size_t *row);
+
+/* Goes to a time on the way to the `index`th output, and tells the monitor. */
+[[nodiscard]] bool simulation_reach(Rollout *rollout, const Simulation *simulation, size_t index,
+                                    double time);
 
 /* What a row of the result holds: [t | states | inputs | outputs | reported names]. */
 int simulation_width(const Model *model);

@@ -52,7 +52,8 @@ static void write_row(const Filter *filter, Flow *plain, double time, Random *ra
         double time = simulation_time(simulation, *reached, &row);
         for (int left = *reached ? simulation->substeps : 1; left--;) {
             rollout->until = time - (time - before) * left / simulation->substeps;
-            if (!rollout_to_time(rollout, rollout->until) || !draw_states(filter, random))
+            if (!simulation_reach(rollout, simulation, *reached, rollout->until) ||
+                !draw_states(filter, random))
                 return false;
         }
         write_row(filter, plain, before = time, random, table);

@@ -52,14 +52,16 @@ static void end_idle_threads(void) {
 bool job_progress(Job *job, double fraction) {
     Progress *progress = job->progress;
     double gain = fraction - job->done;
-    if (progress && progress->list->stage &&
-        (gain > SMALLEST_REPORTED_STEP || (gain > 0 && fraction == 1))) {
+    if (progress && (gain > SMALLEST_REPORTED_STEP || (gain > 0 && fraction == 1))) {
         double done;
         job->done = fraction;
 #pragma omp atomic capture
         done = progress->done += gain * (progress->team ? progress->team->size : 1);
-        monitor_progress(job->monitor, progress->list->stage,
-                         fmin(done / (double)progress->list->count, 1));
+        done = fmin(done / (double)progress->list->count, 1);
+        if (progress->list->stage)
+            monitor_progress(job->monitor, progress->list->stage, done);
+        else
+            monitor_advance(job->monitor, done);
     }
     return monitor_check(job->monitor, job->err);
 }
@@ -146,6 +148,7 @@ bool jobs_run(const Executor *executor, const JobList *list, Error *err) {
     if (progress.journal)
         progress.id = *executor->work = hash_bytes(*executor->work, &list->count, sizeof(size_t));
     if (list->stage) monitor_progress(executor->monitor, list->stage, 0);
+    monitor_advance(executor->monitor, 0);
 #pragma omp parallel num_threads(threads)
     run_claimed(&progress, &failure);
     bool ok = progress.team ? merge_results(&progress, words, &failure)

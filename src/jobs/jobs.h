@@ -22,7 +22,7 @@ typedef struct {
 } Job;
 
 typedef struct {
-    const char *stage; /* names the progress; nullptr reports none */
+    const char *stage; /* names the progress; with nullptr, see monitor_advance */
     size_t count;
     bool (*run)(Job *job, const void *context);
     const void *context;

@@ -38,6 +38,7 @@ void monitor_progress(Monitor *monitor, const char *stage, double fraction) {
     lock(monitor);
     snprintf(monitor->stage, sizeof monitor->stage, "%s", stage);
     monitor->fraction = fraction;
+    monitor->staged = true;
     monitor->told = seconds_now();
     tell(monitor, ODEFIT_PROGRESS, stage, fraction);
     monitor->busy = false;

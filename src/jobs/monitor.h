@@ -13,12 +13,18 @@ typedef struct {
     bool cancels_if_late; /* otherwise the work winds itself up */
     /* The last progress that was told, and when. */
     char stage[128];
-    double fraction;
-    _Atomic double told;
+    _Atomic double fraction, told;
+    atomic_bool staged; /* whether any stage has been named */
 } Monitor;
 
 PRINTF_LIKE(2) void notice(Monitor *monitor, const char *format, ...);
 void monitor_progress(Monitor *monitor, const char *stage, double fraction);
+
+/* Notes how far work has come that names no stage, for the listener to hear if it lasts. */
+static inline void monitor_advance(Monitor *monitor, double fraction) {
+    if (monitor && !atomic_load_explicit(&monitor->staged, memory_order_relaxed))
+        atomic_store_explicit(&monitor->fraction, fraction, memory_order_relaxed);
+}
 
 /* Repeats the last progress if the listener has heard none for a moment, so that it can cancel.
  * False once it has. Cheap enough for inner loops; `monitor` may be nullptr. */

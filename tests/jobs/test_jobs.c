@@ -1,8 +1,10 @@
 #include "jobs/jobs.h"
 
 #include "fixtures.h"
+#include "jobs/share.h"
 
 #include <omp.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -107,7 +109,51 @@ TEST(a_child_forked_after_threads_ran_has_threads_of_its_own) {
     assert_int_equal(team_size(3), 3);
 }
 
-RUN_TESTS(CASE(the_first_failure_is_reported_and_the_float_mode_restored),
+typedef struct {
+    double parts[4], sum;
+    atomic_int helped;
+} Summing;
+
+/* The first part waits for a helper, so that later ones end before it. */
+static void take_part(void *subject, int worker, size_t part) {
+    Summing *self = subject;
+    self->helped += worker > 0;
+    while (!part && !self->helped)
+        sched_yield();
+    self->parts[worker] = (double)part;
+}
+
+static void collect_part(void *subject, int worker, size_t) {
+    Summing *self = subject;
+    self->sum = 10 * self->sum + self->parts[worker];
+}
+
+static bool sum_in_parts(Job *, const void *) {
+    Summing summing = {};
+    while (share_workers(8) < 4)
+        sched_yield();
+    share(&(SharedWork){8, &summing, take_part, collect_part}, 4);
+    *values = summing.sum;
+    return true;
+}
+
+TEST(idle_threads_share_a_job_and_its_parts_are_collected_in_order) {
+    JobList list = {.count = 1, .run = sum_in_parts, .divisible = true};
+    assert_int_equal(share_workers(8), 1);
+    assert_ok(jobs_run(&(Executor){.threads = 4, .monitor = &silence}, &list, &err));
+    assert_close(*values, 1234567, 0);
+}
+
+TEST(work_with_no_stage_tells_the_monitor_how_far_it_is) {
+    Monitor monitor = {};
+    JobList list = {.count = COUNT, .run = square_index, .context = &(size_t){COUNT / 2}};
+    assert_false(jobs_run(&(Executor){.threads = 1, .monitor = &monitor}, &list, &err));
+    assert_close(monitor.fraction, 0.5, 0);
+}
+
+RUN_TESTS(CASE(idle_threads_share_a_job_and_its_parts_are_collected_in_order),
+          CASE(work_with_no_stage_tells_the_monitor_how_far_it_is),
+          CASE(the_first_failure_is_reported_and_the_float_mode_restored),
           CASE(finished_jobs_are_resumed_but_not_torn_ones_or_other_work),
           CASE(a_listener_can_cancel), CASE(omp_num_threads_counts_unless_the_option_is_given),
           CASE(a_child_forked_after_threads_ran_has_threads_of_its_own))
