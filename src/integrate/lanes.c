@@ -6,6 +6,7 @@
 #include <string.h>
 
 constexpr double MOST_SUBSTEPS = 1e9;
+constexpr size_t ROWS_AHEAD = 8;
 /* In rows of frames: how often a walk asks whether it is cancelled. */
 constexpr double WORK_PER_CHECK = 5000;
 
@@ -67,22 +68,43 @@ void lanes_follow_by(Lanes *batch, Program step) {
     make_frames(batch);
 }
 
-/* Writes a step's inputs from t on, `stride` apart. The step starts `offset` after `row` and does
- * not pass the next row, so no stage reads the next value of a held input. */
-static void step_inputs(const Model *model, const Series *series, size_t row, double offset,
-                        double h, double *inputs, int stride) {
-    const System *system = &model->system;
-    double *values = inputs + stride, *rest = values + system->input_count * stride;
-    *inputs = series->epoch + series->time[row] + offset;
-    *rest = h;
-    for (int i = 0; i < system->input_count; i++) {
+/* A lane's way from its row to the next. */
+typedef struct {
+    size_t row;
+    double length; /* of each step */
+    int steps;
+} Crossing;
+
+/* Stages the inputs of each lane's step s, from t on. No step passes the next row, so no stage
+ * reads the next value of a held input. */
+static void stage_step(const Lanes *batch, const Crossing *crossings, int s) {
+    const System *system = &batch->model->system;
+    const Series series = *batch->series;
+    const int stride = batch->kernels->lanes, lanes = batch->lanes;
+    double *times = batch->staging, *values = times + stride,
+           *lengths = values + system->input_count * stride, *rest = lengths + stride,
+           offsets[MAX_LANES];
+    for (int lane = 0; lane < lanes; lane++) {
+        Crossing own = crossings[lane];
+        offsets[lane] = min_int(s, own.steps) * own.length;
+        times[lane] = series.epoch + series.time[own.row] + offsets[lane];
+        lengths[lane] = s < own.steps ? own.length : 0;
+    }
+    for (int i = 0; i < system->input_count; i++, values += stride) {
         int degree = input_degree(system->inputs + i);
-        Cubic p = input_after(series, row, i, h > 0 || offset > 0 ? degree : 0);
-        double shifted[] = {h * cubic_slope(p, offset), h * h * (p.c[2] + 3 * offset * p.c[3]),
-                            h * h * h * p.c[3]};
-        values[i * stride] = cubic_value(p, offset);
-        for (int d = 0; d < degree; d++)
-            *(rest += stride) = shifted[d];
+        for (int lane = 0; !degree && lane < lanes; lane++)
+            values[lane] = input_at(&series, crossings[lane].row)[i];
+        for (int lane = 0; degree && lane < lanes; lane++) {
+            double h = lengths[lane], offset = offsets[lane];
+            Cubic p =
+                input_after(&series, crossings[lane].row, i, h > 0 || offset > 0 ? degree : 0);
+            double shifted[] = {h * cubic_slope(p, offset), h * h * (p.c[2] + 3 * offset * p.c[3]),
+                                h * h * h * p.c[3]};
+            values[lane] = cubic_value(p, offset);
+            for (int d = 0; d < degree; d++)
+                rest[d * stride + lane] = shifted[d];
+        }
+        rest += degree * stride;
     }
 }
 
@@ -123,25 +145,35 @@ static void move(Lanes *batch, const Program *program, int staged) {
     if (batch->follow) batch->follow(batch->follower, program, frame);
 }
 
+/* Column by column, so that the series is read by plain loops over the lanes. */
 static void observe(Lanes *batch) {
-    const Series *series = batch->series;
-    int stride = batch->kernels->lanes, outputs = series->outputs;
-    for (int lane = 0; lane < batch->lanes; lane++) {
+    const Series series = *batch->series;
+    const int stride = batch->kernels->lanes, lanes = batch->lanes;
+    double *restrict column = batch->staging;
+    size_t rows[MAX_LANES], cells = 0;
+    bool waiting[MAX_LANES];
+    for (int lane = 0; lane < lanes; lane++) {
         Span window = batch->windows[lane];
-        size_t row = min_size(window.begin + batch->row, window.end - 1);
-        bool waiting = batch->row >= span_rows(window);
-        double *cell = batch->staging + lane;
-        *cell = series->epoch + series->time[row];
-        for (int i = 0; i < series->inputs; i++)
-            *(cell += stride) = input_at(series, row)[i];
-        for (int j = 0; j < outputs; j++) {
-            double value = measured_at(series, row)[j];
-            bool counts = !waiting && !isnan(value);
-            *(cell += stride) = counts ? value : 0;
-            cell[outputs * stride] = counts ? batch->weights[j] * weight_at(series, row, j) : 0;
-            batch->cells += counts;
-        }
+        rows[lane] = min_size(window.begin + batch->row, window.end - 1);
+        waiting[lane] = batch->row >= span_rows(window);
+        column[lane] = series.epoch + series.time[rows[lane]];
+        /* The processor follows only a few streams by itself. */
+        __builtin_prefetch(series.time + min_size(rows[lane] + ROWS_AHEAD, window.end - 1));
+        __builtin_prefetch(measured_at(&series, min_size(rows[lane] + ROWS_AHEAD, window.end - 1)));
     }
+    for (int i = 0; column += stride, i < series.inputs; i++)
+        for (int lane = 0; lane < lanes; lane++)
+            column[lane] = input_at(&series, rows[lane])[i];
+    for (int j = 0; j < series.outputs; j++, column += stride)
+        for (int lane = 0; lane < lanes; lane++) {
+            double value = measured_at(&series, rows[lane])[j];
+            bool counts = !waiting[lane] && !isnan(value);
+            column[lane] = counts ? value : 0;
+            column[series.outputs * stride + lane] =
+                counts ? batch->weights[j] * weight_at(&series, rows[lane], j) : 0;
+            cells += counts;
+        }
+    batch->cells += cells;
     batch->observed = run(batch, &batch->observation, latent_count(&batch->model->system));
 }
 
@@ -178,16 +210,15 @@ static bool make_room(Lanes *batch, int substeps) {
 bool lanes_next(Lanes *batch) {
     if (batch->row + 1 >= batch->rows) return false;
     const double *time = batch->series->time;
-    size_t rows[MAX_LANES];
-    double lengths[MAX_LANES];
-    int counts[MAX_LANES], most = 0, lanes = batch->lanes;
-    for (int lane = 0; lane < lanes; lane++) {
-        size_t last = batch->windows[lane].end - 1;
-        size_t row = rows[lane] = min_size(batch->windows[lane].begin + batch->row, last);
+    Crossing crossings[MAX_LANES];
+    int most = 0;
+    for (int lane = 0; lane < batch->lanes; lane++) {
+        size_t last = batch->windows[lane].end - 1,
+               row = min_size(batch->windows[lane].begin + batch->row, last);
         double interval = row < last ? time[row + 1] - time[row] : 0;
-        counts[lane] = (int)clamp(steps_across(interval, batch->longest_step), 0, MOST_SUBSTEPS);
-        lengths[lane] = counts[lane] > 1 ? interval / counts[lane] : interval;
-        most = max_int(most, counts[lane]);
+        int steps = (int)clamp(steps_across(interval, batch->longest_step), 0, MOST_SUBSTEPS);
+        crossings[lane] = (Crossing){row, steps > 1 ? interval / steps : interval, steps};
+        most = max_int(most, steps);
     }
     if ((batch->unchecked_work += (double)most * batch->step.rows) > WORK_PER_CHECK) {
         if (!monitor_continues(batch->monitor)) return false;
@@ -195,12 +226,9 @@ bool lanes_next(Lanes *batch) {
     }
     if (batch->record && !make_room(batch, most)) return false;
     for (int s = 0; s < most; s++) {
-        for (int lane = 0; lane < lanes; lane++)
-            step_inputs(
-                batch->model, batch->series, rows[lane], min_int(s, counts[lane]) * lengths[lane],
-                s < counts[lane] ? lengths[lane] : 0, batch->staging + lane, batch->kernels->lanes);
-        for (int lane = 0; model_has_observer(batch->model) && lane < lanes; lane++)
-            observer_inputs(batch, lane, rows[lane], !s && counts[lane]);
+        stage_step(batch, crossings, s);
+        for (int lane = 0; model_has_observer(batch->model) && lane < batch->lanes; lane++)
+            observer_inputs(batch, lane, crossings[lane].row, !s && crossings[lane].steps);
         move(batch,
              batch->record   ? &batch->step
              : batch->follow ? &batch->followed_step

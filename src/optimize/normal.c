@@ -142,13 +142,18 @@ static void collect_gram(void *subject, const Part *part) {
     Normal *normal = subject;
     const Gatherer *own = normal->gatherers + part->worker;
     for (size_t i = 0; part->objective->size && i < (size_t)normal->width; i++) {
-        size_t first = i * normal->stride, end = first + i + 1;
-        if (normal->narrow && i + 1 < (size_t)normal->width)
-            for (size_t at = first; at < end; own->narrow_gram[at++] = 0)
-                normal->gram[at] += own->narrow_gram[at];
-        else
-            for (size_t at = first; at < end; own->gram[at++] = 0)
-                normal->gram[at] += own->gram[at];
+        double *restrict sum = normal->gram + i * normal->stride;
+        if (normal->narrow && i + 1 < (size_t)normal->width) {
+            float *restrict part_sum = own->narrow_gram + i * normal->stride;
+            for (size_t j = 0; j <= i; j++)
+                sum[j] += part_sum[j];
+            memset(part_sum, 0, (i + 1) * sizeof *part_sum);
+        } else {
+            double *restrict part_sum = own->gram + i * normal->stride;
+            for (size_t j = 0; j <= i; j++)
+                sum[j] += part_sum[j];
+            memset(part_sum, 0, (i + 1) * sizeof *part_sum);
+        }
     }
 }
 
