@@ -7,8 +7,6 @@
 constexpr int PAPER_MEMBERS = 10;
 constexpr int BOOTSTRAP_STEPS = 10;
 
-/* A member whose training loss is this many times the best one's found a false minimum. */
-constexpr double FALSE_MINIMUM = 4;
 /* One that scores this many times worse on rows that it has seen than its fold's did without them
  * has gone unstable. Under the second score, that cannot be told from chance. */
 constexpr double RELAPSE = 2;
@@ -127,7 +125,7 @@ static void undo_relapse(Entry *entry) {
     for (const Entry *entry = entries; entry != entries + count; entry++) {
         MemberFacts facts = *entry->member.facts;
         if (entry->candidate != candidate || !isfinite(facts.train_loss) ||
-            (may_drop && facts.train_loss > FALSE_MINIMUM * least_loss))
+            (may_drop && facts.train_loss > square(FALSE_MINIMUM) * least_loss))
             continue;
         if (!model_add_members(model, 1, err)) return false;
         member_copy(model->members + model->member_count - 1, &entry->member);

@@ -44,32 +44,33 @@ static const Candidate *find_tried(const Search *search, const Design *design, F
     return nullptr;
 }
 
-/* The best linear model that a form can set out from: one with an output map serves only another.
- */
+/* The best linear model with no more states, to set out from. One with an output map serves only
+ * another. */
 static const Candidate *linear_parent(const Search *search, int hidden, bool mapped) {
     const Candidate *best = nullptr, *c = search->selection->candidates;
     for (const Design *d = search->designs; d != search->designs + search->selection->judged;
          d++, c++)
-        if (is_linear(c) && d->at[HIDDEN] == hidden && d->at[MAPPED] <= mapped && c->finished &&
+        if (is_linear(c) && d->at[HIDDEN] <= hidden && d->at[MAPPED] <= mapped && c->finished &&
             isfinite(c->score) && takes_a_state_space(c->model) &&
             (!best || c->score < best->score))
             best = c;
     return best;
 }
 
+/* It goes on from the members of `origin`, if there is one: as they are, or grown to its structure.
+ */
 static void enter(Search *search, Design design, const Candidate *origin) {
     Selection *selection = search->selection;
     if (search->err->status != ODEFIT_OK || selection->count == MOST_CANDIDATES ||
         !design_suits(search->partition, &design) || find_tried(search, &design, FEATURES))
         return;
     Form form = design_form(selection->arena, search->partition, &design);
-    int hidden = design.at[HIDDEN];
     if (design.at[KIND] != KIND_DEEP && !design.formula && !design.at[VELOCITIES])
-        form.parent =
-            origin ? origin->form.parent : linear_parent(search, hidden, design.at[MAPPED]);
-    if (form.degree == 1 && !form.parent)
-        form.parent = linear_parent(search, hidden - 1, design.at[MAPPED]);
+        form.parent = origin ? origin->form.parent
+                             : linear_parent(search, design.at[HIDDEN], design.at[MAPPED]);
     form.origin = origin;
+    if (origin && memcmp(design.at, design_of(search, origin).at, STRUCTURE * sizeof(int)))
+        form.origin = nullptr, form.parent = origin;
     search->designs[selection->count] = design;
     Candidate *candidate = arena_ok(selection->arena, search->err)
                                ? selection_enter(selection, form, search->err)
@@ -90,11 +91,18 @@ static Design with(Design design, Feature feature, int value) {
     return design;
 }
 
+static bool can_grow(const Candidate *candidate) {
+    return candidate->form.shallow && candidate->finished && isfinite(candidate->score) &&
+           takes_a_state_space(candidate->model) && !candidate->model->system.term_count &&
+           !candidate->model->system.param_count;
+}
+
 /* Each value of a feature is tried once on each structure. */
 static void vary(Search *search, const Candidate *candidate, Feature feature, int value) {
     Design design = with(design_of(search, candidate), feature, value);
+    if (feature < STRUCTURE) design.at[PATIENCE] = 0;
     if (!find_tried(search, &design, feature))
-        enter(search, design, feature < STRUCTURE ? nullptr : candidate);
+        enter(search, design, feature < STRUCTURE && !can_grow(candidate) ? nullptr : candidate);
 }
 
 /* ---- Where the search stands ---- */
@@ -240,8 +248,8 @@ static void linear_states_first(Search *search) {
 
 static void linear_start(Search *search) {
     int hidden = next_order(search);
-    if (hidden != NONE && !linear_parent(search, hidden, false))
-        enter(search, fresh_design(search, KIND_LINEAR, hidden), nullptr);
+    Design design = fresh_design(search, KIND_LINEAR, hidden);
+    if (hidden != NONE && !find_tried(search, &design, KIND)) enter(search, design, nullptr);
 }
 
 static void plain_equations(Search *search) {
@@ -329,6 +337,24 @@ static bool is_overfitted(const Candidate *candidate) {
     return candidate->score > OVERFITTED * candidate->fit;
 }
 
+/* While it is too small, a driven network grows a state at a time, which keeps all that it has
+ * learned. */
+static void grow_the_leader(Search *search) {
+    const Candidate *leader = leader_to_vary(search), *from = leader;
+    if (!leader || !is_driven(search->partition) || !can_grow(leader) || is_overfitted(leader) ||
+        states_added(search, leader) < STATES_AHEAD)
+        return;
+    int most = min_int(states_added(search, leader) + STATES_AHEAD, search->most_hidden);
+    for (int hidden = states_added(search, leader) + 1; from && can_grow(from) && hidden <= most;
+         hidden++) {
+        Design design = with(with(design_of(search, from), HIDDEN, hidden), PATIENCE, 0);
+        const Candidate *tried = find_tried(search, &design, KIND);
+        search->swept[hidden] = true;
+        if (!tried) enter(search, design, from);
+        from = tried;
+    }
+}
+
 static void longer_training(Search *search) {
     const Candidate *leader = leader_to_vary(search);
     if (leader && has_hidden_layers(leader->model) && !is_overfitted(leader))
@@ -371,6 +397,7 @@ static const struct {
     {"Trying variations of the linear model", linear_variations},
     {"Trying a linear model", linear_states_first},
     {"Trying networks", deep_networks_of_given_states},
+    {"Growing the leader", grow_the_leader},
     {"Trying a linear model", linear_start},
     {"Trying plain equations", plain_equations},
     {"Trying networks", networks},

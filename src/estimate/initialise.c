@@ -1,4 +1,5 @@
 /* Where a member's training sets out from. */
+#include "estimate/growth.h"
 #include "estimate/subspace.h"
 #include "estimate/train.h"
 
@@ -82,6 +83,8 @@ bool member_linear_start(const Training *training, Member *member, Random *rando
                                clamp(rows, 1, 8) * summary->step, job->err))
         return false;
     state_space_into_weights(&linear, training->model, member->theta);
+    if (training->parent && training->parent_model->architecture.layers.depth)
+        member_grow((Fitted){training->parent_model, training->parent}, training->model, member);
 
     return true;
 }

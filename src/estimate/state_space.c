@@ -79,8 +79,7 @@ bool state_space_from_member(StateSpace *linear, const Model *model, const Membe
     return ok;
 }
 
-/* The net's output that a node is, or adds to a number; or NONE. */
-static int net_output_in(const System *system, int index) {
+int net_output_in(const System *system, int index) {
     const Node *node = system_node(system, index);
     if (node->op == OP_ADD) node = system_node(system, max_int(node->a, node->b));
     return node->op == OP_NET ? system->calls[node->index].output : NONE;

@@ -27,5 +27,8 @@ bool takes_a_state_space(const Model *model);
                                            const Member *member, double rate, Random *random,
                                            Error *err);
 
+/* The net's output that a node is, or adds to a number; or NONE. */
+int net_output_in(const System *system, int index);
+
 /* Sets the net's direct path. */
 void state_space_into_weights(const StateSpace *linear, const Model *model, double *theta);

@@ -45,7 +45,7 @@ typedef struct {
     double net_size;  /* what the nets are expected to add, as a share of the rates; 0 for all */
 
     Traits traits;
-    const Candidate *parent; /* a linear one, with no more states, to set out from; or nullptr */
+    const Candidate *parent; /* a linear one or a smaller network, to set out from; or nullptr */
     const Provenance *provenance; /* or nullptr */
     const Candidate
         *origin; /* one with the same weights, whose members go on training; or nullptr */
@@ -75,6 +75,12 @@ struct Candidate {
 
 /* Whether members from different seeds differ in more than their coordinates. */
 bool has_hidden_layers(const Model *model);
+
+/* Whether it sets out from a trained model of its own kind. */
+static inline bool has_head_start(const Candidate *candidate) {
+    return candidate->form.origin ||
+           (candidate->form.parent && candidate->form.parent->form.shallow);
+}
 
 /* Whether a fold's member did about as well as the candidate's others. */
 static inline bool fold_is_sound(const Candidate *candidate, int fold) {

@@ -27,6 +27,11 @@ constexpr int LEAST_SCREENING_STEPS = 10;
 /* The rest of it, or another draw, may divide the error by this. */
 constexpr double STILL_TO_GAIN = 1.5;
 
+/* Each later lap is so many folds. */
+constexpr int LAP_FOLDS = 2;
+/* Residuals this many times another training's of the same form belong to a false minimum. */
+constexpr double FALSE_MINIMUM = 2;
+
 /* ---- The end of a search ---- */
 
 /* Residuals whose correlation length is under this many rows, and whose size is within this factor
@@ -58,6 +63,10 @@ constexpr double RUNAWAY = 5;
 /* It is tried over this many horizons, from this many rows. */
 constexpr int STRESS_HORIZONS = 4;
 constexpr int STRESS_STARTS = 4;
+
+/* Without inputs, data are known to be bounded once a column has moved by its own scale this often.
+ */
+constexpr double RECURRENCES = 30;
 
 /* ---- Blends ---- */
 

@@ -78,15 +78,17 @@ static bool is_better_try(const Partition *partition, const Entry *try, const En
     return true;
 }
 
-/* Beside the others, when they had trained for as long. */
+/* Beside the others, when they had trained for as long. One that has done worse since is no
+ * measure. */
 static bool is_clearly_behind(const Selection *selection, const Candidate *candidate) {
     int folds = candidate->folds_done;
     LogScore hope = candidate->screening;
     hope.error /= STILL_TO_GAIN;
     for (const Candidate *other = selection->candidates;
          other != selection->candidates + selection->count; other++) {
-        if (other->yardstick || (other->finished && !selection_admits(selection, other)) ||
-            other->folds_done < folds || (!folds && other->form.origin && !candidate->form.origin))
+        if (other->yardstick || other->score >= candidate->score ||
+            (other->finished && !selection_admits(selection, other)) || other->folds_done < folds ||
+            (!folds && has_head_start(other) && !has_head_start(candidate)))
             continue;
         if ((folds ? standard_errors_behind(candidate->scores, other->scores, folds)
                    : standard_errors_behind(&hope, &other->screening, 1)) > CLEARLY_BEHIND)
@@ -96,38 +98,66 @@ static bool is_clearly_behind(const Selection *selection, const Candidate *candi
 }
 
 /* Those that are plain are cheap, and others set out from them or are compared with them. */
-static bool goes_on(const Selection *selection, const Candidate *candidate, int fold) {
-    return candidate->folds_done == fold && isfinite(candidate->score) &&
+static bool goes_on(const Selection *selection, const Candidate *candidate) {
+    return !candidate->finished && isfinite(candidate->score) &&
            (!has_weights(candidate) || is_linear(candidate) ||
             !is_clearly_behind(selection, candidate));
 }
 
-/* Over the folds from `first` to `end`. */
-[[nodiscard]] static bool run_lap(Selection *selection, const char *stage, int first, int end,
+/* A fold whose training ended in a false minimum says nothing of the form, which will be shipped
+ * from a true one. So it goes on from the first fold's member, though that has seen its rows. */
+[[nodiscard]] static bool rescue(Selection *selection, Entry *entries, size_t count, Error *err) {
+    Entry *again = NEW(selection->arena, Entry, count),
+          **owners = NEW(selection->arena, Entry *, count);
+    size_t stuck = 0;
+    if (!arena_ok(selection->arena, err)) return false;
+    for (Entry *entry = entries, *first = entry; entry != entries + count; entry++) {
+        if (entry->candidate != first->candidate) first = entry;
+        const Member *sound = first->fold ? entry->candidate->folds : &first->member;
+        if (entry->from || model_fully_measured(entry->candidate->model) ||
+            !(entry->member.facts->train_loss > square(FALSE_MINIMUM) * sound->facts->train_loss))
+            continue;
+        owners[stuck] = entry;
+        again[stuck++] =
+            entry_for(selection, entry->candidate, entry->candidate->best_try, entry->fold, sound);
+    }
+    if (!entries_train(selection->arena, selection->partition, nullptr, again, stuck, err))
+        return false;
+    for (size_t i = 0; i < stuck; i++)
+        *owners[i] = again[i];
+    return true;
+}
+
+/* Takes each candidate that goes on over its next folds. Sets `count` to how many trainings that
+ * was. */
+[[nodiscard]] static bool run_lap(Selection *selection, const char *stage, size_t *count,
                                   Error *err) {
+    int folds = selection->partition->fold_count;
     Entry *entries = nullptr;
-    size_t count = 0;
-    for (int index = selection->count - 1; index >= selection->judged && first < end; index--) {
-        Candidate *candidate = selection->candidates + index;
-        for (int fold = first; fold < end && goes_on(selection, candidate, first); fold++)
-            (void)PUSH(selection->arena, entries, count,
-                       entry_for(selection, candidate, candidate->best_try, fold,
-                                 !fold || !has_weights(candidate) ? candidate->folds : nullptr));
+    *count = 0;
+    for (int index = selection->count - 1; index >= selection->judged; index--) {
+        Candidate *c = selection->candidates + index;
+        for (int fold = c->folds_done;
+             fold < min_int(c->folds_done + LAP_FOLDS, folds) && goes_on(selection, c); fold++)
+            (void)PUSH(selection->arena, entries, *count,
+                       entry_for(selection, c, c->best_try, fold,
+                                 !fold || !has_weights(c) ? c->folds : nullptr));
     }
     if (!arena_ok(selection->arena, err) ||
-        !entries_train(selection->arena, selection->partition, stage, entries, count, err))
+        !entries_train(selection->arena, selection->partition, stage, entries, *count, err) ||
+        !rescue(selection, entries, *count, err))
         return false;
-    for (const Entry *entry = entries; entry != entries + count; entry++) {
+    for (const Entry *entry = entries; entry != entries + *count; entry++) {
         take_result(entry);
-        entry->candidate->folds_done = end;
-        entry->candidate->finished = end == selection->partition->fold_count;
+        entry->candidate->finished = ++entry->candidate->folds_done == folds;
     }
     return true;
 }
 
 bool race(Selection *selection, const char *stage, Error *err) {
     const char *in_full = text_format(selection->arena, "%s, the best in full", stage);
-    int folds = selection->partition->fold_count, half = min_int(folds, MOST_FOLDS / 2);
-    return screen(selection, stage, err) && run_lap(selection, in_full, 0, half, err) &&
-           run_lap(selection, in_full, half, folds, err);
+    bool ok = screen(selection, stage, err);
+    for (size_t count = 1; ok && count;)
+        ok = run_lap(selection, in_full, &count, err);
+    return ok;
 }

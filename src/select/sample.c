@@ -1,6 +1,10 @@
 #include "select/sample.h"
 
 constexpr int BLOCK_ROWS = 256;
+/* In a sample. With inputs they are long, or their starts would take up much of what a form misses.
+ */
+constexpr int BLOCKS = 32;
+constexpr int DRIVEN_BLOCKS = 8;
 constexpr int SHORTEST_PERIOD = 400;
 constexpr int LONGEST_PERIOD = 50000;
 constexpr int COMPARED_ROWS = 512;
@@ -25,7 +29,10 @@ static void describe_block(const Partition *partition, Span block, double *corne
 
 Spans representative(Arena *arena, const Partition *partition, Spans spans, size_t rows) {
     if (spans_rows(spans) <= rows) return spans;
-    Spans blocks = spans_tile(arena, spans, max_size(BLOCK_ROWS, rows / 32)), sample = {};
+    Spans blocks = spans_tile(
+              arena, spans,
+              max_size(BLOCK_ROWS, rows / (is_driven(partition) ? DRIVEN_BLOCKS : BLOCKS))),
+          sample = {};
     size_t width = 2 * (size_t)(partition->series->outputs + partition->series->inputs);
     size_t wanted = max_size(rows * blocks.count / spans_rows(spans), 2), even = wanted / 2,
            next = 0;

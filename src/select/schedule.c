@@ -4,6 +4,7 @@
 
 constexpr int MOST_LM_WEIGHTS = 1500;
 constexpr int DERIVATIVE_SAMPLES = 1200;
+constexpr int DRIVEN_WINDOWS = 8; /* that fill the lanes */
 constexpr int POLISH_SHARE = 2;
 constexpr int FEWEST_LM_STEPS = 3;
 constexpr int FRUGAL_LM_STEPS = 8;
@@ -143,9 +144,14 @@ static bool add_cautious_try(const Partition *partition, Candidate *candidate, S
     if (!may_hide_a_mode || candidate->form.free_starts || schedule.observed ||
         candidate->model->system.effect_count || partition->problem->settings.window != UNSET ||
         partition->whole_runs || schedule.frugal || !schedule.trajectory.lm_steps ||
-        partition->look_back <= partition->warmup)
+        (partition->look_back <= partition->warmup &&
+         (model_fully_measured(candidate->model) || !is_driven(partition))))
         return false;
     schedule.last_window = max_size(partition->horizon / 2, schedule.last_window);
+    if (is_driven(partition))
+        schedule.last_window = max_size(schedule.last_window,
+                                        min_size(spans_rows(partition->searched) / DRIVEN_WINDOWS,
+                                                 STRESS_HORIZONS * partition->horizon));
     schedule.first_window = 3 * schedule.adam_window;
     schedule.seen_rows = rows_for_a_start(partition, candidate->model);
     candidate->tries[candidate->try_count++] = schedule;
@@ -196,8 +202,11 @@ static void plan_tries(const Partition *partition, Candidate *candidate) {
     /* A driven system forgets its start, so long windows have few false minima and need no other
      * try. */
     if (add_cautious_try(partition, candidate, schedule) && is_driven(partition) && form.parent &&
-        form.degree != 1)
+        form.degree != 1 && !form.parent->form.shallow)
         candidate->tries[0] = candidate->tries[--candidate->try_count];
+    for (int try = 0; try < candidate->try_count && form.parent && form.parent->form.shallow; try++)
+        candidate->tries[try].first_window = candidate->tries[try].last_window =
+            candidate->tries[candidate->try_count - 1].last_window;
 }
 
 /* It keeps the try that its origin did best with. */

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-Series reversed_inputs(Arena *arena, const Partition *partition, size_t rows) {
+Series there_and_back(Arena *arena, const Partition *partition, size_t length, size_t rows) {
     const Series *series = partition->series;
     Span span = *partition->searched.at;
     for (size_t s = 1; s < partition->searched.count; s++)
@@ -14,8 +14,9 @@ Series reversed_inputs(Arena *arena, const Partition *partition, size_t rows) {
                        .epoch = series->epoch};
     if (!series_allocate(arena, &reversed, &(Error){})) return reversed;
     *reversed.runs = (Run){0, rows, ""};
-    for (size_t k = 0, length = span_rows(span); k < rows; k++) {
-        size_t row = k / length % 2 ? span.begin + k % length : span.end - 1 - k % length;
+    length = min_size(length, span_rows(span));
+    for (size_t k = 0; k < rows; k++) {
+        size_t row = k / length % 2 ? span.end - 1 - k % length : span.end - length + k % length;
         reversed.time[k] = (double)k * partition->summary->step;
         memcpy(input_at(&reversed, k), input_at(series, row), series->inputs * sizeof(double));
         memcpy(measured_at(&reversed, k), measured_at(series, row),
@@ -41,24 +42,28 @@ static bool is_beyond_data(const Partition *partition, const double *values, siz
 
 bool runs_away(const Partition *partition, const Model *model, const Member *member, bool *wild,
                Error *err) {
+    size_t longest = spans_longest(partition->searched),
+           rows = STRESS_HORIZONS * partition->horizon;
+    bool recurs =
+        (double)longest * partition->summary->step > RECURRENCES * partition->summary->time_scale;
     *wild = false;
-    if (!is_driven(partition) || !partition->held_out || !model->params_at ||
+    if (!(is_driven(partition) || recurs) || !partition->held_out || !model->params_at ||
         partition->whole_runs || leaves_only_noise(partition, member))
         return true;
     Arena arena = {};
-    size_t rows = STRESS_HORIZONS * partition->horizon,
-           apart = spans_longest(partition->searched) / STRESS_STARTS;
-    Series reversed = reversed_inputs(&arena, partition, rows + STRESS_STARTS * apart);
+    size_t length = min_size(rows / 2, longest),
+           seen = min_size(partition->look_back, ceil_div(length, 2));
+    Series series = there_and_back(&arena, partition, length, length + rows);
     Trials trials = {};
-    for (size_t t = 0; t < STRESS_STARTS; t++)
-        trials_add(&arena, &trials, (Span){0, t * apart, t * apart + rows}, t * apart + 1);
-    Prediction prediction = {NEW(&arena, double, trials.rows *reversed.outputs), .rough = true,
+    for (size_t t = 0; t < STRESS_STARTS; t++) {
+        size_t begin = t * (length - seen) / STRESS_STARTS;
+        trials_add(&arena, &trials, (Span){0, begin, begin + seen + rows}, begin + seen);
+    }
+    Prediction prediction = {NEW(&arena, double, trials.rows *series.outputs), .rough = true,
                              .monitor = partition->problem->executor.monitor};
-    Model bare = *model; /* its encoder would read rows that no plant gave */
-    bare.architecture.encoder_rows = 0;
-    bool ok = arena_ok(&arena, err) && predict(&bare, member, &reversed, trials, prediction, err);
+    bool ok = arena_ok(&arena, err) && predict(model, member, &series, trials, prediction, err);
     *wild = ok && is_beyond_data(partition, prediction.values, trials.rows,
-                                 (double)rows / (double)spans_longest(partition->searched));
+                                 (double)rows / (double)length);
     arena_free(&arena);
     return ok;
 }
