@@ -6,6 +6,7 @@
 #include "commands/learn.h"
 #include "commands/log_likelihood.h"
 #include "commands/tracking.h"
+#include "discover/challenge.h"
 #include "discover/yardstick.h"
 #include "language/print.h"
 
@@ -59,12 +60,23 @@ static uint64_t fingerprint(Arena *arena, const Problem *problem) {
     return nullptr;
 }
 
+/* Under a time limit there is no challenge, and one that is stopped leaves the model whole. */
+[[nodiscard]] static Model *estimate_and_challenge(const Problem *problem, const Dataset *dataset,
+                                                   Error *err) {
+    Model *model = estimate_model(problem, dataset, err);
+    if (!model || err->status != ODEFIT_OK || problem->executor.monitor->deadline > 0 ||
+        challenge_estimate(problem, model, err) || err->status == ODEFIT_CANCELLED)
+        return model;
+    model_free(model);
+    return nullptr;
+}
+
 [[nodiscard]] static Model *fit_problem(Arena *arena, Problem problem, const Dataset *dataset,
                                         Error *err) {
     uint64_t work = problem.executor.journal ? fingerprint(arena, &problem) : 0;
     problem.executor.work = &work;
     if (!(linear_reserve(1) || fail_memory(err)) || !arena_ok(arena, err)) return nullptr;
-    return is_estimation(&problem) ? estimate_model(&problem, dataset, err)
+    return is_estimation(&problem) ? estimate_and_challenge(&problem, dataset, err)
                                    : learn_in_time(problem, dataset, err);
 }
 

@@ -3,6 +3,8 @@
 
 #include "select/candidate.h"
 
-/* For a candidate whose model has its members: records how sure its terms are and what it conserves,
- * keeps amounts positive, and says so. */
-[[nodiscard]] bool conclude_structure(const Partition *partition, const Candidate *chosen, Error *err);
+/* For a candidate whose model has its members: records how sure its terms are and what it
+ * conserves, keeps amounts positive, sets a black box against any equations, and says what it
+ * found. */
+[[nodiscard]] bool conclude_structure(const Partition *partition, const Candidate *chosen,
+                                      Error *err);

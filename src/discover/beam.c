@@ -48,7 +48,7 @@ static double highest_price(const Beam *self) {
 /* Which factors are one and the same shows in the price. */
 static int find(const Beam *self, const SumFit *fit) {
     for (int i = 0; i < self->count; i++)
-        if (fabs(self->fits[i].price - fit->price) < 1e-9 &&
+        if (fabs(self->fits[i].form_price - fit->form_price) < 1e-9 &&
             same_terms(&self->fits[i].sum, &fit->sum))
             return i;
     return NONE;
@@ -57,7 +57,7 @@ static int find(const Beam *self, const SumFit *fit) {
 /* A sum that is known is fitted again only if this start is better than its end was. Returns its
  * place, or NONE. */
 static int consider(Beam *self, SumFit fit, double promised) {
-    fit.price = sum_price(&self->response->pricing, &fit.sum);
+    fit.form_price = sum_price(&self->response->pricing, &fit.sum);
     int at = find(self, &fit), count = self->count;
     if (at != NONE && (!self->fits[at].tangent_count || promised > self->fits[at].squares / 2))
         return at;

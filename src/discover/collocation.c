@@ -19,7 +19,10 @@ Collocation *collocation_new(Arena *arena, const Unknowns *unknowns, const Laws 
     if (!self || !arena_on_free(arena, free_compiled, self)) return nullptr;
     *self = (Collocation){arena,
                           unknowns,
-                          laws, mesh, INFINITY, .kalman = kalman_new(arena, (int)n, (int)m, nodes, mesh.first),
+                          laws,
+                          mesh,
+                          INFINITY,
+                          .kalman = kalman_new(arena, (int)n, (int)m, nodes, mesh.first),
                           .entries = NEW(arena, double, (nodes * n * n)),
                           .rates = NEW(arena, double, (2 * latents * nodes)),
                           .middles = NEW(arena, double, (latents * nodes)),
@@ -99,7 +102,7 @@ bool collocation_take(Collocation *self, const Formula *formula, Scope scope) {
     self->moving = nullptr, self->moving_count = 0;
     self->system = formula_write(arena, formula, &self->writing);
     if (self->system) compile_system(self);
-    if (!arena->failed) {
+    if (self->system && !arena->failed) {
         find_moving(self, &self->scope_rates);
         find_moving(self, &self->readings);
         self->theta = NEW(arena, double, self->unknowns->count + self->system->param_count);
@@ -157,7 +160,7 @@ static void gather_slopes(const Collocation *self, const Tabulator *tabulator, c
 /* With Z = h A, the rule's slopes give inverse = (1 - Z/2 + Z^2/12)^-1, and `a` becomes the
  * transition, 1 + inverse Z. That matrix is near 1, so it needs no pivots. */
 [[gnu::always_inline]] static inline void discretise(double h, double *a, double *inverse, int n) {
-    double z[n * n];
+    double z[n * n] = {};
     for (int i = 0; i < n * n; i++)
         z[i] = h > 0 ? h * a[i] : 0;
     for (int i = 0; i < n; i++)

@@ -99,6 +99,22 @@ static void add_likely(Lister *self) {
     }
 }
 
+/* A force may swing many times in a record, so for time the grid is a whole periodogram's. */
+static void add_waves(Lister *self, int variable) {
+    const Response *response = self->response;
+    const Unknowns *unknowns = response->pricing.unknowns;
+    const Moments *values = response->values + variable;
+    if (system_node(&unknowns->model->system, unknowns->variables[variable].node)->op != OP_TIME ||
+        !(values->high > values->low))
+        return;
+    for (size_t i = 2; i < min_size(response->cells / response->groups, ROOM); i++) {
+        double frequency = (double)(i - i % 2) * M_PI_2 / (values->high - values->low);
+        Factor wave =
+            laws_wave(variable, frequency, (double)(i % 2) * M_PI_2 - frequency * values->mean);
+        add(self, (Summand){.factor_count = 1, .factors = {wave}});
+    }
+}
+
 static bool takes(const Unknown *unknown, int variable) {
     for (int a = 0; a < unknown->arguments; a++)
         if (unknown->variables[a] == variable) return true;
@@ -119,8 +135,8 @@ static void add_kin(Lister *self, const Sum *sum, int first) {
         bool suits = own->factor_count;
         for (int f = 0; f < own->factor_count; f++) {
             term.factors[f] = own->factors[f];
-            suits &= takes(self->unknown, own->factors[f].x) &&
-                     takes(self->unknown, own->factors[f].y);
+            suits &=
+                takes(self->unknown, own->factors[f].x) && takes(self->unknown, own->factors[f].y);
         }
         if (suits && !self->arena->failed && !is_listed(&self->dictionary, first, &term))
             add_multiples(self, term, 0, self->unknown->arguments > FEW_ARGUMENTS ? 1 : 2);
@@ -128,8 +144,8 @@ static void add_kin(Lister *self, const Sum *sum, int first) {
 }
 
 /* Neighbouring terms mostly have the same factors, so their product is kept. */
-static void tabulate_terms(const Response *response, const Summand *terms, int count, double *values,
-                           double *table) {
+static void tabulate_terms(const Response *response, const Summand *terms, int count,
+                           double *values, double *table) {
     size_t points = response->points;
     double *product = table + (1 + LAW_CONSTANTS) * points;
     for (const Summand *term = terms; term != terms + count; term++, values += points) {
@@ -147,7 +163,6 @@ static void tabulate_terms(const Response *response, const Summand *terms, int c
             values[k] *= product[k];
     }
 }
-
 
 double *sum_tabulate(Arena *arena, const Response *response, const Sum *sum) {
     size_t points = response->points;
@@ -178,7 +193,8 @@ static Dictionary finish(Lister *self, const Sum *beside) {
         response_columns(response, values, count, all.columns + first * cells);
     }
     for (int i = 0; i < all.count; i++) {
-        inner_products(all.squares + i, all.columns + i * cells, 1, all.columns + i * cells, 1, cells);
+        inner_products(all.squares + i, all.columns + i * cells, 1, all.columns + i * cells, 1,
+                       cells);
         if (!isnormal(all.squares[i])) all.squares[i] = 0, fill(all.columns + i * cells, cells, 0);
         all.prices[i] = term_price(&response->pricing, beside, beside->count, all.terms + i);
     }
@@ -198,6 +214,8 @@ Dictionary dictionary_of_likeliest(Arena *arena, const Response *response, bool 
     self.counts = false, self.dictionary.count = 0;
     add_likely(&self);
     self.limit = INFINITY;
+    for (int a = 0; a < self.unknown->arguments; a++)
+        add_waves(&self, self.unknown->variables[a]);
     for (int a = self.unknown->arguments; a < self.unknown->count; a++)
         add(&self, (Summand){.degree = 1, .variables = {self.unknown->variables[a]}});
     for (int u = 0, first = self.dictionary.count; u < pricing->unknowns->count; u++)

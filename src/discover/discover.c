@@ -7,6 +7,8 @@
 constexpr double FAR_BEHIND = 30;
 /* Of the rates: what a net may add to terms that seem to leave nothing. */
 constexpr double LEAST_NET = 0.01;
+/* As a logarithm: a window whose errors grow by more has false minima. */
+constexpr double MOST_GROWTH = 5;
 
 /* One pursuit. All of its result lies in `numbers`. */
 typedef struct Task {
@@ -19,7 +21,9 @@ typedef struct Task {
     Numbers numbers;
     Formula formula, leading;
     double *leftover; /* (unknowns): see Pursuit */
-    Doubts doubts;
+    double *growth; /* of small errors in a row, as a logarithm */
+ Doubts doubts;
+ double *path; /* of the last: (searched rows, latents), or NaN */
 } Task;
 
 typedef struct {
@@ -30,17 +34,47 @@ typedef struct {
     Task **running;
 } Work;
 
-static Task task_new(Arena *arena, const Unknowns *unknowns, Spans spans) {
-    size_t head = 2 * formula_size(unknowns), size = head + unknowns->count + doubts_size(unknowns);
-    double *at = NEW(arena, double, size);
+static Task task_new(Arena *arena, const Partition *partition, const Unknowns *unknowns,
+                     Spans spans, bool last) {
+    size_t formula = formula_size(unknowns),
+           head = 2 * formula + unknowns->count + 1 + doubts_size(unknowns);
+    size_t path = last ? spans_rows(spans) * latent_count(&unknowns->model->system) : 0;
+    Task task = {unknowns, mesh_sample(arena, partition, spans), .last = last};
+    double *at = NEW(arena, double, head + path);
     if (!at) return (Task){};
-    return (Task){unknowns,
-                  spans,
-                  .numbers = {at, size},
-                  formula_at(at, unknowns),
-                  formula_at(at + head / 2, unknowns),
-                  at + head,
-                  doubts_at(at + head + unknowns->count, unknowns)};
+    task.numbers = (Numbers){at, head + path};
+    task.formula = formula_at(at, unknowns);
+    task.leading = formula_at(at + formula, unknowns);
+    task.growth = at + 2 * formula;
+    task.leftover = task.growth + 1;
+    task.doubts = doubts_at(task.leftover + unknowns->count, unknowns);
+    fill(task.path = at + head, path, NAN);
+    return task;
+}
+
+static bool leaves_noise(const Task *task) {
+    return dot(task->leftover, task->leftover, (size_t)task->unknowns->count) == 0;
+}
+
+static bool is_chaotic(const Partition *partition, const Task *task) {
+    return *task->growth * (double)partition->horizon > MOST_GROWTH;
+}
+
+/* In chaos, multiple shooting finds its windows' starts only if it is told where they are. */
+[[nodiscard]] static bool trace_path(Job *job, const Partition *partition, const Task *task) {
+    Pursuit pursuit;
+    if (!pursuit_init(&pursuit, job, partition, task->unknowns, partition->searched, nullptr) ||
+        !pursuit_offer(&pursuit, &task->formula))
+        return false;
+    const Mesh *mesh = &pursuit.collocation->mesh;
+    double *path = task->path;
+    for (size_t k = 0;
+         k < mesh->count && same_formula(&pursuit.formula, &task->formula, task->unknowns->count);
+         k++)
+        for (int i = 0; i < latent_count(&task->unknowns->model->system); i++)
+            if (mesh->first[k] || mesh->rows[k] != mesh->rows[k - 1])
+                *path++ = pursuit.path.states[i * mesh->count + k];
+    return true;
 }
 
 [[nodiscard]] static bool run_task(Job *job, const void *context) {
@@ -58,9 +92,12 @@ static Task task_new(Arena *arena, const Unknowns *unknowns, Spans spans) {
         return false;
     formula_copy(&task->formula, &pursuit.formula);
     formula_copy(&task->leading, &pursuit.leading);
+ const Mesh *mesh = &pursuit.collocation->mesh;
+ *task->growth = kalman_growth(&pursuit.collocation->kalman) * mesh->readings / mesh->cells;
     if (pursuit.hopeless && task - work->tasks < work->forms) *task->formula.cost = INFINITY;
     memcpy(task->leftover, pursuit.leftover, count * sizeof(double));
-    return true;
+    return !task->last || !leaves_noise(task) || !is_chaotic(work->partition, task) ||
+           trace_path(job, work->partition, task);
 }
 
 /* Those of the folds in [from, to). */
@@ -91,9 +128,8 @@ static void plan_tasks(Work *work, const Unknowns *forms, const Seeds *seeds, in
         if (races && *work->tasks[i].formula.cost > *best_task(work, 0)->formula.cost + FAR_BEHIND)
             continue;
         bool last = fold == work->folds;
-        *task = task_new(work->arena, forms + i,
-                         last ? partition->searched : partition->folds[fold].train);
-        task->last = last;
+        *task = task_new(work->arena, partition, forms + i,
+                         last ? partition->searched : partition->folds[fold].train, last);
         if (seeds) {
             task->seeds[0] = seeds->formulas + (last ? 0 : fold);
             task->seed_path = seeds->paths[last ? 0 : fold];
@@ -112,10 +148,25 @@ static const Formula *version_of(const Task *task, Version version) {
 /* Where the terms leave only noise, a net may still find something in every function. */
 static const System *write_task(Arena *arena, const Laws *laws, const Task *task, Version version) {
     int count = task->unknowns->count;
-    bool nets[count], any = dot(task->leftover, task->leftover, (size_t)count) > 0;
-    for (int u = 0; u < count; u++)
-        nets[u] = version == MIXED && (!any || task->leftover[u] > 0);
+    bool *nets = NEW(arena, bool, count);
+    for (int u = 0; nets && u < count; u++)
+        nets[u] = version == MIXED && (leaves_noise(task) || task->leftover[u] > 0);
     return formula_write(arena, version_of(task, version), &(Writing){task->unknowns, laws, nets});
+}
+
+/* By the series' rows. */
+static const double *spread_path(Arena *arena, const Partition *partition, const Task *task) {
+    size_t latents = (size_t)latent_count(&task->unknowns->model->system),
+           size = partition->series->rows * latents;
+    const double *from = task->path;
+    double *path = isnan(*from) ? nullptr : NEW(arena, double, size);
+    if (!path) return nullptr;
+    fill(path, size, NAN);
+    for (const Span *span = partition->searched.at;
+         span != partition->searched.at + partition->searched.count;
+         from += span_rows(*span++) * latents)
+        memcpy(path + span->begin * latents, from, span_rows(*span) * latents * sizeof *path);
+    return path;
 }
 
 static Discovery write_version(const Work *work, const Laws *laws, Version version) {
@@ -131,7 +182,12 @@ static Discovery write_version(const Work *work, const Laws *laws, Version versi
     if (provenance && version == WHOLE && isfinite(*last->doubts.shares))
         provenance->structure = doubts_describe(work->arena, &last->doubts, &last->formula,
                                                 (Writing){last->unknowns, laws});
-    return (Discovery){write_task(work->arena, laws, last, version), provenance};
+    if (provenance && version == WHOLE)
+        provenance->path = spread_path(work->arena, work->partition, last);
+    bool patchwork = false;
+    for (int u = 0; u < last->unknowns->count; u++)
+        patchwork |= sum_constants(laws, version_of(last, version)->sums + u) >= MOST_TERMS;
+    return (Discovery){write_task(work->arena, laws, last, version), provenance, patchwork};
 }
 
 [[nodiscard]] static bool collect(const Work *work, Discoveries *found, Error *err) {
@@ -141,14 +197,11 @@ static Discovery write_version(const Work *work, const Laws *laws, Version versi
     if (!laws_make(work->arena, last->unknowns->model->kernels.f64, &laws, err)) return false;
     *found =
         (Discoveries){write_version(work, &laws, WHOLE), .mixed = write_version(work, &laws, MIXED),
-                      .only_noise = true, .net_size = LEAST_NET};
+                      .foreseeable = leaves_noise(last) && !is_chaotic(work->partition, last), .net_size = LEAST_NET};
     if (!same_formula(&last->leading, &last->formula, last->unknowns->count))
         found->leading = write_version(work, &laws, LEADING);
-    for (int u = 0; u < last->unknowns->count; u++) {
-        found->only_noise &= last->leftover[u] == 0;
-        found->net_size = fmax(found->net_size, last->leftover[u]);
-    }
-    found->with_net = found->mixed.system;
+    for (int u = 0; u < last->unknowns->count; u++) found->net_size = fmax(found->net_size, last->leftover[u]);
+
     return arena_ok(work->arena, err);
 }
 

@@ -8,15 +8,16 @@
 typedef struct {
     const System *system; /* a draft; nullptr if there is none */
     const Provenance *provenance;
+    bool patchwork; /* a function has so many constants that it can only approximate */
 } Discovery;
 
 typedef struct {
     Discovery whole;
     Discovery leading; /* without the terms that only free runs call for, if there are any */
     Discovery mixed;   /* the leading terms, with nets for what they leave */
-    const System *with_net;
-    double net_size; /* what they leave, as a share of the rates */
-    bool only_noise; /* is left */
+
+    double net_size;  /* what they leave, as a share of the rates */
+    bool foreseeable; /* the whole leaves only noise, and no chaos shortens its forecasts */
 } Discoveries;
 
 /* A formula to set out from, for each fold. */

@@ -64,7 +64,7 @@ static void count_votes(Arena *arena, const Response *response, Ranking *ranking
     for (int t = 0; t < chosen->count && !arena->failed; t++) {
         int votes = 0;
         for (int r = 0; r < REFITS; r++)
-            votes += has_term(&winners[r]->sum, chosen->terms + t);
+            votes += winners[r] && has_term(&winners[r]->sum, chosen->terms + t);
         shares[t] = (double)votes / REFITS;
     }
 }

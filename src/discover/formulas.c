@@ -1,12 +1,12 @@
 #include "discover/formulas.h"
 
 #include "discover/coordinates.h"
+#include "discover/design.h"
 #include "discover/distil.h"
 #include "discover/pursuit.h"
 
-bool can_discover(const Partition *partition) {
-    return partition->problem->system->net_count;
-}
+/* Noise swamps higher ones, unless each column has just one. */
+constexpr int MOST_DERIVATIVES = 2;
 
 static void free_model(void *model) {
     model_free(model);
@@ -35,35 +35,34 @@ static Drafts drafts_for(Arena *arena, const Partition *partition, int added) {
     int hidden = given->state_count - given->output_count + added;
     Drafts drafts = {};
     if (knows_no_physics(partition->problem) && hidden)
-        return drafts_with_derivatives(arena, partition, hidden);
+        return hidden > max_int(given->output_count, MOST_DERIVATIVES)
+                   ? drafts
+                   : drafts_with_derivatives(arena, partition, hidden);
     if (knows_no_physics(partition->problem))
         drafts = drafts_that_conserve(arena, partition, partition->folds->train);
     if (!added) drafts.at[drafts.count++] = nullptr;
     return drafts;
 }
 
-/* A formula that leaves only noise holds over long windows, which pin its constants down best. */
+/* Where they hold, long windows pin the constants down best. */
 [[nodiscard]] static bool enter_formula(Selection *selection, const char *name, Discovery found,
-                                        bool only_noise, Error *err) {
+                                        bool foreseeable, Error *err) {
     const System *given = selection->partition->problem->system;
     if (!found.system) return true;
     int added = found.system->state_count - given->state_count;
-    Form form = {added ? text_format(selection->arena, "%s, %s", name,
-                                     counted((size_t)added, "hidden state").text)
-                       : name,
+    Form form = {name_with(selection->arena, name, added),
                  found.system,
-                 .found = true,
-                 .long_windows = only_noise,
+                 .found = !found.patchwork,
+                 .patchwork = found.patchwork,
+                 .long_windows = foreseeable,
                  .hides = found.system->state_count > given->output_count,
                  .provenance = found.provenance};
     return arena_ok(selection->arena, err) && selection_enter(selection, form, err);
 }
 
-bool enter_found_terms(Selection *selection, Order order, Discoveries *found, Error *err) {
+bool enter_found_terms(Selection *selection, int added, Discoveries *found, Error *err) {
     const Partition *partition = selection->partition;
-    const System *given = partition->problem->system;
-    Drafts drafts = drafts_for(selection->arena, partition,
-                               order ? 2 * given->output_count - given->state_count : 0);
+    Drafts drafts = drafts_for(selection->arena, partition, added);
     Unknowns forms[MOST_DRAFTS + 1];
     int count = 0;
     *found = (Discoveries){};
@@ -72,7 +71,7 @@ bool enter_found_terms(Selection *selection, Order order, Discoveries *found, Er
         if (!add_form(selection, drafts.at[i], forms, &count, err)) return false;
     return !count ||
            (discover(selection->arena, partition, forms, count, nullptr, found, err) &&
-            enter_formula(selection, "found terms", found->whole, found->only_noise, err) &&
+            enter_formula(selection, "found terms", found->whole, found->foreseeable, err) &&
             enter_formula(selection, "leading terms", found->leading, false, err));
 }
 
@@ -146,5 +145,5 @@ bool enter_network_formulas(Selection *selection, Error *err) {
     if (!can_pursue(&unknowns)) return enter_distilled(selection, &unknowns, &distilled, err);
     return discover(arena, selection->partition, &unknowns, 1,
                     &(Seeds){distilled.formulas[0], distilled.paths}, &found, err) &&
-           enter_formula(selection, "terms of the network", found.whole, found.only_noise, err);
+           enter_formula(selection, "terms of the network", found.whole, found.foreseeable, err);
 }

@@ -192,15 +192,16 @@ static bool needs_a_bound(const Partition *partition, Field *field, PathPoints p
     const OutputSummary *column = partition->summary->outputs + field->model->system.states[state].output;
     double point[points.size];
     bool crosses = false;
+ size_t resting = 0;
     for (size_t k = 0; k < points.count; k++) {
         memcpy(point, points.at + k * points.size, sizeof point);
         bool near = point[state] < NEAR * column->values.high;
         point[state] = 0;
         double rate = field_evaluate(field, point)[state];
         if (near && rate < -NEAR * column->rate) return false;
-        crosses |= rate < 0;
+        crosses |= rate < 0, resting += near;
     }
-    return crosses;
+    return crosses && (double)resting > NEAR * (double)points.count;
 }
 
 /* An input may take a column below 0 in a way that the data did not show. */

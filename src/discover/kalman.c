@@ -172,3 +172,22 @@ void kalman_smooth(const Kalman *self, const Batch *innovations, double *predict
                    Evidence *process, Evidence *noise) {
     BY_SIZE(self->states, smooth, self, innovations, predicted, process, noise);
 }
+
+double kalman_growth(const Kalman *self) {
+    size_t n = (size_t)self->states;
+    double change[n] = {}, next[n] = {}, growth = 0;
+    for (size_t k = 0; k < self->nodes; k++) {
+        if (self->first[k]) fill(change, n, 1 / sqrt((double)n));
+        double squares = 0;
+        for (size_t i = 0; i < n; i++) {
+            for (size_t j = 0; j < n; j++)
+                next[i] += self->transition[(k * n + i) * n + j] * change[j] *
+                           sqrt(self->prior[j] / self->prior[i]);
+            squares += square(next[i]);
+        }
+        for (size_t i = 0; i < n && squares > 0; next[i++] = 0)
+            change[i] = next[i] / sqrt(squares);
+        if (squares > 0) growth += log(squares) / 2;
+    }
+    return growth;
+}

@@ -73,3 +73,7 @@ typedef struct {
  * and `noise` is (nodes, outputs). */
 void kalman_smooth(const Kalman *self, const Batch *innovations, double *predicted,
                    Evidence *process, Evidence *noise);
+
+/* How far a small change of the states grows over all the nodes, as a logarithm: the largest
+ * Lyapunov exponent, times the duration. */
+double kalman_growth(const Kalman *self);

@@ -51,10 +51,10 @@ static const LawRow LAWS[] = {
     {"tanh(s*x)", SIGNED, 2}, /* saturation, and dry friction */
     {"sigmoid(g*x + d)", ANY, 2},
     {"sigmoid(g*x + b*y + d)", ANY, 2},
-    {"exp(-(s*x + d)^2)", ANY, 3},
+    {"abs(x - m)", ANY, 3}, /* limits and dead zones */
     {"sin(w*x)", ANY, 2},
     {"cos(w*x)", ANY, 3},
-    {"sin(w*x + phase)", ANY, 3},
+    {"sin(w*x + phase)", ANY, 3}, /* see laws_wave */
 };
 
 typedef enum : int {
@@ -63,7 +63,8 @@ typedef enum : int {
     PER_X,
     PER_Y,
     X_PER_Y,
-    SHIFT /* it is added to what the slopes give at the variables' means */
+    WITHIN_X, /* a share of the way from its lowest value to its highest */
+    SHIFT     /* it is added to what the slopes give at the variables' means */
 } Unit;
 
 typedef struct {
@@ -88,6 +89,7 @@ static const Constant CONSTANTS[] = {
     {"s", PER_X, true, 100, 3, {3, 10, 50}},
     {"w", PER_X, true, 300, 10, {3, 5, 7, 9, 11, 13, 16, 19, 22, 25}},
     {"b", PER_Y, false, 100, 2, {-4, 4}},
+    {"m", WITHIN_X, false, INFINITY, 4, {0.2, 0.4, 0.6, 0.8}},
     {"d", SHIFT, false, INFINITY, 3, {-2, 0, 2}},
     {"phase", SHIFT, false, INFINITY, 2, {0, M_PI_2}},
 };
@@ -113,6 +115,8 @@ static Law compile_law(const System *system, const Kernels *kernels, int index) 
     Graph graph = graph_new(arena);
     Expansion expansion = expansion_new(&graph, system, 0);
     law.variables = 1 + variables[1];
+    law.periodic = strstr(LAWS[index].text, "sin") || strstr(LAWS[index].text, "cos") ||
+                   strstr(LAWS[index].text, "tan(");
     for (int i = 0; i < COUNT_OF(CONSTANTS); i++)
         if (read[i]) {
             params[i] = graph_leaf(&graph, OP_THETA, law.constant_count);
@@ -158,6 +162,7 @@ bool law_suits(int law, const Moments *x, const Moments *y) {
 static double unit_size(Unit unit, const Moments *x, const Moments *y) {
     switch (unit) {
     case LIKE_X: return size_of(x);
+    case WITHIN_X: return x->high - x->low;
     case PER_X: return 1 / (x->high - x->low);
     case PER_Y: return 1 / (y->high - y->low);
     case X_PER_Y: return size_of(x) / size_of(y);
@@ -174,10 +179,19 @@ bool law_start(const Laws *laws, Factor *factor, const Moments *x, const Moments
         *value = constant->grid[index % constant->count] * unit_size(constant->unit, x, y);
         factor->limits[i] = rounded(constant->most * unit_size(constant->unit, x, y), 1);
         index /= constant->count;
+        if (constant->unit == WITHIN_X) *value += x->low;
         if (constant->unit == SHIFT) *value -= at_means;
         at_means += *value * (constant->unit == PER_Y ? y : x)->mean;
     }
     return index == 0;
+}
+
+Factor laws_wave(int variable, double frequency, double phase) {
+    return (Factor){COUNT_OF(LAWS) - 1,
+                    variable,
+                    variable,
+                    {frequency, remainder(phase, 2 * M_PI)},
+                    {INFINITY, INFINITY}};
 }
 
 void law_move(const Laws *laws, Factor *factor, int constant, double step) {
@@ -185,6 +199,9 @@ void law_move(const Laws *laws, Factor *factor, int constant, double step) {
     *value = is_bounded(law_constant(laws, factor->law, constant)->bounds)
                  ? *value * exp(clamp(step / *value, -2, 2))
                  : *value + step;
+    if (laws->at[factor->law].periodic &&
+        CONSTANTS[laws->at[factor->law].params[constant]].unit == SHIFT)
+        *value = remainder(*value, 2 * M_PI);
     *value = clamp(*value, -factor->limits[constant], factor->limits[constant]);
 }
 

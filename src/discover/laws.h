@@ -11,7 +11,8 @@ constexpr int LAW_CONSTANTS = 3;
 typedef struct {
     int law, x, y; /* `y` is `x` where the law has one variable */
     double constants[LAW_CONSTANTS];
-    /* In size: anything steeper is a jump, as far as the data can say. One that is there is held. */
+    /* In size: anything steeper is a jump, as far as the data can say. One that is there is held.
+     */
     double limits[LAW_CONSTANTS];
 } Factor;
 
@@ -19,8 +20,9 @@ typedef struct {
     int node;
     int variables, constant_count;
     int params[LAW_CONSTANTS];
-    
-    double surprise; /* minus the logarithm of its prior probability */
+
+    bool periodic;
+    double surprise;  /* minus the logarithm of its prior probability */
     Tabulator values; /* and their slopes by the constants, which are theta */
 } Law;
 
@@ -37,6 +39,8 @@ bool law_suits(int law, const Moments *x, const Moments *y);
 /* Sets the factor's constants to the `index`th point of a grid that covers its likely shapes. False
  * past the last. */
 bool law_start(const Laws *laws, Factor *factor, const Moments *x, const Moments *y, int index);
+/* sin(frequency x + phase) */
+Factor laws_wave(int variable, double frequency, double phase);
 /* Moves a constant by about `step`, within its bounds and its limit. */
 void law_move(const Laws *laws, Factor *factor, int constant, double step);
 

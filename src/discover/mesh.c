@@ -9,6 +9,7 @@ constexpr double LONGEST_STEP = 1;
 constexpr int MOST_PARTS = 8;
 /* Of the rows that a search sees. Terms are sought several times, so each time sees fewer. */
 constexpr size_t ROWS_DIVISOR = 4;
+constexpr size_t LEAST_ROWS = 1000;
 constexpr size_t SAMPLED_SPAN = 250;
 /* In spreads: a cell that lies further off has less weight, as in Huber's estimator. */
 constexpr double FAR = 3;
@@ -50,18 +51,20 @@ static size_t add_row(Mesh *mesh, size_t node, const Partition *partition, const
         mesh->steps[node] =
             row + 1 < span.end ? (series->time[row + 1] - series->time[row]) / parts : 0;
         mesh->rows[node] = row;
- set_drive(mesh, node, series, system, row, part);
- }
- return node;
+        set_drive(mesh, node, series, system, row, part);
+    }
+    return node;
+}
+
+Spans mesh_sample(Arena *arena, const Partition *partition, Spans spans) {
+    size_t most = max_size(budget_of(partition->problem)->search_rows / ROWS_DIVISOR, LEAST_ROWS);
+    if (spans_rows(spans) <= most) return spans;
+    Spans tiles = spans_tile(arena, spans, SAMPLED_SPAN);
+    return spans_sample(arena, tiles, most * tiles.count / spans_rows(spans));
 }
 
 Mesh mesh_new(Arena *arena, const Partition *partition, const System *system, Spans spans) {
-    size_t most = max_size(budget_of(partition->problem)->search_rows / ROWS_DIVISOR, 1000);
     size_t count = 0;
-    if (spans_rows(spans) > most) {
-        Spans tiles = spans_tile(arena, spans, SAMPLED_SPAN);
-        spans = spans_sample(arena, tiles, most * tiles.count / spans_rows(spans));
-    }
     for (size_t s = 0; s < spans.count; s++)
         for (size_t row = spans.at[s].begin; row < spans.at[s].end; row++)
             count += (size_t)parts_of(partition, spans.at[s], row);
@@ -71,7 +74,7 @@ Mesh mesh_new(Arena *arena, const Partition *partition, const System *system, Sp
     Mesh mesh = {partition->summary,
                  .first = NEW(arena, bool, count),
                  .rows = NEW(arena, size_t, count),
- .steps = NEW(arena, double, count),
+                 .steps = NEW(arena, double, count),
                  .drive = NEW(arena, double, (PLACES * count * (1 + system->input_count))),
                  .readings = readings,
                  .measured = NEW(arena, double, (count * readings)),
@@ -87,35 +90,63 @@ Mesh mesh_new(Arena *arena, const Partition *partition, const System *system, Sp
     return mesh;
 }
 
-bool mesh_weigh(Mesh *mesh, Arena *arena, const double *predicted, int output, double least_noise) {
+/* False if there is no noise to speak of. */
+static bool choose_form(const Mesh *mesh, Arena *arena, const double *predicted, int output,
+                        double least_noise, NoiseForm *form) {
     Residuals cells = {NEW(arena, double, mesh->count), NEW(arena, double, mesh->count),
                        NEW(arena, int8_t, mesh->count), .floor = least_noise};
-    double *spreads = NEW(arena, double, mesh->count), changes = 0;
+    NoiseForm forms[MOST_FORMS];
     if (arena->failed) return false;
     for (size_t k = 0; k < mesh->count; k++) {
         cells.predicted[cells.count] = predicted[k];
         cells.measured[cells.count] = mesh->measured[k * mesh->readings + output];
-        cells.count += !isnan(cells.measured[cells.count]);
+        cells.count += !isnan(cells.measured[cells.count] + predicted[k]);
     }
-    NoiseForm forms[MOST_FORMS];
     if (!(mean_residual(cells) > least_noise) || !forms_ranked(cells, true, forms)) return false;
-    bool plain = forms->law == &NORMAL && forms->relative == 0;
-    for (size_t c = 0; c < cells.count; c++) {
-        double at[NOISE_PARAMETERS] = {cells.predicted[c]};
-        form_arguments(forms, at);
-        spreads[c] = plain ? 1
-                           : fmax(fmax(forms->law->spread(at), least_noise),
-                                  fabs(cells.measured[c] - at[0]) / FAR);
+    *form = *forms;
+    return true;
+}
+
+bool mesh_weigh(Mesh *mesh, Arena *arena, const double *predicted, int output, double least_noise) {
+    NoiseForm form;
+    Moments variances = {};
+    double *own = NEW(arena, double, mesh->count);
+    if (!choose_form(mesh, arena, predicted, output, least_noise, &form)) return false;
+    bool plain = form.law == &NORMAL && form.relative == 0, changed = false;
+    for (size_t k = 0; k < mesh->count; k++) {
+        double measured = mesh->measured[k * mesh->readings + output];
+        double at[NOISE_PARAMETERS] = {isnan(predicted[k]) ? measured : predicted[k]};
+        if (isnan(measured)) continue;
+        form_arguments(&form, at);
+        own[k] = plain ? 1
+                       : square(fmax(fmax(form.law->spread(at), least_noise),
+                                     fabs(measured - at[0]) / FAR));
+        moments_add(&variances, own[k]);
     }
-    double mean = dot(spreads, spreads, cells.count) / (double)cells.count;
-    for (size_t cell = (size_t)output; cell < mesh->count * mesh->readings;
-         cell += mesh->readings) {
-        if (isnan(mesh->measured[cell])) continue;
-        double shape = square(*spreads++) / mean;
-        changes += fabs(log(shape / mesh->shapes[cell]));
-        mesh->shapes[cell] = shape;
+    for (size_t k = 0, cell = (size_t)output; k < mesh->count; k++, cell += mesh->readings) {
+        if (own[k] == 0) continue;
+        changed |= mesh->shapes[cell] != own[k] / variances.mean;
+        mesh->shapes[cell] = own[k] / variances.mean;
     }
-    return changes > 0;
+    return changed;
+}
+
+void mesh_weigh_by_neighbours(Mesh *mesh, Arena *arena, int output, double least_noise) {
+    constexpr int STENCIL = 5;
+    double *predicted = NEW(arena, double, mesh->count), values[STENCIL] = {};
+    size_t nodes[STENCIL] = {};
+    if (!predicted) return;
+    fill(predicted, mesh->count, NAN);
+    for (size_t k = 0, seen = 0; k < mesh->count; k++) {
+        if (mesh->first[k]) seen = 0;
+        if (isnan(mesh->measured[k * mesh->readings + output])) continue;
+        memmove(values, values + 1, sizeof values - sizeof *values);
+        memmove(nodes, nodes + 1, sizeof nodes - sizeof *nodes);
+        values[STENCIL - 1] = mesh->measured[k * mesh->readings + output], nodes[STENCIL - 1] = k;
+        if (++seen >= STENCIL)
+            predicted[nodes[2]] = (4 * (values[1] + values[3]) - values[0] - values[4]) / 6;
+    }
+    mesh_weigh(mesh, arena, predicted, output, least_noise);
 }
 
 double reading_scale(const Model *model, int reading) {

@@ -22,6 +22,8 @@ bool factor_is_shared(const Pricing *self, const Factor *factor);
 /* Beside the first `terms` of `sum`, and the formula's other functions. */
 double term_price(const Pricing *self, const Sum *sum, int terms, const Summand *term);
 double sum_price(const Pricing *self, const Sum *sum);
+/* For large terms that all but cancel, which the first does not count. */
+double cancelling_price(const Sum *sum);
 /* Of all of its functions, and the system's own params. */
 double formula_price(Pricing pricing);
 

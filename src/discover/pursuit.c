@@ -94,13 +94,13 @@ static double settle_trial(Pursuit *self, double *costs) {
 }
 
 bool pursuit_offer(Pursuit *self, const Formula *formula) {
-    double costs[self->scope_count];
+    double *costs = self->costs + self->scope_count;
     formula_copy(&self->trial, formula);
     path_copy(&self->trial_path, &self->path);
     if (isfinite(settle_trial(self, costs)) && pursuit_gain(self, NONE) > 0) {
         formula_copy(&self->formula, &self->trial);
         path_copy(&self->path, &self->trial_path);
-        memcpy(self->costs, costs, sizeof costs);
+        memcpy(self->costs, costs, self->scope_count * sizeof *costs);
     }
     return arena_ok(&self->job->arena, self->job->err) &&
            monitor_check(self->job->monitor, self->job->err);
@@ -122,10 +122,12 @@ bool pursuit_init(Pursuit *self, Job *job, const Partition *partition, const Unk
     *self =
         (Pursuit){job, partition, unknowns, .scope_count = splits(unknowns) ? unknowns->count : 1};
     self->scopes = NEW(arena, Scope, self->scope_count);
-    self->costs = NEW(arena, double, self->scope_count);
+    self->costs = NEW(arena, double, 2 * self->scope_count);
     self->leftover = NEW(arena, double, unknowns->count);
     if (!arena_ok(arena, job->err) || !laws_make(arena, model->kernels.f64, &self->laws, job->err))
         return false;
+    for (int j = 0; j < model->system.output_count; j++)
+        mesh_weigh_by_neighbours(&mesh, arena, j, LEAST_NOISE * reading_scale(model, j));
     Scope largest = {};
     for (int s = 0; s < self->scope_count; s++) {
         Scope scope = self->scopes[s] = scope_of(arena, &model->system, &mesh,

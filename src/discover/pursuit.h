@@ -19,7 +19,7 @@ typedef struct {
     int scope_count;
     Formula formula, trial, kept;
     Path path, trial_path, kept_path;
-    double *costs; /* (scopes): without the formula's price */
+    double *costs; /* (2, scopes): the formula's and the trial's, without their prices */
     /* (unknowns), once it has run: the process noise within a step, as a share of the rates that
      * each function drives; 0 where none is needed. */
     double *leftover;

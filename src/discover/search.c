@@ -15,9 +15,9 @@ typedef struct {
     Design designs[MOST_CANDIDATES]; /* of the selection's candidates */
     int most_hidden;
 
-    bool sought[SECOND_ORDER + 1]; /* formulas, by their order */
-    bool swept[MOST_HIDDEN + 1];   /* networks, by their hidden states */
-    bool read;                     /* whether formulas were read off a network */
+    bool sought[MOST_HIDDEN + 1]; /* formulas, by their hidden states */
+    bool swept[MOST_HIDDEN + 1];  /* networks, by their hidden states */
+    bool read;                    /* whether formulas were read off a network */
     Discoveries found;
 } Search;
 
@@ -186,19 +186,19 @@ static void first_models(Search *search) {
         (void)selection_enter(selection, settling, search->err);
 }
 
-static void seek_formulas(Search *search, Order order, Discoveries *found) {
+static void seek_formulas(Search *search, int hidden, Discoveries *found) {
     const Candidate *leader = selection_leader(search->selection);
-    if (search->sought[order] || !may_be_plain(search) ||
+    if (search->sought[hidden] || !may_be_plain(search) ||
         search->problem->settings.form == FORM_LINEAR)
         return;
-    search->sought[order] = true;
+    search->sought[hidden] = true;
     search->selection->traits = leader ? leader->form.traits : (Traits){};
-    (void)enter_found_terms(search->selection, order, found, search->err);
+    (void)enter_found_terms(search->selection, hidden, found, search->err);
     search->selection->traits = (Traits){};
 }
 
 static void found_terms(Search *search) {
-    seek_formulas(search, FIRST_ORDER, &search->found);
+    seek_formulas(search, 0, &search->found);
 }
 
 static void vary_readings(Search *search, const Candidate *candidate) {
@@ -257,8 +257,7 @@ static void plain_equations(Search *search) {
     if (hidden == NONE || !may_be_plain(search) ||
         (!hidden && model_fully_measured(search->selection->candidates->model)))
         return;
-    if (may_be_second_order(search->problem, hidden))
-        seek_formulas(search, SECOND_ORDER, &(Discoveries){});
+    seek_formulas(search, hidden, &(Discoveries){});
     for (Kind kind = KIND_QUADRATIC; kind <= KIND_CUBIC; kind++) {
         Design design = fresh_design(search, kind, hidden);
         if (!find_tried(search, &design, KIND)) enter(search, design, nullptr);
@@ -434,7 +433,9 @@ bool search(Selection *selection, Error *err) {
     if (!arena_ok(selection->arena, err)) return false;
     *self = (Search){selection, partition, partition->problem, err,
                      .most_hidden = most_hidden(partition)};
-    for (int e = 0; e < COUNT_OF(EDITS) && !selection_is_solved(selection); e++) {
+    for (int e = 0; e < COUNT_OF(EDITS); e++) {
+        if (selection_is_solved(selection) && EDITS[e].enter != found_terms)
+            continue; /* they may be fewer */
         EDITS[e].enter(self);
         if (err->status != ODEFIT_OK) return false;
         if (selection->judged == selection->count) continue;

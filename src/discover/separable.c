@@ -23,7 +23,7 @@ typedef struct {
     int order[MOST_SUMMANDS], fixed; /* the terms, with those that cannot move first */
     Inner inner[MOST_TANGENTS];
     int inner_count;
-    int rows[MOST_SUMMANDS];                /* where each moving term's are among the columns */
+    int rows[MOST_SUMMANDS]; /* where each moving term's are among the columns */
     double r[MOST_COLUMNS + 1][MOST_COLUMNS + 1]; /* each column's parts along the basis */
 } Projection;
 
@@ -75,6 +75,7 @@ Separable separable_new(Arena *arena, const Response *response, const Sum *prese
     if (arena->failed) return self;
     response_columns(response, values, 1, self.target);
     add_scaled(self.target, -1, response->misfit, cells);
+    self.target_squares = dot(self.target, self.target, cells) + 1;
     for (int g = 0; g < response->groups; g++) {
         const double *misfit = response->misfit + g * length;
         double squares = dot(misfit, misfit, length);
@@ -99,7 +100,8 @@ static bool arrange(Projection *self) {
         int slopes = 0;
         for (int f = 0; f < sum->terms[i].factor_count; f++) {
             const Factor *factor = sum->terms[i].factors + f;
-            int count = may_move(pricing, factor) ? pricing->laws->at[factor->law].constant_count : 0;
+            int count =
+                may_move(pricing, factor) ? pricing->laws->at[factor->law].constant_count : 0;
             if (rows + (slopes += count) > MOST_TANGENTS) return false;
             for (int c = first_inner(self, factor) == NONE ? 0 : count; c < count; c++)
                 self->inner[self->inner_count++] = (Inner){*factor, c};
@@ -124,8 +126,7 @@ static bool span_fixed_terms(Projection *self) {
         if (!*column) {
             double *fresh = NEW(separable->arena, double, separable->response->cells);
             if (!(*column = fresh)) return false;
-            tabulate_term(separable, self->fit->sum.terms + self->order[rank],
-                          separable->values);
+            tabulate_term(separable, self->fit->sum.terms + self->order[rank], separable->values);
             response_columns(separable->response, separable->values, 1, fresh);
         }
         if (!extend(self, rank, *column)) return false;
@@ -168,7 +169,7 @@ static void judge(const Separable *self, SumFit *fit) {
         inner_products(&squares, residual, 1, residual, 1, length);
         double variance = (squares + self->floors[g]) / response->sizes[g];
         fit->deviance += response->sizes[g] * log(variance) / response->caution;
- fit->variance = fmin(fit->variance, variance * response->caution);
+        fit->variance = fmin(fit->variance, variance * response->caution);
     }
 }
 
@@ -176,13 +177,16 @@ static void judge(const Separable *self, SumFit *fit) {
 static void weigh_terms(const Projection *self) {
     int count = self->fit->sum.count;
     for (int i = 0; i < count; i++) {
+        Summand *term = self->fit->sum.terms + self->order[i];
         double row[MOST_SUMMANDS], variance = 0;
         for (int at = i; at < count; at++) {
-            row[at] = ((at == i) - dot(row + i, self->r[at] + i, (size_t)(at - i))) / self->r[at][at];
+            row[at] =
+                ((at == i) - dot(row + i, self->r[at] + i, (size_t)(at - i))) / self->r[at][at];
             variance += square(row[at]);
         }
-        self->fit->worth[self->order[i]] =
-            square(self->fit->sum.terms[self->order[i]].coefficient) / variance;
+        self->fit->worth[self->order[i]] = square(term->coefficient) / variance;
+        term->excess = fabs(term->coefficient) * sqrt(dot(self->r[i], self->r[i], (size_t)i + 1) /
+                                                      self->separable->target_squares);
     }
 }
 
@@ -198,8 +202,8 @@ static void keep(Projection *self, const Sum *sum, const double *residual, doubl
         fit->columns[self->order[at]] = memcpy(kept, column, cells * sizeof *kept);
         for (int f = 0; f < term->factor_count; f++) {
             int first = first_inner(self, fit->sum.terms[self->order[at]].factors + f);
-            for (int c = 0; first != NONE && c < pricing->laws->at[term->factors[f].law].constant_count;
-                 c++)
+            for (int c = 0;
+                 first != NONE && c < pricing->laws->at[term->factors[f].law].constant_count; c++)
                 add_scaled(fit->tangents + (first + c) * cells, term->coefficient, column += cells,
                            cells);
         }
@@ -226,7 +230,8 @@ static void linearise(const Projection *self, Slopes *slopes) {
     double *novel = self->separable->columns, parts[MOST_SUMMANDS];
     memcpy(novel, self->fit->tangents, count * cells * sizeof *novel);
     for (int i = 0; i < count; i++) {
-        project_out(novel + i * cells, 1, self->separable->basis, self->fit->sum.count, cells, parts);
+        project_out(novel + i * cells, 1, self->separable->basis, self->fit->sum.count, cells,
+                    parts);
         inner_products(slopes->gram + i * count, novel + i * cells, 1, novel, i + 1, cells);
     }
     inner_products(slopes->side, self->fit->residual, 1, novel, count, cells);
@@ -273,9 +278,11 @@ bool separable_fit(Separable *self, SumFit *fit) {
         if (!isfinite(fit->squares)) return false;
         damping = gain > 0 ? damping / 10 : fmax(10 * damping, 0.1);
         trial = fit->sum;
-        if (!(propose(&projection, slopes, damping, &trial) > NEGLIGIBLE_GAIN * fit->variance)) break;
+        if (!(propose(&projection, slopes, damping, &trial) > NEGLIGIBLE_GAIN * fit->variance))
+            break;
     }
-    fit->price = sum_price(&self->response->pricing, &fit->sum);
+    fit->form_price = sum_price(&self->response->pricing, &fit->sum);
+    fit->price = fit->form_price + cancelling_price(&fit->sum);
     return true;
 }
 

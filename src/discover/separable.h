@@ -15,9 +15,9 @@ typedef struct {
     double *residual;            /* (cells) */
     double worth[MOST_SUMMANDS]; /* how far the squares would rise without each term */
     double squares;
-    double variance; /* the least of the groups', times the caution */
-    double deviance; /* -2 log of the likelihood, with each group's variance fitted */
-    double price;
+    double variance;          /* the least of the groups', times the caution */
+    double deviance;          /* -2 log of the likelihood, with each group's variance fitted */
+    double form_price, price; /* without and with that of cancelling */
 } SumFit;
 
 typedef struct {
@@ -27,13 +27,14 @@ typedef struct {
     double *floors; /* (groups): squares that no sum can be seen to remove */
     double *basis;  /* (MOST_COLUMNS + 1, cells) */
     double *values, *tables, *columns;
+    double target_squares;
 } Separable;
 
 /* The target is the response of the `present` sum, less the misfit. Failure shows in the arena. */
 Separable separable_new(Arena *arena, const Response *response, const Sum *present);
 
-/* Sets out from the fit's sum and the columns that it knows. False if its terms are not independent,
- * or not finite. */
+/* Sets out from the fit's sum and the columns that it knows. False if its terms are not
+ * independent, or not finite. */
 bool separable_fit(Separable *self, SumFit *fit);
 
 /* Leaves in `basis` orthonormal rows that span a fit's columns and tangents, and then its residual.

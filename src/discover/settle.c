@@ -13,7 +13,6 @@ constexpr double LEAST_DAMPING = 1e-13;
 /* Process noise that is worth under this share of the rows may be none at all. */
 constexpr double WEAK = 0.1;
 
-
 static Path path_at(Arena *arena, size_t states, size_t latents, size_t readings) {
     size_t size = states + 2 * (latents + readings);
     double *at = NEW(arena, double, size);
@@ -42,11 +41,11 @@ static bool may_be_disturbed(const System *system, int state) {
 }
 
 Path path_new(Arena *arena, const Mesh *mesh, const Model *model, const double *hidden) {
- const Summary *summary = mesh->summary;
- const System *system = &model->system;
+    const Summary *summary = mesh->summary;
+    const System *system = &model->system;
     size_t latents = (size_t)latent_count(system), states = latents * mesh->count + 1;
     Path path = path_at(arena, states, latents, (size_t)mesh->readings);
-    if (arena->failed) return path;
+    if (!path.states) return path;
     for (int i = 0; i < latent_count(system); i++) {
         follow_column(mesh, latent_output(system, i), model->scaling.states[i].shift,
                       path.states + i * mesh->count);
@@ -62,9 +61,10 @@ Path path_new(Arena *arena, const Mesh *mesh, const Model *model, const double *
 }
 
 Path path_clone(Arena *arena, const Path *path) {
-    Path copy = path_at(arena, (size_t)(path->process - path->states),
-                        (size_t)(path->freedom - path->process), (size_t)(path->correlation - path->noise));
-    if (!arena->failed) path_copy(&copy, path);
+    Path copy =
+        path_at(arena, (size_t)(path->process - path->states),
+                (size_t)(path->freedom - path->process), (size_t)(path->correlation - path->noise));
+    if (copy.states) path_copy(&copy, path);
     return copy;
 }
 
@@ -142,9 +142,10 @@ static void update_noises(Settling *self) {
         double *variance = self->path->process + scope.latents[i];
         double freedom = fmax(*variance * sum.expected, 0);
         sum.seen /= 1 + 2 / fmax(freedom, 0.2);
-        double next = fmin(rescaled(*variance, sum, rows),
- *variance * fmax(square(self->collocation->most_freedom / freedom), 1e-2));
- if (freedom > 1e-3 || next > *variance) *variance = next;
+        double next =
+            fmin(rescaled(*variance, sum, rows),
+                 *variance * fmax(square(self->collocation->most_freedom / freedom), 1e-2));
+        if (freedom > 1e-3 || next > *variance) *variance = next;
         self->path->freedom[scope.latents[i]] = freedom;
         disturbed |= freedom > WEAK * rows;
     }
@@ -212,7 +213,7 @@ static double iterate(Settling *self) {
         bool whole = true;
         advance(self);
         bool capped = is_too_free(self);
- while (!((cost = measure(self)) < (capped ? INFINITY : before + SETBACK))) {
+        while (!((cost = measure(self)) < (capped ? INFINITY : before + SETBACK))) {
             whole = false;
             retreat(self, ++retreats < MOST_RETREATS ? 0.3 : 0);
             if (retreats >= MOST_RETREATS) return measure(self);

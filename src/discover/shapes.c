@@ -20,7 +20,8 @@ bool path_points(Arena *arena, Fitted fitted, const Series *series, Spans spans,
                  PathPoints *points, Error *err) {
     Model model = *fitted.model;
     const System *system = &model.system;
-    size_t latents = (size_t)latent_count(system), stride = ceil_div(spans_rows(spans), most);
+    size_t latents = (size_t)latent_count(system),
+           stride = max_size(ceil_div(spans_rows(spans), most), 1);
     size_t size = (size_t)point_size(system) + system->dose_columns.count;
     Spans windows = model.starting.from_first_row ? spans : spans_tile(arena, spans, WINDOW);
     Trials trials = {};
@@ -54,7 +55,8 @@ static Evaluator evaluator_for(Arena *arena, const Model *model, const Member *m
                        .theta = member->theta};
 }
 
-double *nets_along(Arena *arena, const Unknowns *unknowns, const Member *member, PathPoints points) {
+double *nets_along(Arena *arena, const Unknowns *unknowns, const Member *member,
+                   PathPoints points) {
     const Model *model = unknowns->model;
     int count = unknowns->variable_count + unknowns->count;
     Evaluator evaluator = evaluator_for(arena, model, member);
@@ -62,7 +64,8 @@ double *nets_along(Arena *arena, const Unknowns *unknowns, const Member *member,
     Mapping mapping = mapping_new(&evaluator, count);
     double *table = NEW(arena, double, (count * points.count)), *values = NEW(arena, double, count);
     for (int i = 0, u = -unknowns->variable_count; i < count && !arena->failed; i++, u++)
-        mapping.roots[i] = expand(&expansion, u < 0 ? unknowns->variables[i].node : unknowns->at[u].node);
+        mapping.roots[i] =
+            expand(&expansion, u < 0 ? unknowns->variables[i].node : unknowns->at[u].node);
     for (size_t k = 0; k < points.count && !arena->failed; k++) {
         memcpy(evaluator.point, points.at + k * points.size, points.size * sizeof(double));
         mapping_values(&mapping, values);
@@ -79,8 +82,11 @@ static int sliced_call(Expansion *expansion, const Unknowns *unknowns, Slice sli
     Graph *graph = expansion->graph;
     int features[unknown->count], moving = graph_leaf(graph, OP_VARIABLE, last);
     for (int f = 0; f < unknown->arguments; f++)
-        features[f] = f == slice.argument ? moving : expand(expansion, unknowns->variables[unknown->variables[f]].node);
-    const Node *own = system_node(system, unknowns->variables[unknown->variables[slice.argument]].node);
+        features[f] = f == slice.argument
+                          ? moving
+                          : expand(expansion, unknowns->variables[unknown->variables[f]].node);
+    const Node *own =
+        system_node(system, unknowns->variables[unknown->variables[slice.argument]].node);
     if (own->op == OP_STATE) expansion->point[own->index] = moving;
     if (own->op == OP_INPUT) expansion->point[latent_count(system) + 1 + own->index] = moving;
     expansion_restart(expansion);
@@ -88,7 +94,8 @@ static int sliced_call(Expansion *expansion, const Unknowns *unknowns, Slice sli
         features[f] = expand(expansion, unknowns->variables[unknown->variables[f]].node);
     NetCall call = system->calls[node_at(&system->graph, unknown->node)->index];
     int list = graph_list(graph, features, unknown->count);
-    return graph_indexed(graph, OP_OUTPUT, graph_indexed(graph, OP_CALL, list, call.net), call.output);
+    return graph_indexed(graph, OP_OUTPUT, graph_indexed(graph, OP_CALL, list, call.net),
+                         call.output);
 }
 
 void net_slice(Arena *arena, const Unknowns *unknowns, const Member *member, Slice slice,

@@ -34,13 +34,14 @@ static void add_unknown(Arena *arena, Unknowns *self, int node) {
     int count = net->argument_count + net->term_count;
     Unknown unknown = {node, NEW(arena, int, count), count, net->argument_count, NONE};
     bool *read = NEW(arena, bool, system->call_count);
-    for (int i = 0, call = node_at(&system->graph, node)->index;
-         read && i < system->state_count; i++, read[call] = false) {
+    for (int i = 0, call = node_at(&system->graph, node)->index; read && i < system->state_count;
+         i++, read[call] = false) {
         arena->failed |= !system_mark_leaves(system, system->states[i].rate, OP_NET, read);
         if (read[call]) unknown.drives = unknown.readers++ ? NONE : i;
     }
     for (int i = system->state_count; i-- > 0;)
-        if (system_node(system, system->states[i].rate) == node_at(&system->graph, node)) unknown.drives = i;
+        if (system_node(system, system->states[i].rate) == node_at(&system->graph, node))
+            unknown.drives = i;
     for (int f = 0; f < count && !arena->failed; f++)
         unknown.variables[f] =
             variable_for(arena, self, net_feature(system, net, f), f >= net->argument_count);
@@ -175,6 +176,15 @@ bool sum_has_factor(const Sum *sum, int terms, const Factor *factor) {
     return false;
 }
 
+int sum_constants(const Laws *laws, const Sum *sum) {
+    int count = sum->count;
+    for (int i = 0; i < sum->count; i++)
+        for (const Factor *own = sum->terms[i].factors;
+             own != sum->terms[i].factors + sum->terms[i].factor_count; own++)
+            if (!sum_has_factor(sum, i, own)) count += laws->at[own->law].constant_count;
+    return count;
+}
+
 void term_multiply(Summand *term, int variable) {
     int at = term->degree++;
     for (; at && term->variables[at - 1] > variable; at--)
@@ -204,8 +214,9 @@ static int add_constant(Substitution *self, const char *name, double value, Boun
     int at = names_find(self->stems, stem), count = self->stems.count;
     if (at < 0 && PUSH(arena, self->numbers, count, 0) && names_add(arena, &self->stems, stem))
         at = count - 1;
-    return at < 0 ? ZERO
-                  : add_numbered_param(self->system, stem, ++self->numbers[at], value, bounds);
+    return at < 0 || !self->numbers
+               ? ZERO
+               : add_numbered_param(self->system, stem, ++self->numbers[at], value, bounds);
 }
 
 static void add_slot(Substitution *self, int node, double *value) {
@@ -226,14 +237,16 @@ static int write_factor(Substitution *self, Factor *factor) {
         WrittenFactor fresh = {*factor};
         for (int i = 0; i < constants; i++) {
             const Param *kind = law_constant(laws, factor->law, i);
-            fresh.params[i] = fabs(factor->constants[i]) < factor->limits[i]
-    ? add_constant(self, kind->name, factor->constants[i], kind->bounds)
-    : graph_number(&self->system->graph, factor->constants[i]);
+            fresh.params[i] =
+                fabs(factor->constants[i]) < factor->limits[i]
+                    ? add_constant(self, kind->name, factor->constants[i], kind->bounds)
+                    : graph_number(&self->system->graph, factor->constants[i]);
         }
         if (!PUSH(self->system->graph.arena, self->factors, self->factor_count, fresh)) return ZERO;
     }
     for (int i = 0; i < constants; i++)
-        if (fabs(factor->constants[i]) < factor->limits[i]) add_slot(self, self->factors[at].params[i], factor->constants + i);
+        if (fabs(factor->constants[i]) < factor->limits[i])
+            add_slot(self, self->factors[at].params[i], factor->constants + i);
     return law_write(laws, factor->law, self->system,
                      (int[]){variable_node(self, factor->x), variable_node(self, factor->y)},
                      self->factors[at].params);

@@ -14,6 +14,7 @@ typedef struct {
     int degree, variables[MOST_DEGREE]; /* in rising order */
     int factor_count;
     Factor factors[MOST_FACTORS];
+    double excess; /* its effect on the data, over that of the whole sum; 0 until it is fitted */
 } Summand;
 
 typedef struct {
@@ -34,7 +35,7 @@ typedef struct {
     int node;
     int *variables, count; /* its arguments first */
     int arguments;
-    int drives; /* the state whose rate it is, or whose rate alone reads it; or NONE */
+    int drives;  /* the state whose rate it is, or whose rate alone reads it; or NONE */
     int readers; /* how many rates read it */
 } Unknown;
 
@@ -78,6 +79,7 @@ void sum_sort(Sum *sum);
 void sum_remove(Sum *sum, int term);
 /* Whether one of the first `terms` has it. */
 bool sum_has_factor(const Sum *sum, int terms, const Factor *factor);
+int sum_constants(const Laws *laws, const Sum *sum);
 void term_multiply(Summand *term, int variable);
 
 /* Where a param of a written formula came from. */
@@ -90,7 +92,7 @@ typedef struct {
     const Unknowns *unknowns;
     const Laws *laws;
     const bool *with_net; /* (unknowns): those that keep their net beside the sum; or nullptr */
-    bool offsets;         /* the sum for unknown u gains entry u of theta, so params must follow those */
+    bool offsets; /* the sum for unknown u gains entry u of theta, so params must follow those */
     /* Set by formula_write: */
     Slot *slots;
     int slot_count;

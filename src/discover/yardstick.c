@@ -6,9 +6,7 @@
 constexpr int YARDSTICK_ROWS = 256;
 constexpr int YARDSTICK_SPANS = 64;
 
-/* Each column is a state of its own, or an input. */
-[[nodiscard]] static bool plain_columns(Arena *arena, const System *given, System *plain,
-                                        Error *err) {
+bool plain_columns(Arena *arena, const System *given, System *plain, Error *err) {
     *plain = system_new(arena);
     for (int j = 0; j < given->output_count; j++) {
         int state = system_add_state(plain, given->outputs[j].name, false);

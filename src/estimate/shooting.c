@@ -114,6 +114,21 @@ static void start_from_path(const Shooting *shooting, Spans windows, double *sta
             *starts++ = shooting->path[windows.at[w].begin * latents + whole->estimated[l]];
 }
 
+/* Returns whether it had them all. */
+static bool start_from_known_path(const Shooting *shooting, Spans windows, double *starts) {
+    const Trajectory *whole = shooting->whole;
+    const double *path = shooting->training->path;
+    size_t latents = (size_t)latent_count(&whole->model->system);
+    bool all = path;
+    for (size_t w = 0; path && w < windows.count; w++)
+        for (int l = 0; l < whole->objective.locals; l++, starts++) {
+            double state = path[windows.at[w].begin * latents + whole->estimated[l]];
+            if (!isnan(state)) *starts = state;
+            all &= !isnan(state);
+        }
+    return all;
+}
+
 static double *starts_of(const Shooting *shooting) {
     return shooting->problem.unknowns + shooting->problem.objective->size;
 }
@@ -162,13 +177,19 @@ static double noise_variance(const Shooting *shooting) {
         start_from_path(shooting, windows, starts_of(shooting));
     else
         trajectory_guess_starts(shooting->whole, shooting->member->theta, starts_of(shooting));
-    if (refined && !refine(shooting, true, nullptr)) return false;
+    bool near = start_from_known_path(shooting, windows, starts_of(shooting));
+    if (refined && !refine(shooting, !near, nullptr)) return false;
     measure(shooting);
     return true;
 }
 
-/* Halves the windows whose residuals have run away. */
+/* Halves the windows whose residuals have run away. Along a known path, so has one that lies far
+ * off beside the others: chaos has taken it the wrong way. */
 static Spans split_wild(Shooting *shooting) {
+    double wild = shooting->training->path
+                      ? shooting->series.outputs *
+                            clamp(2 * mean_loss(shooting->misfit.loss), POOR_LOSS, WILD_LOSS)
+                      : WILD_LOSS;
     Objective *objective = &shooting->whole->objective;
     Spans windows = shooting->whole->windows, tame = {};
     Arena *arena = &shooting->tracker->job->arena;
@@ -180,7 +201,7 @@ static Spans split_wild(Shooting *shooting) {
         for (int lane = 0; lane < group.lanes; lane++) {
             Span window = windows.at[first + lane], rest = window;
             size_t rows = span_rows(window);
-            if (rows > SHORTEST_SPLIT && !(lane_value(&squares, lane) < WILD_LOSS * (double)rows)) {
+            if (rows > SHORTEST_SPLIT && !(lane_value(&squares, lane) < wild * (double)rows)) {
                 window.end = rest.begin = window.begin + rows / 2;
                 (void)PUSH(arena, tame.at, tame.count, window);
             }
@@ -195,7 +216,7 @@ bool shooting_cut(Shooting *shooting, Spans windows, bool refined) {
         if (!take_windows(shooting, windows, refined)) return false;
         before = windows.count;
         if (refined && !shooting->training->schedule.whole_runs &&
-            !(shooting->misfit.loss.squares < WILD_LOSS))
+            (shooting->training->path || !(shooting->misfit.loss.squares < WILD_LOSS)))
             windows = split_wild(shooting);
     }
     return arena_ok(&shooting->tracker->job->arena, shooting->tracker->job->err);

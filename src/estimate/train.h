@@ -77,6 +77,8 @@ typedef struct {
     Linearised *linearised; /* to fill; or nullptr */
     const Model *parent_model;
     const Member *parent; /* or nullptr */
+    /* (series rows, latents): where the states are known to be, or NaN; or nullptr. */
+    const double *path;
 } Training;
 
 /* A member that never stays finite gets an infinite training loss; that is no error. */

@@ -18,6 +18,7 @@ typedef struct {
     /* What it found from each fold's training rows alone, which is what that fold scores; nullptr
      * where it has the same terms. */
     const System *folds[MOST_FOLDS];
+    const double *path; /* see Training; of a chaotic formula, or nullptr */
     Structure structure;
 } Provenance;
 

@@ -31,7 +31,10 @@ constexpr int SCORE_NUMBERS = sizeof(LogScore) / sizeof(double);
 
 Training entry_training(const Partition *partition, const Entry *entry) {
     const Candidate *parent = entry->candidate->form.parent;
+    const Provenance *provenance = entry->candidate->form.provenance;
+    bool same_rows = !entry->series || entry->series->rows == partition->series->rows;
     return (Training){.model = entry->candidate->model,
+                      .path = provenance && same_rows ? provenance->path : nullptr,
                       .series = entry->series ? entry->series : partition->series,
                       .summary = partition->summary,
                       .spans = entry->spans,
@@ -41,6 +44,34 @@ Training entry_training(const Partition *partition, const Entry *entry) {
                           random_stream((uint64_t)partition->problem->settings.seed, entry->stream),
                       .parent_model = parent ? parent->model : nullptr,
                       .parent = parent ? parent->folds + entry->fold : nullptr};
+}
+
+/* Terms that were found in all the rows are scored by those that the fold's own rows gave. */
+[[nodiscard]] static bool score_entry(const Partition *partition, const Entry *entry,
+                                      LogScore *score, Job *job) {
+    Form form = entry->candidate->form;
+    const System *own =
+        entry->races && form.provenance ? form.provenance->folds[entry->fold] : nullptr;
+    if (!own)
+        return score_member(partition, entry->candidate->model, &entry->member, entry->trials,
+                            score, job->err);
+    form.system = own, form.provenance = nullptr;
+    Candidate candidate;
+    Entry stand_in = {&candidate, .spans = entry->spans, .stream = entry->stream};
+    bool ok = candidate_make(partition, form, &candidate, job->err);
+    if (ok) {
+        stand_in.schedule =
+            candidate.tries[min_int(entry->candidate->best_try, candidate.try_count - 1)];
+        stand_in.member = member_new(&job->arena, candidate.model);
+        Training training = entry_training(partition, &stand_in);
+        *score = score_forecast(partition, entry->trials, nullptr);
+        ok = arena_ok(&job->arena, job->err) && train_member(&training, &stand_in.member, job) &&
+             (isinf(stand_in.member.facts->train_loss) ||
+              score_member(partition, candidate.model, &stand_in.member, entry->trials, score,
+                           job->err));
+    }
+    model_free(candidate.model);
+    return ok;
 }
 
 [[nodiscard]] static bool train_entry(Job *job, const void *context) {
@@ -61,8 +92,7 @@ Training entry_training(const Partition *partition, const Entry *entry) {
             member->facts->train_loss = entry->from->facts->train_loss;
     }
     LogScore score = {.error = INFINITY};
-    if (!isinf(member->facts->train_loss) &&
-        !score_member(partition, training.model, member, entry->trials, &score, job->err))
+    if (!isinf(member->facts->train_loss) && !score_entry(partition, entry, &score, job))
         return false;
     double *result = memcpy(work->results[job->index].at, member->numbers.at,
                             member->numbers.count * sizeof(double));

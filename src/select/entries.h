@@ -17,6 +17,9 @@ typedef struct {
     double bootstrap;
     Trials trials; /* to score the member by */
 
+    bool
+        races; /* its score is to choose by, so no part of its form may have come from those rows */
+
     Member member;
     LogScore score;
 } Entry;

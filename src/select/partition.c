@@ -199,7 +199,9 @@ bool partition_make(Arena *arena, const Problem *problem, Partition *partition, 
 
 bool leaves_only_noise(const Partition *partition, const Member *member) {
     double fit = sqrt(member->facts->train_loss);
-    /* Between far rows, what passes for noise may be signal. */
-    return fit < SOLVED || (partition->pace > 2 && fit < NEAR_NOISE * partition->scatter &&
+    /* Between far rows, what passes for noise may be signal. It is not, if a model that follows
+     * most of the motion leaves just as much. */
+    bool is_noise = partition->pace > 2 || (NEAR_NOISE * fit > partition->scatter && fit < 0.5);
+    return fit < SOLVED || (is_noise && fit < NEAR_NOISE * partition->scatter &&
                             member->facts->correlation < WHITE_RESIDUALS);
 }

@@ -21,6 +21,7 @@ static Entry entry_for(const Selection *selection, Candidate *candidate, int try
                    .fold = fold,
                    .from = from,
                    .trials = data->trials,
+                   .races = true,
                    .stream = (place + 1) << 32 | (uint64_t)try << 16 | (uint64_t)fold};
 }
 
