@@ -16,7 +16,7 @@ from harness import ODEFIT, fastest
 from harness import odefit as command
 from odefit import _native, _tables
 from races import heading, row
-from workloads import ring, saved
+from workloads import network, ring, saved
 
 
 def read_natively(path: Path) -> _native.Handle:
@@ -32,11 +32,11 @@ def reading(folder: Path) -> None:
 
 
 def peak_cost(folder: Path, *arguments: object) -> tuple[float, float]:
-    """The command's seconds and megabytes."""
-    words = ["time", "-f", "%e %M", "-o", folder / "cost", ODEFIT, *arguments]
+    """The command's processor seconds and megabytes."""
+    words = ["time", "-f", "%U %S %M", "-o", folder / "cost", ODEFIT, *arguments]
     subprocess.run(list(map(str, words)), check=True, capture_output=True)
-    seconds, kilobytes = (folder / "cost").read_text().split()
-    return float(seconds), int(kilobytes) / 1024
+    user, system, kilobytes = map(float, (folder / "cost").read_text().split())
+    return user + system, kilobytes / 1024
 
 
 def growth(folder: Path) -> None:
@@ -44,11 +44,12 @@ def growth(folder: Path) -> None:
     model = folder / "model.json"
     long = [(3, 1, rows) for rows in (20, 1000, 20_000, 100_000, 1_000_000, 10_000_000)]
     wide = [(states, 4, 250) for states in (1, 8, 12, 32)]
-    for size in [*long, (3, 10_000, 20), (3, 100_000, 20), *wide]:
-        data = saved(ring(*size), folder / "data.csv")
+    rings = [(ring, size) for size in [*long, (3, 10_000, 20), (3, 100_000, 20), *wide]]
+    for system, size in [*rings, (network, (10, 4, 250))]:
+        data = saved(system(*size), folder / "data.csv")
         fit = peak_cost(folder, "fit", data, "-o", model)
         cast = peak_cost(folder, "forecast", model, data, "--warmup", 10, "-o", folder / "out.csv")
-        name = "{}, {:,}, {:,}".format(*size)
+        name = "{} {}, {:,}, {:,}".format(system.__name__, *size)
         print(f"{name:28}{fit[0]:9.2f}{fit[1]:7.0f}{cast[0]:13.2f}{cast[1]:7.0f}", flush=True)
 
 

@@ -1,4 +1,4 @@
-"""Work that a peer does too. Both sides have one core; over 1, odefit is the faster."""
+"""Work that a peer does too, in processor time on one core. Over 1, odefit is the faster."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import odefit
 from accuracy import CORNERS, FIRST_PAPER, WARMUP
-from harness import EXAMPLES, cheapest, forecast, median_nrmse, simulate, timed_fit
+from harness import EXAMPLES, cheapest, forecast, median_nrmse, simulate
+from harness import odefit as command
 from workloads import ring
 
 ADAM = {"method": "trajectory", "optimizer": "adam", "substeps": 1}
@@ -44,7 +45,9 @@ def step_seconds(data: Any, steps: int, **options: Any) -> float:
     """The difference between two fits, which leaves out what a fit does once."""
     fit = partial(odefit.fit, data, members=1, **ALONE, **options)
     few = steps // 5 + 1
-    return (cheapest(lambda: fit(steps=few + steps), 2) - cheapest(lambda: fit(steps=few), 2)) / steps
+    return (
+        cheapest(lambda: fit(steps=few + steps), 2) - cheapest(lambda: fit(steps=few), 2)
+    ) / steps
 
 
 def training_steps(_folder: Path) -> None:
@@ -84,6 +87,14 @@ def forecasts(_folder: Path) -> None:
                 row(f"{width}, {runs}, {rows}", ours, jax.forecast(3, width, 5, runs, rows))
 
 
+def fit_cost(*arguments: object) -> float:
+    """The command's processor seconds."""
+    before = os.times()
+    command("fit", *arguments, "--threads", 1)
+    after = os.times()
+    return sum(after[2:4]) - sum(before[2:4])
+
+
 def recipes(folder: Path) -> None:
     """Ours is the command with --effort quick, and must reach the recipe's error."""
     heading("From a CSV file to a recipe's held-out error", "JAX")
@@ -94,7 +105,7 @@ def recipes(folder: Path) -> None:
             run = partial(simulate, EXAMPLES / f"{name}.ode", "xyz"[: len(unseen)])
             train, test = run(starts, span, step), run([unseen], horizon, step)
             theirs, peer = jax.first_recipe(train.values, test.values[0], step)
-            ours = timed_fit(train.save(folder / "data.csv"), "--effort", "quick", "-o", model)
+            ours = fit_cost(train.save(folder / "data.csv"), "--effort", "quick", "-o", model)
             error = float(np.mean((forecast(model, test, 1)[0] - test.values) ** 2))
             row(f"{name}: RFMSE {error:.1e} against {theirs:.1e}", ours, peer)
         train, test = (
@@ -109,7 +120,7 @@ def recipes(folder: Path) -> None:
         )
         predicted, peer = jax.second_recipe(train.values, test.values, 0.1)
         data = train.save(folder / "data.csv")
-        ours = timed_fit(data, "--effort", "quick", "--hidden", 1, "-o", model)
+        ours = fit_cost(data, "--effort", "quick", "--hidden", 1, "-o", model)
         error = median_nrmse(forecast(model, test, WARMUP)[0], test.values, WARMUP)
         theirs = median_nrmse(predicted, test.values, WARMUP)
         row(f"cyclic: NRMSE {error:.1e} against {theirs:.1e}", ours, peer)

@@ -15,7 +15,7 @@ Work = Callable[[], object]
 
 
 def equations(size: dict[str, int], fitted: bool) -> str:
-    """A chain of lags behind a polynomial of the input. Each event counts one level's crossings."""
+    """A chain of lags behind a polynomial of the input. Each event damps the first state."""
     kind, last = "param" if fitted else "const", size["states"] - 1
     gains = [f"g{k}" for k in range(size["params"])]
     drive = " + ".join(f"{gain}*cos({k}*u + 1)" for k, gain in enumerate(gains))
@@ -64,7 +64,8 @@ def features(size: dict[str, int], folder: Path) -> Iterator[tuple[str, Work]]:
     yield "analyze", partial(model.analyze, **ALONE)
     yield "report", partial(model.report, folder / "report.html")
     yield "export", partial(model.export, folder / "model.c")
-    yield "save, load", lambda: (model.save(folder / "m.json"), odefit.load(folder / "m.json"))
+    yield "save", partial(model.save, folder / "model.json")
+    yield "load", partial(odefit.load, folder / "model.json")
 
 
 def costs(size: dict[str, int], folder: Path) -> dict[str, float]:

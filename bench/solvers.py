@@ -14,7 +14,7 @@ import numpy as np
 import odefit
 import pydiffsol
 from harness import Array
-from matplotlib import pyplot
+from matplotlib import pyplot, ticker
 from scipy.integrate import solve_ivp
 
 TOLERANCES = 10 ** -np.arange(4, 12.1, 0.25)
@@ -153,7 +153,7 @@ def solvers(problem: Problem, times: Array) -> Iterator[tuple[str, Solver]]:
 
 def race(problem: Problem, repeats: int) -> dict[str, Array]:
     """For each solver, rows of (error, seconds). Errors are over each state's largest size."""
-    times = np.linspace(0, problem.until, problem.rows)
+    times = np.linspace(0, problem.until, problem.rows, dtype=np.float64)
     truth, entrants = true_path(problem, times), dict(solvers(problem, times))
     points: dict[str, list[tuple[float, float]]] = {name: [] for name in entrants}
     for tolerance in TOLERANCES.tolist():
@@ -178,6 +178,8 @@ def draw(results: dict[str, dict[str, Array]], path: Path) -> None:
         for name, points in curves.items():
             panel.loglog(points[:, 0], 1e3 * points[:, 1], ".", markersize=4, label=name)
         panel.set(title=problem, xlabel="largest error", ylabel="ms", xlim=(1e-2, 1e-11))
+        panel.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        panel.yaxis.set_major_formatter("{x:g}")
         panel.minorticks_off()
     panels.flat[-1].axis("off")
     panels.flat[-1].legend(*panels.flat[0].get_legend_handles_labels(), loc="center")

@@ -130,7 +130,9 @@ def report_threads(race: Race, folder: Path, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--jax-only", action="store_true", help="skip the slower peers, and two threads")
+    parser.add_argument(
+        "--jax-only", action="store_true", help="skip the slower peers, and two threads"
+    )
     options = parser.parse_args()
     print(odefit("--peak"), end="")
     with tempfile.TemporaryDirectory() as name:

@@ -137,7 +137,7 @@ def forecast(states: int, width: int, members: int, runs: int, rows: int) -> flo
 
 def first_recipe(train: Array, test: Array, h: float, members: int = 10) -> tuple[float, float]:
     """From (runs, rows, states) to the median member's RFMSE, and the seconds that took."""
-    began, states = time.perf_counter(), train.shape[-1]
+    began, states = time.process_time(), train.shape[-1]
     pairs = np.stack([train[:, :-1], np.diff(train, axis=1) / h], -2).reshape(-1, 2, states)
     kept = jnp.asarray(rng.permutation(pairs)[: len(pairs) * 4 // 5 // 32 * 32], "f4")
     epochs = np.stack([rng.permutation(len(kept)) for _ in range(100)]).reshape(-1, 32)
@@ -150,12 +150,12 @@ def first_recipe(train: Array, test: Array, h: float, members: int = 10) -> tupl
         return jnp.mean((run - test[1:]) ** 2)
 
     errors = jax.lax.map(error, networks([states, 32, 64, 32, states], members))
-    return float(np.nanmedian(errors)), time.perf_counter() - began
+    return float(np.nanmedian(errors)), time.process_time() - began
 
 
 def second_recipe(train: Array, test: Array, h: float, seen: int = 10) -> tuple[Array, float]:
     """From (runs, rows, 2) to forecasts of `test`, and the seconds that took."""
-    began, runs = time.perf_counter(), jnp.asarray(train, "f4")
+    began, runs = time.process_time(), jnp.asarray(train, "f4")
 
     def predict(nets: Any, data: Any) -> Any:
         hidden = mlp(nets[1], data[:, :seen].reshape(len(data), -1))
@@ -168,4 +168,4 @@ def second_recipe(train: Array, test: Array, h: float, seen: int = 10) -> tuple[
     nets = jax.jit(fit)(
         jax.tree.map(lambda a: a[0], nets), rng.integers(len(train), size=(10000, 8))
     )
-    return np.asarray(predict(nets, jnp.asarray(test, "f4"))), time.perf_counter() - began
+    return np.asarray(predict(nets, jnp.asarray(test, "f4"))), time.process_time() - began

@@ -125,7 +125,7 @@ static void lower_all(Lowering *self, Excerpt excerpt, Form form) {
     self->listing = (Listing){NEW(&self->scratch, Operation, 2 * (excerpt.to - excerpt.from)),
                               NEW(&self->scratch, Value, 2 * program->rows),
                               .value_count = program->rows, .wide = form.row_bytes > 8};
-    if (self->scratch.failed) return;
+    if (self->scratch.failed || !kept) return;
     for (int i = 0; i < excerpt.kept_count; i++)
         kept[excerpt.kept[i]] = true;
     for (int row = 0; row < program->rows; row++)

@@ -1,5 +1,5 @@
 /* Doubles to and from decimal text: exactly, in any locale, and several times faster than strtod
- * and printf. Only the C++ library has such calls, so digits.cpp is the one file that is not C. */
+ * and printf. Only the C++ library has such calls. */
 #pragma once
 
 #ifdef __cplusplus

@@ -80,6 +80,7 @@ static bool factor_lane(const Search *search, int index, double damping, double 
 static void propose(Search *search, int index) {
     Lane *lane = search->lanes + index;
     size_t n = (size_t)search->n;
+    if (search->n <= 0) return;
     double step[n], descent[n];
     lane->settled = !factor_lane(search, index, lane->damping, search->factor, descent);
     if (lane->settled) return;

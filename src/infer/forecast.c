@@ -296,7 +296,7 @@ bool forecast_series(Arena *arena, const Model *model, const Series *series, siz
     if (work.values)
         work.values[0] = forecast->mean, work.values[1] = forecast->low,
         work.values[2] = forecast->high;
-    bool ok = arena_ok(arena, err) && arena_ok(&scratch, err) &&
+    bool ok = arena_ok(arena, err) && arena_ok(&scratch, err) && work.values &&
               predict_members(&scratch, &work, warmup, executor, err);
     for (int j = 0; ok && j < series->outputs; j++)
         bands[j] = band_new(model, j, level);

@@ -407,7 +407,7 @@ WIDE static void dense_weights(const Tableau *tableau, double length, double s, 
 
 void stepper_interpolate(Stepper *stepper, double time, double *y, size_t size) {
     const Tableau *tableau = stepper->used;
-    double s = (time - stepper->begin) / stepper->length, weights[MAX_STAGES];
+    double s = (time - stepper->begin) / stepper->length, weights[MAX_STAGES] = {};
     if (stepper->was_implicit) {
         radau_interpolate(stepper, s, y, size);
         return;

@@ -1,6 +1,5 @@
 #include "optimize/lm.h"
 
-#include "base/linear.h"
 #include "optimize/remainder.h"
 
 #include <string.h>
@@ -134,8 +133,9 @@ static Lm lm_new(const LmProblem *problem) {
     if (problem->anchors && lm->centre && lm->size)
         memcpy(lm->centre, problem->anchors, problem->weights * sizeof(double));
     lm->remainder = (Remainder){&lm->normal, problem->unknowns, lm->trial, lm->other, lm->bend};
-    return normal_init(&lm->normal, arena, objective, misfit.residuals, keep, err) &&
-           schur_init(&lm->schur, arena, &lm->normal, err);
+    if (!normal_init(&lm->normal, arena, objective, misfit.residuals, keep, err)) return false;
+    lm->schur = normal_schur(&lm->normal, arena);
+    return arena_ok(arena, err);
 }
 
 /* Damping is even across weights and starts, which are standardised. A param has no natural unit,
@@ -229,16 +229,9 @@ static void linearise_for(Lm *lm, Misfit misfit, double damping) {
  * is none. */
 static double propose(Lm *lm, double damping) {
     damp(lm, damping);
-    for (size_t i = 0; i < lm->count; i++)
-        lm->velocity[i] = -lm->gradient[i];
-    if (!schur_reduce(&lm->schur, lm->diagonal) || !cholesky(lm->schur.reduced, (int)lm->size))
-        return NAN;
-    schur_solve(&lm->schur, lm->velocity);
-    double predicted = 0;
-    for (size_t i = 0; i < lm->count; i++)
-        predicted +=
-            lm->velocity[i] * (damping * lm->metric[i] * lm->velocity[i] - lm->gradient[i]);
-    return predicted;
+    return schur_reduce(&lm->schur, lm->diagonal)
+               ? schur_step(&lm->schur, lm->gradient, lm->metric, damping, lm->velocity)
+               : NAN;
 }
 
 /* Raises the damping until a step lowers the cost. Returns the gain, or 0 if none does. */
@@ -258,8 +251,7 @@ static double improve(Lm *lm, double *damping, Misfit *misfit) {
         double gain = before - cost(lm, lm->trial, tried);
         if (!monitor_continues(lm->objective->monitor)) break;
         if (!(gain > 0)) continue;
-        /* Nielsen's rule: the better the prediction held, the less damping. */
-        *damping = fmax(*damping * fmax(1 - pow(2 * gain / predicted - 1, 3), 0.1), LEAST_DAMPING);
+        *damping = fmax(*damping * damping_factor(gain, predicted), LEAST_DAMPING);
         memcpy(lm->problem->unknowns, lm->trial, lm->count * sizeof(double));
         *misfit = tried;
         return gain;

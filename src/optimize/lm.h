@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/numbers.h"
-#include "optimize/schur.h"
+#include "optimize/normal.h"
 #include "optimize/tracker.h"
 
 /* Independent normal distributions for each item's locals. Each array is (locals). */

@@ -31,6 +31,22 @@ bool normal_init(Normal *normal, Arena *arena, const Objective *objective, doubl
     return arena_ok(arena, err);
 }
 
+Schur normal_schur(const Normal *normal, Arena *arena) {
+    const Objective *objective = normal->objective;
+    size_t size = (size_t)objective->size, n = (size_t)objective->locals,
+           rows = objective->items * n;
+    return (Schur){size,
+                   n,
+                   objective->items,
+                   normal->gram,
+                   normal->local,
+                   (size_t)normal->stride,
+                   (size_t)normal->width,
+                   NEW(arena, double, (size * size)),
+                   NEW(arena, double, (rows * n)),
+                   NEW(arena, double, (rows * size))};
+}
+
 /* The sheet at `link`, which is made if there is none yet. */
 static Sheet *sheet_at(const Normal *normal, Sheet **link, Arena *arena) {
     size_t rows = rows_for(normal->objective->kernels, (size_t)normal->width) * SHEET_ROWS;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "optimize/crew.h"
+#include "optimize/schur.h"
 
 constexpr int SHEET_ROWS = 128;
 
@@ -55,6 +56,9 @@ typedef struct {
 /* For all of the objective's items. `locals` is (items, locals). Failure shows in the crew, which
  * must be the same at each call. */
 void normal_build(Normal *normal, Crew *crew, const double *theta, const double *locals);
+
+/* Room to eliminate the locals. Failure shows in the arena. */
+Schur normal_schur(const Normal *normal, Arena *arena);
 
 /* Whether float32 would pay, and its rounding be lost beside a diagonal that is to be added. It
  * judges by the last `gram`, and any will do before the first. */

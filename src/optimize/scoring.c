@@ -1,7 +1,7 @@
 #include "optimize/scoring.h"
 
-#include "base/linear.h"
 #include "base/numbers.h"
+#include "optimize/schur.h"
 
 #include <string.h>
 
@@ -30,6 +30,7 @@ void scoring_set_blocks(Scoring *self, size_t blocks) {
     } parts[] = {{&curvature->cross, rows * (curvature->shared + curvature->own)},
                  {&curvature->gradient, count},
                  {&self->metric, count},
+                 {&self->diagonal, count},
                  {&self->step, count},
                  {&self->trial, count},
                  {&self->factors, rows * curvature->own},
@@ -52,6 +53,12 @@ static void hold(Curvature *curvature, int index) {
     }
 }
 
+static double own_curvature(const Curvature *curvature, size_t i) {
+    size_t p = (size_t)curvature->shared, q = (size_t)curvature->own;
+    return i < p ? curvature->gram[i * (p + 1)]
+                 : curvature->cross[(i - p) * (p + q) + p + (i - p) % q];
+}
+
 bool scoring_linearise(Scoring *self, const double *x) {
     Curvature *curvature = &self->curvature;
     size_t p = (size_t)curvature->shared, q = (size_t)curvature->own,
@@ -63,75 +70,39 @@ bool scoring_linearise(Scoring *self, const double *x) {
     if (!isfinite(self->problem.cost(self->problem.subject, x, curvature))) return false;
     for (size_t i = 0; i < p + q; i++)
         if (self->held[i]) hold(curvature, (int)i);
-    for (size_t i = 0; i < count; i++) {
-        double *own = i < p ? curvature->gram + i * (p + 1)
-                            : curvature->cross + (i - p) * (p + q) + p + (i - p) % q;
-        self->metric[i] = fmax(*own, MEMORY * self->metric[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        self->metric[i] = fmax(own_curvature(curvature, i), MEMORY * self->metric[i]);
     return true;
 }
 
-/* One with no curvature has no gradient either, so any pivot leaves it where it is. */
-static double damped(const Scoring *self, size_t unknown, double diagonal, double damping) {
-    return diagonal > 0 ? diagonal + fmax(damping, LEAST_DAMPING) * self->metric[unknown] : 1;
-}
-
-/* With a block's own curvature L L' and Z = L^-1 (its cross terms), the shared curvature loses Z'Z.
- */
-bool scoring_reduce(Scoring *self, double damping) {
+static Schur schur_of(const Scoring *self) {
     const Curvature *curvature = &self->curvature;
-    size_t p = (size_t)curvature->shared, q = (size_t)curvature->own, rows = curvature->blocks * q;
-    memcpy(self->reduced, curvature->gram, p * p * sizeof(double));
-    for (size_t i = 0; i < p; i++)
-        self->reduced[i * (p + 1)] = damped(self, i, self->reduced[i * (p + 1)], damping);
-    for (size_t row = 0; row < rows; row++) {
-        double *factor = self->factors + row * q;
-        memcpy(self->eliminated + row * p, curvature->cross + row * (p + q), p * sizeof(double));
-        memcpy(factor, curvature->cross + row * (p + q) + p, q * sizeof(double));
-        factor[row % q] = damped(self, p + row, factor[row % q], damping);
-    }
-    for (size_t row = 0; row < rows; row += q) {
-        if (!cholesky(self->factors + row * q, (int)q)) return false;
-        solve_lower(self->factors + row * q, (int)q, self->eliminated + row * p, (int)p);
-    }
-    add_outer_products(self->reduced, (int)p, -1, self->eliminated, (int)rows);
-    return true;
+    size_t p = (size_t)curvature->shared, q = (size_t)curvature->own;
+    return (Schur){p, q,     curvature->blocks, curvature->gram, curvature->cross,
+                   p, p + q, self->reduced,     self->factors,   self->eliminated};
 }
 
-/* The own part of `step` holds L^-1 (its right side). */
-static void substitute_back(const Scoring *self, double *step) {
-    size_t p = (size_t)self->curvature.shared, q = (size_t)self->curvature.own;
-    for (size_t row = 0; row < self->curvature.blocks * q; row += q) {
-        for (size_t l = row; l < row + q; l++)
-            step[p + l] -= dot(self->eliminated + l * p, step, p);
-        solve_upper(self->factors + row * q, (int)q, step + p + row, 1);
+/* An unknown with no curvature has no gradient either, so any pivot leaves it where it is. */
+bool scoring_reduce(Scoring *self, double damping) {
+    Schur schur = schur_of(self);
+    for (size_t i = 0; i < unknown_count(&self->curvature); i++) {
+        double own = own_curvature(&self->curvature, i);
+        self->diagonal[i] = own > 0 ? fmax(damping, LEAST_DAMPING) * self->metric[i] : 1 - own;
     }
+    return schur_reduce(&schur, self->diagonal);
 }
 
 void scoring_follow(const Scoring *self, double *step) {
-    fill(step + self->curvature.shared, self->curvature.blocks * self->curvature.own, 0);
-    substitute_back(self, step);
+    Schur schur = schur_of(self);
+    fill(step + schur.shared, schur.blocks * schur.own, 0);
+    schur_substitute(&schur, step);
 }
 
 /* Finds the damped step, and returns the gain that the quadratic model predicts; NaN for none. */
 static double propose(Scoring *self, double damping) {
-    const Curvature *curvature = &self->curvature;
-    size_t p = (size_t)curvature->shared, q = (size_t)curvature->own,
-           count = unknown_count(curvature);
-    double *step = self->step, gain = 0;
-    if (!scoring_reduce(self, damping) || !cholesky(self->reduced, (int)p)) return NAN;
-    for (size_t i = 0; i < count; i++)
-        step[i] = -curvature->gradient[i];
-    for (size_t row = 0; row < count - p; row++) {
-        if (row % q == 0) solve_lower(self->factors + row * q, (int)q, step + p + row, 1);
-        for (size_t i = 0; i < p; i++)
-            step[i] -= self->eliminated[row * p + i] * step[p + row];
-    }
-    solve_factored(self->reduced, (int)p, step, 1);
-    substitute_back(self, step);
-    for (size_t i = 0; i < count; i++)
-        gain += step[i] * (damping * self->metric[i] * step[i] - curvature->gradient[i]) / 2;
-    return gain;
+    Schur schur = schur_of(self);
+    if (!scoring_reduce(self, damping)) return NAN;
+    return schur_step(&schur, self->curvature.gradient, self->metric, damping, self->step) / 2;
 }
 
 static double try_point(const ScoringProblem *problem, double *x) {
@@ -150,9 +121,7 @@ static double improve(Scoring *self, double *x, double *cost, double *damping, d
         problem->move(problem->subject, x, self->step, self->trial);
         double tried = try_point(problem, self->trial), before = *cost;
         if (!(tried < before)) continue;
-        /* Nielsen's rule: the better the prediction held, the less damping. */
-        *damping = fmax(*damping * fmax(1 - pow(2 * (before - tried) / predicted - 1, 3), 0.1),
-                        LEAST_DAMPING);
+        *damping = fmax(*damping * damping_factor(before - tried, predicted), LEAST_DAMPING);
         memcpy(x, self->trial, unknown_count(&self->curvature) * sizeof *x);
         *cost = problem->accept ? problem->accept(problem->subject, tried) : tried;
         return before - *cost;

@@ -35,8 +35,8 @@ typedef struct {
     ScoringProblem problem;
     Curvature curvature;
     bool *held; /* [shared | own]: those that stay as they are */
-    double *metric, *step, *trial;
-    double *reduced, *factors, *eliminated; /* see scoring_reduce */
+    double *metric, *diagonal, *step, *trial;
+    double *reduced, *factors, *eliminated; /* as in a Schur */
 } Scoring;
 
 /* Failure shows in the arena. */

@@ -180,8 +180,7 @@ TEST(eliminating_the_starts_solves_the_whole_system) {
     double *direct = CLONE(&arena, double, side, all);
     assert_true(cholesky(whole, (int)all));
     solve_factored(whole, (int)all, direct, 1);
-    Schur schur;
-    assert_ok(schur_init(&schur, &arena, &normal, &err));
+    Schur schur = normal_schur(&normal, &arena);
     assert_true(schur_reduce(&schur, diagonal) && cholesky(schur.reduced, (int)size));
     schur_solve(&schur, side);
     for (size_t i = 0; i < all; i++)
