@@ -58,24 +58,29 @@ static void add_plot(const Drawing *self, int u, int argument) {
     if (!x || !(range.high > range.low)) return;
     double *best = x + CURVE, *low = best + CURVE, *high = low + CURVE, *own = high + CURVE;
     for (size_t k = 0; k < CURVE; k++)
-        x[k] = range.low + (range.high - range.low) * ((1 + 2 * BEYOND) * (double)k / (CURVE - 1) - BEYOND);
+        x[k] = range.low +
+               (range.high - range.low) * ((1 + 2 * BEYOND) * (double)k / (CURVE - 1) - BEYOND);
     Slice slice = {u, argument, central_point(self, unknown), x, CURVE};
     net_slice(arena, &self->unknowns, model->members + model->best, slice, best);
     for (int m = 0; m < model->member_count; m++) {
         net_slice(arena, &self->unknowns, model->members + m, slice, own);
         for (size_t k = 0; k < CURVE; k++)
-            low[k] = fmin(m ? low[k] : best[k], own[k]), high[k] = fmax(m ? high[k] : best[k], own[k]);
+            low[k] = fmin(m ? low[k] : best[k], own[k]),
+            high[k] = fmax(m ? high[k] : best[k], own[k]);
     }
     figure_add(self->figure,
-               (Plot){.x.label = expression_text(arena, &model->system, self->unknowns.variables[variable].node),
+               (Plot){.x.label = expression_text(arena, &model->system,
+                                                 self->unknowns.variables[variable].node),
                       .y.label = net_label(arena, &model->system, unknown)});
     /* Each member has its own coordinates for a hidden state. */
-    if (model->member_count > 1 && (model_fully_measured(model) || !system_is_blank(&model->system)))
+    if (model->member_count > 1 &&
+        (model_fully_measured(model) || !system_is_blank(&model->system)))
         figure_mark(self->figure, (Mark){MARK_BAND, BLUE, "the members' range", CURVE, x,
                                          .low = low, .high = high, .loose = true});
-    figure_mark(self->figure, (Mark){MARK_DOTS, GREY, "along the data", self->points.count,
-                                     values_of(self, variable), values_of(self, self->unknowns.variable_count + u)});
     figure_mark(self->figure, (Mark){MARK_LINE, BLUE, "the network", CURVE, x, best});
+    figure_mark(self->figure, (Mark){MARK_DOTS, ORANGE, "along the data", self->points.count,
+                                     values_of(self, variable),
+                                     values_of(self, self->unknowns.variable_count + u)});
 }
 
 bool net_figure(Arena *arena, const Model *model, const Series *series, Spans spans, Figure *figure,
@@ -84,11 +89,12 @@ bool net_figure(Arena *arena, const Model *model, const Series *series, Spans sp
     *figure = (Figure){.arena = arena, .columns = 3};
     if (!model->system.net_count || !model->architecture.layers.depth) return true;
     Drawing self = {figure, unknowns_of(arena, model)};
-    if (!path_points(arena, (Fitted){model, best}, series, spans, DOTS, &self.points, err)) return false;
+    if (!path_points(arena, (Fitted){model, best}, series, spans, DOTS, &self.points, err))
+        return false;
     self.table = nets_along(arena, &self.unknowns, best, self.points);
     for (int u = 0; self.table && u < self.unknowns.count; u++)
         for (int a = 0; a < self.unknowns.at[u].arguments && figure->count < MOST_NET_PLOTS; a++)
             add_plot(&self, u, a);
-    figure->columns = figure->count % 3 && figure->count % 2 == 0 ? 2 : 3;
+    figure->columns = figure->count % 3 ? 2 : 3;
     return arena_ok(arena, err);
 }

@@ -4,6 +4,7 @@
 #include "report/show.h"
 
 #include "fixtures.h"
+#include "report/nets.h"
 
 static const char *shown(const Model *model) {
     const char *text = show_equations(&arena, model, model->members + model->best, &err);
@@ -130,7 +131,41 @@ TEST(a_fold_proposes_nothing_from_the_rows_that_it_scores) {
     assert_string_equal(expression_text(&arena, first, first->states->rate), "c1*x");
 }
 
-RUN_TESTS(CASE(a_shared_net_that_multiplies_a_state_ends_as_its_law),
+static const char SPRING[] = "x' = y; y' = -x - 2*x^3 - 0.1*y";
+
+TEST(wrong_equations_are_kept_and_their_worst_rate_is_named) {
+    const char *csv = runs_of(SPRING, "x=1.5,y=0", "until 10; step 0.05; noise 0.02", "x,y");
+    const char *wrong[] = {"x' = y; y' = net(y) - x",
+                           "param k = 1, c = 0.1; x' = y; y' = -k*x - c*y"};
+    for (int i = 0; i < COUNT_OF(wrong); i++) {
+        const Model *model = fit_of(csv, wrong[i], "effort quick");
+        assert_contains(names_join(&arena, model->inference.warnings),
+                        "The rate that fits worst is y';");
+        assert_contains(shown(model), "\nx' = y\n");
+    }
+    assert_int_equal(quick_fit(csv, "x' = y; y' = net(x, y)", "")->inference.warnings.count, 0);
+}
+
+TEST(a_network_is_drawn_through_its_values_at_the_data) {
+    const char *csv = runs_of(SPRING, "x=1.5,y=0", "until 5; step 0.1", "x,y"),
+               *given = "x' = y; y' = net(x) - 0.1*y";
+    const Model *model = fit_of(csv, given, "effort quick; layers 4");
+    Dataset dataset;
+    Figure figure;
+    assert_ok(try_dataset(csv, given, "", &dataset));
+    assert_ok(net_figure(&arena, model, &dataset.series, spans_of_runs(&arena, &dataset.series),
+                         &figure, &err));
+    assert_int_equal(figure.count, 1);
+    for (const Mark *mark = figure.plots->marks; mark != figure.plots->marks + figure.plots->count;
+         mark++)
+        for (size_t k = 0; mark->y && k < mark->count; k++)
+            if (fabs(mark->x[k]) < 1.2)
+                assert_close(mark->y[k], -mark->x[k] - 2 * pow(mark->x[k], 3), 0.1);
+}
+
+RUN_TESTS(CASE(wrong_equations_are_kept_and_their_worst_rate_is_named),
+          CASE(a_network_is_drawn_through_its_values_at_the_data),
+          CASE(a_shared_net_that_multiplies_a_state_ends_as_its_law),
           CASE(a_force_of_many_swings_gets_its_frequency), CASE(a_sensor_ends_as_a_formula),
           CASE(two_states_of_lorenz_give_six_terms),
           CASE(a_sum_that_the_data_keep_is_kept_exactly_and_printed),
