@@ -52,6 +52,7 @@ SWITCHED = {
     ),
     "friction": ("x' = v; v' = -x - 0.3*sign(v)", {"x": 2, "v": 0}, 20),
     "stick_slip": ("x' = v; v' = 1.5*sin(t) - sign(v)", {"x": 0, "v": 0}, 20),
+    "stuck": ("x' = 0.7*sin(t) - sign(x)", {"x": 0.3}, 10),
     "two_slides": ("v' = 0.5*w - sign(v); w' = 0.1*t - sign(w)", {"v": 1, "w": -2}, 20),
     "slides_at_once": ("v' = -sign(v); w' = 0.5*step(t - 2) - sign(w)", {"v": 1, "w": -1}, 8),
     "one_surface": ("v' = 0.5*sin(t) + (v < 0) - (2*v > 0)", {"v": 1}, 8),
