@@ -104,7 +104,7 @@ class RandomSystems(ExportTest):
             np.testing.assert_allclose(last, expected[-1], atol=1e-5, err_msg=f"{mode}\n{text}")
 
     def test_c_and_fmus_follow_the_rollout(self):
-        for seed in [*range(SYSTEMS), 61]:  # that one has a jump in a past that is full
+        for seed in [*range(SYSTEMS), 61]:  # that one takes implicit steps over a kink in its past
             with self.subTest(seed):
                 self.check(seed)
 
