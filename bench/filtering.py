@@ -106,10 +106,11 @@ def chaos(folder: Path, options: argparse.Namespace) -> None:
             data = path.columns(seen).with_noise(np.array(NOISE), rng).save(folder / "lorenz.csv")
             odefit("fit", data, "--equations-text", hidden + LORENZ, "-o", model)
             params = shown(model)["params"]
-            value, low, high = ([params[k][end] for k in TRUTH] for end in ("value", "low", "high"))
+            ends = ("value", "low", "high")
+            value, low, high = np.array([[params[k][end] for k in TRUTH] for end in ends], float)
             figures = [
                 value - truth,
-                np.subtract(high, low) / 3.92,
+                (high - low) / 3.92,
                 cramer_rao(path.values[0], seen),
             ]
             text = io.StringIO(odefit("forecast", model, data, "--states"))

@@ -276,7 +276,8 @@ static void predict_rows(Predicting *self, Horizon horizon) {
             if ((alive = restart_from_search(self, row)) && look_ahead(self, row, horizon))
                 continue;
         }
-        if (!alive && may_start && (alive = restart_from_prior(self, row)))
+        /* One that cannot reach the next row is lost too. */
+        if ((!alive || horizon.ahead == 1) && may_start && (alive = restart_from_prior(self, row)))
             look_ahead(self, row, horizon);
     }
 }
