@@ -161,9 +161,44 @@ static size_t forge(Chain *self, const double *costs) {
     return open;
 }
 
+static size_t median_rows(Arena *arena, Spans windows) {
+    double *rows = NEW(arena, double, windows.count);
+    for (size_t w = 0; rows && w < windows.count; w++)
+        rows[w] = (double)span_rows(windows.at[w]);
+    return rows ? (size_t)quantile(rows, windows.count, 0.5) : 1;
+}
+
+/* The longest windows amplify their starts so much that the params can hardly move. With links,
+ * little is lost by cutting them. */
+static void cut_long_windows(Posterior *posterior) {
+    Likelihood *likelihood = &posterior->likelihood;
+    Arena *arena = likelihood->arena;
+    Spans whole = posterior->at.windows,
+          parts = spans_tile(arena, whole, median_rows(arena, whole));
+    size_t p = (size_t)posterior->scoring.curvature.shared,
+           n = (size_t)posterior->scoring.curvature.own;
+    double *path = NEW(arena, double, likelihood->series->rows *n);
+    if (parts.count == whole.count || isinf(posterior_evaluate(posterior))) return;
+    for (size_t w = 0, k = 0; w < whole.count; w++) {
+        if (!rollout_begin(likelihood->rollout, likelihood->theta, whole.at[w],
+                           likelihood->series->time[whole.at[w].end - 1],
+                           posterior->at.x + p + w * n, false))
+            return;
+        for (; k < parts.count && parts.at[k].begin < whole.at[w].end; k++) {
+            if (!rollout_to_row(likelihood->rollout, parts.at[k].begin)) return;
+            memcpy(path + parts.at[k].begin * n, likelihood->rollout->y, n * sizeof *path);
+        }
+    }
+    posterior->path = path;
+    posterior_set_windows(posterior, parts, nullptr);
+    posterior->path = nullptr;
+    posterior_minimise(posterior, ITERATIONS, GAIN);
+}
+
 void link_windows(Posterior *posterior) {
     Arena *arena = posterior->likelihood.arena;
     int p = posterior->scoring.curvature.shared, n = posterior->scoring.curvature.own;
+    cut_long_windows(posterior);
     if (!scoring_linearise(&posterior->scoring, posterior->at.x) ||
         !scoring_reduce(&posterior->scoring, 0))
         return;
