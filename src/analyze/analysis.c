@@ -85,7 +85,7 @@ static void set_box(Dynamics *dynamics) {
     dynamics->box = NEW(&dynamics->arena, Bounds, dynamics->states);
     set_usual_point(ensemble, dynamics);
     set_columns(ensemble, dynamics);
-    if (!arena_ok(&dynamics->arena, job->err) || !dynamics->usual) return false;
+    if (!arena_ok(&dynamics->arena, job->err)) return false;
     set_box(dynamics);
     if (!field_init(&field, &job->arena, dynamics->fitted.model, dynamics->fitted.member->theta,
                     job->err) ||
@@ -241,8 +241,10 @@ static Quantity *describe_jacobian(Arena *arena, const Ensemble *ensemble,
     if (!arena_ok(arena, err)) return false;
     for (int m = 0, first = (int)(ensemble->chosen - ensemble->members); m < ensemble->count; m++) {
         const Dynamics *other = ensemble->members + (first + m) % ensemble->count;
-        const Linearisation *local = match(ensemble, other, own);
-        if (!local) local = nearest(other, own->outputs, INFINITY);
+        const Linearisation *local = !m ? own
+                                     : own == &ensemble->chosen->at_usual
+                                         ? nullptr
+                                         : nearest(other, own->outputs, INFINITY);
         points[m] = (MemberPoint){other, local ? local->point : other->usual};
     }
     return find_responses(arena, points, ensemble->count, monitor, responses, err);

@@ -108,6 +108,7 @@ TEST(and_in_a_search) {
 static odefit_status analyze_and_export(const Model *model, const Options *options,
                                         const char *path) {
     FILE *sink = fopen("/dev/null", "w");
+    if (!sink) return ODEFIT_BAD_FILE;
     odefit_status status = odefit_analyze(model, options, sink, &err);
     fclose(sink);
     return status ? status : odefit_export(model, options, path, &err);

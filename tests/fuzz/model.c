@@ -17,7 +17,7 @@ static void forecast_a_few_rows(Arena *arena, const Model *model) {
     if (table_parse(arena, bytes_of(arena, (const uint8_t *)CSV, strlen(CSV)), "data", options.read,
                     &table, &err) &&
         predicted_make(arena, model, (Tables){&table, 1}, &options, 2, &forecast, &err))
-        result_free(forecast_result(&arena, model, &forecast, &err));
+        result_free(forecast_result(arena, model, &forecast, &err));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
