@@ -1,4 +1,4 @@
-"""Measures term discovery: on one short run of each textbook system, and with more and more physics."""
+"""Measures term discovery: on one run of each textbook system, and with more and more physics."""
 
 import argparse
 import resource

@@ -13,6 +13,7 @@ constexpr int CHILDREN = 10;
 /* Sums are followed up to this many constants past the best: a law with a coefficient. */
 constexpr int LOOKAHEAD = 3;
 constexpr int MOST_EXPANSIONS = 80;
+constexpr int MIDDLING_START = 2; /* see law_start */
 /* In the deviance: what luck could add to the fit of a sum that leaves only noise. */
 constexpr double LUCK = 12;
 /* A term whose new part has less than this share of its squares cannot be screened. */
@@ -282,6 +283,40 @@ static void vary_laws(Beam *self) {
     add_children(self, parent, &(const Dictionary *){&growths}, 1);
 }
 
+/* The sum with a law in place of every power of its variable, and without its other laws. False
+ * unless that is shorter and took in a square. */
+static bool fold_powers(const Sum *sum, Factor factor, Sum *folded) {
+    int highest = 0;
+    *folded = (Sum){};
+    for (const Summand *own = sum->terms; own != sum->terms + sum->count; own++) {
+        Summand term = {.factors = {factor}};
+        for (int i = 0; i < own->degree; i++)
+            if (own->variables[i] != factor.x) term_multiply(&term, own->variables[i]);
+        term.factor_count = term.degree < own->degree;
+        highest = max_int(highest, own->degree - term.degree);
+        if (!own->factor_count && !sum_has_term(folded, &term))
+            folded->terms[folded->count++] = term;
+    }
+    sum_sort(folded);
+    return highest > 1 && folded->count < sum->count;
+}
+
+/* A long polynomial may be the series of a law, which helps only in all of its terms at once. */
+static void resum(Beam *self, Sum sum) {
+    const Pricing *pricing = &self->response->pricing;
+    const Unknown *unknown = pricing->unknowns->at + pricing->unknown;
+    for (const int *x = unknown->variables; x != unknown->variables + unknown->arguments; x++)
+        for (int law = 0; law < pricing->laws->count; law++) {
+            const Moments *values = self->response->values + *x;
+            Factor factor = {law, *x, *x};
+            SumFit fit = {};
+            if (pricing->laws->at[law].variables == 1 && law_suits(law, values, values) &&
+                law_start(pricing->laws, &factor, values, values, MIDDLING_START) &&
+                fold_powers(&sum, factor, &fit.sum))
+                prune(self, consider(self, fit, 0), false);
+        }
+}
+
 static void exhaust(Beam *self) {
     for (int expansions = 0, at; expansions < MOST_EXPANSIONS && !self->arena->failed &&
                                  (at = next_to_expand(self)) != NONE;
@@ -305,6 +340,10 @@ Ranking beam_search(Arena *arena, const Response *response, bool plain) {
     for (int degree = 1; degree <= 3; degree++)
         descend(&self, degree);
     exhaust(&self);
+    if (!arena->failed && !plain) {
+        resum(&self, self.fits[self.best].sum);
+        exhaust(&self);
+    }
     if (!arena->failed && !plain && has_laws(&self.fits[self.best].sum)) {
         vary_laws(&self);
         exhaust(&self);

@@ -23,12 +23,6 @@ Doubts doubts_at(double *at, const Unknowns *unknowns) {
     return doubts;
 }
 
-static bool has_term(const Sum *sum, const Summand *term) {
-    for (int i = 0; i < sum->count; i++)
-        if (!compare_terms(sum->terms + i, term)) return true;
-    return false;
-}
-
 /* A wild bootstrap: the best fit's residuals with random signs, which stay the same for as long as
  * the residuals run together. (REFITS, cells) */
 static double *draw_noise(Arena *arena, const Response *response, const SumFit *best,
@@ -64,7 +58,7 @@ static void count_votes(Arena *arena, const Response *response, Ranking *ranking
     for (int t = 0; t < chosen->count && !arena->failed; t++) {
         int votes = 0;
         for (int r = 0; r < REFITS; r++)
-            votes += winners[r] && has_term(&winners[r]->sum, chosen->terms + t);
+            votes += winners[r] && sum_has_term(&winners[r]->sum, chosen->terms + t);
         shares[t] = (double)votes / REFITS;
     }
 }
@@ -86,7 +80,7 @@ static void settle_rivals(Pursuit *pursuit, int unknown, Ranking ranking, Doubts
          i++) {
         bool holds_all = true;
         for (int t = 0; t < chosen->count; t++)
-            holds_all &= has_term(&ranking.at[i].sum, chosen->terms + t);
+            holds_all &= sum_has_term(&ranking.at[i].sum, chosen->terms + t);
         if (holds_all) continue;
         pursuit_try(pursuit, unknown, &ranking.at[i].sum);
         double behind = -pursuit_gain(pursuit, unknown);

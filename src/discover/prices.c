@@ -59,8 +59,7 @@ bool factor_is_shared(const Pricing *self, const Factor *factor) {
 
 static bool recurs(const Pricing *self, const Summand *term) {
     for (int u = 0; u < self->unknowns->count; u++)
-        for (int i = 0; u != self->unknown && i < self->formula->sums[u].count; i++)
-            if (!compare_terms(self->formula->sums[u].terms + i, term)) return true;
+        if (u != self->unknown && sum_has_term(self->formula->sums + u, term)) return true;
     return false;
 }
 

@@ -169,6 +169,12 @@ void sum_remove(Sum *sum, int term) {
     memmove(sum->terms + term, sum->terms + term + 1, (--sum->count - term) * sizeof(Summand));
 }
 
+bool sum_has_term(const Sum *sum, const Summand *term) {
+    for (int i = 0; i < sum->count; i++)
+        if (!compare_terms(sum->terms + i, term)) return true;
+    return false;
+}
+
 bool sum_has_factor(const Sum *sum, int terms, const Factor *factor) {
     for (const Summand *term = sum->terms; term != sum->terms + terms; term++)
         for (int f = 0; f < term->factor_count; f++)

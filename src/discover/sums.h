@@ -77,6 +77,7 @@ bool same_formula(const Formula *a, const Formula *b, int unknowns);
 bool sum_confine(Sum *sum);
 void sum_sort(Sum *sum);
 void sum_remove(Sum *sum, int term);
+bool sum_has_term(const Sum *sum, const Summand *term);
 /* Whether one of the first `terms` has it. */
 bool sum_has_factor(const Sum *sum, int terms, const Factor *factor);
 int sum_constants(const Laws *laws, const Sum *sum);
