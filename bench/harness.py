@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import resource
 import subprocess
 import time
 import timeit
@@ -32,6 +33,13 @@ def timed_fit(*arguments: object) -> float:
     start = time.perf_counter()
     odefit("fit", *arguments)
     return time.perf_counter() - start
+
+
+def cpu_fit(*arguments: object) -> float:
+    """The processor seconds of a fit on one thread."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    odefit("fit", *arguments, "--threads", 1)
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
 
 
 def fastest(work: Callable[[], object], repeats: int = 3) -> float:

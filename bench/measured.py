@@ -1,6 +1,8 @@
 """Measures fits on public measured data, beside the published results."""
 
 import argparse
+import contextlib
+import io
 import json
 import tempfile
 from dataclasses import dataclass
@@ -8,7 +10,8 @@ from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-from harness import EXAMPLES, odefit, shown, timed_fit
+from harness import EXAMPLES, Array, cpu_fit, odefit, shown, timed_fit
+from sysid import Record, arx, jax_sysid
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,80 @@ def beside_linear(model: Path, options: argparse.Namespace) -> None:
         )
 
 
-PARTS = {"published": benchmarks, "linear": beside_linear}
+@dataclass(frozen=True)
+class Plant:
+    folder: str
+    inputs: str
+    warmup: int
+    states: int  # for jax-sysid
+    per_unit: float = 0  # if not 0, the error is an RMSE times this, and no NRMSE
+
+
+PLANTS = [
+    Plant("tclab", "q1,q2", 10, 4),
+    Plant("house", "T_ext,P_hea,I_sol", 24, 3),
+    Plant("winding", "u1,u2,u3,u4,u5", 30, 4),
+    Plant("heat_exchanger", "flow", 30, 4),
+    Plant("cascaded_tanks", "u", 50, 3, 1),
+    Plant("emps", "u", 20, 3, 1000),
+    Plant("wiener_hammerstein", "u", 50, 6, 1000),
+]
+PEERS_ROWS = 20000
+
+
+def race(plant: Plant, model: Path, options: argparse.Namespace) -> None:
+    paths = [options.data / plant.folder / f"{part}.csv" for part in ("train", "test")]
+    train, test = (Record.read(path, plant.inputs.split(",")) for path in paths)
+    train = Record(train.step, train.u[:PEERS_ROWS], train.y[:PEERS_ROWS])
+
+    def error(run: Array) -> float:
+        rmse = float(test.rmse(run, plant.warmup).mean())
+        return plant.per_unit * rmse if plant.per_unit else test.nrmse(run, plant.warmup)
+
+    errors, seconds = [], []
+    for seed in range(options.seeds):
+        seconds.append(cpu_fit(paths[0], "--input", plant.inputs, "--seed", seed, "-o", model))
+        rows = scores(model, paths[1], "--warmup", plant.warmup)
+        errors.append(
+            mean(plant.per_unit * r["rmse"] if plant.per_unit else r["nrmse"] for r in rows)
+        )
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        theirs = [
+            jax_sysid(train, test, plant.warmup, plant.states, seed)
+            for seed in range(options.peer_seeds)
+        ]
+    peer = (
+        f"{median(error(run) for run, _ in theirs):10.3g}{median(s for _, s in theirs):8.1f}"
+        if theirs
+        else ""
+    )
+    print(
+        f"{plant.folder:20}{median(errors):8.3g}{f'{min(errors):.3g} to {max(errors):.3g}':>18}"
+        f"{median(seconds):8.1f}{error(arx(train, test, plant.warmup)):8.3g}{peer}",
+        flush=True,
+    )
+
+
+def beside_peers(model: Path, options: argparse.Namespace) -> None:
+    print(
+        f"\n{'Free-run error':20}{'median':>8}{'over the seeds':>18}{'CPU s':>8}"
+        f"{'ARX':>8}{'jax-sysid':>10}{'CPU s':>8}"
+    )
+    for plant in (p for p in PLANTS if options.only in p.folder):
+        race(plant, model, options)
+
+
+def laser(model: Path, options: argparse.Namespace) -> None:
+    errors = []
+    for seed in range(options.seeds * (options.only in "laser")):
+        odefit("fit", options.data / "laser" / "train.csv", "--seed", seed, "-o", model)
+        rows = scores(model, options.data / "laser" / "test.csv", "--warmup", 100)
+        errors.append(median(row["nrmse"] ** 2 for row in rows if row["run"] != "all"))
+    if errors:
+        print(f"\nLaser NMSE: {median(errors):.3g} ({min(errors):.3g} to {max(errors):.3g})")
+
+
+PARTS = {"published": benchmarks, "linear": beside_linear, "peers": beside_peers, "laser": laser}
 
 
 def main() -> None:
@@ -135,6 +211,7 @@ def main() -> None:
         "data", type=Path, help="holds a folder with train.csv and test.csv for each"
     )
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--peer-seeds", type=int, default=3, help="for jax-sysid")
     parser.add_argument("--only", default="", help="only the data sets with this in the name")
     parser.add_argument("--part", choices=PARTS, nargs="+", default=list(PARTS))
     options = parser.parse_args()

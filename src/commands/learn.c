@@ -1,5 +1,6 @@
 #include "commands/learn.h"
 
+#include "commands/distillation.h"
 #include "commands/ensemble.h"
 #include "commands/finish.h"
 #include "commands/structure.h"
@@ -125,7 +126,9 @@ static void announce_blend(const Selection *selection, const Blend *blend) {
                selection->count, chosen->form.name);
     announce_blend(selection, &blend);
     announce_method(partition, chosen);
-    if (!ensemble_train(selection->arena, rows, &blend, &score, err)) return nullptr;
+    if (!ensemble_train(selection->arena, rows, &blend, &score, err) ||
+        !distil_ensemble(selection->arena, partition, &blend, err))
+        return nullptr;
     if (!chosen->finished) blend.score = score;
     record_findings(selection, &blend);
     if (!ensemble_finish(selection->arena, rows, &blend, err) ||

@@ -46,8 +46,11 @@ typedef struct {
     *selection = (Selection){.arena = &arena, .partition = &partition};
     *best = (Likeliest){.cost = INFINITY};
     bool ok = true;
-    for (int hidden = first; ok && hidden <= last; hidden++) {
-        Design design = {{KIND_LINEAR, hidden, [OBSERVED] = given->feedback}};
+    bool prompt =
+        dot(lags, lags, (size_t)given->series->inputs) == 0; /* then feed-through is a rival too */
+    for (int k = first; ok && k <= last + prompt; k++) {
+        Design design = k <= last ? (Design){{KIND_LINEAR, k, [OBSERVED] = given->feedback}}
+                                  : (Design){{KIND_LINEAR, STATES_AHEAD, [MAPPED] = true}};
         Form form = design_form(&arena, &partition, &design);
         ok = arena_ok(&arena, err) &&
              (!design_suits(&partition, &design) || selection_enter(selection, form, err));
@@ -55,8 +58,11 @@ typedef struct {
     ok = ok && selection_judge(selection, "Trying a dead time", err);
     for (const Candidate *c = selection->candidates;
          ok && c != selection->candidates + selection->count; c++) {
-        if (!c->finished || !(one_step_cost(&partition, c) < best->cost)) continue;
-        *best = (Likeliest){.cost = one_step_cost(&partition, c), .hidden = c->form.hidden};
+        if (!selection_admits(selection, c) || !(one_step_cost(&partition, c) < best->cost))
+            continue;
+        *best = (Likeliest){.cost = one_step_cost(&partition, c),
+                            .hidden =
+                                c->model->system.state_count - given->problem->system->state_count};
         memcpy(best->scores, c->scores, sizeof c->scores);
     }
     selection_end(selection, nullptr);
@@ -97,7 +103,7 @@ typedef struct {
     if (!fit_linear(partition, none, 0, STATES_AHEAD + 1, &without, err)) return false;
     /* The simpler must be a standard error behind to lose, and delays are simpler only if they save
      * a state. */
-    bool helps = with.cost < without.cost &&
+    bool helps = with.cost + 2 * RETRAINING_SPREAD < without.cost &&
                  (partition->feedback ||
                   standard_errors_behind(with.scores, without.scores, partition->fold_count) <
                       (with.hidden < without.hidden ? 1 : -1));

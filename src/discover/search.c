@@ -115,6 +115,10 @@ static bool is_formula(const Candidate *candidate) {
     return !candidate->model->params_at;
 }
 
+static bool is_overfitted(const Candidate *candidate) {
+    return candidate->score > OVERFITTED * candidate->fit;
+}
+
 static bool is_thorough(const Search *search) {
     return search->problem->settings.effort == EFFORT_THOROUGH;
 }
@@ -151,14 +155,14 @@ static bool may_be_nonlinear(Search *search) {
 }
 
 /* The hidden states that the nonlinear forms get next, or NONE: one more than suits them best so
- * far, or more while they do no better than a linear model; and then as many as that has. */
+ * far, or more while they have too little freedom; and then as many as the linear model has. */
 static int next_order(Search *search) {
     const Candidate *linear = selection_simplest(search->selection, is_linear),
-                    *nonlinear = selection_simplest(search->selection, is_nonlinear),
+                    *nonlinear = selection_best(search->selection, is_nonlinear),
                     *leader = selection_leader(search->selection);
     if (!may_be_nonlinear(search)) return NONE;
     int most = (nonlinear ? states_added(search, nonlinear) : 0) +
-               (leader && !is_linear(leader) ? 1 : STATES_AHEAD);
+               (nonlinear && is_overfitted(nonlinear) ? 1 : STATES_AHEAD);
     int usual = linear && !is_hopeless(search) ? states_added(search, linear) : 0;
     if (has_states_enough(search)) most = states_added(search, leader), usual = 0;
     for (int hidden = 0; hidden <= search->most_hidden; hidden++)
@@ -330,10 +334,6 @@ static const Candidate *leader_to_vary(Search *search) {
                    !leaves_only_noise(search->partition, leader->folds)
                ? leader
                : nullptr;
-}
-
-static bool is_overfitted(const Candidate *candidate) {
-    return candidate->score > OVERFITTED * candidate->fit;
 }
 
 /* While it is too small, a driven network grows a state at a time, which keeps all that it has

@@ -12,6 +12,8 @@ constexpr int MOST_PAIRS = 64;
 /* Of the logarithm of an input's variance. A long record shows weaker answers, which bias nothing.
  */
 constexpr double LEAST_ANSWER = 0.02;
+constexpr int PASSES = 2;
+constexpr double TRIMMED = 3;   /* standard deviations */
 constexpr double RIDGE = 1e-12; /* for each row */
 
 /* A standardised column, so many rows back. */
@@ -29,6 +31,8 @@ typedef struct {
     int reach; /* every regression leaves out so many first rows, so that all see the same */
     Regressor at[2 * MOST_REGRESSORS];
     int count;
+    const double
+        *trim; /* coefficients, and then the largest residual that a row may leave; or nullptr */
 } Regression;
 
 /* Adds lags from `first` to `last` of a column: an output, or an input after those. */
@@ -45,12 +49,16 @@ static void add_lags(Regression *self, int column, int first, int last) {
                                                     self->summary->inputs[input].scale};
 }
 
-/* Sets [1 | the regressors], and says whether no cell is empty. */
+/* Sets [1 | the regressors], and says whether the row counts. */
 static bool read_row(const Regression *self, size_t row, double *values) {
-    double sum = *values++ = 1;
-    for (const Regressor *r = self->at; r != self->at + self->count; r++)
-        sum += *values++ = (r->cells[(row - r->lag) * r->stride] - r->mean) / r->scale;
-    return !isnan(sum);
+    double sum = values[0] = 1;
+    for (int i = 0; i < self->count; i++) {
+        const Regressor *r = self->at + i;
+        sum += values[i + 1] = (r->cells[(row - r->lag) * r->stride] - r->mean) / r->scale;
+    }
+    return !isnan(sum) && (!self->trim || fabs(values[self->count] -
+                                               dot(self->trim, values, (size_t)self->count)) <=
+                                              self->trim[self->count]);
 }
 
 /* The Cholesky factor of the Gram matrix of [1 | the regressors], which holds every regression of a
@@ -86,9 +94,9 @@ static int affordable_order(const Series *series, Spans spans) {
     return min_int(regressors / (series->outputs + series->inputs) - 1, MOST_ORDER);
 }
 
-/* The coefficients of the regression of the last column on [1 | the others], or nullptr; and what
- * the last of those others takes off the logarithm of its variance, beyond its price under the
- * Bayesian criterion. */
+/* The regression of the last column on [1 | the others], as a `trim`, or nullptr; and what the last
+ * of those others takes off the logarithm of its variance, beyond its price under the Bayesian
+ * criterion. */
 static const double *regress_last(Arena *arena, const Regression *self, double *gain) {
     int known = self->count;
     double rows = 0, *factor = factor_gram(arena, self, &rows);
@@ -99,19 +107,23 @@ static const double *regress_last(Arena *arena, const Regression *self, double *
     if (!coefficients) return nullptr;
     coefficients[known] = 0;
     solve_upper(factor, known + 1, coefficients, 1);
+    coefficients[known] = TRIMMED * factor[(known + 1) * (known + 1) - 1] / sqrt(rows);
     return coefficients;
 }
 
-/* The way that an input moves an output: the sum of its coefficients. */
+/* The way that an input moves an output: the furthest that the sum of its coefficients goes. Under
+ * a drift it comes back to 0. */
 static double push(Arena *arena, Regression self, int input, int output) {
-    double gain, sum = 0;
+    double gain, sum = 0, furthest = 0;
     for (int c = 0; c < self.series->outputs + self.series->inputs; c++)
         add_lags(&self, c, 1, self.order);
     add_lags(&self, output, 0, 0);
     const double *coefficients = regress_last(arena, &self, &gain);
     for (int lag = 1; coefficients && lag <= self.order; lag++)
-        sum += coefficients[(self.series->outputs + input) * self.order + lag];
-    return sum;
+        if (fabs(sum += coefficients[(self.series->outputs + input) * self.order + lag]) >
+            fabs(furthest))
+            furthest = sum;
+    return furthest;
 }
 
 /* Granger's test, for an answer that comes `lag` rows later. One that has the sign of the push is
@@ -124,9 +136,13 @@ static bool opposes(Arena *arena, Regression empty, int input, int output, int l
         add_lags(&self, c, c < outputs ? lag + 1 : 1, self.order);
     add_lags(&self, output, lag, lag);
     add_lags(&self, outputs + input, 0, 0);
-    const double *answer = regress_last(arena, &self, &gain);
-    return answer && gain > LEAST_ANSWER &&
-           answer[self.count - 1] * push(arena, empty, input, output) < 0;
+    /* Steps of the set point hide the answer, so later passes leave those rows out. */
+    for (int pass = 0; pass < PASSES; pass++) {
+        if (!(self.trim = regress_last(arena, &self, &gain))) return false;
+        if (gain > LEAST_ANSWER)
+            return self.trim[self.count - 1] * push(arena, empty, input, output) < 0;
+    }
+    return false;
 }
 
 bool shows_feedback(const Series *series, const Summary *summary, Spans spans, bool *feedback,

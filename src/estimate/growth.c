@@ -23,10 +23,10 @@ static void copy_argument_weights(Fitted from, const Model *model, const double 
     }
 }
 
-static void copy_output(Fitted from, int old_output, const Model *model, int output,
-                        double *theta) {
+static void copy_output(Fitted from, const double *old_theta, int old_output, const Model *model,
+                        int output, double *theta) {
     const Layer *old = from.model->networks->layers + 1, *layer = model->networks->layers + 1;
-    const double *weights = from.member->theta + old->weights + old_output;
+    const double *weights = old_theta + old->weights + old_output;
     double *to = theta + layer->weights + output;
     double gain = from.model->scaling.nets[from.model->networks->features + old_output].scale /
                   model->scaling.nets[model->networks->features + output].scale;
@@ -50,11 +50,11 @@ void member_grow(Fitted from, const Model *model, Member *to) {
         int j = r - before->state_count,
             output =
                 net_output_in(before, j < 0 ? before->states[r].rate : before->outputs[j].value);
-        if (output != NONE)
-            copy_output(
-                from, output, model,
-                net_output_in(system, j < 0 ? system->states[r].rate : system->outputs[j].value),
-                to->theta);
+        if (output == NONE) continue;
+        int place =
+            net_output_in(system, j < 0 ? system->states[r].rate : system->outputs[j].value);
+        copy_output(from, from.member->theta, output, model, place, to->theta);
+        copy_output(from, from.member->anchors, output, model, place, to->anchors);
     }
     memcpy(to->centre, from.member->centre, before->state_count * sizeof(double));
     memcpy(to->spread, from.member->spread, before->state_count * sizeof(double));

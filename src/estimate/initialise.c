@@ -83,6 +83,10 @@ bool member_linear_start(const Training *training, Member *member, Random *rando
                                clamp(rows, 1, 8) * summary->step, job->err))
         return false;
     state_space_into_weights(&linear, training->model, member->theta);
+    /* A driven network is drawn back to its linear parent, which is stable, wherever the data let
+     * it. */
+    if (training->parent && training->model->architecture.layers.depth && training->series->inputs)
+        state_space_into_weights(&linear, training->model, member->anchors);
     if (training->parent && training->parent_model->architecture.layers.depth)
         member_grow((Fitted){training->parent_model, training->parent}, training->model, member);
 

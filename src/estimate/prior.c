@@ -36,15 +36,18 @@ static void penalise_groups(const Model *model, const Net *net, const Layer *lay
 }
 
 /* The direct path should take all that it can, and leave the hidden layers the least: a straight
- * line and a known term carry further beyond the data. A polynomial's terms are not known ones. */
-static void free_direct_path(const Net *net, const Network *network, double *precisions) {
+ * line and a known term carry further beyond the data. A polynomial's terms are not known ones,
+ * and a weight that has an anchor keeps its prior. */
+static void free_direct_path(const Net *net, const Network *network, const double *anchors,
+                             double *precisions) {
     const Layer *layer = network->layers + network->layer_count - 1;
     int first = layer->inputs - layer->joined_count;
     for (int i = 0; i <= layer->joined_count; i++) {
         bool polynomial =
             !first && i < layer->joined_count && layer->joined[i] >= net->argument_count;
-        double *row = precisions + layer->weights + (first + i) * layer->outputs;
-        if (!polynomial) fill(row, (size_t)layer->outputs, DIRECT_PRECISION);
+        for (int o = 0, at = layer->weights + (first + i) * layer->outputs;
+             !polynomial && o < layer->outputs; o++, at++)
+            if (anchors[at] == 0) precisions[at] = DIRECT_PRECISION;
     }
 }
 
@@ -73,7 +76,7 @@ static void field_precisions(const void *subject, const double *theta, double pe
         approximate_prior(system->params + i - model->params_at, theta[i], precisions + i,
                           centres + i);
     for (int n = 0; n < system->net_count; n++) {
-        free_direct_path(system->nets + n, model->networks + n, precisions);
+        free_direct_path(system->nets + n, model->networks + n, centres, precisions);
         for (int l = 0; l < model->networks[n].layer_count; l++)
             penalise_groups(model, system->nets + n, model->networks[n].layers + l, theta,
                             precisions);

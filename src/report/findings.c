@@ -42,8 +42,9 @@ void page_verdict(Text *page, const Model *model, double linear_score) {
 void page_candidates(Text *page, const Findings *findings) {
     if (findings->candidate_count < 2) return;
     page_heading(page, "Candidates");
-    page_paragraph(page, "Each ran freely over the same rows. The simplest that no other beat "
-                         "clearly was chosen, and refitted.");
+    page_paragraph(page, "Each ran freely over the same held-out rows. The simplest within a "
+                         "standard error of the best "
+                         "was chosen or, where a blend did better, the one nearest to it.");
     Result *table = result_new((size_t)findings->candidate_count);
     if (table) {
         const char **names = result_add_texts(table, "candidate");

@@ -2,8 +2,8 @@
 
 #include "language/print.h"
 #include "model/file.h"
-#include "system/expand.h"
 #include "report/structure.h"
+#include "system/expand.h"
 
 #include <limits.h>
 
@@ -233,15 +233,19 @@ static void write_findings(Text *text, Fitted fitted) {
              fitted.model->inference.intervals ? "Estimated" : "Trained",
              one_line(findings->method), findings->method);
     write_likelihood(text, fitted.model);
-    if (fitted.of > fitted.model->member_count)
-        text_add(text,
-                 "# Forecasts average members of several forms; --member shows the others.\n");
+
     if (!isnan(findings->constant_score))
         text_add(text,
                  "# Free-run error on %s rows, over the standard deviation: %.3g; the mean scores "
                  "%.3g.\n",
                  findings->held_out ? "held-out" : "training", findings->score,
                  findings->constant_score);
+    for (int i = 0; fitted.of > fitted.model->member_count && i < findings->candidate_count; i++)
+        if (findings->candidates[i].chosen)
+            text_add(text,
+                     "# That is of the forecast, which averages several forms; the form marked > "
+                     "alone scores %.3g.\n",
+                     findings->candidates[i].score);
     for (int i = 0; findings->candidate_count > 1 && i < findings->candidate_count; i++) {
         const Verdict *verdict = findings->candidates + i;
         text_add(text, "# %c %-9.3g %.*s (%s)\n", verdict->chosen ? '>' : ' ',

@@ -33,7 +33,8 @@ static void consider(Selection *selection, Candidate *leader, Pile *pile) {
         for (Candidate *c = selection->candidates; c != selection->candidates + selection->judged;
              c++)
             if (c != leader && selection_admits(selection, c) && stays_bounded(c) &&
-                c->score > last && c->score < (next ? next->score : WORST_ERROR))
+                !refutes(selection->partition, leader, c) && c->score > last &&
+                c->score < (next ? next->score : WORST_ERROR))
                 next = c;
         if (next) last = next->score;
     }

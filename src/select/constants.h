@@ -16,6 +16,9 @@ constexpr double EXACT = 2e-6;
 /* How far a log score moves when the same form is trained again, which blocks cannot show. */
 constexpr double RETRAINING_SPREAD = 0.03;
 
+/* In standard errors: a lead that chance seldom gives. */
+constexpr double BEYOND_CHANCE = 2;
+
 /* ---- The race ---- */
 
 /* In standard errors: a candidate that is this far behind trains no further. */
@@ -71,3 +74,6 @@ constexpr double RECURRENCES = 30;
 /* ---- Blends ---- */
 
 constexpr int BLEND_SHARES = 8;
+/* A member whose runs are within this share of the error from the members' mean errs by under 5%
+ * more. */
+constexpr double NEAR_ENSEMBLE = 0.3;

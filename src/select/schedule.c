@@ -202,8 +202,12 @@ static void plan_tries(const Partition *partition, Candidate *candidate) {
     /* A driven system forgets its start, so long windows have few false minima and need no other
      * try. */
     if (add_cautious_try(partition, candidate, schedule) && is_driven(partition) && form.parent &&
-        form.degree != 1 && !form.parent->form.shallow)
-        candidate->tries[0] = candidate->tries[--candidate->try_count];
+        form.degree != 1 && !form.parent->form.shallow) {
+        Schedule cautious = candidate->tries[candidate->try_count - 1];
+        candidate->try_count = form.shallow ? budget_of(partition->problem)->tries : 1;
+        for (int try = 0; try < candidate->try_count; try++)
+            candidate->tries[try] = cautious;
+    }
     for (int try = 0; try < candidate->try_count && form.parent && form.parent->form.shallow; try++)
         candidate->tries[try].first_window = candidate->tries[try].last_window =
             candidate->tries[candidate->try_count - 1].last_window;

@@ -30,13 +30,21 @@ static bool is_simpler(const Candidate *a, const Candidate *b) {
                                     : a->model->field_size < b->model->field_size;
 }
 
-/* By the Bayesian criterion on the training rows. Few held-out rows can leave a standard error so
- * wide that it would pass a model which the other rows refute. */
-static bool is_refuted(const Partition *partition, const Candidate *simple, const Candidate *best) {
+bool refutes(const Partition *partition, const Candidate *rival, const Candidate *simple) {
     double cells = (double)spans_rows(partition->folds->train) * partition->series->outputs /
-                   best->folds->facts->correlation;
-    return 2 * cells * log(fmax(simple->fit, EXACT) / fmax(best->fit, EXACT)) >
-           max_int(best->model->field_size - simple->model->field_size, 1) * log(fmax(cells, M_E));
+                   rival->folds->facts->correlation;
+    double more = max_int(rival->model->field_size - simple->model->field_size, 1),
+           rarity = log(fmax(cells, M_E));
+    return rival->score < simple->score &&
+           2 * cells * log(fmax(simple->fit, EXACT) / fmax(rival->fit, EXACT)) >
+               more + 2 * sqrt(more * rarity) + 2 * rarity;
+}
+
+static bool is_refuted(const Selection *selection, const bool *eligible, const Candidate *simple) {
+    for (int i = 0; i < selection->judged; i++)
+        if (eligible[i] && refutes(selection->partition, selection->candidates + i, simple))
+            return true;
+    return false;
 }
 
 static bool has_finished(const Candidate *candidate) {
@@ -67,10 +75,11 @@ bool selection_admits(const Selection *selection, const Candidate *candidate) {
     if (!has_finished(candidate) || !causal || causal->yardstick) return has_finished(candidate);
     /* Feed-through wins at one step by inverting the controller; but that cannot run freely, not
      * knowing the set point. */
-    return !(one_step_cost(partition, candidate) > one_step_cost(partition, causal)) &&
-           (!candidate->form.mapped ||
-            standard_errors_behind(causal->scores, candidate->scores, partition->fold_count) >
-                CLEARLY_BEHIND);
+    bool worse = one_step_cost(partition, candidate) > one_step_cost(partition, causal) ||
+                 candidate->folds->facts->innovation > causal->folds->facts->innovation;
+    return !worse && (!candidate->form.mapped ||
+                      standard_errors_behind(causal->scores, candidate->scores,
+                                             partition->fold_count) > BEYOND_CHANCE);
 }
 
 /* The simplest within a standard error of the best. */
@@ -82,9 +91,17 @@ static Candidate *choose(Selection *selection, const bool *eligible, double most
     for (int i = 0; i < selection->judged; i++, c++)
         if (eligible[i] && c->score <= most_error && (!simplest || is_simpler(c, simplest)) &&
             standard_errors_behind(c->scores, best->scores, partition->fold_count) < 1 &&
-            !is_refuted(partition, c, best))
+            !is_refuted(selection, eligible, c))
             simplest = c;
     return simplest ? simplest : best;
+}
+
+const Candidate *selection_best(const Selection *selection, Among *among) {
+    const Candidate *best = nullptr;
+    for (const Candidate *c = selection->candidates; c != selection->candidates + selection->judged;
+         c++)
+        if (has_finished(c) && among(c) && (!best || c->score < best->score)) best = c;
+    return best;
 }
 
 Candidate *selection_simplest(Selection *selection, Among *among) {

@@ -26,11 +26,18 @@ typedef struct {
 Candidate *selection_leader(Selection *selection);
 
 typedef bool Among(const Candidate *candidate);
-/* The same rule, within a family. */
+/* Within a family: the least error; and the same rule. */
+const Candidate *selection_best(const Selection *selection, Among *among);
 Candidate *selection_simplest(Selection *selection, Among *among);
 
 /* The Bayesian criterion of errors of one step, for each cell. */
 double one_step_cost(const Partition *partition, const Candidate *candidate);
+
+/* A likelihood-ratio test on the training rows, by a rival that does no worse on the others. Few
+ * held-out rows can leave a standard error so wide that it would pass a model which the rest
+ * refute. With n independent cells and k more numbers, chance gives more than k + 2 sqrt(k log n) +
+ * 2 log n once in n times (Laurent and Massart). */
+bool refutes(const Partition *partition, const Candidate *rival, const Candidate *simple);
 
 /* Under feedback the logged inputs betray the disturbances, so a free run on them favours a model
  * that mixes the plant with its controller. Errors of one step do not. The linear model that is
