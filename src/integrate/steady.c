@@ -125,6 +125,8 @@ bool come_to_rest(Rollout *self) {
     size_t size = rest_key_size(self, stepper->size), bytes = stepper->size * sizeof(double);
     double time = stepper->time, *known = self->rest + size, *key = known + size;
     bool fresh = time == self->origin && !self->delivery_count;
+    double sizes[stepper->n];
+    memcpy(sizes, stepper->largest, sizeof sizes);
     write_key(self, key);
     if (fresh && !memcmp(key, self->rest, size * sizeof *key)) {
         memcpy(stepper->y, known, bytes);
@@ -139,6 +141,9 @@ bool come_to_rest(Rollout *self) {
         memcpy(known, stepper->y, bytes);
     }
     stepper_begin(stepper, stepper->directions);
+    /* A state that has come to rest at about 0 keeps the size that it had. */
+    for (int i = 0; i < stepper->n; i++)
+        stepper->largest[i] = fmax(stepper->largest[i], sizes[i]);
     flow_slide(&self->flow, self->flow.plain->leaders);
     return switches_begin(self);
 }

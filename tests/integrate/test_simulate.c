@@ -282,6 +282,14 @@ static const Result *rested(const char *rates, const char *tolerance) {
                     file_of("t,rest\n0,1\n1,0\n"), tolerance));
 }
 
+TEST(a_state_that_rests_on_a_slide_stays_there) {
+    const Result *result = simulation_of(
+        "input u\nx' = 0.6*u - x - 0.92*sign(x)\nx(0) = 1\nsteady where u > 0.4",
+        text_format(&arena, "inputs %s; until 3; step 1", file_of("t,u\n0,0\n1,0.5\n2,0\n3,0\n")));
+    assert_int_equal(result->rows, 4);
+    assert_close(last_of(result, "x"), 0, 1e-10);
+}
+
 TEST(a_slow_mode_is_not_taken_for_rest) {
     assert_close(last_of(rested("x' = 1e6*(y - x)\ny' = 1e-5*(2 - y)", "1e-4"), "x"), 2, 1e-4);
     assert_close(last_of(rested("x' = -x^2\ny' = x - y", "1e-8"), "y"), 0, 1e-8);
@@ -307,8 +315,8 @@ TEST(a_stiff_rod_of_many_states_decays_at_its_eigenvalue) {
                  sin(100 * angle) * exp(-8e4 * square(sin(angle / 2))), 1e-8);
 }
 
-RUN_TESTS(CASE(a_slow_mode_is_not_taken_for_rest), CASE(brief_pulses_are_not_stepped_over),
-          CASE(surfaces_that_are_met_together_slide_apart),
+RUN_TESTS(CASE(a_state_that_rests_on_a_slide_stays_there), CASE(a_slow_mode_is_not_taken_for_rest),
+          CASE(brief_pulses_are_not_stepped_over), CASE(surfaces_that_are_met_together_slide_apart),
           CASE(events_of_one_instant_follow_their_words),
           CASE(a_row_at_an_event_is_after_it_only_if_its_condition_holds_there),
           CASE(steady_rows_rest_and_keep_what_is_conserved), CASE(fixed_steps_have_their_order),
