@@ -26,6 +26,7 @@ Progress progress_begin(void) {
     const char *kind = getenv("TERM");
     return (Progress){.terminal = isatty(STDERR_FILENO) && !(kind && !strcmp(kind, "dumb")),
                       .stage = "Working",
+                      .began = now(),
                       .last_shown = now()};
 }
 
