@@ -73,6 +73,7 @@ class Encoder final : public Xbyak::CodeGenerator {
         const Xmm to = vector(in.to);
         if (in.op == MACHINE_CALL) {
             mov(rdi, reinterpret_cast<uintptr_t>(in.argument));
+            if (!wide) mov(rsi, bases[IN_FRAME]), mov(rdx, bases[IN_THETA]);
             call(bases[IN_REGISTER]);
         } else if (in.op == MACHINE_STORE) {
             wide ? vmovupd(place(in.b), to) : vmovsd(place(in.b), to);

@@ -39,7 +39,8 @@ bool kernels_choose(KernelSet *set, Error *err) {
 
 NativeCalls native_calls(const Kernels *kernels) {
 #if defined(__x86_64__)
-    if (kernels == &kernels_avx512_64) return kernels_avx2_64.calls;
+    if (kernels == &kernels_avx512_64)
+        return (NativeCalls){kernels->calls.point, kernels_avx2_64.calls.quad};
 #endif
     return kernels->calls;
 }

@@ -75,8 +75,13 @@ static vec quad_call(const Instruction *in, vec a, vec b) {
                                                           : function_value(in->op, a, b, b);
 }
 
-static double point_call(const Instruction *in, double a, double b) {
-    return point_value(in, a, b, b);
+#endif
+#if REAL_BITS == 64 && VECTOR_BYTES >= 32
+static double point_call(const Instruction *in, double a, double b, double *frame,
+                         const double *theta) {
+    if (in->op != OP_CALL && in->op != OP_CALL_SLOPES) return point_value(in, a, b, b);
+    point_function(in, theta, frame, frame + in->c);
+    return 0;
 }
 #endif
 
@@ -165,6 +170,8 @@ const Kernels JOIN(kernels_, ISA, _,
                                  .reverse = reverse,
 #if REAL_BITS == 64 && VECTOR_BYTES == 32
                                  .calls = {(void (*)(void))point_call, (void (*)(void))quad_call},
+#elif REAL_BITS == 64 && VECTOR_BYTES > 32
+                                 .calls = {(void (*)(void))point_call},
 #endif
 #if REAL_BITS == 64
                                  .forward_point = forward_point,

@@ -40,7 +40,8 @@ typedef struct {
     const double *values;
 } SparseRows;
 
-/* What native code calls for a function: of (instruction, a, b), as numbers or as quads. */
+/* What native code calls for a function: of (instruction, a, b), as numbers or as quads. The first
+ * also gets the frame and theta. Each set runs networks by its own kernels. */
 typedef struct {
     void (*point)(void), (*quad)(void);
 } NativeCalls;
@@ -50,7 +51,7 @@ typedef struct Kernels {
     int lanes;
     size_t real_size;
     const struct Kernels *narrow; /* the same set in float32 */
-    NativeCalls calls;            /* of AVX2 in float64 alone */
+    NativeCalls calls;            /* in float64, from AVX2 up; only that has a `quad` */
 
     void (*forward)(const Program *program, const void *theta, Row *frame, int lanes);
     void (*reverse)(const Program *program, const void *theta, const Row *frame,

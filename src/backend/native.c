@@ -12,7 +12,8 @@ constexpr int LONGEST_NATIVE = 100000;
 typedef struct {
     int row_bytes;
     void (*function)(void);
-    bool compact; /* only the kept rows are in the frame */
+    bool compact;  /* only the kept rows are in the frame */
+    bool networks; /* the function runs those too */
 } Form;
 
 /* Value i is row i, and the others follow. */
@@ -64,12 +65,16 @@ static void lower_number(Lowering *self, const Instruction *in) {
 }
 
 /* The code may outlive the program, so it has a copy of the instruction. */
-static void lower_call(Lowering *self, const Instruction *in) {
-    int b = op_operands(in->op) > 1 ? in->b : NO_VALUE;
+static void lower_call(Lowering *self, const Instruction *in, int out, int a, int b) {
     (void)PUSH(
         &self->scratch, self->listing.operations, self->listing.operation_count,
-        (Operation){
-            MACHINE_CALL, in->out, {in->a, b, NO_VALUE}, CLONE(self->arena, Instruction, in, 1)});
+        (Operation){MACHINE_CALL, out, {a, b, NO_VALUE}, CLONE(self->arena, Instruction, in, 1)});
+}
+
+/* A network reads and writes the frame itself. `c` tells it where the scratch begins. */
+static void lower_network(Lowering *self, Instruction in, int scratch) {
+    in.c = scratch;
+    lower_call(self, &in, new_value(self, (Value){}), NO_VALUE, NO_VALUE);
 }
 
 /* Only a shift of -0 leaves even the sign of a zero as it is. */
@@ -114,12 +119,13 @@ static void lower(Lowering *self, const Instruction *in) {
         operate(self, MACHINE_BLEND, out, in->c, b,
                 compare(self, MACHINE_UNEQUAL, a, literal(self, 0)));
         break;
-    default: lower_call(self, in);
+    default: lower_call(self, in, out, a, op_operands(in->op) > 1 ? b : NO_VALUE);
     }
 }
 
 static void lower_all(Lowering *self, Excerpt excerpt, Form form) {
     const Program *program = excerpt.program;
+    const Instruction *first = program->code + excerpt.from, *end = program->code + excerpt.to;
     bool *kept = NEW(&self->scratch, bool, program->rows);
     self->kept = kept;
     self->listing = (Listing){NEW(&self->scratch, Operation, 2 * (excerpt.to - excerpt.from)),
@@ -128,10 +134,15 @@ static void lower_all(Lowering *self, Excerpt excerpt, Form form) {
     if (self->scratch.failed || !kept) return;
     for (int i = 0; i < excerpt.kept_count; i++)
         kept[excerpt.kept[i]] = true;
+    for (const Instruction *in = first; in != end; in++)
+        if (in->op == OP_CALL) memset(kept + in->a, true, (size_t)in->network->features);
     for (int row = 0; row < program->rows; row++)
         self->listing.values[row] = (Value){{IN_FRAME, row * form.row_bytes}, true, kept[row]};
-    for (const Instruction *in = program->code + excerpt.from; in != program->code + excerpt.to;
-         in++) {
+    for (const Instruction *in = first; in != end; in++) {
+        if (in->op == OP_CALL || in->op == OP_CALL_SLOPES) {
+            lower_network(self, *in, program->rows);
+            continue;
+        }
         self->listing.values[in->out].at_home = false;
         if (form.compact && !kept[in->out]) self->listing.values[in->out].home = (Operand){};
         lower(self, in);
@@ -162,7 +173,7 @@ static NativeCode *install(Arena *arena, const Assembly *assembly) {
 }
 
 static NativeCode *translate(Arena *arena, Excerpt excerpt, Form form, int *scratch) {
-    if (!form.function || arena->failed || excerpt.program->scratch ||
+    if (!form.function || arena->failed || (excerpt.program->scratch && !form.networks) ||
         excerpt.to - excerpt.from > LONGEST_NATIVE)
         return nullptr;
     Lowering self = {arena};
@@ -179,7 +190,9 @@ static NativeCode *translate(Arena *arena, Excerpt excerpt, Form form, int *scra
 }
 
 NativeCode *native_for_point(Arena *arena, const Kernels *kernels, Excerpt excerpt) {
-    return translate(arena, excerpt, (Form){sizeof(double), native_calls(kernels).point}, &(int){});
+    return translate(arena, excerpt,
+                     (Form){sizeof(double), native_calls(kernels).point, .networks = true},
+                     &(int){});
 }
 
 NativeCode *native_for_quads(Arena *arena, const Kernels *kernels, Excerpt excerpt) {

@@ -1,6 +1,6 @@
-/* Programs without networks as machine code, in float64, on x86-64 with AVX2. Values stay in
- * registers, and functions are calls to the interpreters' own. Elsewhere, or where the system
- * allows no such code, the interpreters run. */
+/* Programs as machine code, in float64, on x86-64 with AVX2. Values stay in
+ * registers, and functions are calls to the interpreters' own, as are networks, which only a point
+ * may have. Elsewhere, or where the system allows no such code, the interpreters run. */
 #pragma once
 
 #include "backend/kernels.h"

@@ -153,8 +153,8 @@ static void point_network_slopes(const Network *network, const double *theta, co
 }
 
 /* Out of line, to keep the interpreter's loop in registers. */
-[[gnu::noinline]] static void point_function(const Program *program, const Instruction *in,
-                                             const double *theta, double *frame) {
+[[gnu::noinline]] static void point_function(const Instruction *in, const double *theta,
+                                             double *frame, double *scratch) {
     const Network *network = in->network;
     double *y = frame + in->out;
     switch (in->op) {
@@ -165,8 +165,7 @@ static void point_network_slopes(const Network *network, const double *theta, co
     case OP_CALL_SLOPES:
         for (int o = 0; o < network->outputs; o++, y += network->features + in->entry)
             point_network_slopes(network, theta, frame + in->b, o, y,
-                                 in->entry ? y + network->features : nullptr,
-                                 frame + program->rows);
+                                 in->entry ? y + network->features : nullptr, scratch);
         break;
     default: *y = point_value(in, frame[in->a], frame[in->b], frame[in->c]);
     }
@@ -182,7 +181,7 @@ static void forward_point(const Program *program, int from, int to, const double
             for (; in <= last; in++)
                 frame[in->out] = frame[frame[in->a] != 0 ? in->b : in->c];
             break;
-        default: point_function(program, in++, theta, frame);
+        default: point_function(in++, theta, frame, frame + program->rows);
         }
     }
 }

@@ -114,7 +114,7 @@ static int compute(Allocator *self, Operation op) {
 
 /* The arguments go through memory, so that none overwrites another; but the first need not. */
 static int call(Allocator *self, Operation op) {
-    Operand first = operand_of(self, op.in[0]);
+    Operand first = op.in[0] == NO_VALUE ? (Operand){} : operand_of(self, op.in[0]);
     for (int k = 1; k < OPERANDS; k++)
         if (op.in[k] != NO_VALUE) send_home(self, op.in[k]);
     for (int reg = 0; reg < MACHINE_REGISTERS; reg++)

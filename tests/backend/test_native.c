@@ -6,6 +6,7 @@
 #include "backend/unroll.h"
 #include "base/random.h"
 
+#include "backend/mapping.h"
 #include "check.h"
 
 constexpr int INPUTS = 5;
@@ -134,5 +135,33 @@ TEST(a_network_that_is_written_out_keeps_its_values) {
     }
 }
 
-RUN_TESTS(CASE(a_point_has_the_interpreters_bits_and_a_quad_its_values),
+TEST(a_network_and_its_slopes_at_a_point_keep_their_bits_once_translated) {
+    const unsigned joins[] = {1, 3};
+    int size = 0;
+    Network network =
+        network_lay_out(&arena, (NetworkShape){(int[]){9}, 1, ACTIVATION_TANH, joins, 2, 2}, &size);
+    Evaluator evaluator = {
+        graph_new(&arena),  &network, native_kernels(), random_values(2), 2, 2, 2,
+        random_values(size)};
+    Graph *graph = &evaluator.graph;
+    Mapping mapping = mapping_new(&evaluator, 2);
+    int x = graph_leaf(graph, OP_VARIABLE, 0), y = graph_leaf(graph, OP_VARIABLE, 1);
+    int call =
+        graph_indexed(graph, OP_CALL, graph_list(graph, (int[]){graph_mul(graph, x, y), y}, 2), 0);
+    mapping.roots[0] = graph_indexed(graph, OP_OUTPUT, call, 0);
+    mapping.roots[1] = graph_mul(graph, x, graph_indexed(graph, OP_OUTPUT, call, 1));
+    double found[2][6];
+    for (int run = 0; run <= 1000; run++) {
+        evaluator.point[0] = run % 1000 * 1e-3;
+        mapping_linearise(&mapping, found[run > 0], false);
+        mapping_dense_jacobian(&mapping, found[run > 0] + 2);
+    }
+    assert_non_null(mapping.linearised->native);
+    for (int i = 0; i < 6; i++)
+        assert_close(found[1][i], found[0][i], 0);
+    arena_free(&arena);
+}
+
+RUN_TESTS(CASE(a_network_and_its_slopes_at_a_point_keep_their_bits_once_translated),
+          CASE(a_point_has_the_interpreters_bits_and_a_quad_its_values),
           CASE(lanes_need_only_a_small_frame), CASE(a_network_that_is_written_out_keeps_its_values))
