@@ -129,16 +129,16 @@ void start_belief(const Estimation *self, Span window, double *belief) {
     const Member *member = self->base.member;
     Spans windows = self->found.windows;
     int n = self->system->state_count;
-    const Span *found = member && windows.count ? bsearch(&window, windows.at, windows.count,
-                                                          sizeof window, compare_begins)
-                                                : nullptr;
+    const Span *found =
+        windows.count ? bsearch(&window, windows.at, windows.count, sizeof window, compare_begins)
+                      : nullptr;
     for (int i = 0; i < n; i++) {
-        belief[i] = found
-                        ? self->found.states[(found - windows.at) * latent_count(self->system) + i]
-                        : guess_state(self, window, i,
-                                      member ? member->centre[i]
-                                             : self->sizes[self->system->param_count + i]);
-        belief[n + i] =
-            fmin(start_spread(self, i), found ? self->found.doubt * member->spread[i] : INFINITY);
+        belief[i] = guess_state(self, window, i,
+                                self->base.model ? member->centre[i]
+                                                 : self->sizes[self->system->param_count + i]);
+        belief[n + i] = start_spread(self, i);
+        if (!found) continue;
+        belief[i] = self->found.states[(found - windows.at) * latent_count(self->system) + i];
+        belief[n + i] = fmin(belief[n + i], self->found.doubt * member->spread[i]);
     }
 }
