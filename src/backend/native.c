@@ -20,7 +20,6 @@ typedef struct {
 typedef struct {
     Arena *arena, scratch;
     Listing listing;
-    const bool *kept; /* (rows) */
     double *literals;
     int literal_count;
 } Lowering;
@@ -58,7 +57,7 @@ static void lower_number(Lowering *self, const Instruction *in) {
     Value value = in->op == OP_NUMBER
                       ? literal_value(self, in->shift)
                       : (Value){{IN_THETA, in->entry * (int)sizeof(double)}, .at_home = true};
-    if (self->kept[in->out])
+    if (self->listing.values[in->out].kept)
         operate(self, MACHINE_LOAD, in->out, new_value(self, value), NO_VALUE, NO_VALUE);
     else
         self->listing.values[in->out] = value;
@@ -127,7 +126,7 @@ static void lower_all(Lowering *self, Excerpt excerpt, Form form) {
     const Program *program = excerpt.program;
     const Instruction *first = program->code + excerpt.from, *end = program->code + excerpt.to;
     bool *kept = NEW(&self->scratch, bool, program->rows);
-    self->kept = kept;
+
     self->listing = (Listing){NEW(&self->scratch, Operation, 2 * (excerpt.to - excerpt.from)),
                               NEW(&self->scratch, Value, 2 * program->rows),
                               .value_count = program->rows, .wide = form.row_bytes > 8};
@@ -201,7 +200,8 @@ NativeCode *native_for_quads(Arena *arena, const Kernels *kernels, Excerpt excer
 
 Program native_for_lanes(Arena *arena, const Kernels *kernels, Program program) {
     int *outputs = NEW(arena, int, program.output_count), scratch = 0;
-    for (int i = 0; outputs && i < program.output_count; i++)
+    if (!outputs) return program;
+    for (int i = 0; i < program.output_count; i++)
         outputs[i] = program.output + i;
     program.native =
         translate(arena, (Excerpt){&program, 0, program.outputs_end, outputs, program.output_count},
