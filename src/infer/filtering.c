@@ -6,7 +6,7 @@
 constexpr double LOOSEST_TOLERANCE = 1e-7;
 /* A start that a search found is unsure by this many times the model's own relative error. */
 constexpr double FOUND_ERRORS = 2;
-/* In training ranges, beyond them. A prediction that far out may be of a filter that is lost. */
+/* In training ranges, beyond them. A prediction that leaps that far out may be of a lost filter. */
 constexpr double STRAY = 2;
 
 bool tracking_init(Tracking *self, Arena *arena, Fitted fitted, const Series *series,
@@ -197,7 +197,8 @@ typedef struct {
     size_t warmup;
     double *start; /* (latents) */
     Error *err;
-    bool failed; /* with that error */
+    bool failed;  /* with that error */
+    bool blew_up; /* in the last look ahead */
 } Predicting;
 
 static size_t out_of(const Predicting *self, size_t row) {
@@ -227,11 +228,12 @@ static bool look_ahead(Predicting *self, size_t from, Horizon horizon) {
     if (from % horizon.shares != horizon.share) return true;
     fork_leave(&self->fork);
     rollout->until = rollout->series->time[row];
-    bool ok = true;
+    bool ok = true, was_out = strays(self->tracking.filter);
     for (size_t passed = from + 1; ok && passed <= row; passed++)
         ok = rollout_to_row(rollout, passed);
     if (ok) record(self->tracking.filter, out_of(self, row), self->prediction, (Quantities){});
-    ok = ok && !strays(self->tracking.filter);
+    self->blew_up = !ok;
+    ok = ok && (was_out || !strays(self->tracking.filter));
     return fork_return(&self->fork) && ok;
 }
 
@@ -277,7 +279,8 @@ static void predict_rows(Predicting *self, Horizon horizon) {
                 continue;
         }
         /* One that cannot reach the next row is lost too. */
-        if ((!alive || horizon.ahead == 1) && may_start && (alive = restart_from_prior(self, row)))
+        if ((!alive || (self->blew_up && horizon.ahead == 1)) && may_start &&
+            (alive = restart_from_prior(self, row)))
             look_ahead(self, row, horizon);
     }
 }
