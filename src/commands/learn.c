@@ -173,7 +173,7 @@ static void announce_blend(const Selection *selection, const Blend *blend) {
 [[nodiscard]] static bool take_dead_times(Arena *arena, Problem *problem, Subsample *subsample,
                                           double *lags, Error *err) {
     const System *system = problem->system;
-    if (!choose_dead_times(&subsample->problem, lags, err)) return false;
+    if (!choose_dead_times(&subsample->problem, lags, &problem->feedback, err)) return false;
     if (dot(lags, lags, (size_t)system->input_count) == 0) return true;
     for (int i = 0; i < system->input_count; i++)
         if (lags[i] > 0)

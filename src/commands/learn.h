@@ -5,4 +5,4 @@
 #include "select/problem.h"
 
 /* nullptr on failure; but with ODEFIT_CANCELLED, the best model so far if there is one. */
-[[nodiscard]] Model *learn_model(const Problem *problem, const Layout *layout, Error *err);
+[[nodiscard]] Model *learn_model(const Problem *given, const Layout *layout, Error *err);

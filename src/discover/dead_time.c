@@ -112,7 +112,7 @@ typedef struct {
     return true;
 }
 
-bool choose_dead_times(const Problem *problem, double *lags, Error *err) {
+bool choose_dead_times(const Problem *problem, double *lags, bool *feedback, Error *err) {
     Arena arena = {};
     Partition partition;
     if (!problem->series->inputs || !knows_no_physics(problem) || problem->system->term_count ||
@@ -122,6 +122,7 @@ bool choose_dead_times(const Problem *problem, double *lags, Error *err) {
     bool ok = partition_make(&arena, problem, &partition, err) &&
               (!is_driven(&partition) || !partition.held_out || partition.whole_runs ||
                judge_dead_times(&partition, lags, err));
+    *feedback = ok && partition.feedback;
     arena_free(&arena);
     return ok;
 }

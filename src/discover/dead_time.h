@@ -6,8 +6,9 @@
 #include "select/problem.h"
 
 /* Sets each input's `lags`, in units of time, or leaves them 0. A regression proposes them, and
- * linear models with and without them decide. */
-[[nodiscard]] bool choose_dead_times(const Problem *problem, double *lags, Error *err);
+ * linear models with and without them decide. `feedback` is set if the undelayed inputs show it. */
+[[nodiscard]] bool choose_dead_times(const Problem *problem, double *lags, bool *feedback,
+                                     Error *err);
 
 /* With each input as it was its lag before. Failure shows in the arena. */
 const Series *delayed_series(Arena *arena, const Series *series, const double *lags);

@@ -16,7 +16,7 @@ bool may_be_second_order(const Problem *problem, int hidden) {
     const System *system = problem->system;
     for (int j = 0; j < system->output_count; j++)
         if (problem->summary->outputs[j].first_only) return false;
-    bool read[system->state_count] = {};
+    bool read[MAX_STATES] = {};
     for (int i = 0; i < system->term_count;
          i++) /* the hidden states that a term reads would be gone */
         if (!system_mark_leaves(system, system->terms[i].value, OP_STATE, read) ||

@@ -69,7 +69,7 @@ static void enter(Search *search, Design design, const Candidate *origin) {
         form.parent = origin ? origin->form.parent
                              : linear_parent(search, design.at[HIDDEN], design.at[MAPPED]);
     form.origin = origin;
-    if (origin && memcmp(design.at, design_of(search, origin).at, STRUCTURE * sizeof(int)))
+    if (origin && memcmp(design.at, design_of(search, origin).at, STRUCTURE * sizeof(int)) != 0)
         form.origin = nullptr, form.parent = origin;
     search->designs[selection->count] = design;
     Candidate *candidate = arena_ok(selection->arena, search->err)

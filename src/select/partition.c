@@ -192,9 +192,11 @@ bool partition_make(Arena *arena, const Problem *problem, Partition *partition, 
     make_folds(arena, partition);
     bool may_loop = is_driven(partition) && partition->held_out && !partition->whole_runs &&
                     knows_no_physics(problem);
+    partition->feedback = problem->feedback;
     return arena_ok(arena, err) &&
-           (!may_loop || shows_feedback(problem->series, problem->summary, partition->folds->train,
-                                        &partition->feedback, err));
+           (!may_loop || problem->feedback ||
+            shows_feedback(problem->series, problem->summary, partition->folds->train,
+                           &partition->feedback, err));
 }
 
 bool leaves_only_noise(const Partition *partition, const Member *member) {

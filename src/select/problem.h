@@ -32,6 +32,7 @@ typedef struct {
     Executor executor;
     int written_inputs; /* the first inputs, which the user's own equations declare and so settle */
     bool robust; /* a noise law with heavy tails may be chosen; or else every cell counts in full */
+    bool feedback; /* it showed before the inputs were delayed, which hides it */
 } Problem;
 
 constexpr int USUAL_WARMUP = 10;

@@ -25,8 +25,8 @@ static Tally tally_column(const Partition *partition, Trials trials, const doubl
         reached += new_rows(trials, trial);
         for (size_t row = trial->seen; row < trial->span.end; row++) {
             size_t at = (trial->out + row - trial->span.begin) * series->outputs + output;
-            size_t block =
-                (reached - min_size(trial->span.end - row, reached)) * SCORE_BLOCKS / all;
+            size_t block = (reached - min_size(trial->span.end - row, reached)) * SCORE_BLOCKS /
+                           max_size(all, 1);
             double truth = measured_at(series, row)[output];
             if (isnan(truth)) continue;
             double error =
