@@ -87,10 +87,12 @@ def jax_sysid(
         for seen, new in ((train.u, test.u), (train.y, test.y))
     )
 
-    def step(x: Any, u: Any, p: Any) -> Any:
+    def step(x: Any, u: Any, params: Any) -> Any:
+        p = params
         return p[0] @ x + p[1] @ u + p[2] @ jax.nn.sigmoid(p[3] @ x + p[4] @ u + p[5]) + p[6]
 
-    def read(x: Any, _: Any, p: Any) -> Any:
+    def read(x: Any, u: Any, params: Any) -> Any:  # noqa: ARG001 - it is called by keyword
+        p = params
         return p[7] @ x + p[8] @ jax.nn.sigmoid(p[9] @ x + p[10]) + p[11]
 
     n, m, p, width = states, u.shape[1], y.shape[1], 12
