@@ -1,109 +1,8 @@
 #include "discover/search.h"
 
-#include "discover/design.h"
 #include "discover/formulas.h"
-
+#include "discover/tried.h"
 #include "select/schedule.h"
-
-#include <string.h>
-
-typedef struct {
-    Selection *selection;
-    const Partition *partition;
-    const Problem *problem;
-    Error *err;
-    Design designs[MOST_CANDIDATES]; /* of the selection's candidates */
-    int most_hidden;
-
-    bool sought[MOST_HIDDEN + 1]; /* formulas, by their hidden states */
-    bool swept[MOST_HIDDEN + 1];  /* networks, by their hidden states */
-    bool read;                    /* whether formulas were read off a network */
-    Discoveries found;
-} Search;
-
-static Design design_of(const Search *search, const Candidate *candidate) {
-    return search->designs[candidate - search->selection->candidates];
-}
-
-static int states_added(const Search *search, const Candidate *candidate) {
-    return candidate->model->system.state_count - search->problem->system->state_count;
-}
-
-/* ---- Entering candidates ---- */
-
-/* One with the same structure and the same value of a feature, or of all FEATURES; or nullptr. */
-static const Candidate *find_tried(const Search *search, const Design *design, Feature feature) {
-    for (int c = 0; c < search->selection->count; c++) {
-        const Design *tried = search->designs + c;
-        if (tried->formula == design->formula &&
-            !memcmp(tried->at, design->at,
-                    (feature == FEATURES ? FEATURES : STRUCTURE) * sizeof(int)) &&
-            (feature == FEATURES || tried->at[feature] == design->at[feature]))
-            return search->selection->candidates + c;
-    }
-    return nullptr;
-}
-
-/* The best linear model with no more states, to set out from. One with an output map serves only
- * another. */
-static const Candidate *linear_parent(const Search *search, int hidden, bool mapped) {
-    const Candidate *best = nullptr, *c = search->selection->candidates;
-    for (const Design *d = search->designs; d != search->designs + search->selection->judged;
-         d++, c++)
-        if (is_linear(c) && d->at[HIDDEN] <= hidden && d->at[MAPPED] <= mapped && c->finished &&
-            isfinite(c->score) && takes_a_state_space(c->model) &&
-            (!best || c->score < best->score))
-            best = c;
-    return best;
-}
-
-/* It goes on from the members of `origin`, if there is one: as they are, or grown to its structure.
- */
-static void enter(Search *search, Design design, const Candidate *origin) {
-    Selection *selection = search->selection;
-    if (search->err->status != ODEFIT_OK || selection->count == MOST_CANDIDATES ||
-        !design_suits(search->partition, &design) || find_tried(search, &design, FEATURES))
-        return;
-    Form form = design_form(selection->arena, search->partition, &design);
-    if (design.at[KIND] != KIND_DEEP && !design.formula && !design.at[VELOCITIES])
-        form.parent = origin ? origin->form.parent
-                             : linear_parent(search, design.at[HIDDEN], design.at[MAPPED]);
-    form.origin = origin;
-    if (origin && memcmp(design.at, design_of(search, origin).at, STRUCTURE * sizeof(int)) != 0)
-        form.origin = nullptr, form.parent = origin;
-    search->designs[selection->count] = design;
-    Candidate *candidate = arena_ok(selection->arena, search->err)
-                               ? selection_enter(selection, form, search->err)
-                               : nullptr;
-    if (candidate) candidate->yardstick = is_linear(candidate) && wants_network(search->problem);
-}
-
-/* It reads the columns as the leader does. */
-static Design fresh_design(Search *search, Kind kind, int hidden) {
-    const Candidate *leader = selection_leader(search->selection);
-    Traits traits = leader ? leader->form.traits : (Traits){};
-    return (Design){{kind, hidden, [SMOOTH] = traits.smooth, [LIMITED] = traits.limited}};
-}
-
-static Design with(Design design, Feature feature, int value) {
-    design.at[feature] = value;
-    if (design.at[MAPPED]) design.at[LIMITED] = false;
-    return design;
-}
-
-static bool can_grow(const Candidate *candidate) {
-    return candidate->form.shallow && candidate->finished && isfinite(candidate->score) &&
-           takes_a_state_space(candidate->model) && !candidate->model->system.term_count &&
-           !candidate->model->system.param_count;
-}
-
-/* Each value of a feature is tried once on each structure. */
-static void vary(Search *search, const Candidate *candidate, Feature feature, int value) {
-    Design design = with(design_of(search, candidate), feature, value);
-    if (feature < STRUCTURE) design.at[PATIENCE] = 0;
-    if (!find_tried(search, &design, feature))
-        enter(search, design, feature < STRUCTURE && !can_grow(candidate) ? nullptr : candidate);
-}
 
 /* ---- Where the search stands ---- */
 
@@ -179,9 +78,10 @@ static void first_models(Search *search) {
         (void)selection_enter(selection, (Form){.name = "the given equations"}, search->err);
         return;
     }
-    enter(search, fresh_design(search, KIND_LINEAR, 0), nullptr);
+    search_enter(search, fresh_design(search, KIND_LINEAR, 0), nullptr);
     if (search->partition->feedback)
-        enter(search, with(fresh_design(search, KIND_LINEAR, 0), OBSERVED, true), nullptr);
+        search_enter(search, design_with(fresh_design(search, KIND_LINEAR, 0), OBSERVED, true),
+                     nullptr);
     if (search->err->status != ODEFIT_OK || !may_be_plain(search) || !may_be_nonlinear(search) ||
         !knows_no_physics(search->problem) || !model_fully_measured(selection->candidates->model))
         return;
@@ -206,8 +106,8 @@ static void found_terms(Search *search) {
 }
 
 static void vary_readings(Search *search, const Candidate *candidate) {
-    vary(search, candidate, SMOOTH, true);
-    vary(search, candidate, LIMITED, true);
+    search_vary(search, candidate, SMOOTH, true);
+    search_vary(search, candidate, LIMITED, true);
 }
 
 static void readings_of_a_formula(Search *search) {
@@ -222,7 +122,7 @@ static void add_linear_state(Search *search, const Candidate *linear) {
     for (int hidden = order + 1; hidden <= min_int(order + STATES_AHEAD, search->most_hidden) &&
                                  entered == search->selection->count;
          hidden++)
-        enter(search, with(design_of(search, linear), HIDDEN, hidden), nullptr);
+        search_enter(search, design_with(design_of(search, linear), HIDDEN, hidden), nullptr);
 }
 
 static void linear_states(Search *search) {
@@ -240,8 +140,8 @@ static void linear_variations(Search *search) {
     const Candidate *linear = selection_simplest(search->selection, is_linear);
     if (!linear || !is_driven(search->partition) || is_explained(search)) return;
     vary_readings(search, linear);
-    vary(search, linear, OBSERVED, true);
-    if (may_be_plain(search)) vary(search, linear, MAPPED, true);
+    search_vary(search, linear, OBSERVED, true);
+    if (may_be_plain(search)) search_vary(search, linear, MAPPED, true);
     if (selection_causal(search->selection))
         vary_readings(search, selection_causal(search->selection));
 }
@@ -253,7 +153,7 @@ static void linear_states_first(Search *search) {
 static void linear_start(Search *search) {
     int hidden = next_order(search);
     Design design = fresh_design(search, KIND_LINEAR, hidden);
-    if (hidden != NONE && !find_tried(search, &design, KIND)) enter(search, design, nullptr);
+    if (hidden != NONE && !find_tried(search, &design, KIND)) search_enter(search, design, nullptr);
 }
 
 static void plain_equations(Search *search) {
@@ -264,7 +164,7 @@ static void plain_equations(Search *search) {
     seek_formulas(search, hidden, &(Discoveries){});
     for (Kind kind = KIND_QUADRATIC; kind <= KIND_CUBIC; kind++) {
         Design design = fresh_design(search, kind, hidden);
-        if (!find_tried(search, &design, KIND)) enter(search, design, nullptr);
+        if (!find_tried(search, &design, KIND)) search_enter(search, design, nullptr);
     }
 }
 
@@ -283,14 +183,15 @@ static void enter_deep_networks(Search *search, Design design) {
     for (int i = 0; i < system->term_count; i++)
         open |= system->terms[i].layer == LAYER_OPEN;
     for (int layer = 1; open && !best && layer <= max_int(depth + (depth > 1), 1); layer++)
-        enter(search,
-              with(design, LAYER,
-                   layer < depth              ? layer
-                   : layer == depth || !depth ? LAYER_DIRECT
-                                              : LAYER_ALL),
-              nullptr);
+        search_enter(search,
+                     design_with(design, LAYER,
+                                 layer < depth              ? layer
+                                 : layer == depth || !depth ? LAYER_DIRECT
+                                                            : LAYER_ALL),
+                     nullptr);
     design.at[LAYER] = best ? best->form.open_layer : LAYER_OPEN;
-    if ((!open || best) && !find_tried(search, &design, KIND)) enter(search, design, nullptr);
+    if ((!open || best) && !find_tried(search, &design, KIND))
+        search_enter(search, design, nullptr);
 }
 
 static void networks(Search *search) {
@@ -299,13 +200,15 @@ static void networks(Search *search) {
     search->swept[hidden] = true;
     Design design = fresh_design(search, KIND_SHALLOW, hidden);
     if (!may_be_plain(search)) {
-        enter_deep_networks(search, with(design, KIND, KIND_DEEP));
+        enter_deep_networks(search, design_with(design, KIND, KIND_DEEP));
         return;
     }
-    enter(search, design, nullptr);
-    enter(search, with(design, VELOCITIES, true), nullptr);
-    if (search->partition->feedback) enter(search, with(design, OBSERVED, true), nullptr);
-    if (linear_parent(search, hidden, true)) enter(search, with(design, MAPPED, true), nullptr);
+    search_enter(search, design, nullptr);
+    search_enter(search, design_with(design, VELOCITIES, true), nullptr);
+    if (search->partition->feedback)
+        search_enter(search, design_with(design, OBSERVED, true), nullptr);
+    if (linear_parent(search, hidden, true))
+        search_enter(search, design_with(design, MAPPED, true), nullptr);
 }
 
 static void deep_networks_of_given_states(Search *search) {
@@ -346,10 +249,11 @@ static void grow_the_leader(Search *search) {
     int most = min_int(states_added(search, leader) + STATES_AHEAD, search->most_hidden);
     for (int hidden = states_added(search, leader) + 1; from && can_grow(from) && hidden <= most;
          hidden++) {
-        Design design = with(with(design_of(search, from), HIDDEN, hidden), PATIENCE, 0);
+        Design design =
+            design_with(design_with(design_of(search, from), HIDDEN, hidden), PATIENCE, 0);
         const Candidate *tried = find_tried(search, &design, KIND);
         search->swept[hidden] = true;
-        if (!tried) enter(search, design, from);
+        if (!tried) search_enter(search, design, from);
         from = tried;
     }
 }
@@ -357,7 +261,7 @@ static void grow_the_leader(Search *search) {
 static void longer_training(Search *search) {
     const Candidate *leader = leader_to_vary(search);
     if (leader && has_hidden_layers(leader->model) && !is_overfitted(leader))
-        vary(search, leader, PATIENCE, leader->form.patience + 1);
+        search_vary(search, leader, PATIENCE, leader->form.patience + 1);
 }
 
 static void variations(Search *search) {
@@ -365,13 +269,14 @@ static void variations(Search *search) {
     if (!leader) return;
     vary_readings(search, leader);
     if (leader->schedule.seen_rows && !is_overfitted(leader))
-        vary(search, leader, FREE_STARTS, true);
+        search_vary(search, leader, FREE_STARTS, true);
     if (leader->folds->facts->correlation < WHITE_RESIDUALS) return;
-    vary(search, leader, OBSERVED, true);
+    search_vary(search, leader, OBSERVED, true);
     if (2 * leader->schedule.last_window < search->partition->horizon && !leader->form.observed)
-        vary(search, leader, LONG_WINDOWS, true);
+        search_vary(search, leader, LONG_WINDOWS, true);
     if (!is_formula(leader) && !is_linear(leader))
-        vary(search, leader, FIRMNESS, leader->form.firmness + (is_overfitted(leader) ? 1 : -1));
+        search_vary(search, leader, FIRMNESS,
+                    leader->form.firmness + (is_overfitted(leader) ? 1 : -1));
 }
 
 static void larger_networks(Search *search) {
@@ -379,10 +284,10 @@ static void larger_networks(Search *search) {
     if (!leader || !leader->form.shallow || (is_overfitted(leader) && !is_thorough(search))) return;
     Design design = design_of(search, leader);
     if (lm_affordability(search->partition, 2 * leader->model->field_size) == 1)
-        vary(search, leader, WIDENED, design.at[WIDENED] + 1);
+        search_vary(search, leader, WIDENED, design.at[WIDENED] + 1);
     if (!design.at[VELOCITIES])
-        enter_deep_networks(search, with(fresh_design(search, KIND_DEEP, design.at[HIDDEN]), MAPPED,
-                                         design.at[MAPPED]));
+        enter_deep_networks(search, design_with(fresh_design(search, KIND_DEEP, design.at[HIDDEN]),
+                                                MAPPED, design.at[MAPPED]));
 }
 
 static const struct {
