@@ -35,6 +35,15 @@ static bool ends_on_long_windows(const Partition *partition, const Candidate *ca
              4 * candidate->folds->facts->correlation > (double)candidate->schedule.last_window));
 }
 
+/* A driven linear model has no false minima to avoid by then, and every further start would take up
+ * some of what its slow modes show. An unstable mode that one start could hide is caught by the
+ * test of stability. */
+static bool ends_on_whole_runs(const Partition *partition, const Candidate *candidate) {
+    return candidate->finished && is_linear(candidate) && is_driven(partition) &&
+           !candidate->schedule.observed && partition->problem->settings.window == UNSET &&
+           !partition->whole_runs;
+}
+
 /* Networks differ by their seeds; those that the folds trained are a head start. */
 static Entry own_entry(const Partition *partition, Candidate *candidate, int index) {
     Entry entry = {.candidate = candidate,
@@ -51,6 +60,12 @@ static Entry own_entry(const Partition *partition, Candidate *candidate, int ind
     if (lengthens) {
         entry.schedule.last_window = max_size(entry.schedule.last_window, partition->horizon);
         entry.schedule.seen_rows = rows_for_a_start(partition, candidate->model);
+    }
+    if (ends_on_whole_runs(partition, candidate)) {
+        entry.schedule.last_window =
+            max_size(entry.schedule.last_window, STRESS_HORIZONS * partition->horizon);
+        entry.schedule.seen_rows = 0;
+        lengthens = false;
     }
     if (candidate->finished && index < partition->fold_count &&
         isfinite(candidate->folds[index].facts->train_loss)) {

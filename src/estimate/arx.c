@@ -12,6 +12,7 @@ constexpr int MOST_PAIRS = 64;
 /* Of the logarithm of an input's variance. A long record shows weaker answers, which bias nothing.
  */
 constexpr double LEAST_ANSWER = 0.02;
+constexpr double PRICE = 3; /* times the Bayesian criterion's, as many pairs and lags are tried */
 constexpr int PASSES = 2;
 constexpr double TRIMMED = 3;   /* standard deviations */
 constexpr double RIDGE = 1e-12; /* for each row */
@@ -95,14 +96,13 @@ static int affordable_order(const Series *series, Spans spans) {
 }
 
 /* The regression of the last column on [1 | the others], as a `trim`, or nullptr; and what the last
- * of those others takes off the logarithm of its variance, beyond its price under the Bayesian
- * criterion. */
+ * of those others takes off the logarithm of its variance, beyond its price. */
 static const double *regress_last(Arena *arena, const Regression *self, double *gain) {
     int known = self->count;
     double rows = 0, *factor = factor_gram(arena, self, &rows);
     if (!factor) return nullptr;
     *gain = log_squares(factor, known, known - 2, 1) - log_squares(factor, known, known - 1, 1) -
-            log(rows) / rows;
+            PRICE * log(rows) / (rows - known);
     double *coefficients = CLONE(arena, double, factor + known * (known + 1), known + 1);
     if (!coefficients) return nullptr;
     coefficients[known] = 0;
@@ -111,19 +111,18 @@ static const double *regress_last(Arena *arena, const Regression *self, double *
     return coefficients;
 }
 
-/* The way that an input moves an output: the furthest that the sum of its coefficients goes. Under
- * a drift it comes back to 0. */
+/* The way that an input moves an output: its step response, with the other columns held. */
 static double push(Arena *arena, Regression self, int input, int output) {
-    double gain, sum = 0, furthest = 0;
+    double gain, response[2 * MOST_ORDER + 1] = {};
     for (int c = 0; c < self.series->outputs + self.series->inputs; c++)
         add_lags(&self, c, 1, self.order);
     add_lags(&self, output, 0, 0);
     const double *coefficients = regress_last(arena, &self, &gain);
-    for (int lag = 1; coefficients && lag <= self.order; lag++)
-        if (fabs(sum += coefficients[(self.series->outputs + input) * self.order + lag]) >
-            fabs(furthest))
-            furthest = sum;
-    return furthest;
+    for (int row = 1; coefficients && row <= 2 * self.order; row++)
+        for (int lag = 1; lag <= min_int(row, self.order); lag++)
+            response[row] += coefficients[output * self.order + lag] * response[row - lag] +
+                             coefficients[(self.series->outputs + input) * self.order + lag];
+    return response[2 * self.order];
 }
 
 /* Granger's test, for an answer that comes `lag` rows later. One that has the sign of the push is

@@ -19,6 +19,9 @@ constexpr double RETRAINING_SPREAD = 0.03;
 /* In standard errors: a lead that chance seldom gives. */
 constexpr double BEYOND_CHANCE = 2;
 
+/* A linear model whose errors of one step are this many times another's has missed a mode. */
+constexpr double MISSED_MODE = 1.1;
+
 /* ---- The race ---- */
 
 /* In standard errors: a candidate that is this far behind trains no further. */

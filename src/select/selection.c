@@ -69,10 +69,24 @@ const Candidate *selection_causal(const Selection *selection) {
     return best;
 }
 
+/* A drift can swamp the free runs, and then they would pass a linear model of too low an order. */
+static bool misses_a_mode(const Selection *selection, const Candidate *candidate) {
+    const Partition *partition = selection->partition;
+    for (const Candidate *c = selection->candidates; c != selection->candidates + selection->judged;
+         c++)
+        if (is_linear(candidate) && is_driven(partition) && has_finished(c) && is_linear(c) &&
+            c->scores->runs_away == 0 &&
+            one_step_cost(partition, c) + 2 * log(MISSED_MODE) <
+                one_step_cost(partition, candidate))
+            return true;
+    return false;
+}
+
 bool selection_admits(const Selection *selection, const Candidate *candidate) {
     const Partition *partition = selection->partition;
     const Candidate *causal = selection_causal(selection);
-    if (!has_finished(candidate) || !causal || causal->yardstick) return has_finished(candidate);
+    if (!has_finished(candidate)) return false;
+    if (!causal || causal->yardstick) return !misses_a_mode(selection, candidate);
     /* Feed-through wins at one step by inverting the controller; but that cannot run freely, not
      * knowing the set point. */
     bool worse = one_step_cost(partition, candidate) > one_step_cost(partition, causal) ||
@@ -107,7 +121,9 @@ const Candidate *selection_best(const Selection *selection, Among *among) {
 Candidate *selection_simplest(Selection *selection, Among *among) {
     bool eligible[MOST_CANDIDATES];
     for (int i = 0; i < selection->judged; i++)
-        eligible[i] = has_finished(selection->candidates + i) && among(selection->candidates + i);
+        eligible[i] = among(selection->candidates + i) && has_finished(selection->candidates + i) &&
+                      (selection->partition->feedback ||
+                       !misses_a_mode(selection, selection->candidates + i));
     return choose(selection, eligible, WORST_ERROR);
 }
 
