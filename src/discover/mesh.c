@@ -146,7 +146,13 @@ void mesh_weigh_by_neighbours(Mesh *mesh, Arena *arena, int output, double least
         if (++seen >= STENCIL)
             predicted[nodes[2]] = (4 * (values[1] + values[3]) - values[0] - values[4]) / 6;
     }
-    mesh_weigh(mesh, arena, predicted, output, least_noise);
+    /* Noise is as large in differences of any order. What higher ones take away is the cubic's
+     * error. */
+    Moments misses = {};
+    for (size_t k = 0; k < mesh->count; k++)
+        moments_add(&misses, fabs(predicted[k] - mesh->measured[k * mesh->readings + output]));
+    if (misses.mean < 2 * mesh->summary->outputs[output].noise)
+        mesh_weigh(mesh, arena, predicted, output, least_noise);
 }
 
 double reading_scale(const Model *model, int reading) {
