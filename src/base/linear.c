@@ -92,8 +92,8 @@ void project_out(double *b, int count, const double *q, int rank, size_t length,
     if (count == 1 && rank)
         cblas_dgemv(CblasRowMajor, CblasTrans, rank, k, -1, q, k, parts, 1, 1, b, 1);
     else if (count && rank)
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, count, k, rank, -1, parts, rank, q, k,
-                    1, b, k);
+        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, count, k, rank, -1, parts, rank, q,
+                    k, 1, b, k);
 }
 
 double *least_squares(Arena *arena, const double *table, size_t count, int known, int wanted,

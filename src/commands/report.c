@@ -6,11 +6,11 @@
 #include "report/excerpt.h"
 #include "report/figures.h"
 #include "report/findings.h"
+#include "report/nets.h"
 #include "report/profiles.h"
 #include "report/residuals.h"
 #include "report/responses.h"
 #include "report/show.h"
-#include "report/nets.h"
 
 /* A forecast is drawn for this many of the horizons that the fit was judged over. */
 constexpr size_t HORIZONS_DRAWN = 4;
@@ -149,16 +149,20 @@ static const char *kind_of_fit(Arena *arena, Starting starting) {
 
 [[nodiscard]] static bool write_networks(const Report *self, Error *err) {
     Figure figure;
-    if (!net_figure(self->page->arena, self->model, &self->dataset->series, first_rows(self, RUNS_CHECKED, ROWS_CHECKED), &figure, err))
+    if (!net_figure(self->page->arena, self->model, &self->dataset->series,
+                    first_rows(self, RUNS_CHECKED, ROWS_CHECKED), &figure, err))
         return false;
     write_section(self->page, "What the network does",
-                  "Each curve moves one argument, from a point in the middle of the data. The dots show where the data lie: beyond them the network is a guess.", figure);
+                  "Each curve moves one argument, from a point in the middle of the data. The dots "
+                  "show where the data lie: beyond them the network is a guess.",
+                  figure);
     return true;
 }
 
 [[nodiscard]] static bool write_figures(const Report *self, Error *err) {
     Arena *arena = self->page->arena;
-    if (!write_forecasts(self, err) || !write_fits(self, err) || !write_networks(self, err) || !write_responses(self, err))
+    if (!write_forecasts(self, err) || !write_fits(self, err) || !write_networks(self, err) ||
+        !write_responses(self, err))
         return false;
     write_section(
         self->page, "Likelihood profiles",

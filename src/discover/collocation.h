@@ -21,10 +21,10 @@ constexpr double FEWEST_INDEPENDENT = 30;
 /* All of it lies in `numbers`. */
 typedef struct {
     Numbers numbers;
-    double *states;  /* (latents, nodes), and one more */
-    double *process; /* (latents): the variance that a unit of time adds */
-    double *freedom; /* (latents): how many constants that noise is worth */
-    double *noise;   /* (readings): variances */
+    double *states;      /* (latents, nodes), and one more */
+    double *process;     /* (latents): the variance that a unit of time adds */
+    double *freedom;     /* (latents): how many constants that noise is worth */
+    double *noise;       /* (readings): variances */
     double *correlation; /* (readings): how many neighbouring innovations count as one */
 } Path;
 
@@ -41,7 +41,7 @@ typedef struct {
     Mesh mesh;
     double most_freedom; /* of each process noise; see Path */
     Scope scope;
- Kalman kalman;
+    Kalman kalman;
     double *entries; /* (nodes, scope, scope): how a change of the rates moves the next node */
     double *rates;   /* (2, latents, nodes): at each interval's start, and its end */
     double *middles; /* (latents, nodes) */

@@ -4,8 +4,6 @@
 #include "discover/collocation.h"
 #include "discover/edits.h"
 
-
-
 constexpr int MOST_CONSERVING = 10; /* columns */
 /* In variances of the noise: that of a constant sum, as both are only estimates. */
 constexpr double CONSTANT = 2;
@@ -84,8 +82,8 @@ static Scatter scatter_of(const Partition *partition, Spans spans) {
     return scatter;
 }
 
-/* Regresses a column on the `free` ones, with their noise taken out of their covariance. False unless
- * that leaves only noise, and needs some of them. */
+/* Regresses a column on the `free` ones, with their noise taken out of their covariance. False
+ * unless that leaves only noise, and needs some of them. */
 static bool find_weights(const Scatter *scatter, int column, const int *free, int count,
                          double *weights) {
     double gram[MOST_CONSERVING * MOST_CONSERVING], side[MOST_CONSERVING];
@@ -99,7 +97,8 @@ static bool find_weights(const Scatter *scatter, int column, const int *free, in
     solve_factored(gram, count, weights, 1);
     invert_factored(gram, count);
     double own = dot(weights, weights, (size_t)count);
-    double left = scatter->covariance[column * n + column] - dot(weights, side, (size_t)count) + own;
+    double left =
+        scatter->covariance[column * n + column] - dot(weights, side, (size_t)count) + own;
     bool any = false;
     for (int a = 0; a < count; a++) {
         if (gram[a * count + a] > 1) return false; /* the free columns keep a sum themselves */
@@ -142,7 +141,8 @@ static System *conserving_draft(Arena *arena, const System *given, const Scatter
     for (int i = 0; i < scatter->size; i++)
         if (!(following >> i & 1)) free[count++] = i;
     for (int i = 0; i < scatter->size; i++)
-        if (following >> i & 1 && !find_weights(scatter, i, free, count, weights[i])) return nullptr;
+        if (following >> i & 1 && !find_weights(scatter, i, free, count, weights[i]))
+            return nullptr;
     System *draft = draft_known_part(arena, given);
     const char *flow = system_unused_stem(given, arena, "flow"),
                *yield = system_unused_stem(given, arena, "yield");
@@ -168,7 +168,7 @@ Drafts drafts_that_conserve(Arena *arena, const Partition *partition, Spans span
     for (int sums = n - 1; sums > 0 && !drafts.count && scatter.rows > n; sums--)
         for (unsigned set = 1; set < 1U << n && drafts.count < MOST_DRAFTS; set++)
             if (__builtin_popcount(set) == sums)
-                drafts.count +=
-                    (drafts.at[drafts.count] = conserving_draft(arena, given, &scatter, set)) != nullptr;
+                drafts.count += (drafts.at[drafts.count] =
+                                     conserving_draft(arena, given, &scatter, set)) != nullptr;
     return drafts;
 }

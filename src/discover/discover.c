@@ -21,9 +21,9 @@ typedef struct Task {
     Numbers numbers;
     Formula formula, leading;
     double *leftover; /* (unknowns): see Pursuit */
-    double *growth; /* of small errors in a row, as a logarithm */
- Doubts doubts;
- double *path; /* of the last: (searched rows, latents), or NaN */
+    double *growth;   /* of small errors in a row, as a logarithm */
+    Doubts doubts;
+    double *path; /* of the last: (searched rows, latents), or NaN */
 } Task;
 
 typedef struct {
@@ -92,8 +92,8 @@ static bool is_chaotic(const Partition *partition, const Task *task) {
         return false;
     formula_copy(&task->formula, &pursuit.formula);
     formula_copy(&task->leading, &pursuit.leading);
- const Mesh *mesh = &pursuit.collocation->mesh;
- *task->growth = kalman_growth(&pursuit.collocation->kalman) * mesh->readings / mesh->cells;
+    const Mesh *mesh = &pursuit.collocation->mesh;
+    *task->growth = kalman_growth(&pursuit.collocation->kalman) * mesh->readings / mesh->cells;
     if (pursuit.hopeless && task - work->tasks < work->forms) *task->formula.cost = INFINITY;
     memcpy(task->leftover, pursuit.leftover, count * sizeof(double));
     return !task->last || !leaves_noise(task) || !is_chaotic(work->partition, task) ||
@@ -197,10 +197,12 @@ static Discovery write_version(const Work *work, const Laws *laws, Version versi
     if (!laws_make(work->arena, last->unknowns->model->kernels.f64, &laws, err)) return false;
     *found =
         (Discoveries){write_version(work, &laws, WHOLE), .mixed = write_version(work, &laws, MIXED),
-                      .foreseeable = leaves_noise(last) && !is_chaotic(work->partition, last), .net_size = LEAST_NET};
+                      .foreseeable = leaves_noise(last) && !is_chaotic(work->partition, last),
+                      .net_size = LEAST_NET};
     if (!same_formula(&last->leading, &last->formula, last->unknowns->count))
         found->leading = write_version(work, &laws, LEADING);
-    for (int u = 0; u < last->unknowns->count; u++) found->net_size = fmax(found->net_size, last->leftover[u]);
+    for (int u = 0; u < last->unknowns->count; u++)
+        found->net_size = fmax(found->net_size, last->leftover[u]);
 
     return arena_ok(work->arena, err);
 }

@@ -23,12 +23,14 @@ typedef struct {
     double *table = nets_along(arena, unknowns, member, points);
     Formula empty = formula_new(arena, unknowns);
     Laws laws;
-    if (!arena_ok(arena, job->err) || !laws_make(arena, unknowns->model->kernels.f64, &laws, job->err))
+    if (!arena_ok(arena, job->err) ||
+        !laws_make(arena, unknowns->model->kernels.f64, &laws, job->err))
         return false;
     for (int u = 0; u < unknowns->count && points.count; u++) {
         Pricing pricing = {unknowns, &laws, &empty, u, (double)points.count};
-        Response response = response_of_values(arena, pricing, points.count, table,
-                                               table + (unknowns->variable_count + u) * points.count);
+        Response response =
+            response_of_values(arena, pricing, points.count, table,
+                               table + (unknowns->variable_count + u) * points.count);
         Ranking ranking = arena->failed ? (Ranking){} : beam_search(arena, &response, false);
         for (int length = 0; length < LENGTHS && ranking.count; length++) {
             Formula *formula = work->distilled->formulas[length] + job->index;

@@ -1,5 +1,5 @@
-/* Formulas for the shapes of a candidate's trained networks. Each fold's come from its own member and
- * training rows. This needs no collocation, so it serves any equations. */
+/* Formulas for the shapes of a candidate's trained networks. Each fold's come from its own member
+ * and training rows. This needs no collocation, so it serves any equations. */
 #pragma once
 
 #include "discover/sums.h"

@@ -35,11 +35,14 @@ static void list_candidates(Invariants *self, const Member *member) {
     for (int degree = 1; degree <= HIGHEST_DEGREE && !self->arena->failed; degree++)
         if (degree == 1 || monomial_count(states.count, degree) <= MOST_MONOMIALS)
             add_monomials(&system->graph, states, degree, all);
-    for (int i = 0; i < states.count && states.count <= HIGHEST_DEGREE && !self->arena->failed; i++) {
+    for (int i = 0; i < states.count && states.count <= HIGHEST_DEGREE && !self->arena->failed;
+         i++) {
         if (is_positive(member, i))
-            (void)PUSH(self->arena, all->at, all->count, written(system, OP_LOG, states.at[i], NO_NODE));
+            (void)PUSH(self->arena, all->at, all->count,
+                       written(system, OP_LOG, states.at[i], NO_NODE));
         if (member_state_size(member, i) > 0.5)
-            (void)PUSH(self->arena, all->at, all->count, written(system, OP_COS, states.at[i], NO_NODE));
+            (void)PUSH(self->arena, all->at, all->count,
+                       written(system, OP_COS, states.at[i], NO_NODE));
     }
 }
 
@@ -47,24 +50,27 @@ static void list_candidates(Invariants *self, const Member *member) {
 static void draw_point(const Model *model, const Member *member, Random *random, double *point) {
     const System *system = &model->system;
     for (int i = 0; i < system->state_count; i++)
-        point[i] = member_state_size(member, i) * random_between(random, is_positive(member, i) ? 0.1 : -2, 2);
+        point[i] = member_state_size(member, i) *
+                   random_between(random, is_positive(member, i) ? 0.1 : -2, 2);
     point[latent_count(system)] = random_between(random, 0, model->roles.step * PROBES);
     for (int i = 0; i < system->input_count; i++)
         point[latent_count(system) + 1 + i] =
             model->scaling.inputs[i].shift + model->scaling.inputs[i].scale * random_normal(random);
 }
 
-[[nodiscard]] static bool tabulate_changes(Invariants *self, const Model *model, const Member *member,
-                                           Error *err) {
+[[nodiscard]] static bool tabulate_changes(Invariants *self, const Model *model,
+                                           const Member *member, Error *err) {
     Arena *arena = self->arena;
-    int count = self->candidates.count, n = model->system.state_count, *roots = NEW(arena, int, count);
+    int count = self->candidates.count, n = model->system.state_count,
+        *roots = NEW(arena, int, count);
     Graph graph = graph_new(arena);
     Expansion expansion = expansion_new(&graph, self->system, 0);
     for (int c = 0; c < count && !arena->failed; c++)
         roots[c] = expand(&expansion, self->candidates.at[c]);
     if (!arena_ok(arena, err)) return false;
     SparseJacobian jacobian = graph_jacobian(&graph, roots, count, n, false);
-    double *point = NEW(arena, double, point_size(&model->system)), *values = NEW(arena, double, graph.count);
+    double *point = NEW(arena, double, point_size(&model->system)),
+           *values = NEW(arena, double, graph.count);
     self->points = 2 * (size_t)count + 10;
     self->changes = NEW(arena, double, (count * self->points));
     self->gradients = NEW(arena, double, (count * n));
@@ -79,7 +85,8 @@ static void draw_point(const Model *model, const Member *member, Random *random,
             for (int e = jacobian.first[c]; e < jacobian.first[c + 1]; e++) {
                 int i = node_at(&graph, jacobian.at[e].source)->index;
                 self->changes[c * self->points + k] += values[jacobian.at[e].slope] * rates[i];
-                self->gradients[c * n + i] = values[jacobian.at[e].slope] * member_state_size(member, i);
+                self->gradients[c * n + i] =
+                    values[jacobian.at[e].slope] * member_state_size(member, i);
             }
     }
     return true;
@@ -112,7 +119,8 @@ typedef struct {
 /* A candidate whose change is a sum of the earlier ones' makes a constant with them. */
 static void solve_weights(const Invariants *self, Elimination *state, int candidate) {
     size_t width = (size_t)self->candidates.count + 1;
-    double *parts = state->parts + state->rank * width, size = sqrt(dot(parts, parts, (size_t)state->rank));
+    double *parts = state->parts + state->rank * width,
+           size = sqrt(dot(parts, parts, (size_t)state->rank));
     fill(state->weights, width - 1, 0);
     state->weights[candidate] = 1;
     for (int r = state->rank; r-- > 0;) {
@@ -133,21 +141,25 @@ static bool is_new(const Invariants *self, Elimination *state, int found) {
         for (size_t i = 0; i < n; i++)
             normal[i] += state->weights[c] * self->gradients[c * n + i];
     double size = sqrt(dot(normal, normal, n));
-    return orthonormalise(normal, state->normals, found, n, parts) && parts[found] > sqrt(NEGLIGIBLE) * size;
+    return orthonormalise(normal, state->normals, found, n, parts) &&
+           parts[found] > sqrt(NEGLIGIBLE) * size;
 }
 
 static void eliminate(const Invariants *self, Model *model) {
     size_t count = (size_t)self->candidates.count, n = (size_t)self->system->state_count;
     Names *conserved = &model->findings.structure.conserved;
-    Elimination state = {NEW(self->arena, int, count), 0,
+    Elimination state = {NEW(self->arena, int, count),
+                         0,
                          NEW(self->arena, double, (count * self->points)),
-                         NEW(self->arena, double, (count * (count + 1))), NEW(self->arena, double, count),
+                         NEW(self->arena, double, (count * (count + 1))),
+                         NEW(self->arena, double, count),
                          NEW(self->arena, double, (n * n))};
     for (size_t c = 0; c < count && conserved->count + 1 < (int)n && !self->arena->failed; c++) {
         double *column = memcpy(state.basis + state.rank * self->points,
                                 self->changes + c * self->points, self->points * sizeof(double));
         if (!isfinite(dot(column, column, self->points))) return;
-        if (orthonormalise(column, state.basis, state.rank, self->points, state.parts + state.rank * (count + 1))) {
+        if (orthonormalise(column, state.basis, state.rank, self->points,
+                           state.parts + state.rank * (count + 1))) {
             state.kept[state.rank++] = (int)c;
             continue;
         }
@@ -159,7 +171,8 @@ static void eliminate(const Invariants *self, Model *model) {
 
 bool find_conserved(Model *model, const Member *member, Error *err) {
     const System *system = &model->system;
-    if (!system_is_continuous(system) || system->effect_count || system->state_count > MOST_MONOMIALS)
+    if (!system_is_continuous(system) || system->effect_count ||
+        system->state_count > MOST_MONOMIALS)
         return true;
     Arena arena = {};
     Invariants self = {&arena, draft_known_part(&arena, system)};
@@ -176,7 +189,8 @@ static bool comes_down_to_zero(const Partition *partition, int output) {
     const OutputSummary *column = partition->summary->outputs + output;
     double near = NEAR * column->values.high;
     if (!(column->values.low > -fmin(4 * column->scatter, near))) return false;
-    for (const Span *span = partition->searched.at; span != partition->searched.at + partition->searched.count; span++) {
+    for (const Span *span = partition->searched.at;
+         span != partition->searched.at + partition->searched.count; span++) {
         bool was_high = false;
         for (size_t row = span->begin; row < span->end; row++) {
             double value = measured_at(partition->series, row)[output];
@@ -189,10 +203,11 @@ static bool comes_down_to_zero(const Partition *partition, int output) {
 
 /* What only turns near 0, as a swing does, would pass it at speed. */
 static bool needs_a_bound(const Partition *partition, Field *field, PathPoints points, int state) {
-    const OutputSummary *column = partition->summary->outputs + field->model->system.states[state].output;
+    const OutputSummary *column =
+        partition->summary->outputs + field->model->system.states[state].output;
     double point[points.size];
     bool crosses = false;
- size_t resting = 0;
+    size_t resting = 0;
     for (size_t k = 0; k < points.count; k++) {
         memcpy(point, points.at + k * points.size, sizeof point);
         bool near = point[state] < NEAR * column->values.high;
@@ -211,7 +226,9 @@ bool keep_positive(const Partition *partition, Model *model, const Member *membe
     PathPoints points = {};
     Field field;
     bool ok = true;
-    for (int i = 0; ok && i < min_int(given->state_count, model->system.state_count) && !is_driven(partition); i++) {
+    for (int i = 0;
+         ok && i < min_int(given->state_count, model->system.state_count) && !is_driven(partition);
+         i++) {
         State *state = model->system.states + i;
         if (!given->states[i].open || state->output == NONE || isfinite(state->bounds.low) ||
             !comes_down_to_zero(partition, state->output))
@@ -222,7 +239,8 @@ bool keep_positive(const Partition *partition, Model *model, const Member *membe
         if (!ok || !needs_a_bound(partition, &field, points, i)) continue;
         state->bounds.low = 0;
         notice(partition->problem->executor.monitor,
-               "%s comes to rest near 0 and never crosses it, so the model keeps it above 0.", state->name);
+               "%s comes to rest near 0 and never crosses it, so the model keeps it above 0.",
+               state->name);
     }
     arena_free(&arena);
     return ok;

@@ -99,7 +99,8 @@ static void make_blocks(Arena *arena, Response *self) {
         rows += dot(kalman->weights + k * m, kalman->weights + k * m, m) > 0;
     }
     const Summary *summary = along->collocation->mesh.summary;
-    size_t each = (size_t)clamp(ceil((double)(rows * m) / WANTED_CELLS), 1, fmax(summary->time_scale / summary->step, 2));
+    size_t each = (size_t)clamp(ceil((double)(rows * m) / WANTED_CELLS), 1,
+                                fmax(summary->time_scale / summary->step, 2));
     self->caution = fmax(self->caution / (double)each, 1);
     size_t length = rows / each + 1;
     self->cells = length * m;
@@ -127,12 +128,16 @@ static bool is_nuisance(const Collocation *collocation, const Sum *sum, int para
     return false;
 }
 
-Response response_along_path(Arena *arena, Collocation *collocation, Pricing pricing, double correlation) {
+Response response_along_path(Arena *arena, Collocation *collocation, Pricing pricing,
+                             double correlation) {
     size_t nodes = collocation->mesh.count, all = nodes * collocation->scope.reading_count;
     size_t count = (size_t)collocation->moving_count;
     Along along = {collocation, NEW(arena, double, (nodes * collocation->scope.latent_count)),
                    NEW(arena, size_t, nodes)};
-    Response self = {pricing, false, correlation, nodes,
+    Response self = {pricing,
+                     false,
+                     correlation,
+                     nodes,
                      NEW(arena, double, (nodes * pricing.unknowns->variable_count)),
                      .groups = collocation->scope.reading_count,
                      .respond = respond,

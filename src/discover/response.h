@@ -12,7 +12,7 @@
 typedef struct Response {
     Pricing pricing;
     bool only_noise; /* the present sum leaves nothing else, so no other can fit much better */
-    double caution; /* how many cells count as one, which divides the deviance */
+    double caution;  /* how many cells count as one, which divides the deviance */
     size_t points;
     double *variables; /* (variables, points) */
     Moments *values;   /* (variables) */
@@ -31,9 +31,10 @@ typedef struct Response {
 } Response;
 
 /* Of a collocation that is linearised, and for as long as it stays so. Neighbouring innovations are
- * summed, within the time that the fastest column takes to move: terms move them together, so that loses little. Failure shows
- * in the arena. */
-Response response_along_path(Arena *arena, Collocation *collocation, Pricing pricing, double correlation);
+ * summed, within the time that the fastest column takes to move: terms move them together, so that
+ * loses little. Failure shows in the arena. */
+Response response_along_path(Arena *arena, Collocation *collocation, Pricing pricing,
+                             double correlation);
 
 /* Of a function that is known at some points. The formula's own sum must be empty. */
 Response response_of_values(Arena *arena, Pricing pricing, size_t points, double *variables,

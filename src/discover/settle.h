@@ -5,8 +5,8 @@
 
 #include "discover/collocation.h"
 
-/* Through the data and any `hidden` values, which are (the series' rows, latents); and with process noise that could explain any motion. Failure shows in the
- * arena. */
+/* Through the data and any `hidden` values, which are (the series' rows, latents); and with process
+ * noise that could explain any motion. Failure shows in the arena. */
 Path path_new(Arena *arena, const Mesh *mesh, const Model *model, const double *hidden);
 Path path_clone(Arena *arena, const Path *path);
 void path_copy(Path *to, const Path *from);

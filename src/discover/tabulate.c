@@ -18,8 +18,8 @@ Tabulator tabulator_new(const Kernels *kernels, Graph *graph, Tabulation wanted,
         all[count + e] = self.jacobian.at[e].slope;
         self.sources[e] = graph->nodes[self.jacobian.at[e].source];
     }
-    self.program =
-        compile(arena, graph, (Compilation){.inputs = wanted.inputs, .rows = self.rows}, all, width);
+    self.program = compile(arena, graph, (Compilation){.inputs = wanted.inputs, .rows = self.rows},
+                           all, width);
     self.frame = NEW(arena, Row, self.program.rows);
     return self;
 }

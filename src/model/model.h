@@ -6,8 +6,8 @@
 #include "data/summary.h"
 #include "jobs/jobs.h"
 #include "model/inference.h"
-#include "system/system.h"
 #include "model/structure.h"
+#include "system/system.h"
 
 constexpr int MAX_DEPTH = 16;
 constexpr int MAX_WEIGHTS = 1 << 24;
@@ -126,7 +126,7 @@ typedef struct {
     Names runs; /* the runs that have per-run values */
     NameIndex run_index;
     double *run_states; /* (runs, latents) */
-Structure structure;
+    Structure structure;
 } Findings;
 
 /* What the model remembers of the training data. */

@@ -165,8 +165,7 @@ TEST(a_subsample_averages_the_noise_away) {
                  0.002);
 }
 
-RUN_TESTS(
-          CASE(clean_data_give_the_true_terms_and_no_network),
+RUN_TESTS(CASE(clean_data_give_the_true_terms_and_no_network),
           CASE(noisy_data_give_the_true_terms_and_bands_that_cover),
           CASE(units_change_neither_the_terms_nor_the_error),
           CASE(the_terms_of_many_states_are_found), CASE(a_sine_needs_one_hidden_state),
