@@ -271,7 +271,8 @@ static void variations(Search *search) {
     if (leader->schedule.seen_rows && !is_overfitted(leader))
         search_vary(search, leader, FREE_STARTS, true);
     if (leader->folds->facts->correlation < WHITE_RESIDUALS) return;
-    search_vary(search, leader, OBSERVED, true);
+    /* Data that give derivatives hold no disturbance to speak of. */
+    if (!phase_runs(leader->schedule.derivative)) search_vary(search, leader, OBSERVED, true);
     if (2 * leader->schedule.last_window < search->partition->horizon && !leader->form.observed)
         search_vary(search, leader, LONG_WINDOWS, true);
     if (!is_formula(leader) && !is_linear(leader))

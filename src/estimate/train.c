@@ -298,11 +298,13 @@ bool train_member(const Training *training, Member *member, Job *job) {
                          tracker_until(&tracker, first_share)))
         return false;
 
+    /* Only fixed steps have an observer. */
+    bool observed = schedule->observed && member->facts->stepping.tolerance == 0;
     Training traced = *training;
-    if (schedule->observed)
+    if (observed)
         traced.schedule.trajectory.lm_steps = 0,
         traced.schedule.first_window = schedule->last_window;
-    if (schedule->observed && !fit_prediction_errors(training, member, job)) return false;
+    if (observed && !fit_prediction_errors(training, member, job)) return false;
 
     Shooting shooting;
     if (!shooting_init(&shooting, &traced, member, &tracker) ||

@@ -108,6 +108,10 @@ static void describe_data(const Partition *partition, Model *model) {
 
 bool candidate_make(const Partition *partition, Form form, Candidate *candidate, Error *err) {
     Model *model = make_model(partition, form, err);
+    /* Leaving derivatives for trajectories brings an encoder, and the origin's members then do not
+     * fit. */
+    if (model && form.origin && form.origin->model->theta_size != model->theta_size)
+        form.origin = nullptr;
     double net_size = form.net_size > 0 ? clamp(2 * form.net_size, 1e-3, 1) : 1;
     *candidate = (Candidate){.form = form, .model = model, .score = INFINITY, .fit = INFINITY};
     if (!model || (partition->problem->settings.recipe == UNSET &&

@@ -161,7 +161,21 @@ TEST(a_grown_network_begins_as_the_same_model) {
     }
 }
 
-RUN_TESTS(CASE(the_blocks_give_the_standard_error_of_the_log_score),
+TEST(a_variation_with_other_weights_does_not_go_on_from_its_origin) {
+    Partition partition = partition_of(first_order((Log){300}));
+    Candidate origin, varied;
+    partition.against_derivatives = nullptr;
+    assert_ok(candidate_make(&partition, design_form(&arena, &partition, &(Design){{KIND_SHALLOW}}),
+                             &origin, &err));
+    Form form = design_form(&arena, &partition, &(Design){{KIND_SHALLOW, [OBSERVED] = true}});
+    form.origin = &origin;
+    assert_ok(candidate_make(&partition, form, &varied, &err));
+    assert_true(keep(varied.model)->theta_size > keep(origin.model)->theta_size);
+    assert_null(varied.form.origin);
+}
+
+RUN_TESTS(CASE(a_variation_with_other_weights_does_not_go_on_from_its_origin),
+          CASE(the_blocks_give_the_standard_error_of_the_log_score),
           CASE(a_controller_is_told_from_an_open_loop),
           CASE(a_log_under_feedback_gives_the_plant_and_not_its_controller),
           CASE(a_dead_time_is_found_and_saved), CASE(a_grown_network_begins_as_the_same_model))
