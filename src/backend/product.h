@@ -100,8 +100,8 @@ INLINE void column_of_tiles(const Product *p, Finish finish, int v, int count) {
     if (SPARE_ROWS && finish == FINISH_ADD && p->rows > TILE_ROWS && p->rows % TILE_ROWS == 1)
         tile(p, finish, m, TILE_ROWS + SPARE_ROWS, v, count), m += TILE_ROWS + 1;
     /* A tile of one or two rows would wait on its own sums, so it shares with the one before. */
-    int left = (p->rows - m) % TILE_ROWS,
-        shared = TILE_ROWS < 8 && (left == 1 || left == 2) ? TILE_ROWS : 0;
+    int left = (p->rows - m) % TILE_ROWS;
+    int shared = (left == 1 || left == 2) && TILE_ROWS < 8 ? TILE_ROWS : 0;
     for (; m + TILE_ROWS + shared <= p->rows; m += TILE_ROWS)
         tile(p, finish, m, TILE_ROWS, v, count);
     for (; p->rows - m >= 4; m += 4)

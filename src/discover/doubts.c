@@ -153,7 +153,8 @@ Structure doubts_describe(Arena *arena, const Doubts *doubts, const Formula *for
     for (const Formula *rival = doubts->rivals;
          rival != doubts->rivals + MOST_RIVALS && isfinite(*rival->cost); rival++) {
         Rival own = {differing_statements(arena, formula, rival, writing), exp(-*rival->cost / 2)};
-        (void)PUSH(arena, structure.rivals, structure.rival_count, own);
+        if (*own.equations) /* or it is what all the rows have since chosen */
+            (void)PUSH(arena, structure.rivals, structure.rival_count, own);
     }
     return structure;
 }
