@@ -18,9 +18,8 @@ const Candidate *linear_parent(const Search *search, int hidden, bool mapped) {
     const Candidate *best = nullptr, *c = search->selection->candidates;
     for (const Design *d = search->designs; d != search->designs + search->selection->judged;
          d++, c++)
-        if (is_linear(c) && d->at[HIDDEN] <= hidden && d->at[MAPPED] <= mapped && c->finished &&
-            isfinite(c->score) && takes_a_state_space(c->model) &&
-            (!best || c->score < best->score))
+        if (is_linear(c) && d->at[HIDDEN] <= hidden && d->at[MAPPED] <= mapped && has_finished(c) &&
+            takes_a_state_space(c->model) && (!best || c->score < best->score))
             best = c;
     return best;
 }
@@ -57,7 +56,7 @@ Design design_with(Design design, Feature feature, int value) {
 }
 
 bool can_grow(const Candidate *candidate) {
-    return candidate->form.shallow && candidate->finished && isfinite(candidate->score) &&
+    return candidate->form.shallow && has_finished(candidate) &&
            takes_a_state_space(candidate->model) && !candidate->model->system.term_count &&
            !candidate->model->system.param_count;
 }

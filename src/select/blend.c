@@ -93,6 +93,7 @@ static void put_nearest_first(const Pile *pile, Blend *blend) {
         int share = 0;
         while (share < blend->count && blend->shares[share] != pile->candidates[c])
             share++;
+        if (share == blend->count) continue;
         for (int f = 0; f < partition->fold_count; f++) {
             Numbers own = pile->forecasts[c * partition->fold_count + f];
             for (size_t i = 0; i < own.count; i++) {
@@ -101,7 +102,7 @@ static void put_nearest_first(const Pile *pile, Blend *blend) {
                     fmin(fabs(own.at[i] - pile->sums[f][i] / blend->count) / scale, WORST_ERROR));
             }
         }
-        if (share == blend->count || distance >= least) continue;
+        if (distance >= least) continue;
         least = distance;
         blend->shares[share] = blend->shares[0];
         blend->shares[0] = pile->candidates[c];

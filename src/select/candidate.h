@@ -77,6 +77,10 @@ struct Candidate {
 /* Whether members from different seeds differ in more than their coordinates. */
 bool has_hidden_layers(const Model *model);
 
+static inline bool has_finished(const Candidate *candidate) {
+    return candidate->finished && isfinite(candidate->score);
+}
+
 /* Whether it sets out from a trained model of its own kind. */
 static inline bool has_head_start(const Candidate *candidate) {
     return candidate->form.origin ||

@@ -30,9 +30,12 @@ static bool is_simpler(const Candidate *a, const Candidate *b) {
                                     : a->model->field_size < b->model->field_size;
 }
 
+static double training_cells(const Partition *partition) {
+    return (double)spans_rows(partition->folds->train) * partition->series->outputs;
+}
+
 bool refutes(const Partition *partition, const Candidate *rival, const Candidate *simple) {
-    double cells = (double)spans_rows(partition->folds->train) * partition->series->outputs /
-                   rival->folds->facts->correlation;
+    double cells = training_cells(partition) / rival->folds->facts->correlation;
     double more = max_int(rival->model->field_size - simple->model->field_size, 1),
            rarity = log(fmax(cells, M_E));
     return rival->score < simple->score &&
@@ -47,12 +50,8 @@ static bool is_refuted(const Selection *selection, const bool *eligible, const C
     return false;
 }
 
-static bool has_finished(const Candidate *candidate) {
-    return candidate->finished && isfinite(candidate->score);
-}
-
 double one_step_cost(const Partition *partition, const Candidate *candidate) {
-    double cells = (double)spans_rows(partition->folds->train) * partition->series->outputs;
+    double cells = training_cells(partition);
     return 2 * log(candidate->folds->facts->innovation) +
            candidate->model->field_size * log(cells) / cells;
 }
@@ -72,12 +71,12 @@ const Candidate *selection_causal(const Selection *selection) {
 /* A drift can swamp the free runs, and then they would pass a linear model of too low an order. */
 static bool misses_a_mode(const Selection *selection, const Candidate *candidate) {
     const Partition *partition = selection->partition;
+    if (!is_linear(candidate) || !is_driven(partition)) return false;
+    double cost = one_step_cost(partition, candidate);
     for (const Candidate *c = selection->candidates; c != selection->candidates + selection->judged;
          c++)
-        if (is_linear(candidate) && is_driven(partition) && has_finished(c) && is_linear(c) &&
-            c->scores->runs_away == 0 &&
-            one_step_cost(partition, c) + 2 * log(MISSED_MODE) <
-                one_step_cost(partition, candidate))
+        if (has_finished(c) && is_linear(c) && c->scores->runs_away == 0 &&
+            one_step_cost(partition, c) + 2 * log(MISSED_MODE) < cost)
             return true;
     return false;
 }
